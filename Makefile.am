@@ -1,0 +1,22 @@
+ACLOCAL_AMFLAGS = -I m4
+
+# All that tools, examples, benchmarks and tests may see.
+PUBLIC_CPPFLAGS = -I$(builddir)/include -I$(srcdir)/include -I$(srcdir)/generated/include
+AM_CPPFLAGS = $(PUBLIC_CPPFLAGS)
+AM_CFLAGS = -std=c11 $(WARNINGS) -Wshadow -Wmissing-prototypes -Wstrict-prototypes
+
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = .clang-format LICENSE NEWS README.md quickstart
+EXTRA_PROGRAMS =
+check_PROGRAMS =
+
+pkgconfig_DATA = pkgconfig/torchc.pc
+
+include include/Makefile.inc
+include lib/Makefile.inc
+include lib/ops/Makefile.inc
+include examples/Makefile.inc
+include tests/Makefile.inc
+include bench/Makefile.inc
+include doc/Makefile.inc

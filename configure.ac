@@ -1,0 +1,76 @@
+AC_PREREQ([2.69])
+m4_define([version_major], [0])
+m4_define([version_minor], [1])
+m4_define([version_patch], [0])
+AC_INIT([torchc], [version_major.version_minor.version_patch])
+AC_SUBST([VERSION_MAJOR], [version_major])
+AC_SUBST([VERSION_MINOR], [version_minor])
+AC_SUBST([VERSION_PATCH], [version_patch])
+
+# current:revision:age. A release that adds symbols raises current and age; none may remove one.
+AC_SUBST([LIBTOOL_VERSION_INFO], [0:0:0])
+
+AC_CONFIG_SRCDIR([include/torchc/torchc.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+# libtorch's headers make full debug information slow to build and very large.
+: "${CXXFLAGS=-g1 -O2}"
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AC_PROG_CC
+AC_PROG_CXX
+AC_PROG_AWK
+AM_PROG_AR
+LT_INIT([disable-static])
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg.m4 is missing: install the package pkg-config])])
+PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"], [TORCHC_MISSING([pkg-config], [pkg-config], [pkg-config])])
+PKG_INSTALLDIR
+
+TORCHC_COMPILER
+TORCHC_LIBTORCH
+TORCHC_ONEDNN
+PKG_CHECK_MODULES([ZLIB], [zlib >= 1.2.9], [], [TORCHC_MISSING([zlib], [zlib1g-dev], [zlib])])
+
+# A release tarball holds what the generator writes.
+AM_PATH_PYTHON([3.9], [], [PYTHON=:])
+AS_IF([test "$PYTHON" = : && test ! -f "$srcdir/generated/stamp"],
+      [TORCHC_MISSING([Python 3.9 or newer], [python3], [python])])
+
+PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+AS_IF([test "$have_check" = no], [have_check="no: install the package check to run make check"])
+TORCHC_TORCH_PYTHON
+
+AC_ARG_VAR([DOXYGEN], [Doxygen, for make doc])
+AC_PATH_PROG([DOXYGEN], [doxygen])
+
+# Outside the system's own folders, a client needs to be told where the library is at run time.
+AS_CASE([$prefix], [/usr], [CLIENT_RPATH=], [CLIENT_RPATH='-Wl,-rpath,${libdir}'])
+AC_SUBST([CLIENT_RPATH])
+
+AC_CONFIG_HEADERS([config.h])
+AC_CONFIG_FILES([
+    Makefile
+    include/torchc/version.h
+    pkgconfig/torchc.pc
+    pkgconfig/torchc-uninstalled.pc
+])
+AC_OUTPUT
+
+AC_MSG_RESULT([
+  torchc $PACKAGE_VERSION
+
+    prefix          $prefix
+    libtorch        $LIBTORCH_VERSION in $LIBTORCH_LIBDIR
+    bridge          $CXX $LIBTORCH_CXXFLAGS
+    CUDA            $libtorch_cuda
+    oneDNN          $onednn_summary
+    unit tests      $have_check
+    PyTorch tests   ${TORCH_PYTHON:-no: they need PyTorch $LIBTORCH_VERSION and NumPy in a Python}
+    make doc        ${DOXYGEN:-no: install the package doxygen}
+])

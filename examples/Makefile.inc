@@ -1,0 +1,7 @@
+LDADD = lib/libtorchc.la -lm
+
+# The tests run them all.
+check_PROGRAMS += \
+	examples/fashion_mnist \
+	examples/hello \
+	examples/run_model

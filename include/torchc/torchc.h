@@ -1,0 +1,37 @@
+/**
+ * @file
+ * All of torchc. This is the only header that a program needs.
+ */
+#ifndef TORCHC_TORCHC_H
+#define TORCHC_TORCHC_H
+
+#include <torchc/autograd.h>
+#include <torchc/call.h>
+#include <torchc/data.h>
+#include <torchc/dtype.h>
+#include <torchc/enumtype.h>
+#include <torchc/functional.h>
+#include <torchc/handle.h>
+#include <torchc/init.h>
+#include <torchc/io.h>
+#include <torchc/list.h>
+#include <torchc/log.h>
+#include <torchc/memory.h>
+#include <torchc/model.h>
+#include <torchc/module.h>
+#include <torchc/nn.h>
+#include <torchc/ops.h>
+#include <torchc/optim.h>
+#include <torchc/random.h>
+#include <torchc/scalar.h>
+#include <torchc/scope.h>
+#include <torchc/state.h>
+#include <torchc/stream.h>
+#include <torchc/subscript.h>
+#include <torchc/tensor.h>
+#include <torchc/types.h>
+#include <torchc/value.h>
+#include <torchc/variant.h>
+#include <torchc/version.h>
+
+#endif

@@ -1,0 +1,55 @@
+/**
+ * @file
+ * Statuses and handle types, which every module shares.
+ */
+#ifndef TORCHC_TYPES_H
+#define TORCHC_TYPES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <torchc/export.h>
+
+/**
+ * How a call ended.
+ * @ingroup scope
+ */
+typedef enum {
+    TCH_OK = 0,              /**< Success. */
+    TCH_ERR_ARGUMENT = 1,    /**< An argument is NULL or has a value that makes no sense. */
+    TCH_ERR_RANGE = 2,       /**< An index, a size or a count is out of range. */
+    TCH_ERR_TYPE = 3,        /**< A handle or a value is of the wrong kind. */
+    TCH_ERR_MEMORY = 4,      /**< Memory ran out, or a budget would be passed. */
+    TCH_ERR_IO = 5,          /**< A file could not be opened, read or written. */
+    TCH_ERR_FORMAT = 6,      /**< A file or a text is not what its format requires. */
+    TCH_ERR_UNSUPPORTED = 7, /**< The libtorch in use cannot do this. */
+    TCH_ERR_TORCH = 8        /**< libtorch refused, as it does when shapes do not match. */
+} tch_status;
+
+/** Owns results, keeps the first error and carries the modes. @ingroup scope */
+typedef struct tch_scope tch_scope;
+/** One of several alternatives of an option. @ingroup variant */
+typedef struct tch_variant tch_variant;
+/** An n-dimensional array. @ingroup tensor */
+typedef struct tch_tensor tch_tensor;
+/** A source of random numbers. @ingroup random */
+typedef struct tch_generator tch_generator;
+/** A queue of work on a device. @ingroup stream */
+typedef struct tch_stream tch_stream;
+/** Anything that an operator or a model takes or returns. @ingroup value */
+typedef struct tch_value tch_value;
+/** Named tensors, like Python's `state_dict`. @ingroup state */
+typedef struct tch_state tch_state;
+/** A program exported from Python. @ingroup model */
+typedef struct tch_model tch_model;
+/** A layer, or a network of layers. @ingroup module */
+typedef struct tch_module tch_module;
+/** Updates parameters from their gradients. @ingroup optim */
+typedef struct tch_optimizer tch_optimizer;
+/** Examples to learn from. @ingroup data */
+typedef struct tch_dataset tch_dataset;
+/** Serves a dataset in batches. @ingroup data */
+typedef struct tch_loader tch_loader;
+
+#endif

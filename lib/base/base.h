@@ -1,0 +1,43 @@
+/* What all of the library's C may assume. */
+#ifndef BASE_BASE_H
+#define BASE_BASE_H
+
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+#define COLD __attribute__((cold))
+
+/* Compiles a loop once for each width of vector, and picks one by the CPU found at run time. */
+#if defined(HAVE_TARGET_CLONES)
+#define FOR_EACH_CPU __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define FOR_EACH_CPU
+#endif
+
+static inline int64_t min_int(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t max_int(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* FNV-1a. */
+static inline uint64_t hash_bytes(const void *data, size_t size)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const unsigned char *)data)[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+#endif

@@ -1,0 +1,150 @@
+// Everything that differs between the supported versions of libtorch.
+#ifndef BRIDGE_COMPAT_HPP
+#define BRIDGE_COMPAT_HPP
+
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include <c10/core/Allocator.h>
+#include <c10/core/DispatchKey.h>
+#include <c10/core/ScalarType.h>
+#include <c10/util/Exception.h>
+#include <c10/util/intrusive_ptr.h>
+#include <torch/version.h>
+#if __has_include(<caffe2/core/common.h>)
+#include <caffe2/core/common.h>
+#endif
+
+#define LIBTORCH_AT_LEAST(major, minor) \
+    (TORCH_VERSION_MAJOR * 100 + TORCH_VERSION_MINOR >= (major)*100 + (minor))
+
+// From <ATen/autocast_mode.h>, which includes every operator's header and is slow to compile.
+namespace at::autocast
+{
+// NOLINTBEGIN(readability-redundant-declaration)
+#if LIBTORCH_AT_LEAST(2, 4)
+TORCH_API at::ScalarType get_autocast_dtype(at::DeviceType device_type);
+TORCH_API void set_autocast_dtype(at::DeviceType device_type, at::ScalarType dtype);
+#else
+TORCH_API at::ScalarType get_autocast_cpu_dtype();
+TORCH_API at::ScalarType get_autocast_gpu_dtype();
+TORCH_API void set_autocast_cpu_dtype(at::ScalarType dtype);
+TORCH_API void set_autocast_gpu_dtype(at::ScalarType dtype);
+#endif
+TORCH_API bool is_autocast_cache_enabled();
+TORCH_API void set_autocast_cache_enabled(bool enabled);
+// NOLINTEND(readability-redundant-declaration)
+} // namespace at::autocast
+
+namespace bridge::compat
+{
+
+// Debian lacks the header, but is alone in putting the version into libtorch's SONAME.
+inline const char *loaded_version()
+{
+#if __has_include(<caffe2/core/common.h>)
+    for (const auto &[option, value] : caffe2::GetBuildOptions()) {
+        if (option == "TORCH_VERSION" && !value.empty())
+            return value.c_str();
+    }
+#endif
+    return TORCH_VERSION;
+}
+
+inline at::ScalarType autocast_dtype(at::DeviceType device)
+{
+#if LIBTORCH_AT_LEAST(2, 4)
+    return at::autocast::get_autocast_dtype(device);
+#else
+    return device == at::kCPU ? at::autocast::get_autocast_cpu_dtype()
+                              : at::autocast::get_autocast_gpu_dtype();
+#endif
+}
+
+inline void set_autocast_dtype(at::DeviceType device, at::ScalarType dtype)
+{
+#if LIBTORCH_AT_LEAST(2, 4)
+    at::autocast::set_autocast_dtype(device, dtype);
+#else
+    if (device == at::kCPU)
+        at::autocast::set_autocast_cpu_dtype(dtype);
+    else
+        at::autocast::set_autocast_gpu_dtype(dtype);
+#endif
+}
+
+constexpr bool cpu_autocasts_to_half = LIBTORCH_AT_LEAST(2, 2);
+
+// Passes the text of each warning to `Forward`.
+template <void (*Forward)(const std::string &)>
+class WarningHandler final : public c10::WarningHandler
+{
+#if LIBTORCH_AT_LEAST(2, 0)
+    void process(const c10::Warning &warning) override
+    {
+        Forward(warning.msg());
+    }
+#else
+    void process(const c10::SourceLocation &, const std::string &message, const bool) override
+    {
+        Forward(message);
+    }
+#endif
+};
+
+#if LIBTORCH_AT_LEAST(2, 0)
+using WarningHandlerGuard = c10::WarningUtils::WarningHandlerGuard;
+#else
+using WarningHandlerGuard = c10::Warning::WarningHandlerGuard;
+#endif
+
+// An allocator whose data and context are the same pointer, as oneDNN's scratch memory needs.
+template <void *(*Allocate)(size_t), void (*Deallocate)(void *)>
+class RawAllocator final : public c10::Allocator
+{
+public:
+#if LIBTORCH_AT_LEAST(2, 3)
+    c10::DataPtr allocate(size_t bytes) override
+    {
+        return wrap(Allocate(bytes));
+    }
+    void copy_data(void *to, const void *from, size_t bytes) const override
+    {
+        default_copy_data(to, from, bytes);
+    }
+#else
+    c10::DataPtr allocate(size_t bytes) const override
+    {
+        return wrap(Allocate(bytes));
+    }
+#endif
+    c10::DeleterFnPtr raw_deleter() const override
+    {
+        return Deallocate;
+    }
+
+private:
+    static c10::DataPtr wrap(void *data)
+    {
+        return {data, data, Deallocate, c10::Device(at::kCPU)};
+    }
+};
+
+// Autograd nodes moved from std::shared_ptr to c10::intrusive_ptr.
+template <typename Node, typename... Args>
+auto make_node(Args &&...args)
+{
+    if constexpr (std::is_base_of_v<c10::intrusive_ptr_target, Node>) {
+        return c10::make_intrusive<Node>(std::forward<Args>(args)...);
+    } else {
+        // deleteNode frees a long chain of nodes without recursion.
+        return std::shared_ptr<Node>(new Node(std::forward<Args>(args)...),
+                                     [](Node *node) { deleteNode(node); });
+    }
+}
+
+} // namespace bridge::compat
+
+#endif

@@ -1,0 +1,148 @@
+// Random generators, and what makes one a mode.
+//
+// Most random operators take no generator, and end in a kernel that does and finds it absent:
+// dropout in bernoulli_, randn in normal_. So each operator that takes one gets a kernel on a
+// spare dispatch key, which fills in the context's. Only calls whose context has a generator turn
+// that key on.
+#include <mutex>
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/Context.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <torch/library.h>
+
+#include "bridge/convert.hpp"
+#include "bridge/device.h"
+
+namespace bridge
+{
+namespace
+{
+
+bool is_optional_generator(const c10::Argument &argument)
+{
+    const auto *optional = argument.type()->castRaw<c10::OptionalType>();
+    return optional != nullptr &&
+           optional->getElementType()->kind() == c10::TypeKind::GeneratorType;
+}
+
+void supply_generator(const c10::OperatorHandle &op, c10::DispatchKeySet keys,
+                      torch::jit::Stack *stack)
+{
+    const bridge_context *context = bridge_current_context();
+    const c10::IValue *generator = context != nullptr && context->generator != nullptr
+                                       ? &ivalue_of(context->generator)
+                                       : nullptr;
+    if (generator != nullptr &&
+        generator->toGenerator().key_set().highestBackendKey() == keys.highestBackendKey()) {
+        const auto &arguments = op.schema().arguments();
+        c10::IValue *values = stack->data() + stack->size() - arguments.size();
+        for (size_t i = 0; i < arguments.size(); i++) {
+            if (values[i].isNone() && is_optional_generator(arguments[i]))
+                values[i] = *generator;
+        }
+    }
+    op.redispatchBoxed(keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, generator_key),
+                       stack);
+}
+
+void register_kernels()
+{
+    // Never destroyed: that would take the kernels away from calls made at exit.
+    static auto *const others =
+        new torch::Library(torch::Library::IMPL, "_", generator_key, __FILE__, __LINE__);
+    static auto *const aten =
+        new torch::Library(torch::Library::IMPL, "aten", generator_key, __FILE__, __LINE__);
+    others->fallback(torch::CppFunction::makeFallthrough());
+    c10::Dispatcher &dispatcher = c10::Dispatcher::singleton();
+    for (const c10::OperatorName &name : dispatcher.getAllOpNames()) {
+        const auto op = dispatcher.findSchema(name);
+        if (!op || name.name.rfind("aten::", 0) != 0)
+            continue;
+        const auto &arguments = op->schema().arguments();
+        if (std::any_of(arguments.begin(), arguments.end(), is_optional_generator))
+            aten->impl(c10::toString(name).c_str(),
+                       torch::CppFunction::makeFromBoxedFunction<supply_generator>());
+    }
+}
+
+// Every generator that C sees comes from here, so the kernels are there before it becomes a mode.
+void hand_over_generator(at::Generator generator, bridge_value *place)
+{
+    static std::once_flag registered;
+    std::call_once(registered, register_kernels);
+    hand_over(std::move(generator), place);
+}
+
+template <typename Body>
+bool with_locked(bridge_context *context, const bridge_value *value, Body &&body)
+{
+    return run(context, [&] {
+        at::Generator generator = ivalue_of(value).toGenerator();
+        const std::lock_guard<std::mutex> lock(generator.mutex());
+        body(generator);
+    });
+}
+
+} // namespace
+} // namespace bridge
+
+using namespace bridge;
+
+bool bridge_generator_new(bridge_context *context, bridge_device device, uint64_t seed,
+                          bridge_value *generator)
+{
+    return run(context, [&] {
+        const c10::Device where = to_device(device);
+        at::Generator made = where.is_cpu() || where.is_meta()
+                                 ? at::detail::createCPUGenerator()
+                                 : at::globalContext().defaultGenerator(where).clone();
+        made.set_current_seed(seed);
+        hand_over_generator(std::move(made), generator);
+    });
+}
+
+bool bridge_generator_current(bridge_context *context, bridge_value *generator)
+{
+    return run(context, [&] {
+        hand_over_generator(context->generator != nullptr
+                                ? ivalue_of(context->generator).toGenerator()
+                                : at::detail::getDefaultCPUGenerator(),
+                            generator);
+    });
+}
+
+bool bridge_generator_seed(bridge_context *context, const bridge_value *generator, uint64_t *seed)
+{
+    return with_locked(context, generator,
+                       [&](at::Generator &locked) { *seed = locked.current_seed(); });
+}
+
+bridge_tensor *bridge_generator_state(bridge_context *context, const bridge_value *generator)
+{
+    bridge_tensor *state = nullptr;
+    with_locked(context, generator,
+                [&](at::Generator &locked) { state = hand_over(locked.get_state()); });
+    return state;
+}
+
+bool bridge_generator_set_state(bridge_context *context, const bridge_value *generator,
+                                bridge_tensor *state)
+{
+    return with_locked(context, generator,
+                       [&](at::Generator &locked) { locked.set_state(to_tensor(state)); });
+}
+
+bool bridge_seed_gpus(bridge_context *context, uint64_t seed)
+{
+    return run(context, [&] {
+        if (!at::hasCUDA())
+            return;
+        const auto count = c10::impl::getDeviceGuardImpl(c10::kCUDA)->deviceCount();
+        for (c10::DeviceIndex index = 0; index < count; index++) {
+            at::Generator generator = at::globalContext().defaultGenerator({c10::kCUDA, index});
+            const std::lock_guard<std::mutex> lock(generator.mutex());
+            generator.set_current_seed(seed);
+        }
+    });
+}

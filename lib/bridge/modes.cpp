@@ -1,0 +1,186 @@
+// Applies a context's modes to the thread for the length of one call.
+#include <atomic>
+
+#include <omp.h>
+#include <pthread.h>
+
+#include <ATen/Parallel.h>
+
+#include "bridge/convert.hpp"
+
+// Present when libtorch is built on MKL, which keeps a thread count of its own.
+extern "C" __attribute__((weak, visibility("default"))) int MKL_Set_Num_Threads_Local(int count);
+
+namespace bridge
+{
+namespace
+{
+
+thread_local bridge_context *current_context;
+
+void forward_warning(const std::string &message)
+{
+    hooks.warn(message.c_str());
+}
+
+c10::WarningHandler *warning_handler()
+{
+    // Never destroyed, so that calls still work from atexit.
+    static auto *const handler = new compat::WarningHandler<forward_warning>;
+    return handler;
+}
+
+// A forked child inherits OpenMP's record of its threads but not the threads, and would wait for
+// them for ever.
+std::atomic<bool> forked;
+
+int threads_for(const bridge_context &context)
+{
+    [[maybe_unused]] static const int watching =
+        pthread_atfork(nullptr, nullptr, [] { forked.store(true, std::memory_order_relaxed); });
+    return forked.load(std::memory_order_relaxed) ? 1 : context.threads;
+}
+
+constexpr c10::DispatchKeySet autocast_keys({c10::DispatchKey::AutocastCPU,
+                                             c10::DispatchKey::AutocastCUDA});
+
+c10::DispatchKey autocast_key(c10::DeviceType device)
+{
+    return device == c10::kCPU ? c10::DispatchKey::AutocastCPU : c10::DispatchKey::AutocastCUDA;
+}
+
+c10::DeviceType checked_autocast_device(c10::DeviceType device, tch_dtype dtype)
+{
+    if (device != c10::kCPU && device != c10::kCUDA)
+        throw Failure(TCH_ERR_UNSUPPORTED, "autocast works on the CPU and on CUDA only");
+    if (device == c10::kCPU && dtype == TCH_FLOAT16 && !compat::cpu_autocasts_to_half)
+        throw Failure(TCH_ERR_UNSUPPORTED, "the CPU can autocast to bfloat16 only");
+    return device;
+}
+
+c10::impl::LocalDispatchKeySet keys_for(const bridge_context &context,
+                                        c10::impl::LocalDispatchKeySet keys)
+{
+    keys.excluded_ = keys.excluded_ | autocast_keys;
+    if (context.autocast != TCH_DTYPE_DEFAULT)
+        keys.excluded_ = keys.excluded_.remove(autocast_key(to_device(context.device).type()));
+    if (context.generator != nullptr)
+        keys.included_ = keys.included_.add(generator_key);
+    return keys;
+}
+
+} // namespace
+
+ThreadCountGuard::ThreadCountGuard(int count)
+{
+    // Asking first also runs libtorch's set-up for this thread, which would undo the change.
+    const int before = at::get_num_threads();
+    if (before == count)
+        return;
+    openmp_before_ = before;
+    omp_set_num_threads(count);
+    if (MKL_Set_Num_Threads_Local != nullptr)
+        mkl_before_ = MKL_Set_Num_Threads_Local(count);
+}
+
+ThreadCountGuard::~ThreadCountGuard()
+{
+    if (openmp_before_ == 0)
+        return;
+    if (MKL_Set_Num_Threads_Local != nullptr)
+        MKL_Set_Num_Threads_Local(mkl_before_);
+    omp_set_num_threads(openmp_before_);
+}
+
+AutocastGuard::AutocastGuard(c10::DeviceType device, tch_dtype dtype)
+    : device_(checked_autocast_device(device, dtype)),
+      dtype_before_(compat::autocast_dtype(device)),
+      cache_before_(at::autocast::is_autocast_cache_enabled())
+{
+    compat::set_autocast_dtype(device, to_scalar_type(dtype));
+    // The cache of converted weights belongs to the thread, and would go stale between calls.
+    at::autocast::set_autocast_cache_enabled(false);
+}
+
+AutocastGuard::~AutocastGuard()
+{
+    at::autocast::set_autocast_cache_enabled(cache_before_);
+    compat::set_autocast_dtype(device_, dtype_before_);
+}
+
+ModeGuard::ModeGuard(bridge_context *context)
+    : outer_(current_context), warnings_(warning_handler())
+{
+    if (const int threads = threads_for(*context); threads != 0)
+        threads_.emplace(threads);
+    if (context->stream != nullptr)
+        stream_.emplace(ivalue_of(context->stream).toStream());
+    if (context->autocast != TCH_DTYPE_DEFAULT)
+        autocast_.emplace(to_device(context->device).type(), context->autocast);
+
+    // Inference mode first: entering or leaving it overwrites the grad mode.
+    const c10::AutogradState &state = c10::AutogradState::get_tls_state();
+    if (state.get_inference_mode() != context->inference)
+        inference_.emplace(context->inference);
+    if (const bool grad = context->grad && !context->inference; state.get_grad_mode() != grad)
+        grad_.emplace(grad);
+
+    const c10::impl::LocalDispatchKeySet before = c10::impl::tls_local_dispatch_key_set();
+    const c10::impl::LocalDispatchKeySet wanted = keys_for(*context, before);
+    if (wanted.included_ != before.included_ || wanted.excluded_ != before.excluded_)
+        keys_.emplace(wanted);
+
+    current_context = context;
+}
+
+ModeGuard::~ModeGuard()
+{
+    current_context = outer_;
+}
+
+} // namespace bridge
+
+using namespace bridge;
+
+bridge_context *bridge_current_context(void)
+{
+    return current_context;
+}
+
+void bridge_read_modes(bridge_context *context)
+{
+    const c10::AutogradState &state = c10::AutogradState::get_tls_state();
+    context->inference = state.get_inference_mode();
+    context->grad = state.get_grad_mode();
+    if (c10::impl::tls_local_dispatch_key_set().excluded_.has_all(autocast_keys))
+        context->autocast = TCH_DTYPE_DEFAULT;
+}
+
+bool bridge_try_modes(bridge_context *context)
+{
+    return run(context, [] {});
+}
+
+int bridge_thread_count(bridge_context *context)
+{
+    int count = 0;
+    run(context, [&] { count = at::get_num_threads(); });
+    return count;
+}
+
+bool bridge_parallel_for(bridge_context *context, int64_t count, int64_t grain,
+                         void (*body)(int64_t, int64_t, void *), void *data)
+{
+    return run(context, [&] {
+        at::parallel_for(0, count, grain,
+                         [&](int64_t begin, int64_t end) { body(begin, end, data); });
+    });
+}
+
+bool bridge_with_threads(bridge_context *context, void (*body)(void *), void *data)
+{
+    return run(context, [&] {
+        at::internal::lazy_init_num_threads();
+        body(data);
+    });
+}

@@ -1,0 +1,220 @@
+// Describes libtorch's operators to C, and calls them.
+#include "bridge/operator.h"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include <dlfcn.h>
+
+#include <ATen/core/jit_type.h>
+#include <torch/csrc/jit/runtime/operator.h>
+
+#include "bridge/convert.hpp"
+
+namespace bridge
+{
+namespace
+{
+
+using c10::TypeKind;
+
+c10::TypePtr without_optional(const c10::TypePtr &type)
+{
+    const auto *optional = type->castRaw<c10::OptionalType>();
+    return optional != nullptr ? optional->getElementType() : type;
+}
+
+bridge_slot list_slot_of(const c10::TypePtr &item)
+{
+    if (item->kind() == TypeKind::OptionalType)
+        return without_optional(item)->kind() == TypeKind::TensorType ? BRIDGE_SLOT_MAYBE_TENSORS
+                                                                      : BRIDGE_SLOT_OTHER;
+    switch (item->kind()) {
+    case TypeKind::IntType:
+    case TypeKind::SymIntType:
+        return BRIDGE_SLOT_INTS;
+    case TypeKind::FloatType:
+        return BRIDGE_SLOT_FLOATS;
+    case TypeKind::NumberType:
+        return BRIDGE_SLOT_SCALARS;
+    case TypeKind::TensorType:
+        return BRIDGE_SLOT_TENSORS;
+    default:
+        return BRIDGE_SLOT_OTHER;
+    }
+}
+
+// Only the real type tells a dtype from an int.
+bridge_slot slot_of(const c10::Argument &argument)
+{
+    static constexpr std::pair<TypeKind, bridge_slot> slots[] = {
+        {TypeKind::TensorType, BRIDGE_SLOT_TENSOR},
+        {TypeKind::IntType, BRIDGE_SLOT_INT},
+        {TypeKind::SymIntType, BRIDGE_SLOT_INT},
+        {TypeKind::FloatType, BRIDGE_SLOT_FLOAT},
+        {TypeKind::BoolType, BRIDGE_SLOT_BOOL},
+        {TypeKind::NumberType, BRIDGE_SLOT_SCALAR},
+        {TypeKind::StringType, BRIDGE_SLOT_STRING},
+        {TypeKind::DeviceObjType, BRIDGE_SLOT_DEVICE},
+        {TypeKind::StorageType, BRIDGE_SLOT_STORAGE},
+        {TypeKind::ScalarTypeType, BRIDGE_SLOT_DTYPE},
+        {TypeKind::LayoutType, BRIDGE_SLOT_LAYOUT},
+        {TypeKind::MemoryFormatType, BRIDGE_SLOT_MEMORY_FORMAT},
+        {TypeKind::QSchemeType, BRIDGE_SLOT_QSCHEME},
+    };
+    const c10::TypePtr type = without_optional(argument.real_type());
+    if (type->kind() == TypeKind::ListType)
+        return list_slot_of(type->containedType(0));
+    for (const auto &[kind, slot] : slots) {
+        if (kind == type->kind())
+            return slot;
+    }
+    return BRIDGE_SLOT_OTHER;
+}
+
+int64_t our_enumerator(bridge_slot slot, const c10::IValue &value)
+{
+    switch (slot) {
+    case BRIDGE_SLOT_DTYPE:
+        return from_scalar_type(value.toScalarType());
+    case BRIDGE_SLOT_LAYOUT:
+        return from_layout(value.toLayout());
+    case BRIDGE_SLOT_MEMORY_FORMAT:
+        return from_memory_format(value.toMemoryFormat());
+    case BRIDGE_SLOT_QSCHEME:
+        return from_qscheme(value.toQScheme());
+    default:
+        return value.toInt();
+    }
+}
+
+class Overload : public bridge_op
+{
+public:
+    explicit Overload(const torch::jit::Operator &op)
+        : bridge_op(), schema_(op.schema()), operation_(op.getOperation())
+    {
+        is_factory = true;
+        for (const c10::Argument &argument : schema_.arguments()) {
+            const bridge_slot slot = slot_of(argument);
+            params_.push_back({argument.name().c_str(), keep(argument.real_type()->str()), slot,
+                               static_cast<size_t>(argument.N().value_or(0)),
+                               argument.type()->kind() == TypeKind::OptionalType,
+                               argument.default_value().has_value()});
+            is_factory = is_factory && slot != BRIDGE_SLOT_TENSOR && slot != BRIDGE_SLOT_TENSORS;
+        }
+        for (const c10::Argument &result : schema_.returns())
+            result_slots_.push_back(slot_of(result));
+        overload = schema_.overload_name().c_str();
+        schema = keep(c10::str(schema_));
+        params = params_.data();
+        param_count = params_.size();
+        result_count = result_slots_.size();
+        script_only = !op.isC10Op();
+    }
+
+    std::optional<c10::IValue> conformed(size_t param, const bridge_value *value) const
+    {
+        return conform(ivalue_of(value), schema_.arguments()[param].type());
+    }
+
+    void call(const bridge_arg *args, bridge_value *results) const
+    {
+        torch::jit::Stack stack;
+        stack.reserve(std::max(param_count, result_count));
+        for (size_t i = 0; i < param_count; i++)
+            stack.push_back(argument(i, args[i]));
+        operation_(stack);
+        TORCH_CHECK(stack.size() == result_count, "the operator returned ", stack.size(),
+                    " results, not ", result_count);
+        for (size_t i = 0; i < result_count; i++) {
+            if (stack[i].isInt())
+                stack[i] = our_enumerator(result_slots_[i], stack[i]);
+        }
+        for (size_t i = 0; i < result_count; i++)
+            hand_over(std::move(stack[i]), &results[i]);
+    }
+
+private:
+    c10::IValue argument(size_t param, const bridge_arg &arg) const
+    {
+        if (arg.kind == BRIDGE_ARG_DEFAULT)
+            return schema_.arguments()[param].default_value().value();
+        if (arg.kind == BRIDGE_ARG_VALUE)
+            return conformed(param, arg.value).value();
+        return to_ivalue(arg);
+    }
+
+    const char *keep(std::string text) { return texts_.emplace_back(std::move(text)).c_str(); }
+
+    c10::FunctionSchema schema_;
+    mutable torch::jit::Operation operation_;
+    std::vector<bridge_param> params_;
+    std::vector<bridge_slot> result_slots_;
+    std::deque<std::string> texts_;
+};
+
+// Some TorchScript builtins exist only as nodes of a graph.
+bool is_callable(const torch::jit::Operator &op)
+{
+    return op.hasOperation() && !op.schema().is_vararg() && !op.schema().is_varret();
+}
+
+std::vector<const bridge_op *> find_overloads(const char *name)
+{
+    // Never destroyed, so that calls still work from atexit.
+    static auto *const known = new std::map<std::shared_ptr<torch::jit::Operator>, Overload>;
+    static std::mutex mutex;
+    const std::lock_guard<std::mutex> lock(mutex);
+    std::vector<const bridge_op *> found;
+    for (const auto &op : torch::jit::getAllOperatorsFor(c10::Symbol::fromQualString(name))) {
+        if (is_callable(*op))
+            found.push_back(&known->try_emplace(op, *op).first->second);
+    }
+    std::stable_partition(found.begin(), found.end(), [](auto *op) { return !op->script_only; });
+    return found;
+}
+
+} // namespace
+} // namespace bridge
+
+using namespace bridge;
+
+bool bridge_op_find(bridge_context *context, const char *name, const bridge_op *const **overloads,
+                    size_t *count)
+{
+    return attempt(context, [&] {
+        const std::vector<const bridge_op *> found = find_overloads(name);
+        auto *copy = reserve<const bridge_op *>(context, found.size());
+        std::copy(found.begin(), found.end(), copy);
+        *overloads = copy;
+        *count = found.size();
+    });
+}
+
+bool bridge_op_accepts(const bridge_op *op, size_t param, const bridge_value *value)
+{
+    try {
+        return static_cast<const Overload *>(op)->conformed(param, value).has_value();
+    } catch (...) {
+        return false;
+    }
+}
+
+bool bridge_op_call(bridge_context *context, const bridge_op *op, const bridge_arg *args,
+                    bridge_value *results)
+{
+    return run(context, [&] { static_cast<const Overload *>(op)->call(args, results); });
+}
+
+// In C++, because the library's constructors throw if an operator is registered twice.
+bool bridge_load_library(bridge_context *context, const char *path)
+{
+    return run(context, [&] {
+        if (dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE) == nullptr)
+            throw Failure(TCH_ERR_IO, dlerror());
+    });
+}

@@ -1,0 +1,21 @@
+/* Checks an argument against the running libtorch's schema. A boxed call checks nothing: a wrong
+ * type or enum number would crash it. Typed functions and tch_call both come through here. */
+#ifndef OPS_FIT_H
+#define OPS_FIT_H
+
+#include "bridge/operator.h"
+#include "scope/scope.h"
+
+enum {
+    OP_MAX_PARAMS = 64,
+    OP_MAX_RESULTS = 32
+};
+
+/* Turns an argument into just what a parameter takes. If it cannot, the argument is unchanged and
+ * the scope is not told, so that another overload can be tried. */
+bool op_fit(const tch_scope *s, const bridge_op *op, size_t param, bridge_arg *arg);
+
+/* Fails with the reason why op_fit refused. */
+void op_refuse(tch_scope *s, const bridge_op *op, size_t param, const bridge_arg *arg);
+
+#endif

@@ -1,0 +1,77 @@
+#include "ops/lookup.h"
+
+enum {
+    BUCKET_COUNT = 512
+};
+
+/* Entries are only ever added, at the head of a bucket, so readers need no lock. */
+typedef struct entry {
+    struct entry *next;
+    uint64_t generation;
+    const char *name;
+    size_t count;
+    const bridge_op *overloads[];
+} entry;
+
+static entry *_Atomic buckets[BUCKET_COUNT];
+static _Atomic uint64_t generation;
+
+void op_lookup_invalidate(void)
+{
+    generation++;
+}
+
+/* A bare name means the dispatcher's overloads, or TorchScript's builtins if there are none. */
+static bool is_meant(const bridge_op *op, const bridge_op *first, const char *overload)
+{
+    if (op->param_count > OP_MAX_PARAMS || op->result_count > OP_MAX_RESULTS)
+        return false;
+    if (overload == NULL)
+        return op->script_only == first->script_only;
+    return strcmp(op->overload, strcmp(overload, "default") == 0 ? "" : overload) == 0;
+}
+
+static entry *make_entry(tch_scope *s, const char *name)
+{
+    SCOPE_LOCAL(local, s);
+    const char *dot = strchr(name, '.');
+    size_t name_size = strlen(name) + 1;
+    const char *qualified = scope_printf(
+        local, "%s%.*s", strstr(name, "::") != NULL ? "" : "aten::", (int)strcspn(name, "."), name);
+    uint64_t now = generation;
+    op_overloads all;
+    if (qualified == NULL || !bridge_op_find(&local->context, qualified, &all.data, &all.count))
+        return NULL;
+
+    entry *made = malloc(sizeof *made + all.count * sizeof(void *) + name_size);
+    if (!scope_check_memory(local, made))
+        return NULL;
+    *made =
+        (entry){.generation = now, .name = memcpy(made->overloads + all.count, name, name_size)};
+    for (size_t i = 0; i < all.count; i++) {
+        if (is_meant(all.data[i], all.data[0], dot != NULL ? dot + 1 : NULL))
+            made->overloads[made->count++] = all.data[i];
+    }
+    return made;
+}
+
+bool op_lookup(tch_scope *s, const char *name, op_overloads *found)
+{
+    entry *_Atomic *bucket = &buckets[hash_bytes(name, strlen(name)) % BUCKET_COUNT];
+    entry *known = *bucket;
+    while (known != NULL && strcmp(known->name, name) != 0)
+        known = known->next;
+    if (known == NULL || known->generation != generation) {
+        known = make_entry(s, name);
+        /* Misses are not kept: there is no end of wrong names. */
+        if (known == NULL || known->count == 0) {
+            free(known);
+            *found = (op_overloads){0};
+            return scope_ok(s);
+        }
+        while (!atomic_compare_exchange_weak(bucket, &known->next, known)) {
+        }
+    }
+    *found = (op_overloads){known->overloads, known->count};
+    return true;
+}

@@ -1,0 +1,19 @@
+/* From a name that a user typed to the overloads that it means, without a lock after the first
+ * time. */
+#ifndef OPS_LOOKUP_H
+#define OPS_LOOKUP_H
+
+#include "ops/fit.h"
+
+typedef struct {
+    const bridge_op *const *data;
+    size_t count;
+} op_overloads;
+
+/* Finding none is no error. The result lives until the process ends. */
+bool op_lookup(tch_scope *s, const char *name, op_overloads *found);
+
+/* Call after registering operators, which may add overloads to names already looked up. */
+void op_lookup_invalidate(void);
+
+#endif

@@ -1,0 +1,1 @@
+"""Keeps the operator table, and generates the typed functions and the symbol list from it."""

@@ -1,0 +1,55 @@
+"""Generates the typed functions, their headers, the version script and api.json."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import declarations, exports, headers, table, wrappers
+from .table import Row
+from .topics import TOPICS
+
+_NOTICE = "/* Generated from lib/ops/operators.tsv and the public headers. Do not edit. */\n"
+
+
+def generate(rows: Sequence[Row], hand_written: Sequence[str]) -> dict[str, str]:
+    """The text of each file, by its path in the output folder."""
+    unknown = {row.topic for row in rows} - {topic.name for topic in TOPICS}
+    if unknown:
+        raise ValueError(f"unknown topics: {', '.join(sorted(unknown))}")
+    files = {"include/torchc/ops.h": headers.umbrella_header()}
+    for topic in TOPICS:
+        members = sorted((row for row in rows if row.topic == topic.name), key=lambda r: r.name)
+        files[f"include/torchc/ops/{topic.name}.h"] = headers.topic_header(topic, members)
+        files[f"ops/{topic.name}.c"] = wrappers.source(topic.name, members)
+
+    public = [*hand_written, *(text for path, text in files.items() if path.endswith(".h"))]
+    interface = declarations.read(public)
+    files["libtorchc.map"] = exports.version_script(interface)
+    marked = {path: _NOTICE + text for path, text in files.items()}
+    return {**marked, "api.json": exports.api_json(interface)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("output", type=Path, help="the folder to write to")
+    parser.add_argument("headers", type=Path, nargs="+", help="the hand-written public headers")
+    options = parser.parse_args()
+    try:
+        files = generate(table.read(), [path.read_text("utf-8") for path in options.headers])
+    except ValueError as error:
+        print(f"opgen: {error}", file=sys.stderr)
+        return 1
+    for name, text in files.items():
+        path = options.output / name
+        # An untouched file is not compiled again.
+        if not path.exists() or path.read_text("utf-8") != text:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, "utf-8")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

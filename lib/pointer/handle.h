@@ -1,0 +1,90 @@
+/* The header that every object starts with. */
+#ifndef POINTER_HANDLE_H
+#define POINTER_HANDLE_H
+
+#include <stdatomic.h>
+
+#include <torchc/handle.h>
+
+#include "base/base.h"
+
+#define HANDLE_KINDS(X)       \
+    X(SCOPE, "scope")         \
+    X(CLOSURE, "callback")    \
+    X(VARIANT, "variant")     \
+    X(TENSOR, "tensor")       \
+    X(GENERATOR, "generator") \
+    X(STREAM, "stream")       \
+    X(VALUE, "value")         \
+    X(STATE, "state")         \
+    X(MODEL, "model")         \
+    X(MODULE, "module")       \
+    X(OPTIMIZER, "optimizer") \
+    X(DATASET, "dataset")     \
+    X(LOADER, "loader")
+
+typedef enum {
+#define ENUMERATOR(name, text) HANDLE_##name,
+    HANDLE_KINDS(ENUMERATOR)
+#undef ENUMERATOR
+    HANDLE_KIND_COUNT
+} handle_kind;
+
+typedef struct {
+    handle_kind kind;
+    /* Releases what the object holds, but not the object. It must cope with members that are
+     * still zero, so that a constructor can give up at any point. */
+    void (*finalize)(void *object);
+} handle_class;
+
+typedef struct {
+    uint32_t seal;              /* tells a handle from other memory, and gives its kind */
+    _Atomic uint32_t retains;   /* the references that tch_release may give up */
+    _Atomic int64_t references; /* all owners, or HANDLE_IMMORTAL */
+    const handle_class *type;
+} handle_header;
+
+#define HANDLE_SEAL(kind) (UINT32_C(0x7c4c0000) + (uint32_t)(kind))
+#define HANDLE_IMMORTAL (-1)
+#define HANDLE_STATIC(kind, handle_class)                   \
+    {                                                       \
+        HANDLE_SEAL(kind), 0, HANDLE_IMMORTAL, handle_class \
+    }
+
+/* A zeroed object with one reference, or NULL. */
+void *handle_new(const handle_class *type, size_t size);
+
+/* Both take NULL. `handle_release` is true if it freed the object. */
+void *handle_retain(const void *handle);
+bool handle_release(const void *handle);
+
+/* Makes `*place`, which holds a reference or NULL, hold one to `handle` instead. */
+void handle_assign(void *place, const void *handle);
+
+/* Makes one of the caller's references one that tch_release may give up. */
+void handle_give_to_user(void *handle);
+bool handle_take_from_user(void *handle);
+
+const char *handle_kind_name(handle_kind kind);
+
+static inline bool handle_is(const void *handle, handle_kind kind)
+{
+    return handle != NULL && ((const handle_header *)handle)->seal == HANDLE_SEAL(kind);
+}
+
+/* HANDLE_KIND_COUNT for what is not a handle. */
+static inline handle_kind handle_kind_of(const void *handle)
+{
+    uint32_t kind =
+        handle != NULL ? ((const handle_header *)handle)->seal - HANDLE_SEAL(0) : UINT32_MAX;
+    return kind < HANDLE_KIND_COUNT ? (handle_kind)kind : HANDLE_KIND_COUNT;
+}
+
+/* Whether users may own it. A scope has a header too, but only tch_scope_close ends it. */
+static inline bool handle_is_ownable(const void *handle)
+{
+    handle_kind kind = handle_kind_of(handle);
+    return kind != HANDLE_KIND_COUNT && kind != HANDLE_SCOPE;
+}
+
+#endif

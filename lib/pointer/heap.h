@@ -1,0 +1,17 @@
+/* Counted memory for the elements of tensors and pointers. */
+#ifndef POINTER_HEAP_H
+#define POINTER_HEAP_H
+
+#include "base/base.h"
+
+enum {
+    HEAP_ALIGNMENT = 64
+};
+
+/* Uninitialised memory, or NULL after writing why into `reason`. */
+void *heap_allocate(size_t bytes, char *reason, size_t reason_size);
+
+/* False, and nothing is done, if `data` came from malloc's family rather than from here. */
+bool heap_free(void *data);
+
+#endif

@@ -1,0 +1,113 @@
+#include "pointer/reuse.h"
+
+#include <stdatomic.h>
+
+enum {
+    SMALLEST_LOG2 = 14, /* blocks above 16 KiB... */
+    LARGEST_LOG2 = 26,  /* ...and up to 64 MiB are kept, */
+    KEPT_LIMIT = 256 << 20,
+    STEPS_LOG2 = 2, /* in four sizes for each doubling */
+    SHELF_COUNT = (LARGEST_LOG2 - SMALLEST_LOG2) << STEPS_LOG2
+};
+
+typedef struct kept_block {
+    struct kept_block *next;
+} kept_block;
+
+/* Nobody waits for a busy shelf; malloc serves instead. So there is no lock to hang on after fork.
+ */
+typedef struct {
+    _Alignas(64) atomic_bool busy;
+    kept_block *blocks;
+} shelf;
+
+static shelf shelves[SHELF_COUNT];
+static _Atomic int64_t kept_bytes;
+
+static bool is_kept_size(size_t bytes)
+{
+    return bytes > (size_t)1 << SMALLEST_LOG2 && bytes <= (size_t)1 << LARGEST_LOG2;
+}
+
+static size_t shelf_for(size_t bytes)
+{
+    int log2 = 63 - __builtin_clzll(bytes - 1);
+    size_t step = ((bytes - 1) >> (log2 - STEPS_LOG2)) - (1 << STEPS_LOG2);
+    return ((size_t)(log2 - SMALLEST_LOG2) << STEPS_LOG2) + step;
+}
+
+static int64_t block_size(size_t index)
+{
+    int64_t steps = (1 << STEPS_LOG2) + (int64_t)(index % (1 << STEPS_LOG2)) + 1;
+    return steps << (SMALLEST_LOG2 + (index >> STEPS_LOG2) - STEPS_LOG2);
+}
+
+static bool try_lock(shelf *sh)
+{
+    return !atomic_exchange_explicit(&sh->busy, true, memory_order_acquire);
+}
+
+static void unlock(shelf *sh)
+{
+    atomic_store_explicit(&sh->busy, false, memory_order_release);
+}
+
+static void *take_from(size_t index)
+{
+    shelf *sh = &shelves[index];
+    if (!try_lock(sh))
+        return NULL;
+    kept_block *block = sh->blocks;
+    if (block != NULL) {
+        sh->blocks = block->next;
+        kept_bytes -= block_size(index);
+    }
+    unlock(sh);
+    return block;
+}
+
+void *reuse_take(size_t bytes)
+{
+    if (is_kept_size(bytes)) {
+        size_t index = shelf_for(bytes);
+        void *kept = take_from(index);
+        if (kept != NULL)
+            return kept;
+        bytes = (size_t)block_size(index);
+    }
+    void *block = malloc(bytes);
+    return block != NULL || reuse_flush() == 0 ? block : malloc(bytes);
+}
+
+void reuse_give(void *block, size_t bytes)
+{
+    if (!is_kept_size(bytes)) {
+        free(block);
+        return;
+    }
+    size_t index = shelf_for(bytes);
+    /* Start afresh when full, or sizes that are no longer used would keep the room for ever. */
+    if (kept_bytes + block_size(index) > KEPT_LIMIT)
+        reuse_flush();
+    shelf *sh = &shelves[index];
+    if (!try_lock(sh)) {
+        free(block);
+        return;
+    }
+    ((kept_block *)block)->next = sh->blocks;
+    sh->blocks = block;
+    kept_bytes += block_size(index);
+    unlock(sh);
+}
+
+int64_t reuse_flush(void)
+{
+    int64_t freed = 0;
+    for (size_t index = 0; index < SHELF_COUNT; index++) {
+        for (void *block = take_from(index); block != NULL; block = take_from(index)) {
+            free(block);
+            freed += block_size(index);
+        }
+    }
+    return freed;
+}

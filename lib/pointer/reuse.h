@@ -1,0 +1,16 @@
+/* malloc and free, keeping large blocks for reuse. glibc would map and unmap a training step's
+ * temporaries, and fault their pages in again, at every step. */
+#ifndef POINTER_REUSE_H
+#define POINTER_REUSE_H
+
+#include "base/base.h"
+
+void *reuse_take(size_t bytes);
+
+/* `bytes` is what the block was taken for. */
+void reuse_give(void *block, size_t bytes);
+
+/* Frees the kept blocks, and returns their size. */
+int64_t reuse_flush(void);
+
+#endif

@@ -1,0 +1,50 @@
+/* Connects the bridge to scopes, the log and the heap, once. */
+#include <pthread.h>
+
+#include <torchc/version.h>
+
+#include "pointer/heap.h"
+#include "scope/internal.h"
+
+static const char *foreign_version;
+
+static void fail(bridge_context *context, tch_status status, const char *message)
+{
+    scope_fail(scope_of(context), status, "%s", message);
+}
+
+static void warn(const char *message)
+{
+    log_message(TCH_LOG_WARNING, message);
+}
+
+static void *reserve(bridge_context *context, size_t bytes)
+{
+    return scope_reserve(scope_of(context), bytes, 1);
+}
+
+static void start(void)
+{
+    foreign_version = bridge_start(&(bridge_hooks){fail, warn, reserve, heap_allocate, heap_free});
+}
+
+void scope_start_library(tch_scope *root)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+    if (foreign_version != NULL)
+        scope_fail(
+            root, TCH_ERR_UNSUPPORTED,
+            "libtorch %s is loaded; rebuild torchc for it, or restore the one it was built for",
+            foreign_version);
+}
+
+const char *tch_version(void)
+{
+    return TCH_VERSION;
+}
+
+const char *tch_libtorch_version(void)
+{
+    return bridge_libtorch_version();
+}

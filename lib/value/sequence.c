@@ -1,0 +1,192 @@
+/* Lists and tuples. */
+#include "tensor/tensor.h"
+#include "value/value.h"
+
+const bridge_value **value_unwrap_all(tch_scope *s, tch_values list, const char *name)
+{
+    if (!scope_check_handles(s, list, HANDLE_VALUE, name))
+        return NULL;
+    const bridge_value **contents = scope_reserve(s, list.count, sizeof(void *));
+    for (size_t i = 0; contents != NULL && i < list.count; i++)
+        contents[i] = &list.data[i]->box.value;
+    return contents;
+}
+
+tch_values value_adopt_all(tch_scope *s, bridge_value *values, size_t count)
+{
+    tch_value **items = scope_reserve(s, count, sizeof(void *));
+    for (size_t i = 0; i < count; i++) {
+        if (items != NULL)
+            items[i] = value_wrap(s, &values[i]);
+        else
+            bridge_value_clear(&values[i]);
+    }
+    return items != NULL && scope_adopt_all(s, items, count) ? (tch_values){items, count}
+                                                             : FAILED_LIST(tch_values);
+}
+
+tch_value *tch_value_from_ints(tch_scope *s, tch_ints items)
+{
+    if (!scope_enter(s) || !scope_check_list(s, items, "items"))
+        return NULL;
+    return value_from_arg(s, (bridge_arg){BRIDGE_ARG_INTS, .list = {items.data, items.count}});
+}
+
+tch_value *tch_value_from_floats(tch_scope *s, tch_floats items)
+{
+    if (!scope_enter(s) || !scope_check_list(s, items, "items"))
+        return NULL;
+    return value_from_arg(s, (bridge_arg){BRIDGE_ARG_FLOATS, .list = {items.data, items.count}});
+}
+
+tch_value *tch_value_from_tensors(tch_scope *s, tch_tensors items)
+{
+    if (!scope_enter(s))
+        return NULL;
+    SCOPE_LOCAL(local, s);
+    bridge_tensor **impls = tensor_unwrap_all(local, items, true, "items", NULL);
+    if (impls == NULL)
+        return NULL;
+    bridge_arg arg = {BRIDGE_ARG_TENSORS, .list = {impls, items.count}};
+    for (size_t i = 0; i < items.count; i++) {
+        if (impls[i] == NULL)
+            arg.kind = BRIDGE_ARG_MAYBE_TENSORS;
+    }
+    return value_from_arg(s, arg);
+}
+
+typedef bool sequence_maker(bridge_context *, const bridge_value *const *, size_t, bridge_value *);
+
+static tch_value *make_sequence(tch_scope *s, tch_values items, sequence_maker *make)
+{
+    SCOPE_LOCAL(local, s);
+    const bridge_value **contents = value_unwrap_all(local, items, "items");
+    bridge_value sequence;
+    return contents != NULL && make(&s->context, contents, items.count, &sequence)
+               ? value_adopt(s, &sequence)
+               : NULL;
+}
+
+tch_value *tch_value_list(tch_scope *s, tch_values items)
+{
+    return scope_enter(s) ? make_sequence(s, items, bridge_value_list) : NULL;
+}
+
+tch_value *tch_value_tuple(tch_scope *s, tch_values items)
+{
+    return scope_enter(s) ? make_sequence(s, items, bridge_value_tuple) : NULL;
+}
+
+static bool count_items(tch_scope *s, const tch_value *v, size_t *count)
+{
+    tch_value_kind kind = bridge_value_kind(&v->box.value);
+    if (!value_expect(s, v, kind == TCH_VALUE_LIST || kind == TCH_VALUE_TUPLE, "a list or a tuple"))
+        return false;
+    *count = bridge_value_count(&v->box.value);
+    return true;
+}
+
+size_t tch_value_count(tch_scope *s, const tch_value *v)
+{
+    size_t count = 0;
+    return value_enter(s, v) && count_items(s, v, &count) ? count : 0;
+}
+
+tch_value *tch_value_item(tch_scope *s, const tch_value *v, int64_t index)
+{
+    size_t count = 0;
+    if (!value_enter(s, v) || !count_items(s, v, &count) ||
+        !scope_require(s, index >= -(int64_t)count && index < (int64_t)count, TCH_ERR_RANGE,
+                       "there is no item %" PRId64 " among %zu", index, count))
+        return NULL;
+    bridge_value item;
+    bridge_value_item(&v->box.value, (size_t)index + (index < 0 ? count : 0), &item);
+    return value_adopt(s, &item);
+}
+
+/* Stores an item as C data, taking it over or not. False if it is of another kind. */
+typedef bool item_reader(tch_scope *s, bridge_value *item, void *out);
+
+/* An array in the scope. Items after one that cannot be read are zero. */
+static void *read_items(tch_scope *s, const tch_value *v, item_reader *read, size_t size,
+                        const char *wanted, size_t *count)
+{
+    char *items = count_items(s, v, count) ? scope_reserve(s, *count, size) : NULL;
+    if (items == NULL)
+        return NULL;
+    memset(items, 0, *count * size);
+    for (size_t i = 0; i < *count && scope_ok(s); i++) {
+        bridge_value item;
+        bridge_value_item(&v->box.value, i, &item);
+        if (!read(s, &item, items + i * size))
+            scope_fail(s, TCH_ERR_TYPE, "item %zu is %s, not %s", i, value_type_name(s, &item),
+                       wanted);
+        bridge_value_clear(&item);
+    }
+    return items;
+}
+
+static bool read_int(tch_scope *s, bridge_value *item, void *out)
+{
+    (void)s;
+    bridge_arg view = bridge_value_view(item);
+    *(int64_t *)out = view.number.integer;
+    return view.kind == BRIDGE_ARG_NUMBER && view.number.kind == TCH_SCALAR_INT;
+}
+
+static bool read_float(tch_scope *s, bridge_value *item, void *out)
+{
+    int64_t n = 0;
+    bool is_int = read_int(s, item, &n);
+    *(double *)out = is_int ? (double)n : bridge_value_view(item).number.real;
+    return is_int || bridge_value_kind(item) == TCH_VALUE_FLOAT;
+}
+
+static bool read_tensor(tch_scope *s, bridge_value *item, void *out)
+{
+    tch_value_kind kind = bridge_value_kind(item);
+    if (kind != TCH_VALUE_TENSOR && kind != TCH_VALUE_NONE)
+        return false;
+    *(tch_tensor **)out = tensor_wrap(s, bridge_value_take_tensor(item));
+    return true;
+}
+
+static bool read_value(tch_scope *s, bridge_value *item, void *out)
+{
+    *(tch_value **)out = value_wrap(s, item);
+    return true;
+}
+
+tch_ints tch_value_to_ints(tch_scope *s, const tch_value *v)
+{
+    size_t count = 0;
+    void *items =
+        value_enter(s, v) ? read_items(s, v, read_int, sizeof(int64_t), "int", &count) : NULL;
+    return items != NULL && scope_ok(s) ? (tch_ints){items, count} : FAILED_LIST(tch_ints);
+}
+
+tch_floats tch_value_to_floats(tch_scope *s, const tch_value *v)
+{
+    size_t count = 0;
+    void *items =
+        value_enter(s, v) ? read_items(s, v, read_float, sizeof(double), "float", &count) : NULL;
+    return items != NULL && scope_ok(s) ? (tch_floats){items, count} : FAILED_LIST(tch_floats);
+}
+
+tch_tensors tch_value_to_tensors(tch_scope *s, const tch_value *v)
+{
+    size_t count = 0;
+    void *items =
+        value_enter(s, v) ? read_items(s, v, read_tensor, sizeof(void *), "Tensor", &count) : NULL;
+    return items != NULL && scope_adopt_all(s, items, count) ? (tch_tensors){items, count}
+                                                             : FAILED_LIST(tch_tensors);
+}
+
+tch_values tch_value_items(tch_scope *s, const tch_value *v)
+{
+    size_t count = 0;
+    void *items =
+        value_enter(s, v) ? read_items(s, v, read_value, sizeof(void *), "a value", &count) : NULL;
+    return items != NULL && scope_adopt_all(s, items, count) ? (tch_values){items, count}
+                                                             : FAILED_LIST(tch_values);
+}
