@@ -2,12 +2,12 @@ ACLOCAL_AMFLAGS = -I m4
 
 # All that tools, examples, benchmarks and tests may see.
 PUBLIC_CPPFLAGS = -I$(builddir)/include -I$(srcdir)/include -I$(srcdir)/generated/include
-AM_CPPFLAGS = $(PUBLIC_CPPFLAGS)
+AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -D_GNU_SOURCE
 AM_CFLAGS = -std=c11 $(WARNINGS) -Wshadow -Wmissing-prototypes -Wstrict-prototypes
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .clang-format LICENSE NEWS README.md quickstart
+EXTRA_DIST = .clang-format LICENSE NEWS README.md build-tools/apt-install quickstart
 EXTRA_PROGRAMS =
 check_PROGRAMS =
 

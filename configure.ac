@@ -33,7 +33,6 @@ PKG_INSTALLDIR
 
 TORCHC_COMPILER
 TORCHC_LIBTORCH
-TORCHC_ONEDNN
 PKG_CHECK_MODULES([ZLIB], [zlib >= 1.2.9], [], [TORCHC_MISSING([zlib], [zlib1g-dev], [zlib])])
 
 # A release tarball holds what the generator writes.
@@ -69,7 +68,6 @@ AC_MSG_RESULT([
     libtorch        $LIBTORCH_VERSION in $LIBTORCH_LIBDIR
     bridge          $CXX $LIBTORCH_CXXFLAGS
     CUDA            $libtorch_cuda
-    oneDNN          $onednn_summary
     unit tests      $have_check
     PyTorch tests   ${TORCH_PYTHON:-no: they need PyTorch $LIBTORCH_VERSION and NumPy in a Python}
     make doc        ${DOXYGEN:-no: install the package doxygen}

@@ -34,9 +34,10 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/value.h
 
 lib_libtorchc_la_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/lib -include config.h \
-	$(ONEDNN_CPPFLAGS) $(ZLIB_CFLAGS)
-lib_libtorchc_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-math-errno -fopenmp-simd
-lib_libtorchc_la_LIBADD = lib/libbridge.la $(LIBTORCH_LIBS) $(ONEDNN_LIBS) $(ZLIB_LIBS) -lm \
+	$(ZLIB_CFLAGS)
+lib_libtorchc_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-math-errno -fopenmp-simd \
+	-ffp-contract=fast
+lib_libtorchc_la_LIBADD = lib/libbridge.la $(LIBTORCH_LIBS) $(ZLIB_LIBS) -lm \
 	-ldl -lpthread
 # nodelete: libtorch keeps pointers to our allocator and kernels, so dlclose must not unload us.
 lib_libtorchc_la_LDFLAGS = -version-info $(LIBTOOL_VERSION_INFO) -no-undefined \
@@ -75,13 +76,19 @@ lib_libtorchc_la_SOURCES = \
 	lib/nn/linear.c \
 	lib/nn/module.c \
 	lib/nn/module.h \
+	lib/nn/panel.c \
+	lib/nn/panel.h \
 	lib/nn/pool.c \
+	lib/nn/product.c \
+	lib/nn/product.h \
 	lib/nn/resample.c \
 	lib/nn/resample.h \
 	lib/nn/sequential.c \
 	lib/nn/simple.c \
 	lib/nn/sizes.c \
 	lib/nn/sizes.h \
+	lib/nn/skip_zeros.c \
+	lib/nn/skip_zeros.h \
 	lib/nn/weights.c \
 	lib/ops/argument.c \
 	lib/ops/argument.h \

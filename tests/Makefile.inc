@@ -1,0 +1,39 @@
+# Every test speaks the Test Anything Protocol, so that each case is counted.
+TEST_EXTENSIONS = .py .test
+tap_driver = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh --comments
+LOG_DRIVER = $(tap_driver)
+PY_LOG_DRIVER = $(tap_driver)
+PY_LOG_COMPILER = $(srcdir)/tests/run-oracle
+TEST_LOG_DRIVER = $(tap_driver)
+
+# Tests run side by side, and OpenMP threads that spin would starve each other.
+AM_TESTS_ENVIRONMENT = export top_builddir='$(abs_top_builddir)' top_srcdir='$(abs_top_srcdir)' \
+	TORCH_PYTHON='$(TORCH_PYTHON)' CC='$(CC)' CXX='$(CXX)' MAKE='$(MAKE)' OMP_WAIT_POLICY=passive;
+
+TESTS = $(oracle_tests) tests/unit/unit $(script_tests)
+
+# In C, with Check: ownership, errors, threads and bad input.
+check_PROGRAMS += tests/unit/unit
+tests_unit_unit_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) -Wno-format-nonliteral
+tests_unit_unit_LDADD = $(LDADD) $(CHECK_LIBS) -lpthread
+tests_unit_unit_SOURCES = \
+	tests/unit/scope.c \
+	tests/unit/support.c \
+	tests/unit/support.h
+
+# In Python: results, against PyTorch's own in the same process.
+oracle_tests = \
+	tests/oracle/test_operators.py
+
+oracle_support = \
+	tests/oracle/harness.py \
+	tests/oracle/op_binding.py \
+	tests/oracle/op_samples.py \
+	tests/oracle/tap.py
+
+# In the shell: the installed library and the programs, as users meet them.
+script_tests = \
+	tests/scripts/examples.test
+
+EXTRA_DIST += $(oracle_tests) $(oracle_support) $(script_tests) tests/run-oracle \
+	tests/scripts/common.sh tests/clients/python/torchc.py

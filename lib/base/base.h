@@ -21,6 +21,10 @@
 #define FOR_EACH_CPU
 #endif
 
+enum {
+    CACHE_LINE = 64
+};
+
 static inline int64_t min_int(int64_t a, int64_t b)
 {
     return a < b ? a : b;
@@ -29,6 +33,18 @@ static inline int64_t min_int(int64_t a, int64_t b)
 static inline int64_t max_int(int64_t a, int64_t b)
 {
     return a > b ? a : b;
+}
+
+static inline int64_t divide_up(int64_t a, int64_t b)
+{
+    return (a + b - 1) / b;
+}
+
+/* Starts to bring memory into the second-level cache. */
+static inline void prefetch(const void *data, int64_t bytes)
+{
+    for (int64_t done = 0; done < bytes; done += CACHE_LINE)
+        __builtin_prefetch((const char *)data + done, 0, 2);
 }
 
 /* FNV-1a. */

@@ -72,9 +72,6 @@ int bridge_thread_count(bridge_context *context);
 bool bridge_parallel_for(bridge_context *context, int64_t count, int64_t grain,
                          void (*body)(int64_t begin, int64_t end, void *data), void *data);
 
-/* Runs C code that uses OpenMP, such as oneDNN, with the context's thread count. */
-bool bridge_with_threads(bridge_context *context, void (*body)(void *data), void *data);
-
 TCH_END_DECLS
 
 #endif

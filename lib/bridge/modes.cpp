@@ -176,11 +176,3 @@ bool bridge_parallel_for(bridge_context *context, int64_t count, int64_t grain,
                          [&](int64_t begin, int64_t end) { body(begin, end, data); });
     });
 }
-
-bool bridge_with_threads(bridge_context *context, void (*body)(void *), void *data)
-{
-    return run(context, [&] {
-        at::internal::lazy_init_num_threads();
-        body(data);
-    });
-}

@@ -3,6 +3,11 @@
 
 #include <torchc/ops/indexing.h>
 
+enum {
+    ROWS_AHEAD = 2,
+    BYTES_AHEAD = 1024
+};
+
 static void finalize(void *object)
 {
     tch_dataset *d = object;
@@ -60,9 +65,15 @@ static tch_tensor *copy_rows(tch_scope *local, const bridge_tensor_info *column,
         tensor_allocate(local, (tch_ints){shape, column->shape.count}, column->dtype, &rows);
     size_t row_bytes =
         (size_t)(column->numel / column->shape.data[0]) * tch_dtype_size(column->dtype);
-    for (size_t i = 0; batch != NULL && i < indices.count; i++)
-        memcpy((char *)rows + i * row_bytes,
-               (const char *)column->data + (size_t)indices.data[i] * row_bytes, row_bytes);
+    const char *source = column->data;
+    for (size_t i = 0; batch != NULL && i < indices.count; i++) {
+        /* The hardware cannot guess where a shuffled row starts. */
+        if (i + ROWS_AHEAD < indices.count)
+            prefetch(source + (size_t)indices.data[i + ROWS_AHEAD] * row_bytes,
+                     min_int((int64_t)row_bytes, BYTES_AHEAD));
+        memcpy((char *)rows + i * row_bytes, source + (size_t)indices.data[i] * row_bytes,
+               row_bytes);
+    }
     return batch;
 }
 

@@ -2,10 +2,6 @@
 
 #include <pthread.h>
 
-enum {
-    CACHE_LINE = 64
-};
-
 /* Pages are never freed. A thread that ends leaves its page, counts and all, to the next one. */
 typedef struct page {
     _Alignas(CACHE_LINE) _Atomic int64_t columns[LEDGER_COLUMNS];

@@ -1,13 +1,16 @@
 #include "pointer/reuse.h"
 
 #include <stdatomic.h>
+#include <sys/mman.h>
 
+/* Blocks above 16 KiB and up to 64 MiB are kept, in four sizes for each doubling. */
 enum {
-    SMALLEST_LOG2 = 14, /* blocks above 16 KiB... */
-    LARGEST_LOG2 = 26,  /* ...and up to 64 MiB are kept, */
+    SMALLEST_LOG2 = 14,
+    LARGEST_LOG2 = 26,
+    STEPS_LOG2 = 2,
+    SHELF_COUNT = (LARGEST_LOG2 - SMALLEST_LOG2) << STEPS_LOG2,
     KEPT_LIMIT = 256 << 20,
-    STEPS_LOG2 = 2, /* in four sizes for each doubling */
-    SHELF_COUNT = (LARGEST_LOG2 - SMALLEST_LOG2) << STEPS_LOG2
+    HUGE_PAGE = 2 << 20
 };
 
 typedef struct kept_block {
@@ -17,7 +20,7 @@ typedef struct kept_block {
 /* Nobody waits for a busy shelf; malloc serves instead. So there is no lock to hang on after fork.
  */
 typedef struct {
-    _Alignas(64) atomic_bool busy;
+    _Alignas(CACHE_LINE) atomic_bool busy;
     kept_block *blocks;
 } shelf;
 
@@ -66,6 +69,13 @@ static void *take_from(size_t index)
     return block;
 }
 
+/* Filling a large block is several times as fast when it takes one page fault for 2 MiB. */
+static void ask_for_huge_pages(char *block, size_t bytes)
+{
+    size_t skipped = -(uintptr_t)block % HUGE_PAGE;
+    (void)madvise(block + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
 void *reuse_take(size_t bytes)
 {
     if (is_kept_size(bytes)) {
@@ -76,7 +86,11 @@ void *reuse_take(size_t bytes)
         bytes = (size_t)block_size(index);
     }
     void *block = malloc(bytes);
-    return block != NULL || reuse_flush() == 0 ? block : malloc(bytes);
+    if (block == NULL && reuse_flush() > 0)
+        block = malloc(bytes);
+    if (block != NULL && bytes >= 2 * (size_t)HUGE_PAGE)
+        ask_for_huge_pages(block, bytes);
+    return block;
 }
 
 void reuse_give(void *block, size_t bytes)

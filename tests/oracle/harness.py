@@ -136,7 +136,11 @@ class Scope:
     def to_c(self, ctype, value):
         bare = ctype.removeprefix("const ").removesuffix(" *")
         if isinstance(value, (Handle, ctypes.Structure)):
-            return value if not ctype.endswith("*") or isinstance(value, Handle) else ctypes.byref(value)
+            return (
+                value
+                if not ctype.endswith("*") or isinstance(value, Handle)
+                else ctypes.byref(value)
+            )
         if ctype == "tch_tensor *":
             return self.tensor_in(value)
         if bare == "tch_value":

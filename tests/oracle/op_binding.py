@@ -26,6 +26,8 @@ def fit_item(base, value):
         return torch.as_tensor(value)
     if base in ("Scalar", "float", "int") and is_tensor and value.layout == torch.strided:
         value = value.flatten()[0].item() if value.numel() and not value.is_quantized else None
+    if base == "Scalar" and type(value) is bool:
+        value = int(value)  # as torch.ops does in 1.13
     accepted = {"Scalar": NUMBERS, "float": (int, float), "int": (int,)}
     if type(value) in accepted.get(base, ()):
         if type(value) is not int or abs(value) < 2**63:
@@ -41,7 +43,10 @@ def fit(param, value):
     if param.name == "reduction" and value in REDUCTIONS:
         return REDUCTIONS.index(value)
     if param.is_list and isinstance(value, (list, tuple)):
-        return [item if item is None and param.base == "Tensor" else fit_item(param.base, item) for item in value]
+        return [
+            item if item is None and param.base == "Tensor" else fit_item(param.base, item)
+            for item in value
+        ]
     if param.is_list and param.name == "dim":
         return [fit_item(param.base, value)]
     if param.is_list:
@@ -108,7 +113,11 @@ def run(schema, bound):
             continue
         value = arguments[param.name]
         if param.base == "Storage":
-            value = value.storage()._untyped_storage if hasattr(value, "untyped_storage") else value.storage().untyped()
+            value = (
+                value.storage()._untyped_storage
+                if hasattr(value, "untyped_storage")
+                else value.storage().untyped()
+            )
         is_renamed = param.name not in known and len(known) == len(schema.params)
         keywords[known[position] if is_renamed else param.name] = value
     positional = [keywords.pop("self")] if known[:1] == ["self"] else []

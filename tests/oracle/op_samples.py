@@ -27,7 +27,9 @@ RELATIVES = {
 
 def op_db():
     # Only the test classes of that package use expecttest, which Debian does not have.
-    sys.modules.setdefault("expecttest", types.SimpleNamespace(TestCase=unittest.TestCase, ACCEPT=False))
+    sys.modules.setdefault(
+        "expecttest", types.SimpleNamespace(TestCase=unittest.TestCase, ACCEPT=False)
+    )
     from torch.testing._internal.common_methods_invocations import op_db
 
     return op_db
@@ -150,7 +152,12 @@ def own():
         "quantized_max_pool3d": [[quantized(volume), [2, 2, 2]]],
         "quantized_batch_norm": [[quantized(image), *[channels] * 4, 1e-5, 0.1, 2]],
         "choose_qparams_optimized": [[rand(8), 8, 4, 0.2, 8]],
-        "upsample_.*1d": [[line, [9], False], [line, [9]], [line, [9], False, None], [line, [9], None]],
+        "upsample_.*1d": [
+            [line, [9], False],
+            [line, [9]],
+            [line, [9], False, None],
+            [line, [9], None],
+        ],
         "upsample_.*2d": [[image, [9, 7], *rest] for rest in ([], [None], [False], [True, None])],
         "upsample_.*3d": [[volume, [5] * 3, *rest] for rest in ([], [None], [False], [True, None])],
         "re.*_pad1d": [[line, [1, 2]]],
@@ -169,11 +176,11 @@ def own():
         "slow_conv.*3d(_forward)?": [[volume, rand(2, 2, 3, 3, 3), [3] * 3, None, ones3, ones3]],
         "conv1d": [[line, rand(2, 2, 3), None, [1], "same"]],
         "conv2d": [[image, rand(2, 4, 3, 3), None, ones2, pad] for pad in (ones2, "same")],
-"vander|cartesian_prod": unary(channels, [channels, scales]),
-"is_nonzero": unary(rand(1)),
-"float_power": [[matrix.double(), 2]],
-"searchsorted": [[labels.sort()[0], 2]],
-"fbgemm_linear_quantize_weight": unary(matrix),
+        "vander|cartesian_prod": unary(channels, [channels, scales]),
+        "is_nonzero": unary(rand(1)),
+        "float_power": [[matrix.double(), 2]],
+        "searchsorted": [[labels.sort()[0], 2]],
+        "fbgemm_linear_quantize_weight": unary(matrix),
         "conv3d": [[volume, rand(2, 2, 3, 3, 3), None, ones3, pad] for pad in (ones3, "same")],
         "conv_tbc": [[rand(5, 2, 4), rand(3, 4, 2), rand(2)]],
         "col2im": [[rand(1, 4, 4), [3, 3], [2, 2], ones2, [0, 0], ones2]],
@@ -202,8 +209,14 @@ def own():
         "divide|div": [[matrix, 0.3, "floor"]],
         "scatter": [[matrix, 0, labels[None], matrix, "add"]],
         "segment_reduce": [[channels, "sum", ints([1, 3])]],
-        "gradient": [[matrix, [1.0, 2.0], [0, 1]], [channels, [2.0], 0], [channels, [scales], [0]], [channels, [scales], 0]],
-        "histogram(dd)?": [[rand(5, 2), bins] for bins in (3, [3, 2], [ints([0.0, 0.5, 1])] * 2)] + [[channels, ints([0.0, 0.5, 1])]],
+        "gradient": [
+            [matrix, [1.0, 2.0], [0, 1]],
+            [channels, [2.0], 0],
+            [channels, [scales], [0]],
+            [channels, [scales], 0],
+        ],
+        "histogram(dd)?": [[rand(5, 2), bins] for bins in (3, [3, 2], [ints([0.0, 0.5, 1])] * 2)]
+        + [[channels, ints([0.0, 0.5, 1])]],
         "i?stft": [[rand(32), 8, 2, 8, rand(8)], [rand(5, 9, dtype=torch.complex64), 8]],
         "fft_r?fftfreq|.*_window|randperm|eye": [[5]],
         "(range|arange|(lin|log)space|randint)": [[1, 7, 3], [1, 7, [3]], [7, [3]]],
@@ -218,7 +231,11 @@ def own():
         "index(_put)?": [[matrix, [None, columns], ints(2.0)]],
         "unique_dim.*|sym_s.*|stride|size|norm_except_dim": [[matrix, 0]],
         "(unsafe_)?split.*|tensor_split": [[matrix, [1, 3]], [matrix, 2]],
-        "(std|var)(_mean)?|norm|(frobenius|nuclear)_norm": [[matrix, [0, 1]], [matrix, 2, [0], True, torch.float64], [matrix, 2, torch.float64]],
+        "(std|var)(_mean)?|norm|(frobenius|nuclear)_norm": [
+            [matrix, [0, 1]],
+            [matrix, 2, [0], True, torch.float64],
+            [matrix, 2, torch.float64],
+        ],
     }
 
 

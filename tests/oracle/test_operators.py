@@ -19,7 +19,10 @@ ROWS = table.read()
 UNINITIALISED = r"(new_)?empty.*|resize(_as)?_?|embedding_bag|linalg_lstsq"
 
 # libtorch trusts the arguments of these, so guessing some would crash PyTorch and torchc alike.
-NO_GUESSING = r"fbgemm_.*|quantized_.*_cell|mkldnn_rnn_layer|sparse_.*_tensor|lstm|gru|rnn_(tanh|relu)"
+NO_GUESSING = (
+    r"fbgemm_.*|quantized_.*_cell|mkldnn_rnn_layer|sparse_.*_tensor|native_batch_norm"
+    r"|lstm|gru(_cell)?|rnn_(tanh|relu)"
+)
 
 
 def default_of(param):
@@ -63,14 +66,19 @@ def comparable(schema, value):
     if re.fullmatch(UNINITIALISED, schema.name):
         return [list(value.shape), value.dtype]
     plain = value.dequantize() if value.is_quantized else value.to_dense()
-    return [plain.to(torch.complex64) if plain.dtype == torch.complex32 else plain, value.dtype, value.layout]
+    return [
+        plain.to(torch.complex64) if plain.dtype == torch.complex32 else plain,
+        value.dtype,
+        value.layout,
+    ]
 
 
 def in_our_numbers(schema, result):
     base = schema.results[0].base if schema.results else None
     if base == "ScalarType":
         # Some versions give libtorch's own number, in which these come first.
-        order = "uint8 int8 int16 int32 int64 float16 float32 float64 complex32 complex64 complex128 bool"
+        order = "uint8 int8 int16 int32 int64 float16 float32 float64"
+        order += " complex32 complex64 complex128 bool"
         return enumerator("tch_dtype", order.split()[result] if isinstance(result, int) else result)
     return result + 1 if base == "QScheme" else result
 
@@ -82,10 +90,16 @@ def out_arguments(schema, bound):
         other = row.schema
         if other.name != schema.name or other.is_out or not op_binding.overload_of(other):
             continue
-        if [p.shape for p in other.params[: len(schema.inputs)]] != [p.shape for p in schema.inputs]:
+        if [p.shape for p in other.params[: len(schema.inputs)]] != [
+            p.shape for p in schema.inputs
+        ]:
             continue
         try:
-            renamed = {b.name: bound[a.name] for a, b in zip(schema.inputs, other.params) if a.name in bound}
+            renamed = {
+                b.name: bound[a.name]
+                for a, b in zip(schema.inputs, other.params)
+                if a.name in bound
+            }
             results, _ = op_binding.run(other, renamed)
         except Exception:
             continue
@@ -129,24 +143,32 @@ class Operators(TestCase):
         except Exception:
             return False
         actual, arguments = call_c(function, bound)
-        assert_same(comparable(schema, actual), comparable(schema, in_our_numbers(schema, expected)))
+        assert_same(
+            comparable(schema, actual), comparable(schema, in_our_numbers(schema, expected))
+        )
         for param in schema.params:
             if param.written:
-                pair = (comparable(schema, side[param.name]) for side in (arguments, expected_arguments))
+                pair = (
+                    comparable(schema, side[param.name]) for side in (arguments, expected_arguments)
+                )
                 assert_same(*pair)
         return True
 
     def refusal(self, function):
-        """Calls the function on tensors without data, where nothing can be read out of bounds."""
+        """Calls the function on guessed arguments, and returns its error if there is one."""
         schema = function.row.schema
-        tensor = torch.empty(4, 4, device="meta")
+        tensor = torch.ones(
+            4, 4, device="meta" if re.fullmatch(NO_GUESSING, schema.name) else "cpu"
+        )
         bound = {p.name: op_binding.guess(p, tensor) for p in schema.params if p.default is None}
         try:
             call_c(function, bound)
         except TorchcError as error:
             self.assertTrue(error.message.startswith(f"{function.name}: "), error)
             # Either would mean that our table disagrees with libtorch's schema.
-            self.assertNotRegex(error.message, r"argument '\w+' must be|this function lacks")
+            self.assertNotRegex(
+                error.message, r"argument '\w+' must be .*, not|this function lacks"
+            )
             return error
         return None
 
@@ -158,7 +180,9 @@ class Operators(TestCase):
             self.assertIn(schema.key, error.message)
             self.assertIn(lib.tch_libtorch_version().decode(), error.message)
             return "not in this libtorch"
-        compared = (bound for bound in self.bindings(function, samples) if self.compare(function, bound))
+        compared = (
+            bound for bound in self.bindings(function, samples) if self.compare(function, bound)
+        )
         if list(itertools.islice(compared, COMPARISONS_EACH)):
             return "compared"
         self.refusal(function)

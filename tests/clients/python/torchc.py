@@ -42,7 +42,9 @@ class Library:
         fields = []
         for member in self.api["structs"][name]:
             ctype = self.ctype(member["type"])
-            fields.append((member["name"], ctype * member["length"] if "length" in member else ctype))
+            fields.append(
+                (member["name"], ctype * member["length"] if "length" in member else ctype)
+            )
         return type(name, (ctypes.Structure,), {"_fields_": fields})
 
     def __getattr__(self, name):

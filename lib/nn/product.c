@@ -1,0 +1,90 @@
+/* Chooses between libtorch's BLAS and the kernel that skips zeros. The choice rests on the data
+ * and the CPU alone, never on timing, so that a run can be repeated bit for bit. */
+#include "nn/product.h"
+
+#include <torchc/ops/linalg.h>
+
+#include "nn/skip_zeros.h"
+#include "tensor/tensor.h"
+
+/* Costs, in the time that one multiply-add of a dense product takes. */
+enum {
+    COST_TO_PACK = 6,      /* an element of b */
+    COST_TO_SCAN = 12,     /* an element of a */
+    LEAST_PANEL_COST = 32, /* in a narrower panel, each sum waits for the one before */
+    COST_OF_BLAS_CALL = 300000,
+    COST_OF_A_THREAD = 200000
+};
+
+enum {
+    DENSITY_SAMPLES = 256
+};
+
+/* The share of elements that are not zero. A large prime step falls in with no pattern of rows. */
+static double estimate_density(matrix m)
+{
+    const int64_t count = m.rows * m.columns;
+    const int64_t step = 2147483647 % count;
+    int found = 0;
+    for (int64_t i = 0, place = 0; i < DENSITY_SAMPLES; i++) {
+        found += m.data[place] != 0;
+        place += place + step < count ? step : step - count;
+    }
+    return (double)found / DENSITY_SAMPLES;
+}
+
+static bool multiply_skipping_zeros(tch_scope *s, skip_zeros_job *job)
+{
+    if (!skip_zeros_plan(job))
+        return false;
+    double rows = (double)job->a.rows;
+    double depth = (double)job->a.columns;
+    double width = (double)(job->panels * max_int(job->panel_width, LEAST_PANEL_COST));
+    /* The kernel loads an operand for each multiply-add, and so falls a little short of BLAS. */
+    double cost = depth * (1.25 * estimate_density(job->a) * rows * width +
+                           COST_TO_PACK * (double)job->bands * width + COST_TO_SCAN * rows);
+    if (cost > depth * rows * (double)job->b.columns + COST_OF_BLAS_CALL)
+        return false;
+    int64_t pieces = job->bands * job->panels;
+    int64_t grain = (int64_t)(COST_OF_A_THREAD * (double)pieces / cost) + 1;
+    return bridge_parallel_for(&s->context, pieces, grain, skip_zeros_run, job) && !job->gave_up;
+}
+
+static tch_tensor *view_of(tch_scope *local, matrix m)
+{
+    return tch_tensor_borrow(local, m.data, SIZE_MAX, TCH_FLOAT32, TCH_INTS(m.rows, m.columns),
+                             TCH_INTS(m.row_step, m.column_step), NULL, NULL);
+}
+
+static void multiply_with_blas(tch_scope *s, const skip_zeros_job *job)
+{
+    SCOPE_LOCAL(local, s);
+    local->context.autocast = TCH_DTYPE_DEFAULT;
+    tch_tensor *a = view_of(local, job->a);
+    tch_tensor *b = view_of(local, job->b);
+    tch_tensor *result = view_of(local, job->result);
+    if (job->bias == NULL)
+        tch_mm_out(local, a, b, result);
+    else
+        tch_addmm_out(local,
+                      view_of(local, (matrix){job->bias, 1, job->b.columns, job->b.columns, 1}), a,
+                      b, result);
+}
+
+bool product(tch_scope *s, matrix a, matrix b, float *bias, matrix result)
+{
+    skip_zeros_job job = {a, b, result, .bias = bias};
+    if (!multiply_skipping_zeros(s, &job) && scope_ok(s))
+        multiply_with_blas(s, &job);
+    return scope_ok(s);
+}
+
+FOR_EACH_CPU void sum_rows(matrix m, float *sums)
+{
+    memcpy(sums, m.data, (size_t)m.columns * sizeof *sums);
+    for (int64_t row = 1; row < m.rows; row++) {
+#pragma omp simd
+        for (int64_t column = 0; column < m.columns; column++)
+            sums[column] += m.data[row * m.row_step + column];
+    }
+}
