@@ -16,6 +16,7 @@ pkgconfig_DATA = pkgconfig/torchc.pc
 include include/Makefile.inc
 include lib/Makefile.inc
 include lib/ops/Makefile.inc
+include tools/Makefile.inc
 include examples/Makefile.inc
 include tests/Makefile.inc
 include bench/Makefile.inc
