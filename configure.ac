@@ -33,9 +33,7 @@ PKG_INSTALLDIR
 
 TORCHC_COMPILER
 TORCHC_LIBTORCH
-PKG_CHECK_MODULES([ZLIB], [zlib >= 1.2.9], [], [TORCHC_MISSING([zlib], [zlib1g-dev], [zlib])])
-PKG_CHECK_MODULES([JANSSON], [jansson >= 2.12], [],
-                  [TORCHC_MISSING([jansson], [libjansson-dev], [jansson])])
+TORCHC_FORMATS
 
 # A release tarball holds what the generator writes.
 AM_PATH_PYTHON([3.9], [], [PYTHON=:])

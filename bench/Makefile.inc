@@ -1,12 +1,15 @@
-bench_programs = bench/calls bench/libtorch_peer bench/train
+# Each folder here is a suite: its fragment adds to bench_programs, and its `run` prints timings.
+bench_programs =
 EXTRA_PROGRAMS += $(bench_programs)
 CLEANFILES += $(bench_programs)
-EXTRA_DIST += bench/python_peer.py bench/run bench/table.awk bench/timing.h
+EXTRA_DIST += bench/run bench/table.awk bench/timing.h
 
-bench_libtorch_peer_SOURCES = bench/libtorch_peer.cpp
-bench_libtorch_peer_CPPFLAGS = $(LIBTORCH_CPPFLAGS) -DNDEBUG
-bench_libtorch_peer_CXXFLAGS = $(LIBTORCH_CXXFLAGS) $(WARNINGS)
-bench_libtorch_peer_LDADD = $(LIBTORCH_LIBS)
+PEER_CPPFLAGS = $(LIBTORCH_CPPFLAGS) -DNDEBUG
+PEER_CXXFLAGS = $(LIBTORCH_CXXFLAGS) $(WARNINGS)
+
+include bench/core/Makefile.inc
+include bench/files/Makefile.inc
+include bench/training/Makefile.inc
 
 .PHONY: bench
 bench: all

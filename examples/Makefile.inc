@@ -1,7 +1,8 @@
 LDADD = lib/libtorchc.la -lm
 
 # The tests run them all.
-check_PROGRAMS += \
+check_PROGRAMS += $(examples)
+examples = \
 	examples/fashion_mnist \
 	examples/hello \
 	examples/run_model

@@ -37,3 +37,4 @@ script_tests = \
 
 EXTRA_DIST += $(oracle_tests) $(oracle_support) $(script_tests) tests/run-oracle \
 	tests/scripts/common.sh tests/clients/python/torchc.py
+include tests/fuzz/Makefile.inc

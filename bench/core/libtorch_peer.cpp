@@ -5,7 +5,7 @@
 #include <torch/script.h>
 #include <torch/torch.h>
 
-#include "timing.h"
+#include "../timing.h"
 
 namespace
 {

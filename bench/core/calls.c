@@ -1,7 +1,7 @@
 /* Single calls through torchc's C API. Usage: calls MODEL-FOLDER */
 #include <torchc/torchc.h>
 
-#include "timing.h"
+#include "../timing.h"
 
 /* Releasing the result is part of the cost, as it is in C++. */
 #define TIME_CALL(name, runs, call) TIME_EACH(name, "torchc", runs, (call, tch_scope_reset(s)))

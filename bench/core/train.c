@@ -1,7 +1,7 @@
 /* Training through torchc's C API. Usage: train DATA-FOLDER */
 #include <torchc/torchc.h>
 
-#include "timing.h"
+#include "../timing.h"
 
 static tch_module *network(tch_scope *s, const training_case *c)
 {

@@ -1,0 +1,4 @@
+lib_libtorchc_la_SOURCES += \
+	lib/model/load.c \
+	lib/model/model.c \
+	lib/model/model.h

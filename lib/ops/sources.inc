@@ -1,0 +1,12 @@
+lib_libtorchc_la_SOURCES += \
+	lib/ops/argument.c \
+	lib/ops/argument.h \
+	lib/ops/bind.c \
+	lib/ops/bind.h \
+	lib/ops/by_name.c \
+	lib/ops/fit.c \
+	lib/ops/fit.h \
+	lib/ops/lookup.c \
+	lib/ops/lookup.h \
+	lib/ops/typed.c \
+	lib/ops/typed.h

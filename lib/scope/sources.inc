@@ -1,0 +1,17 @@
+lib_libtorchc_la_SOURCES += \
+	lib/scope/callback.c \
+	lib/scope/callback.h \
+	lib/scope/check.c \
+	lib/scope/error.c \
+	lib/scope/holds.c \
+	lib/scope/holds.h \
+	lib/scope/internal.h \
+	lib/scope/keep.c \
+	lib/scope/log.c \
+	lib/scope/modes.c \
+	lib/scope/results.c \
+	lib/scope/scope.c \
+	lib/scope/scope.h \
+	lib/scope/start.c \
+	lib/scope/text.c \
+	lib/scope/text.h

@@ -1,0 +1,18 @@
+lib_libtorchc_la_SOURCES += \
+	lib/tensor/boxed.c \
+	lib/tensor/boxed.h \
+	lib/tensor/dtype.c \
+	lib/tensor/dtype.h \
+	lib/tensor/from_data.c \
+	lib/tensor/notation.c \
+	lib/tensor/notation.h \
+	lib/tensor/print.c \
+	lib/tensor/random.c \
+	lib/tensor/read.c \
+	lib/tensor/scalar.c \
+	lib/tensor/state.c \
+	lib/tensor/state.h \
+	lib/tensor/stream.c \
+	lib/tensor/subscript.c \
+	lib/tensor/tensor.c \
+	lib/tensor/tensor.h

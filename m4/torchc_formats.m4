@@ -1,0 +1,7 @@
+# The libraries that read and write files.
+AC_DEFUN([TORCHC_FORMATS], [
+PKG_CHECK_MODULES([ZLIB], [zlib >= 1.2.9], [], [TORCHC_MISSING([zlib], [zlib1g-dev], [zlib])])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.12], [],
+                  [TORCHC_MISSING([jansson], [libjansson-dev], [jansson])])
+PKG_CHECK_MODULES([LIBZIP], [libzip >= 1.6], [], [TORCHC_MISSING([libzip], [libzip-dev], [libzip])])
+])
