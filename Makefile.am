@@ -13,6 +13,10 @@ check_PROGRAMS =
 
 pkgconfig_DATA = pkgconfig/torchc.pc
 
+# Automake sees no C++ in the library, only the bridge's archive, and would link it without the C++
+# runtime. Naming a source that is never built is its documented way to choose the C++ linker.
+nodist_EXTRA_lib_libtorchc_la_SOURCES = lib/link-as.cpp
+
 include include/Makefile.inc
 include lib/Makefile.inc
 include lib/ops/Makefile.inc
