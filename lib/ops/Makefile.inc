@@ -6,7 +6,9 @@ generator = \
 	lib/ops/opgen/exports.py \
 	lib/ops/opgen/generate.py \
 	lib/ops/opgen/headers.py \
+	lib/ops/opgen/manpages.py \
 	lib/ops/opgen/naming.py \
+	lib/ops/opgen/roff.py \
 	lib/ops/opgen/schema.py \
 	lib/ops/opgen/table.py \
 	lib/ops/opgen/topics.py \
@@ -61,7 +63,8 @@ $(srcdir)/generated/stamp: lib/ops/operators.tsv $(generator) $(declaring_header
 	@touch $@
 
 BUILT_SOURCES += $(srcdir)/generated/stamp
-EXTRA_DIST += lib/ops/operators.tsv $(generator) generated/stamp generated/libtorchc.map
+EXTRA_DIST += lib/ops/operators.tsv $(generator) generated/stamp generated/libtorchc.map \
+	generated/facts.txt generated/man3
 
 maintainer-clean-local:
 	rm -rf $(srcdir)/generated

@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+
+from .c_types import declare
 
 _DOC = r"/\*\*(?!<)((?:(?!\*/).)*)\*/\s*"
 _COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
@@ -17,6 +19,12 @@ _CALLBACK = re.compile(_DOC + r"typedef ([\w *]+)\(\*(tch_\w+)\)\(([^;]*)\);", r
 _COMPOUND = re.compile(r"typedef (enum|struct) \{(.*?)\} (tch_\w+);", re.DOTALL)
 _HANDLE = re.compile(r"typedef struct \w+ (tch_\w+);")
 _CONSTANT = re.compile(r"^#define (TCH_\w+) (\d+)$", re.MULTILINE)
+_GROUP = re.compile(r"@defgroup (\w+) ([^\n]*)(.*?)(?:@\{|\*/)", re.DOTALL)
+_GROUP_START = re.compile(r"@(?:def|addto)group (\w+)")
+_INGROUP = re.compile(r"\s*@ingroup (\w+)")
+_TYPE = re.compile(_DOC + r"typedef (?:enum|struct) (?:\{(.*?)\}|\w+) (tch_\w+);", re.DOTALL)
+_MACRO = re.compile(_DOC + r"#define (TCH_\w*[A-Z\d])\b(\([^)]*\))?", re.DOTALL)
+_MEMBER = re.compile(r"(\w+)(?:\[\d+\]| = -?\d+)?[;,]?\s*/\*\*<(.*?)\*/", re.DOTALL)
 _VARIABLE = re.compile(r"(.*?)(\w+)(?:\[(\d+)\])?")
 
 
@@ -28,6 +36,10 @@ class Variable:
     type: str
     length: int | None = None  # of an array
 
+    @property
+    def declaration(self) -> str:
+        return declare(self.type, self.name) + (f"[{self.length}]" if self.length else "")
+
 
 @dataclass(frozen=True)
 class Function:
@@ -35,6 +47,27 @@ class Function:
     returns: str
     params: list[Variable]
     since: str | None
+    group: str | None
+    doc: str
+
+
+@dataclass(frozen=True)
+class Description:
+    """What the headers say of a type or a macro."""
+
+    name: str
+    params: str | None  # of a macro, with their brackets
+    group: str | None
+    doc: str
+    members: dict[str, str] | None  # of a struct or an enum
+
+
+@dataclass(frozen=True)
+class Group:
+    """A module, or a topic of operators."""
+
+    title: str
+    parent: str | None
     doc: str
 
 
@@ -46,6 +79,8 @@ class Interface:
     structs: dict[str, list[Variable]] = field(default_factory=dict)
     callbacks: list[Function] = field(default_factory=list)
     functions: list[Function] = field(default_factory=list)
+    groups: dict[str, Group] = field(default_factory=dict)
+    descriptions: list[Description] = field(default_factory=list)
 
 
 def _variables(text: str, separator: str) -> list[Variable]:
@@ -59,12 +94,27 @@ def _variables(text: str, separator: str) -> list[Variable]:
     return variables
 
 
-def _function(comment: str, returns: str, name: str, params: str) -> Function:
-    doc = re.sub(r"^ \* ?", "", comment, flags=re.MULTILINE).strip()
-    since = re.search(r"@since ([\d.]+)", doc)
-    return Function(
-        name, returns.strip(), _variables(params, ","), since[1] if since else None, doc
-    )
+def _text(comment: str) -> str:
+    return _INGROUP.sub("", re.sub(r"^ +\* ?", "", comment, flags=re.MULTILINE)).strip()
+
+
+def _group_of(comment: str, around: str | None) -> str | None:
+    moved = _INGROUP.search(comment)
+    return moved[1] if moved else around
+
+
+def _function(around: str | None, comment: str, returns: str, name: str, params: str) -> Function:
+    match = re.search(r"@since ([\d.]+)", comment)
+    since, group = match[1] if match else None, _group_of(comment, around)
+    return Function(name, returns.strip(), _variables(params, ","), since, group, _text(comment))
+
+
+def _descriptions(around: str | None, text: str) -> Iterator[Description]:
+    for comment, body, name in _TYPE.findall(text):
+        members = {member: " ".join(_text(doc).split()) for member, doc in _MEMBER.findall(body)}
+        yield Description(name, None, _group_of(comment, around), _text(comment), members or None)
+    for comment, name, params in _MACRO.findall(text):
+        yield Description(name, params or None, _group_of(comment, around), _text(comment), None)
 
 
 def _enumerators(body: str) -> dict[str, int]:
@@ -72,16 +122,29 @@ def _enumerators(body: str) -> dict[str, int]:
     return {name.strip(): int(value) for name, _, value in pairs}
 
 
+def _read_comments(interface: Interface, header: str) -> None:
+    for name, title, doc in _GROUP.findall(header):
+        interface.groups[name] = Group(title, _group_of(doc, None), _text(doc))
+
+    parts = _GROUP_START.split(header)
+    functions = []
+    for group, text in zip([None, *parts[1::2]], parts[::2]):
+        interface.descriptions += _descriptions(group, text)
+        interface.callbacks += [_function(group, *found) for found in _CALLBACK.findall(text)]
+        functions += [_function(group, *found) for found in _FUNCTION.findall(text)]
+
+    dated = {function.name for function in functions if function.since is not None}
+    for name in re.findall(r"^TCH_API\b[^(]*?(\w+)\(", header, re.MULTILINE):
+        if name not in dated:
+            raise ValueError(f"{name} needs a doc comment with @since")
+    interface.functions += functions
+
+
 def read(headers: Iterable[str]) -> Interface:
     interface = Interface()
     types = []
     for header in headers:
-        functions = [_function(*groups) for groups in _FUNCTION.findall(header)]
-        declared = len(re.findall(r"^TCH_API\b", header, re.MULTILINE))
-        if declared != sum(function.since is not None for function in functions):
-            raise ValueError("each TCH_API function needs a doc comment with @since")
-        interface.functions += functions
-        interface.callbacks += [_function(*groups) for groups in _CALLBACK.findall(header)]
+        _read_comments(interface, header)
         code = _COMMENT.sub("", header)
         interface.handles += _HANDLE.findall(code)
         interface.constants.update((name, int(value)) for name, value in _CONSTANT.findall(code))

@@ -1,4 +1,4 @@
-"""Generates the typed functions, their headers, the version script and api.json."""
+"""Generates the typed functions, their headers, the version script, api.json and man pages."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import declarations, exports, headers, table, wrappers
+from . import declarations, exports, headers, manpages, table, wrappers
 from .table import Row
 from .topics import TOPICS
 
@@ -29,7 +29,12 @@ def generate(rows: Sequence[Row], hand_written: Sequence[str]) -> dict[str, str]
     interface = declarations.read(public)
     files["libtorchc.map"] = exports.version_script(interface)
     marked = {path: _NOTICE + text for path, text in files.items()}
-    return {**marked, "api.json": exports.api_json(interface)}
+    pages = {f"man3/{name}.3": text for name, text in manpages.pages(interface, rows).items()}
+    data = {
+        "api.json": exports.api_json(interface, rows),
+        "facts.txt": exports.frozen_facts(interface),
+    }
+    return {**marked, **pages, **data}
 
 
 def main() -> int:
@@ -42,6 +47,10 @@ def main() -> int:
     except ValueError as error:
         print(f"opgen: {error}", file=sys.stderr)
         return 1
+    # The whole folder is installed, so a renamed function's page must go.
+    for path in options.output.glob("man3/*"):
+        if f"man3/{path.name}" not in files:
+            path.unlink()
     for name, text in files.items():
         path = options.output / name
         # An untouched file is not compiled again.
