@@ -44,9 +44,7 @@ PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 AS_IF([test "$have_check" = no], [have_check="no: install the package check to run make check"])
 TORCHC_TORCH_PYTHON
-
-AC_ARG_VAR([DOXYGEN], [Doxygen, for make doc])
-AC_PATH_PROG([DOXYGEN], [doxygen])
+TORCHC_DOXYGEN
 
 # Outside the system's own folders, a client needs to be told where the library is at run time.
 AS_CASE([$prefix], [/usr], [CLIENT_RPATH=], [CLIENT_RPATH='-Wl,-rpath,${libdir}'])
@@ -55,6 +53,7 @@ AC_SUBST([CLIENT_RPATH])
 AC_CONFIG_HEADERS([config.h])
 AC_CONFIG_FILES([
     Makefile
+    doc/Doxyfile
     include/torchc/version.h
     pkgconfig/torchc.pc
     pkgconfig/torchc-uninstalled.pc
@@ -70,5 +69,5 @@ AC_MSG_RESULT([
     CUDA            $libtorch_cuda
     unit tests      $have_check
     PyTorch tests   ${TORCH_PYTHON:-no: they need PyTorch $LIBTORCH_VERSION and NumPy in a Python}
-    make doc        ${DOXYGEN:-no: install the package doxygen}
+    make doc        $have_doxygen
 ])

@@ -1,0 +1,31 @@
+manual = \
+	doc/packaging.md
+
+dist_man_MANS = doc/man/torchc.1 doc/man/torchc.7
+EXTRA_DIST += $(manual) doc/layout.xml doc/style.css
+
+# Section 3 is generated, and has too many pages to list.
+section3dir = $(mandir)/man3
+
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(section3dir)'
+	cd $(srcdir)/generated/man3 && $(INSTALL_DATA) *.3 '$(DESTDIR)$(section3dir)'
+
+uninstall-local:
+	pages=`ls $(srcdir)/generated/man3` && \
+	if test -d '$(DESTDIR)$(section3dir)'; then cd '$(DESTDIR)$(section3dir)' && rm -f $$pages; fi
+
+.PHONY: doc
+if HAVE_DOXYGEN
+doc: doc/Doxyfile include/torchc/version.h $(srcdir)/generated/stamp
+	$(AM_V_at)rm -rf doc/html
+	$(AM_V_GEN)$(DOXYGEN) doc/Doxyfile
+	@echo "The manual starts at $(abs_builddir)/doc/html/index.html"
+else
+doc:
+	@echo "make doc needs the packages doxygen and doxygen-awesome-css; then configure again." >&2
+	@exit 1
+endif
+
+mostlyclean-local:
+	rm -rf doc/html
