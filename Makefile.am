@@ -11,8 +11,6 @@ EXTRA_DIST = .clang-format LICENSE NEWS README.md build-tools/apt-install quicks
 EXTRA_PROGRAMS =
 check_PROGRAMS =
 
-pkgconfig_DATA = pkgconfig/torchc.pc
-
 # Automake sees no C++ in the library, only the bridge's archive, and would link it without the C++
 # runtime. Naming a source that is never built is its documented way to choose the C++ linker.
 nodist_EXTRA_lib_libtorchc_la_SOURCES = lib/link-as.cpp
@@ -25,3 +23,4 @@ include examples/Makefile.inc
 include tests/Makefile.inc
 include bench/Makefile.inc
 include doc/Makefile.inc
+include packaging/Makefile.inc

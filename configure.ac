@@ -55,6 +55,8 @@ AC_CONFIG_FILES([
     Makefile
     doc/Doxyfile
     include/torchc/version.h
+    packaging/cmake/torchc-config.cmake
+    packaging/cmake/torchc-config-version.cmake
     pkgconfig/torchc.pc
     pkgconfig/torchc-uninstalled.pc
 ])

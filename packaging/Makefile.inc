@@ -1,0 +1,33 @@
+pkgconfig_DATA = pkgconfig/torchc.pc
+
+cmakedir = $(libdir)/cmake/torchc
+cmake_DATA = \
+	packaging/cmake/torchc-config-version.cmake \
+	packaging/cmake/torchc-config.cmake
+
+EXTRA_DIST += \
+	debian/changelog \
+	debian/control \
+	debian/copyright \
+	debian/libtorchc-dev.install \
+	debian/libtorchc-dev.manpages \
+	debian/libtorchc-doc.doc-base \
+	debian/libtorchc-doc.docs \
+	debian/libtorchc-doc.examples \
+	debian/libtorchc0.install \
+	debian/libtorchc0.symbols \
+	debian/not-installed \
+	debian/rules \
+	debian/source/format \
+	debian/tests/control \
+	debian/tests/first-program \
+	debian/torchc-tools.install \
+	debian/torchc-tools.manpages \
+	packaging/conda/recipe.yaml \
+	packaging/conda/variants.yaml \
+	packaging/debian/build \
+	packaging/debian/try-in-clean-root
+
+.PHONY: deb
+deb: dist
+	$(srcdir)/packaging/debian/build $(distdir).tar.gz deb

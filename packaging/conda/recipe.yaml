@@ -1,0 +1,61 @@
+# For rattler-build. See doc/packaging.md.
+package:
+  name: torchc
+  version: 0.1.0
+
+source:
+  path: ../..
+
+build:
+  number: 0
+  skip: not linux
+  script:
+    - autoreconf -fi
+    - mkdir -p build/conda && cd build/conda
+    - ../../configure --prefix="$PREFIX" --with-libtorch="$PREFIX"
+    - make -j"$CPU_COUNT"
+    - make install
+    - rm "$PREFIX/lib/libtorchc.la"
+
+requirements:
+  build:
+    - ${{ compiler('c') }}
+    - ${{ compiler('cxx') }}
+    - ${{ stdlib('c') }}
+    - autoconf
+    - automake
+    - libtool
+    - make
+    - pkg-config
+    - python >=3.9
+  host:
+    - jansson
+    - libtorch ${{ libtorch }} cpu*
+    - libzip
+    - zlib
+  run:
+    # The library is built for one libtorch. Programs that use it are not.
+    - libtorch ${{ libtorch }}.* cpu*
+  run_exports:
+    - ${{ pin_subpackage('torchc', upper_bound=None) }}
+
+tests:
+  - files:
+      source:
+        - examples/hello.c
+    requirements:
+      run:
+        - ${{ compiler('c') }}
+        - ${{ stdlib('c') }}
+        - pkg-config
+    script:
+      - $CC examples/hello.c $(pkg-config --cflags --libs torchc) -o hello
+      - ./hello | grep -F '[ 9., 13.]'
+
+about:
+  summary: PyTorch for C
+  description: |
+    Tensors, autograd, operators, layers, optimizers and exported models of libtorch, behind a
+    C ABI that stays the same whichever libtorch is underneath.
+  license: BSD-3-Clause
+  license_file: LICENSE
