@@ -23,4 +23,5 @@ include examples/Makefile.inc
 include tests/Makefile.inc
 include bench/Makefile.inc
 include doc/Makefile.inc
+include abi/Makefile.inc
 include packaging/Makefile.inc
