@@ -21,6 +21,7 @@ include lib/ops/Makefile.inc
 include tools/Makefile.inc
 include examples/Makefile.inc
 include tests/Makefile.inc
+include tests/packaging/Makefile.inc
 include bench/Makefile.inc
 include doc/Makefile.inc
 include abi/Makefile.inc
