@@ -1,10 +1,13 @@
 pkginclude_HEADERS = \
 	include/torchc/autograd.h \
 	include/torchc/call.h \
+	include/torchc/classtype.h \
 	include/torchc/data.h \
 	include/torchc/dtype.h \
+	include/torchc/element.h \
 	include/torchc/enumtype.h \
 	include/torchc/export.h \
+	include/torchc/function.h \
 	include/torchc/functional.h \
 	include/torchc/handle.h \
 	include/torchc/init.h \
@@ -15,7 +18,10 @@ pkginclude_HEADERS = \
 	include/torchc/model.h \
 	include/torchc/module.h \
 	include/torchc/nn.h \
+	include/torchc/object.h \
 	include/torchc/optim.h \
+	include/torchc/pointer.h \
+	include/torchc/property.h \
 	include/torchc/random.h \
 	include/torchc/scalar.h \
 	include/torchc/scope.h \
@@ -24,6 +30,7 @@ pkginclude_HEADERS = \
 	include/torchc/subscript.h \
 	include/torchc/tensor.h \
 	include/torchc/torchc.h \
+	include/torchc/typeptr.h \
 	include/torchc/types.h \
 	include/torchc/value.h \
 	include/torchc/variant.h

@@ -107,6 +107,39 @@ TCH_API int64_t tch_reference_count(const void *handle);
  */
 TCH_API const char *tch_handle_kind(const void *handle);
 
+/**
+ * Tell whether two handles stand for the same thing.
+ *
+ * Pointers are equal if they are at one address with one element type; tensors, models, classes and
+ * functions if they are one object of libtorch. Variants, types, properties and values are compared
+ * by content. Any other handle equals only itself.
+ *
+ * @param a  Any handle.
+ * @param b  Another.
+ * @return False also if either is not a handle.
+ * @since 0.1
+ */
+TCH_API bool tch_handle_equals(const void *a, const void *b);
+
+/**
+ * Hash a handle, so that equal ones have equal hashes within one process.
+ *
+ * @param handle  Any handle.
+ * @return The hash, or 0 if it is not a handle.
+ * @since 0.1
+ */
+TCH_API uint64_t tch_handle_hash(const void *handle);
+
+/**
+ * Describe a handle.
+ *
+ * @param s       Scope that owns the result.
+ * @param handle  Any handle.
+ * @return What its module's `_str` function gives, or else its kind and address.
+ * @since 0.1
+ */
+TCH_API const char *tch_handle_str(tch_scope *s, const void *handle);
+
 /** @} */
 
 TCH_END_DECLS

@@ -82,6 +82,18 @@ typedef struct {
     size_t count;            /**< How many there are. */
 } tch_modules;
 
+/** Types. */
+typedef struct {
+    const tch_type *const *data; /**< The items. */
+    size_t count;                /**< How many there are. */
+} tch_types;
+
+/** Functions. */
+typedef struct {
+    tch_function *const *data; /**< The items. */
+    size_t count;              /**< How many there are. */
+} tch_functions;
+
 /** A literal ::tch_ints. */
 #define TCH_INTS(...) TCH_LIST_(tch_ints, int64_t, __VA_ARGS__)
 /** A literal ::tch_floats. */
@@ -96,6 +108,10 @@ typedef struct {
 #define TCH_VALUES(...) TCH_LIST_(tch_values, tch_value *, __VA_ARGS__)
 /** A literal ::tch_modules. */
 #define TCH_MODULES(...) TCH_LIST_(tch_modules, tch_module *, __VA_ARGS__)
+/** A literal ::tch_types. */
+#define TCH_TYPES(...) TCH_LIST_(tch_types, const tch_type *, __VA_ARGS__)
+/** A literal ::tch_functions. */
+#define TCH_FUNCTIONS(...) TCH_LIST_(tch_functions, tch_function *, __VA_ARGS__)
 
 /** A list with no items: `TCH_EMPTY(tch_ints)` is the shape of a single number. */
 #define TCH_EMPTY(list) TCH_STRUCT_(list, NULL, 0)

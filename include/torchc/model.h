@@ -5,6 +5,7 @@
 #ifndef TORCHC_MODEL_H
 #define TORCHC_MODEL_H
 
+#include <torchc/dtype.h>
 #include <torchc/list.h>
 
 TCH_BEGIN_DECLS
@@ -14,6 +15,7 @@ TCH_BEGIN_DECLS
  * TorchScript programs, made by `torch.jit.script` or `torch.jit.trace`. See @ref models.
  *
  * A model is code: load only those that you trust. Many threads may run one at once.
+ * Calling `forward` also runs its hooks, as `model(x)` does in Python.
  * @{
  */
 
@@ -64,6 +66,254 @@ TCH_API tch_value *tch_model_call(tch_scope *s, tch_model *m, const char *method
  */
 TCH_API tch_value *tch_model_call_with(tch_scope *s, tch_model *m, const char *method,
                                        tch_values arguments, tch_strings keywords);
+
+/**
+ * Load a model from memory, as tch_model_load() does from a file.
+ *
+ * @param s      Scope that owns the result.
+ * @param data   The file's content, which is not needed afterwards.
+ * @param bytes  Its size.
+ * @return The model.
+ * @since 0.1
+ */
+TCH_API tch_model *tch_model_load_memory(tch_scope *s, const void *data, size_t bytes);
+
+/**
+ * Make a model from TorchScript source.
+ *
+ * @param s       Scope that owns the result.
+ * @param source  Its methods, such as "def forward(self, x):\\n  return x + 1".
+ * @return The model, in eval mode.
+ * @since 0.1
+ */
+TCH_API tch_model *tch_model_compile(tch_scope *s, const char *source);
+
+/**
+ * Save a model and its extra files for `torch.jit.load`. An earlier file stays whole on failure.
+ *
+ * @param s     Scope that receives an error.
+ * @param m     A model to whose classes C has added no function.
+ * @param path  The file.
+ * @return The scope's status.
+ * @since 0.1
+ */
+TCH_API tch_status tch_model_save(tch_scope *s, tch_model *m, const char *path);
+
+/**
+ * Python's `model.name`.
+ *
+ * @param s     Scope that owns the result.
+ * @param m     The model.
+ * @param name  An attribute, a property or a constant. "a.b" reaches inside `a`.
+ * @return The value.
+ * @since 0.1
+ */
+TCH_API tch_value *tch_model_get(tch_scope *s, tch_model *m, const char *name);
+
+/**
+ * Python's `model.name = value`.
+ *
+ * @param s      Scope that receives an error.
+ * @param m      The model.
+ * @param name   An attribute, or a property with a setter. "a.b" reaches inside `a`.
+ * @param value  The new value.
+ * @return The scope's status.
+ * @since 0.1
+ */
+TCH_API tch_status tch_model_set(tch_scope *s, tch_model *m, const char *name, tch_value *value);
+
+/**
+ * Get a model's class.
+ *
+ * @param s  Scope that owns the result.
+ * @param m  The model.
+ * @return The class.
+ * @since 0.1
+ */
+TCH_API tch_class *tch_model_class(tch_scope *s, tch_model *m);
+
+/**
+ * Get a model as an instance of its class.
+ *
+ * @param s  Scope that owns the result.
+ * @param m  The model.
+ * @return The same object, not a copy.
+ * @since 0.1
+ */
+TCH_API tch_value *tch_model_to_value(tch_scope *s, tch_model *m);
+
+/**
+ * Get an instance of a module's class as a model.
+ *
+ * @param s  Scope that owns the result.
+ * @param v  The instance.
+ * @return The same object, not a copy.
+ * @since 0.1
+ */
+TCH_API tch_model *tch_model_from_value(tch_scope *s, const tch_value *v);
+
+/**
+ * Get the parameters of a model and of all inside it.
+ *
+ * @param s  Scope that owns the result.
+ * @param m  The model.
+ * @return The parameters themselves. One that is shared comes once.
+ * @since 0.1
+ */
+TCH_API tch_tensors tch_model_parameters(tch_scope *s, tch_model *m);
+
+/**
+ * Get the parameters by name, such as "layer1.weight".
+ *
+ * @param s  Scope that owns the result.
+ * @param m  The model.
+ * @return The parameters themselves.
+ * @since 0.1
+ */
+TCH_API tch_state *tch_model_named_parameters(tch_scope *s, tch_model *m);
+
+/**
+ * Get the buffers by name.
+ *
+ * @param s  Scope that owns the result.
+ * @param m  The model.
+ * @return The buffers themselves.
+ * @since 0.1
+ */
+TCH_API tch_state *tch_model_named_buffers(tch_scope *s, tch_model *m);
+
+/**
+ * Get the names of all modules inside a model, such as "layer1" and "layer1.0".
+ *
+ * @param s  Scope that owns the result.
+ * @param m  The model.
+ * @return The names, each parent before its children.
+ * @since 0.1
+ */
+TCH_API tch_strings tch_model_submodule_names(tch_scope *s, tch_model *m);
+
+/**
+ * Get a module inside a model.
+ *
+ * @param s     Scope that owns the result.
+ * @param m     The model.
+ * @param name  One of tch_model_submodule_names().
+ * @return The module itself, not a copy.
+ * @since 0.1
+ */
+TCH_API tch_model *tch_model_submodule(tch_scope *s, tch_model *m, const char *name);
+
+/**
+ * Put a model and all inside it into training mode or eval mode.
+ *
+ * @param s         Scope that receives an error.
+ * @param m         The model. A frozen one has only eval mode.
+ * @param training  False is Python's `eval()`.
+ * @return The scope's status.
+ * @since 0.1
+ */
+TCH_API tch_status tch_model_set_training(tch_scope *s, tch_model *m, bool training);
+
+/**
+ * Tell whether a model is in training mode.
+ *
+ * @param s  Scope that receives an error.
+ * @param m  The model.
+ * @return True if it is.
+ * @since 0.1
+ */
+TCH_API bool tch_model_training(tch_scope *s, tch_model *m);
+
+/**
+ * Choose whether gradients are computed for a model's real and complex parameters.
+ *
+ * @param s         Scope that receives an error.
+ * @param m         The model.
+ * @param required  True to train them.
+ * @return The scope's status.
+ * @since 0.1
+ */
+TCH_API tch_status tch_model_set_requires_grad(tch_scope *s, tch_model *m, bool required);
+
+/**
+ * Move a model's parameters and buffers, in place. After a failure, none has moved.
+ *
+ * @param s       Scope that receives an error.
+ * @param m       The model.
+ * @param device  The device's name, or NULL for the scope's device.
+ * @return The scope's status.
+ * @since 0.1
+ */
+TCH_API tch_status tch_model_to_device(tch_scope *s, tch_model *m, const char *device);
+
+/**
+ * Convert a model's real parameters and buffers, in place. Integers stay as they are.
+ *
+ * @param s      Scope that receives an error.
+ * @param m      The model.
+ * @param dtype  A real type, such as ::TCH_FLOAT64.
+ * @return The scope's status.
+ * @since 0.1
+ */
+TCH_API tch_status tch_model_to_dtype(tch_scope *s, tch_model *m, tch_dtype dtype);
+
+/**
+ * Copy a model, with its own weights and attributes and the same class.
+ *
+ * @param s  Scope that owns the result.
+ * @param m  The model.
+ * @return The copy.
+ * @since 0.1
+ */
+TCH_API tch_model *tch_model_clone(tch_scope *s, tch_model *m);
+
+/**
+ * Make a faster copy of a model, whose weights and attributes have become constants.
+ *
+ * @param s     Scope that owns the result.
+ * @param m     A model in eval mode.
+ * @param keep  Attributes and methods to keep, besides `forward`.
+ * @return The frozen copy.
+ * @since 0.1
+ */
+TCH_API tch_model *tch_model_freeze(tch_scope *s, tch_model *m, tch_strings keep);
+
+/**
+ * Get the names of the extra files that were saved with a model, or set since.
+ *
+ * @param s  Scope that owns the result.
+ * @param m  The model.
+ * @return The names.
+ * @since 0.1
+ */
+TCH_API tch_strings tch_model_extra_file_names(tch_scope *s, tch_model *m);
+
+/**
+ * Read an extra file.
+ *
+ * @param s      Scope that owns the result.
+ * @param m      The model.
+ * @param name   The file's name.
+ * @param bytes  Receives its size, unless NULL.
+ * @return A copy of its content, with a NUL after it.
+ * @since 0.1
+ */
+TCH_API const char *tch_model_extra_file(tch_scope *s, tch_model *m, const char *name,
+                                         size_t *bytes);
+
+/**
+ * Add or replace an extra file, for tch_model_save() to write.
+ *
+ * @param s      Scope that receives an error.
+ * @param m      The model.
+ * @param name   The file's name.
+ * @param data   Its content, which is copied.
+ * @param bytes  Its size.
+ * @return The scope's status.
+ * @since 0.1
+ */
+TCH_API tch_status tch_model_set_extra_file(tch_scope *s, tch_model *m, const char *name,
+                                            const void *data, size_t bytes);
 
 /** @} */
 

@@ -6,7 +6,7 @@
 #define TORCHC_SCOPE_H
 
 #include <torchc/dtype.h>
-#include <torchc/types.h>
+#include <torchc/list.h>
 
 TCH_BEGIN_DECLS
 
@@ -249,6 +249,15 @@ TCH_API tch_status tch_scope_set_threads(tch_scope *s, int count);
  * @since 0.1
  */
 TCH_API int tch_scope_threads(tch_scope *s);
+
+/**
+ * List the devices that tensors with data can be made on.
+ *
+ * @param s  Scope that owns the result.
+ * @return "cpu", and then "cuda:0" and so on.
+ * @since 0.1
+ */
+TCH_API tch_strings tch_devices(tch_scope *s);
 
 /** @} */
 

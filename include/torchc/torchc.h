@@ -7,9 +7,12 @@
 
 #include <torchc/autograd.h>
 #include <torchc/call.h>
+#include <torchc/classtype.h>
 #include <torchc/data.h>
 #include <torchc/dtype.h>
+#include <torchc/element.h>
 #include <torchc/enumtype.h>
+#include <torchc/function.h>
 #include <torchc/functional.h>
 #include <torchc/handle.h>
 #include <torchc/init.h>
@@ -20,8 +23,11 @@
 #include <torchc/model.h>
 #include <torchc/module.h>
 #include <torchc/nn.h>
+#include <torchc/object.h>
 #include <torchc/ops.h>
 #include <torchc/optim.h>
+#include <torchc/pointer.h>
+#include <torchc/property.h>
 #include <torchc/random.h>
 #include <torchc/scalar.h>
 #include <torchc/scope.h>
@@ -29,6 +35,7 @@
 #include <torchc/stream.h>
 #include <torchc/subscript.h>
 #include <torchc/tensor.h>
+#include <torchc/typeptr.h>
 #include <torchc/types.h>
 #include <torchc/value.h>
 #include <torchc/variant.h>

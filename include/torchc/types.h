@@ -29,6 +29,18 @@ typedef enum {
 
 /** Owns results, keeps the first error and carries the modes. @ingroup scope */
 typedef struct tch_scope tch_scope;
+/** A bounds-checked native array. @ingroup pointer */
+typedef struct tch_pointer tch_pointer;
+/** The type of a pointer's elements. @ingroup element */
+typedef struct tch_element tch_element;
+/** A type of libtorch's values. @ingroup typeptr */
+typedef struct tch_type tch_type;
+/** A TorchScript class. @ingroup classtype */
+typedef struct tch_class tch_class;
+/** A name with a getter and perhaps a setter. @ingroup property */
+typedef struct tch_property tch_property;
+/** A TorchScript function, a method or a C callback. @ingroup function */
+typedef struct tch_function tch_function;
 /** One of several alternatives of an option. @ingroup variant */
 typedef struct tch_variant tch_variant;
 /** An n-dimensional array. @ingroup tensor */

@@ -5,6 +5,7 @@
 #ifndef TORCHC_VALUE_H
 #define TORCHC_VALUE_H
 
+#include <torchc/handle.h>
 #include <torchc/list.h>
 
 TCH_BEGIN_DECLS
@@ -289,7 +290,7 @@ TCH_API tch_floats tch_value_to_floats(tch_scope *s, const tch_value *v);
 TCH_API tch_tensors tch_value_to_tensors(tch_scope *s, const tch_value *v);
 
 /**
- * Count the items of a list or a tuple.
+ * Count the items of a list, a tuple or a dict.
  *
  * @param s  Scope that receives an error.
  * @param v  The value.
@@ -318,6 +319,156 @@ TCH_API tch_value *tch_value_item(tch_scope *s, const tch_value *v, int64_t inde
  * @since 0.1
  */
 TCH_API tch_values tch_value_items(tch_scope *s, const tch_value *v);
+
+/**
+ * Get a field of a named tuple.
+ *
+ * @param s     Scope that owns the result.
+ * @param v     The value.
+ * @param name  The field's name.
+ * @return The item.
+ * @since 0.1
+ */
+TCH_API tch_value *tch_value_field(tch_scope *s, const tch_value *v, const char *name);
+
+/**
+ * Make a dict, of the narrowest type that holds all of its keys and items.
+ *
+ * @param s      Scope that owns the result.
+ * @param keys   The keys, in order. A repeated one is ::TCH_ERR_ARGUMENT.
+ * @param items  One for each key.
+ * @return The value.
+ * @since 0.1
+ */
+TCH_API tch_value *tch_value_dict(tch_scope *s, tch_values keys, tch_values items);
+
+/**
+ * Get the keys of a dict, in order.
+ *
+ * @param s  Scope that owns the result.
+ * @param v  A dict.
+ * @return The keys.
+ * @since 0.1
+ */
+TCH_API tch_values tch_value_dict_keys(tch_scope *s, const tch_value *v);
+
+/**
+ * Get the items of a dict, in the order of its keys.
+ *
+ * @param s  Scope that owns the result.
+ * @param v  A dict.
+ * @return The items.
+ * @since 0.1
+ */
+TCH_API tch_values tch_value_dict_items(tch_scope *s, const tch_value *v);
+
+/**
+ * Tell whether a dict has a key.
+ *
+ * @param s    Scope that receives an error.
+ * @param v    A dict.
+ * @param key  The key.
+ * @return True if it does.
+ * @since 0.1
+ */
+TCH_API bool tch_value_dict_has(tch_scope *s, const tch_value *v, const tch_value *key);
+
+/**
+ * Look a key up in a dict.
+ *
+ * @param s    Scope that owns the result.
+ * @param v    A dict.
+ * @param key  The key. An unknown one is ::TCH_ERR_ARGUMENT.
+ * @return The item.
+ * @since 0.1
+ */
+TCH_API tch_value *tch_value_dict_get(tch_scope *s, const tch_value *v, const tch_value *key);
+
+/**
+ * Get a member of an enum.
+ *
+ * @param s       Scope that owns the result.
+ * @param type    The enum, from tch_type_enum() or from a model's schema.
+ * @param member  The member's name.
+ * @return The value.
+ * @since 0.1
+ */
+TCH_API tch_value *tch_value_enum(tch_scope *s, const tch_type *type, const char *member);
+
+/**
+ * Get the name of an enum's member.
+ *
+ * @param s  Scope that owns the result.
+ * @param v  The value.
+ * @return The name.
+ * @since 0.1
+ */
+TCH_API const char *tch_value_enum_name(tch_scope *s, const tch_value *v);
+
+/**
+ * Get the value of an enum's member.
+ *
+ * @param s  Scope that owns the result.
+ * @param v  The value.
+ * @return An int, a float or a str.
+ * @since 0.1
+ */
+TCH_API tch_value *tch_value_enum_value(tch_scope *s, const tch_value *v);
+
+/**
+ * Make a capsule, which carries a C pointer through libtorch.
+ *
+ * @param s           Scope that owns the result.
+ * @param pointer     Any pointer.
+ * @param destructor  Called once with @p pointer when no value or object holds the capsule, even if
+ *                    this call fails; may be NULL.
+ * @return A value whose type is tch_type_capsule().
+ * @since 0.1
+ */
+TCH_API tch_value *tch_value_from_capsule(tch_scope *s, void *pointer, tch_destructor destructor);
+
+/**
+ * Read a capsule that tch_value_from_capsule() made.
+ *
+ * @param s  Scope that receives an error.
+ * @param v  The value.
+ * @return Its pointer.
+ * @since 0.1
+ */
+TCH_API void *tch_value_to_capsule(tch_scope *s, const tch_value *v);
+
+/**
+ * Convert a value as a call would convert an argument.
+ *
+ * An int becomes a float, a tuple a list or a named tuple, and an empty list one of any type.
+ *
+ * @param s     Scope that owns the result.
+ * @param v     The value.
+ * @param type  The type.
+ * @return A value of that type. If there is none, ::TCH_ERR_TYPE.
+ * @since 0.1
+ */
+TCH_API tch_value *tch_value_convert(tch_scope *s, const tch_value *v, const tch_type *type);
+
+/**
+ * Copy a value and all inside it, tensors included.
+ *
+ * @param s  Scope that owns the result.
+ * @param v  The value. libtorch cannot copy a capsule, or an object that holds one.
+ * @return The copy.
+ * @since 0.1
+ */
+TCH_API tch_value *tch_value_copy(tch_scope *s, const tch_value *v);
+
+/**
+ * Write a value as text, much as Python's `repr` does.
+ *
+ * @param s  Scope that owns the result.
+ * @param v  The value.
+ * @return The text.
+ * @since 0.1
+ */
+TCH_API const char *tch_value_str(tch_scope *s, const tch_value *v);
 
 /** @} */
 

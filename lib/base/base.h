@@ -47,6 +47,12 @@ static inline void prefetch(const void *data, int64_t bytes)
         __builtin_prefetch((const char *)data + done, 0, 2);
 }
 
+static inline uint64_t hash_address(const void *address)
+{
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    return (uintptr_t)address * golden_ratio >> 24;
+}
+
 /* FNV-1a. */
 static inline uint64_t hash_bytes(const void *data, size_t size)
 {

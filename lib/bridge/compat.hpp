@@ -3,6 +3,7 @@
 #define BRIDGE_COMPAT_HPP
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -131,6 +132,21 @@ private:
         return {data, data, Deallocate, c10::Device(at::kCPU)};
     }
 };
+
+#if LIBTORCH_AT_LEAST(2, 2)
+using std::nullopt;
+#else
+using c10::nullopt;
+#endif
+
+namespace missing_types
+{
+#if !LIBTORCH_AT_LEAST(2, 0)
+struct SymBoolType {
+    static std::nullptr_t get() { return nullptr; }
+};
+#endif
+} // namespace missing_types
 
 // Autograd nodes moved from std::shared_ptr to c10::intrusive_ptr.
 template <typename Node, typename... Args>

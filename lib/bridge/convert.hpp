@@ -96,6 +96,9 @@ c10::IValue to_ivalue(const bridge_arg &arg);
 // Without a tensor's sizes, which IValue::type() would record.
 c10::TypePtr plain_type(const c10::IValue &value);
 
+// The narrowest type that holds all of the items.
+c10::TypePtr common_type(c10::ArrayRef<const bridge_value *> items);
+
 // Of a list or a tuple.
 c10::ArrayRef<c10::IValue> elements_of(const c10::IValue &sequence);
 

@@ -62,3 +62,10 @@ bool bridge_stream_synchronize(bridge_context *context, const bridge_value *stre
 {
     return run(context, [&] { ivalue_of(stream).toStream().synchronize(); });
 }
+
+int bridge_gpu_count(void)
+{
+    return c10::impl::hasDeviceGuardImpl(c10::kCUDA)
+               ? c10::impl::getDeviceGuardImpl(c10::kCUDA)->deviceCount()
+               : 0;
+}

@@ -24,6 +24,8 @@ bool bridge_generator_set_state(bridge_context *context, const bridge_value *gen
                                 bridge_tensor *state);
 bool bridge_seed_gpus(bridge_context *context, uint64_t seed);
 
+int bridge_gpu_count(void);
+
 TCH_END_DECLS
 
 #endif

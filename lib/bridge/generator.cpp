@@ -136,9 +136,7 @@ bool bridge_generator_set_state(bridge_context *context, const bridge_value *gen
 bool bridge_seed_gpus(bridge_context *context, uint64_t seed)
 {
     return run(context, [&] {
-        if (!at::hasCUDA())
-            return;
-        const auto count = c10::impl::getDeviceGuardImpl(c10::kCUDA)->deviceCount();
+        const auto count = static_cast<c10::DeviceIndex>(bridge_gpu_count());
         for (c10::DeviceIndex index = 0; index < count; index++) {
             at::Generator generator = at::globalContext().defaultGenerator({c10::kCUDA, index});
             const std::lock_guard<std::mutex> lock(generator.mutex());

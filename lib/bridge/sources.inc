@@ -3,8 +3,12 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/autograd.cpp \
 	lib/bridge/autograd.h \
 	lib/bridge/call.hpp \
+	lib/bridge/callback.cpp \
+	lib/bridge/class.cpp \
+	lib/bridge/class.h \
 	lib/bridge/compat.hpp \
 	lib/bridge/conform.cpp \
+	lib/bridge/container.cpp \
 	lib/bridge/context.cpp \
 	lib/bridge/context.h \
 	lib/bridge/convert.hpp \
@@ -18,9 +22,14 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/model.cpp \
 	lib/bridge/model.h \
 	lib/bridge/modes.cpp \
+	lib/bridge/object.cpp \
 	lib/bridge/operator.cpp \
 	lib/bridge/operator.h \
+	lib/bridge/singletons.h \
 	lib/bridge/tensor.cpp \
 	lib/bridge/tensor.h \
+	lib/bridge/type.cpp \
+	lib/bridge/type.h \
+	lib/bridge/type.hpp \
 	lib/bridge/value.cpp \
 	lib/bridge/value.h

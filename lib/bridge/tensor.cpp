@@ -177,3 +177,12 @@ bool bridge_tensor_assign(bridge_context *context, bridge_tensor *tensor,
             to_tensor(tensor).index_put_(to_index(index, count), to_scalar(number));
     });
 }
+
+bool bridge_tensor_pin(bridge_context *context, bridge_tensor *tensor, bridge_value *storage)
+{
+    return attempt(context, [&] {
+        const c10::Storage &pinned = impl_of(tensor)->storage();
+        pinned.unsafeGetStorageImpl()->set_resizable(false);
+        hand_over(pinned, storage);
+    });
+}

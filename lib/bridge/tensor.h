@@ -61,6 +61,9 @@ bool bridge_tensor_assign(bridge_context *context, bridge_tensor *tensor,
                           const bridge_subscript *index, size_t count, bridge_tensor *value,
                           tch_scalar number);
 
+/* Keeps the storage alive in `storage`, and stops it from ever moving. */
+bool bridge_tensor_pin(bridge_context *context, bridge_tensor *tensor, bridge_value *storage);
+
 TCH_END_DECLS
 
 #endif

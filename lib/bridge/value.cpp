@@ -1,4 +1,6 @@
 // IValues from C data and back.
+#include <algorithm>
+
 #include <ATen/core/jit_type.h>
 
 #include "bridge/convert.hpp"
@@ -37,6 +39,45 @@ bridge_arg number_arg(tch_scalar number)
     return arg;
 }
 
+// IValue's own == would compare tensors by their elements, and throw if there are several.
+bool same_content(const c10::IValue &a, const c10::IValue &b)
+{
+    if ((a.isList() && b.isList()) || (a.isTuple() && b.isTuple())) {
+        const c10::ArrayRef<c10::IValue> left = elements_of(a), right = elements_of(b);
+        return std::equal(left.begin(), left.end(), right.begin(), right.end(), same_content);
+    }
+    if (a.isGenericDict() && b.isGenericDict()) {
+        const c10::impl::GenericDict left = a.toGenericDict(), right = b.toGenericDict();
+        return left.size() == right.size() &&
+               std::all_of(left.begin(), left.end(), [&](const auto &entry) {
+                   return right.contains(entry.key()) &&
+                          same_content(entry.value(), right.at(entry.key()));
+               });
+    }
+    if (a.isComplexDouble() && b.isComplexDouble())
+        return a.toComplexDouble() == b.toComplexDouble();
+    return a.isTensor() ? b.isTensor() && a.toTensor().is_same(b.toTensor()) : a == b;
+}
+
+} // namespace
+
+c10::TypePtr plain_type(const c10::IValue &value)
+{
+    if (value.isTensor())
+        return c10::TensorType::get();
+    if (!value.isTuple() || value.toTupleRef().type()->name())
+        return value.type();
+    std::vector<c10::TypePtr> types;
+    for (const c10::IValue &item : elements_of(value))
+        types.push_back(plain_type(item));
+    return c10::TupleType::create(std::move(types));
+}
+
+c10::ArrayRef<c10::IValue> elements_of(const c10::IValue &sequence)
+{
+    return sequence.isList() ? sequence.toListRef() : sequence.toTupleRef().elements().asArrayRef();
+}
+
 c10::TypePtr common_type(c10::ArrayRef<const bridge_value *> items)
 {
     // TorchScript takes `[]` for a list of tensors too.
@@ -53,18 +94,6 @@ c10::TypePtr common_type(c10::ArrayRef<const bridge_value *> items)
         common = *unified;
     }
     return common;
-}
-
-} // namespace
-
-c10::TypePtr plain_type(const c10::IValue &value)
-{
-    return value.isTensor() ? c10::TensorType::get() : c10::unshapedType(value.type());
-}
-
-c10::ArrayRef<c10::IValue> elements_of(const c10::IValue &sequence)
-{
-    return sequence.isList() ? sequence.toListRef() : sequence.toTupleRef().elements().asArrayRef();
 }
 
 c10::Scalar to_scalar(const tch_scalar &number)
@@ -244,4 +273,23 @@ const char *bridge_value_type_name(bridge_context *context, const bridge_value *
     attempt(context,
             [&] { name = reserve_text(context, plain_type(ivalue_of(value))->annotation_str()); });
     return name;
+}
+
+bool bridge_value_equals(const bridge_value *a, const bridge_value *b)
+{
+    try {
+        return same_content(ivalue_of(a), ivalue_of(b));
+    } catch (...) {
+        return false;
+    }
+}
+
+uint64_t bridge_value_hash(const bridge_value *value)
+{
+    const c10::IValue &v = ivalue_of(value);
+    if (v.isInt() || v.isDouble() || v.isBool() || v.isString() || v.isTensor())
+        return c10::IValue::hash(v);
+    if (v.isObject())
+        return std::hash<const void *>()(&v.toObjectRef());
+    return v.isList() || v.isTuple() ? elements_of(v).size() : 0;
 }

@@ -73,6 +73,36 @@ void bridge_value_item(const bridge_value *sequence, size_t index, bridge_value 
 /* As an annotation, such as "List[int]". */
 const char *bridge_value_type_name(bridge_context *context, const bridge_value *value);
 
+/* Tensors are equal only to themselves. */
+bool bridge_value_equals(const bridge_value *a, const bridge_value *b);
+uint64_t bridge_value_hash(const bridge_value *value);
+bool bridge_value_deep_copy(bridge_context *context, const bridge_value *value, bridge_value *copy);
+
+bool bridge_dict_new(bridge_context *context, const bridge_value *const *keys,
+                     const bridge_value *const *items, size_t count, bridge_value *dict);
+size_t bridge_dict_count(const bridge_value *dict);
+
+/* Each has room for all entries, or is NULL. */
+void bridge_dict_entries(const bridge_value *dict, bridge_value *keys, bridge_value *items);
+
+/* False, and no failure, if the key is not there. */
+bool bridge_dict_find(bridge_context *context, const bridge_value *dict, const bridge_value *key,
+                      bridge_value *item);
+
+/* The key and the item are of the dict's types. */
+bool bridge_dict_put(bridge_context *context, const bridge_value *dict, const bridge_value *key,
+                     const bridge_value *item);
+
+const char *bridge_enum_name(bridge_context *context, const bridge_value *member);
+void bridge_enum_value(const bridge_value *member, bridge_value *value);
+
+/* Calls the destructor exactly once, even on failure. */
+bool bridge_capsule_new(bridge_context *context, void *pointer, tch_destructor destructor,
+                        bridge_value *capsule);
+
+/* False if the value is not a capsule from bridge_capsule_new. */
+bool bridge_capsule_open(const bridge_value *capsule, void **pointer);
+
 TCH_END_DECLS
 
 #endif

@@ -1,15 +1,23 @@
-/* Calling TorchScript's functions and methods. */
+/* The function handle, and calling TorchScript's functions and methods. */
 #ifndef CLASSTYPE_FUNCTION_H
 #define CLASSTYPE_FUNCTION_H
 
+#include <torchc/function.h>
+
 #include "bridge/function.h"
+#include "typeptr/type.h"
 #include "value/arguments.h"
 
-/* `self` is NULL for a plain function. The arguments are checked here. */
-bool function_run(tch_scope *s, bridge_function *function, const bridge_value *self,
-                  const call_arguments *given, bridge_value *result);
+struct tch_function {
+    tch_type as_type;
+};
 
-/* NULL after failing. */
-bridge_function *method_find(tch_scope *s, const bridge_value *object, const char *name);
+extern const handle_class function_class;
+
+/* Checks the name and the arguments. A call of "forward" runs its hooks too. */
+tch_value *method_call(tch_scope *s, const bridge_value *object, const char *name,
+                       const call_arguments *given);
+
+#define function_check(s, f, name) scope_check_handle(s, f, HANDLE_FUNCTION, name)
 
 #endif

@@ -30,17 +30,41 @@ static size_t read_file(const bridge_source *source, size_t position, void *out,
     return done;
 }
 
-static bool load(tch_scope *local, const bridge_source *source, bridge_value *module)
+typedef struct {
+    bridge_source source;
+    const char *data;
+} memory_source;
+
+static size_t read_memory(const bridge_source *source, size_t position, void *out, size_t bytes)
+{
+    if (bytes > 0)
+        memcpy(out, ((const memory_source *)source)->data + position, bytes);
+    return bytes;
+}
+
+static tch_model *load(tch_scope *local, const bridge_source *source)
 {
     char start[FILE_IDENTIFY_BYTES] = {0};
     size_t length =
         source->read(source, 0, start, (size_t)min_int(sizeof start, (int64_t)source->size));
     scope_make_lasting(local);
-    return scope_ok(local) &&
-           scope_require(local, memcmp(start, "PK\3\4", 4) == 0, TCH_ERR_FORMAT,
-                         "%s is not a TorchScript model%s", source->label,
-                         file_identify(start, length)) &&
-           bridge_model_load(&local->context, source, module);
+    bridge_value module;
+    bridge_value extra_files;
+    bool loaded = scope_ok(local) &&
+                  scope_require(local, memcmp(start, "PK\3\4", 4) == 0, TCH_ERR_FORMAT,
+                                "%s is not a TorchScript model%s", source->label,
+                                file_identify(start, length)) &&
+                  bridge_model_load(&local->context, source, &module, &extra_files);
+    return loaded ? model_adopt(local, &module, &extra_files) : NULL;
+}
+
+tch_model *tch_model_load_memory(tch_scope *s, const void *data, size_t bytes)
+{
+    if (!scope_enter(s) || !scope_check_items(s, data, bytes, "data"))
+        return NULL;
+    SCOPE_LOCAL(local, s);
+    memory_source memory = {{"the data", bytes, read_memory}, data};
+    return scope_share(s, load(local, &memory.source));
 }
 
 tch_model *tch_model_load(tch_scope *s, const char *path)
@@ -59,10 +83,9 @@ tch_model *tch_model_load(tch_scope *s, const char *path)
     bool is_regular = fstat(file.descriptor, &status) == 0 && S_ISREG(status.st_mode);
     file.source =
         (bridge_source){scope_printf(local, "\"%s\"", path), (size_t)status.st_size, read_file};
-    bridge_value module;
-    bool loaded = scope_require(local, is_regular, TCH_ERR_IO,
-                                "cannot read \"%s\": it is not a regular file", path) &&
-                  load(local, &file.source, &module);
+    (void)scope_require(local, is_regular, TCH_ERR_IO,
+                        "cannot read \"%s\": it is not a regular file", path);
+    tch_model *m = scope_ok(local) ? load(local, &file.source) : NULL;
     close(file.descriptor);
-    return loaded ? model_adopt(s, &module) : NULL;
+    return scope_share(s, m);
 }

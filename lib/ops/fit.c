@@ -1,6 +1,6 @@
 #include "ops/fit.h"
 
-#include "tensor/dtype.h"
+#include "pointer/dtype.h"
 #include "value/value.h"
 
 static bool is_number(const bridge_arg *arg, tch_scalar_kind kind)

@@ -95,3 +95,19 @@ const char *tch_handle_kind(const void *handle)
 {
     return handle_kind_name(handle_kind_of(handle));
 }
+
+bool tch_handle_equals(const void *a, const void *b)
+{
+    if (!handle_is_ownable(a) || handle_kind_of(a) != handle_kind_of(b))
+        return false;
+    const handle_class *type = ((const handle_header *)a)->type;
+    return a == b || (type->equals != NULL && type->equals(a, b));
+}
+
+uint64_t tch_handle_hash(const void *handle)
+{
+    if (!handle_is_ownable(handle))
+        return 0;
+    const handle_class *type = ((const handle_header *)handle)->type;
+    return type->hash != NULL ? type->hash(handle) : hash_address(handle);
+}

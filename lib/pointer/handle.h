@@ -11,6 +11,12 @@
 #define HANDLE_KINDS(X)       \
     X(SCOPE, "scope")         \
     X(CLOSURE, "callback")    \
+    X(POINTER, "pointer")     \
+    X(ELEMENT, "element")     \
+    X(TYPE, "type")           \
+    X(CLASS, "class")         \
+    X(PROPERTY, "property")   \
+    X(FUNCTION, "function")   \
     X(VARIANT, "variant")     \
     X(TENSOR, "tensor")       \
     X(GENERATOR, "generator") \
@@ -35,6 +41,11 @@ typedef struct {
     /* Releases what the object holds, but not the object. It must cope with members that are
      * still zero, so that a constructor can give up at any point. */
     void (*finalize)(void *object);
+    /* NULL compares and hashes by address. */
+    bool (*equals)(const void *a, const void *b);
+    uint64_t (*hash)(const void *object);
+    /* NULL describes by kind and address. */
+    const char *(*describe)(tch_scope *s, const void *object);
 } handle_class;
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "pointer/budget.h"
 #include "pointer/ledger.h"
 #include "pointer/reuse.h"
 
@@ -23,8 +24,11 @@ static uintptr_t seal_for(const void *data)
 
 void *heap_allocate(size_t bytes, char *reason, size_t reason_size)
 {
-    char *block = bytes < PTRDIFF_MAX - OVERHEAD ? reuse_take(bytes + OVERHEAD) : NULL;
+    if (!budget_take(bytes, reason, reason_size))
+        return NULL;
+    char *block = reuse_take(bytes + OVERHEAD);
     if (block == NULL) {
+        budget_give(bytes);
         snprintf(reason, reason_size,
                  "out of memory: cannot allocate %zu bytes, with %" PRId64 " in use", bytes,
                  ledger_total(LEDGER_BYTES));
@@ -32,7 +36,6 @@ void *heap_allocate(size_t bytes, char *reason, size_t reason_size)
     }
     char *data = block + OVERHEAD - ((uintptr_t)block + OVERHEAD) % HEAP_ALIGNMENT;
     ((label *)data)[-1] = (label){block, bytes, seal_for(data)};
-    ledger_add(LEDGER_BYTES, (int64_t)bytes);
     return data;
 }
 
@@ -42,7 +45,7 @@ bool heap_free(void *data)
     if (found->seal != seal_for(data))
         return false;
     found->seal = 0;
-    ledger_add(LEDGER_BYTES, -(int64_t)found->bytes);
+    budget_give(found->bytes);
     reuse_give(found->block, found->bytes + OVERHEAD);
     return true;
 }

@@ -5,6 +5,7 @@
 
 #include "pointer/ledger.h"
 #include "pointer/reuse.h"
+#include "scope/text.h"
 
 int64_t tch_memory_total_count(void)
 {
@@ -24,4 +25,19 @@ int64_t tch_memory_trim(void)
     int64_t freed = reuse_flush();
     malloc_trim(0);
     return freed;
+}
+
+const char *tch_memory_report(tch_scope *s)
+{
+    text_builder text;
+    FILE *out = scope_enter(s) ? text_begin(s, &text) : NULL;
+    if (out == NULL)
+        return NULL;
+    for (handle_kind kind = 0; kind < HANDLE_KIND_COUNT; kind++) {
+        int64_t count = ledger_total(kind);
+        if (count != 0)
+            fprintf(out, "%s: %" PRId64 "\n", handle_kind_name(kind), count);
+    }
+    fprintf(out, "bytes: %" PRId64 "\n", tch_memory_total_bytes());
+    return text_end(s, &text);
 }

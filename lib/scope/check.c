@@ -78,3 +78,15 @@ void options_init(void *options, size_t size, const void *defaults)
     memcpy(options, defaults, known);
     *(size_t *)options = size;
 }
+
+bool scope_check_strings(tch_scope *s, tch_strings list, const char *name)
+{
+    if (!scope_check_list(s, list, name))
+        return false;
+    for (size_t i = 0; i < list.count; i++) {
+        if (!scope_require(s, list.data[i] != NULL, TCH_ERR_ARGUMENT, "argument '%s[%zu]' is NULL",
+                           name, i))
+            return false;
+    }
+    return true;
+}

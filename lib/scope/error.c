@@ -110,7 +110,7 @@ void tch_scope_clear_error(tch_scope *s)
     if (!scope_is_usable(s))
         return;
     scope_forget_error(s);
-    /* The wrong libtorch is not an error that one can go on from. */
+    /* A library that could not start is not an error that one can go on from. */
     s->function = __func__;
     scope_start_library(s);
 }

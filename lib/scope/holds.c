@@ -9,8 +9,7 @@ enum {
 
 static size_t home_of(const hold_set *set, const void *handle)
 {
-    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-    return (size_t)(((uintptr_t)handle * golden_ratio) >> 32) & (set->capacity - 1);
+    return (size_t)hash_address(handle) & (set->capacity - 1);
 }
 
 /* The handle's slot, or the empty one where it would go. */

@@ -88,3 +88,12 @@ bool tch_release(void *handle)
                     "tch_release: ignored, because there is no tch_retain to undo");
     return false;
 }
+
+const char *tch_handle_str(tch_scope *s, const void *handle)
+{
+    if (!enter_with_handle(s, __func__, handle, "handle") || !scope_ok(s))
+        return NULL;
+    const handle_class *type = ((const handle_header *)handle)->type;
+    return type->describe != NULL ? type->describe(s, handle)
+                                  : scope_printf(s, "<%s at %p>", tch_handle_kind(handle), handle);
+}

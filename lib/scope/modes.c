@@ -76,6 +76,15 @@ const char *tch_scope_device(tch_scope *s)
     return scope_enter(s) ? bridge_device_name(&s->context, s->context.device) : NULL;
 }
 
+tch_strings tch_devices(tch_scope *s)
+{
+    size_t count = 1 + (size_t)bridge_gpu_count();
+    const char **names = scope_enter(s) ? scope_reserve(s, count, sizeof *names) : NULL;
+    for (size_t i = 0; names != NULL && i < count; i++)
+        names[i] = i == 0 ? "cpu" : scope_printf(s, "cuda:%zu", i - 1);
+    return names != NULL && scope_ok(s) ? (tch_strings){names, count} : FAILED_LIST(tch_strings);
+}
+
 tch_status tch_scope_set_threads(tch_scope *s, int count)
 {
     if (scope_enter(s) &&

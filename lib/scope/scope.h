@@ -117,6 +117,9 @@ static inline bool scope_check_handle(tch_scope *s, const void *handle, handle_k
 #define scope_check_list(s, list, name) scope_check_items(s, (list).data, (list).count, name)
 bool scope_check_items(tch_scope *s, const void *data, size_t count, const char *name);
 
+/* Checks a list, and that no item is NULL. */
+bool scope_check_strings(tch_scope *s, tch_strings list, const char *name);
+
 /* Checks a list of handles and each of its items. */
 #define scope_check_handles(s, list, kind, name) \
     scope_check_handle_items(s, (list).data, (list).count, kind, name)

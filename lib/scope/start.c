@@ -3,10 +3,11 @@
 
 #include <torchc/version.h>
 
+#include "pointer/budget.h"
 #include "pointer/heap.h"
 #include "scope/internal.h"
 
-static const char *foreign_version;
+static const char *foreign_version, *bad_budget;
 
 static void fail(bridge_context *context, tch_status status, const char *message)
 {
@@ -25,6 +26,7 @@ static void *reserve(bridge_context *context, size_t bytes)
 
 static void start(void)
 {
+    bad_budget = budget_start();
     foreign_version = bridge_start(&(bridge_hooks){fail, warn, reserve, heap_allocate, heap_free});
 }
 
@@ -32,6 +34,9 @@ void scope_start_library(tch_scope *root)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
+    if (bad_budget != NULL)
+        scope_fail(root, TCH_ERR_ARGUMENT, "%s must be a size such as 512M, 1.5G or 50%%",
+                   bad_budget);
     if (foreign_version != NULL)
         scope_fail(
             root, TCH_ERR_UNSUPPORTED,

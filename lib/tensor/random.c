@@ -5,7 +5,10 @@
 #include "tensor/boxed.h"
 #include "tensor/tensor.h"
 
-static const handle_class generator_class = {.kind = HANDLE_GENERATOR, .finalize = boxed_finalize};
+static const handle_class generator_class = {.kind = HANDLE_GENERATOR,
+                                             .finalize = boxed_finalize,
+                                             .equals = boxed_equals,
+                                             .hash = boxed_hash};
 
 tch_generator *tch_generator_none(void)
 {
@@ -17,7 +20,7 @@ static tch_generator *make_generator(tch_scope *s, bridge_device device, uint64_
 {
     bridge_value value;
     return bridge_generator_new(&s->context, device, seed, &value)
-               ? boxed_wrap(s, &generator_class, &value)
+               ? boxed_wrap(s, &generator_class, sizeof(tch_generator), &value)
                : NULL;
 }
 
@@ -49,7 +52,7 @@ tch_generator *tch_scope_generator(tch_scope *s)
     bridge_value value;
     if (!scope_enter(s) || !bridge_generator_current(&s->context, &value))
         return NULL;
-    return scope_adopt(s, boxed_wrap(s, &generator_class, &value));
+    return scope_adopt(s, boxed_wrap(s, &generator_class, sizeof(tch_generator), &value));
 }
 
 static bool check_generator(tch_scope *s, const tch_generator *g)

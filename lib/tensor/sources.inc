@@ -1,8 +1,7 @@
 lib_libtorchc_la_SOURCES += \
+	lib/tensor/as_pointer.c \
 	lib/tensor/boxed.c \
 	lib/tensor/boxed.h \
-	lib/tensor/dtype.c \
-	lib/tensor/dtype.h \
 	lib/tensor/from_data.c \
 	lib/tensor/notation.c \
 	lib/tensor/notation.h \

@@ -4,14 +4,15 @@
 #include "bridge/device.h"
 #include "tensor/boxed.h"
 
-static const handle_class stream_class = {.kind = HANDLE_STREAM, .finalize = boxed_finalize};
+static const handle_class stream_class = {
+    .kind = HANDLE_STREAM, .finalize = boxed_finalize, .equals = boxed_equals, .hash = boxed_hash};
 
 tch_stream *tch_stream_new(tch_scope *s)
 {
     bridge_value value;
     if (!scope_enter(s) || !bridge_stream_new(&s->context, &value))
         return NULL;
-    return scope_adopt(s, boxed_wrap(s, &stream_class, &value));
+    return scope_adopt(s, boxed_wrap(s, &stream_class, sizeof(tch_stream), &value));
 }
 
 tch_status tch_scope_set_stream(tch_scope *s, tch_stream *stream)

@@ -8,7 +8,26 @@ static void finalize(void *object)
     bridge_tensor_release(((tch_tensor *)object)->impl);
 }
 
-static const handle_class tensor_class = {.kind = HANDLE_TENSOR, .finalize = finalize};
+static bool equals(const void *a, const void *b)
+{
+    return ((const tch_tensor *)a)->impl == ((const tch_tensor *)b)->impl;
+}
+
+static uint64_t hash(const void *object)
+{
+    return hash_address(((const tch_tensor *)object)->impl);
+}
+
+static const char *describe_handle(tch_scope *s, const void *object)
+{
+    return object == tch_tensor_none() ? "None" : tch_tensor_str(s, (tch_tensor *)object);
+}
+
+static const handle_class tensor_class = {.kind = HANDLE_TENSOR,
+                                          .finalize = finalize,
+                                          .equals = equals,
+                                          .hash = hash,
+                                          .describe = describe_handle};
 
 tch_tensor *tch_tensor_none(void)
 {

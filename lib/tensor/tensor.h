@@ -5,8 +5,8 @@
 #include <torchc/tensor.h>
 
 #include "bridge/tensor.h"
+#include "pointer/dtype.h"
 #include "scope/scope.h"
-#include "tensor/dtype.h"
 
 struct tch_tensor {
     handle_header header;

@@ -3,13 +3,8 @@
 bool arguments_check(tch_scope *s, const call_arguments *given)
 {
     if (!scope_check_handles(s, given->values, HANDLE_VALUE, "arguments") ||
-        !scope_check_list(s, given->keywords, "keywords"))
+        !scope_check_strings(s, given->keywords, "keywords"))
         return false;
-    for (size_t i = 0; i < given->keywords.count; i++) {
-        if (!scope_require(s, given->keywords.data[i] != NULL, TCH_ERR_ARGUMENT,
-                           "argument 'keywords[%zu]' is NULL", i))
-            return false;
-    }
     return scope_require(s, given->keywords.count <= given->values.count, TCH_ERR_RANGE,
                          "there are %zu keywords for %zu arguments", given->keywords.count,
                          given->values.count);

@@ -1,16 +1,8 @@
 /* Lists and tuples. */
+#include <torchc/typeptr.h>
+
 #include "tensor/tensor.h"
 #include "value/value.h"
-
-const bridge_value **value_unwrap_all(tch_scope *s, tch_values list, const char *name)
-{
-    if (!scope_check_handles(s, list, HANDLE_VALUE, name))
-        return NULL;
-    const bridge_value **contents = scope_reserve(s, list.count, sizeof(void *));
-    for (size_t i = 0; contents != NULL && i < list.count; i++)
-        contents[i] = &list.data[i]->box.value;
-    return contents;
-}
 
 tch_values value_adopt_all(tch_scope *s, bridge_value *values, size_t count)
 {
@@ -55,15 +47,35 @@ tch_value *tch_value_from_tensors(tch_scope *s, tch_tensors items)
     return value_from_arg(s, arg);
 }
 
+int value_depth_around(tch_scope *s, tch_values items)
+{
+    int depth = 1;
+    for (size_t i = 0; i < items.count; i++)
+        depth = (int)max_int(depth, items.data[i]->depth + 1);
+    return scope_require(s, depth <= TCH_MAX_NESTING, TCH_ERR_RANGE,
+                         "values may be nested only %d deep", TCH_MAX_NESTING)
+               ? depth
+               : 0;
+}
+
+tch_value *value_adopt_container(tch_scope *s, bridge_value *container, int depth)
+{
+    tch_value *v = value_adopt(s, container);
+    if (v != NULL)
+        v->depth = depth;
+    return v;
+}
+
 typedef bool sequence_maker(bridge_context *, const bridge_value *const *, size_t, bridge_value *);
 
 static tch_value *make_sequence(tch_scope *s, tch_values items, sequence_maker *make)
 {
     SCOPE_LOCAL(local, s);
-    const bridge_value **contents = value_unwrap_all(local, items, "items");
+    const bridge_value **contents = boxed_unwrap_all(local, items, "items");
     bridge_value sequence;
-    return contents != NULL && make(&s->context, contents, items.count, &sequence)
-               ? value_adopt(s, &sequence)
+    int depth = contents != NULL ? value_depth_around(s, items) : 0;
+    return depth > 0 && make(&s->context, contents, items.count, &sequence)
+               ? value_adopt_container(s, &sequence, depth)
                : NULL;
 }
 
@@ -89,7 +101,11 @@ static bool count_items(tch_scope *s, const tch_value *v, size_t *count)
 size_t tch_value_count(tch_scope *s, const tch_value *v)
 {
     size_t count = 0;
-    return value_enter(s, v) && count_items(s, v, &count) ? count : 0;
+    if (!value_enter(s, v))
+        return 0;
+    if (bridge_value_kind(&v->box.value) == TCH_VALUE_DICT)
+        return bridge_dict_count(&v->box.value);
+    return count_items(s, v, &count) ? count : 0;
 }
 
 tch_value *tch_value_item(tch_scope *s, const tch_value *v, int64_t index)

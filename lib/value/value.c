@@ -6,17 +6,26 @@
 #include "bridge/device.h"
 #include "tensor/tensor.h"
 
-static const handle_class value_class = {.kind = HANDLE_VALUE, .finalize = boxed_finalize};
+static const char *describe_handle(tch_scope *s, const void *object)
+{
+    return tch_value_str(s, object);
+}
+
+static const handle_class value_class = {.kind = HANDLE_VALUE,
+                                         .finalize = boxed_finalize,
+                                         .equals = boxed_equals,
+                                         .hash = boxed_hash,
+                                         .describe = describe_handle};
 
 tch_value *tch_value_none(void)
 {
-    static tch_value none = {{.header = HANDLE_STATIC(HANDLE_VALUE, &value_class)}};
+    static tch_value none = {.box.header = HANDLE_STATIC(HANDLE_VALUE, &value_class)};
     return &none;
 }
 
 tch_value *value_wrap(tch_scope *s, bridge_value *value)
 {
-    return boxed_wrap(s, &value_class, value);
+    return boxed_wrap(s, &value_class, sizeof(tch_value), value);
 }
 
 const char *value_type_name(tch_scope *s, const bridge_value *value)

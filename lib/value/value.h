@@ -8,6 +8,7 @@
 
 struct tch_value {
     boxed box;
+    int depth; /* of the containers that C has put inside each other */
 };
 
 /* A handle for the caller to own. It takes over `value`, even on failure. */
@@ -23,14 +24,23 @@ tch_value *value_from_arg(tch_scope *s, bridge_arg arg);
 /* Takes over each of the values, even on failure. */
 tch_values value_adopt_all(tch_scope *s, bridge_value *values, size_t count);
 
-/* Checks a list, and returns an array of its items' contents that lies in the scope. */
-const bridge_value **value_unwrap_all(tch_scope *s, tch_values list, const char *name);
+/* The depth of a container of these checked items, or 0 after failing because it is too deep. */
+int value_depth_around(tch_scope *s, tch_values items);
+
+/* Takes over a new container, even on failure. */
+tch_value *value_adopt_container(tch_scope *s, bridge_value *container, int depth);
 
 /* Such as "List[int]". For messages, so it is "?" rather than NULL after failing. */
 const char *value_type_name(tch_scope *s, const bridge_value *value);
 
 /* Fails with a message that says what the value is instead, unless `is_wanted`. */
 bool value_expect(tch_scope *s, const tch_value *v, bool is_wanted, const char *wanted);
+
+static inline bool value_expect_kind(tch_scope *s, const tch_value *v, tch_value_kind kind,
+                                     const char *wanted)
+{
+    return value_expect(s, v, bridge_value_kind(&v->box.value) == kind, wanted);
+}
 
 #define value_enter(s, v) (scope_enter(s) && scope_check_handle(s, v, HANDLE_VALUE, "v"))
 

@@ -8,7 +8,27 @@ static void finalize(void *object)
     handle_release(((tch_variant *)object)->callback);
 }
 
-static const handle_class variant_class = {.kind = HANDLE_VARIANT, .finalize = finalize};
+static bool equals(const void *a, const void *b)
+{
+    return tch_variant_equals(a, b);
+}
+
+static uint64_t hash(const void *object)
+{
+    const tch_variant *v = object;
+    return hash_bytes(v->ints, sizeof v->ints) + (uint64_t)v->alternative;
+}
+
+static const char *describe_handle(tch_scope *s, const void *object)
+{
+    return tch_variant_str(s, object);
+}
+
+static const handle_class variant_class = {.kind = HANDLE_VARIANT,
+                                           .finalize = finalize,
+                                           .equals = equals,
+                                           .hash = hash,
+                                           .describe = describe_handle};
 
 const char *tch_variant_kind_name(tch_variant_kind kind)
 {

@@ -1,4 +1,4 @@
-#include "tensor/dtype.h"
+#include "pointer/dtype.h"
 
 #include "bridge/dtypes.h"
 #include "scope/scope.h"

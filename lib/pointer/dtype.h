@@ -1,6 +1,6 @@
 /* Facts about element types. */
-#ifndef TENSOR_DTYPE_H
-#define TENSOR_DTYPE_H
+#ifndef POINTER_DTYPE_H
+#define POINTER_DTYPE_H
 
 #include <torchc/dtype.h>
 

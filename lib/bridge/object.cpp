@@ -1,0 +1,130 @@
+// Makes instances of classes, and reads and writes their members.
+#include "bridge/class.h"
+#include "bridge/type.hpp"
+
+namespace bridge
+{
+namespace
+{
+
+using c10::ivalue::Object;
+
+Object &object_in(const c10::IValue &value, const std::string &member)
+{
+    if (!value.isObject())
+        throw Failure(TCH_ERR_TYPE,
+                      plain_type(value)->annotation_str() + " has no member '" + member + "'");
+    return value.toObjectRef();
+}
+
+[[noreturn]] void refuse_missing(const Object &object, const std::string &name)
+{
+    throw Failure(TCH_ERR_ARGUMENT, object.type()->annotation_str() +
+                                        " has no attribute, property or constant '" + name + "'");
+}
+
+c10::IValue get(const c10::IValue &value, const std::string &name)
+{
+    const Object &object = object_in(value, name);
+    if (const auto slot = object.type()->findAttributeSlot(name))
+        return object.getSlot(*slot);
+    if (const auto property = object.type()->getProperty(name))
+        return call(*property->getter, {value});
+    if (auto constant = object.type()->findConstant(name))
+        return std::move(*constant);
+    refuse_missing(object, name);
+}
+
+// Follows all of `path` but its last name, which is left in it.
+c10::IValue owner_of(c10::IValue value, std::string &path)
+{
+    size_t start = 0;
+    for (size_t dot = 0; (dot = path.find('.', start)) != std::string::npos; start = dot + 1)
+        value = get(value, path.substr(start, dot - start));
+    path.erase(0, start);
+    return value;
+}
+
+void set_slot(Object &object, size_t slot, const c10::IValue &value)
+{
+    const c10::ClassTypePtr type = object.type();
+    object.setSlot(slot, conform_or_throw(value, type->getAttribute(slot), "attribute",
+                                          type->getAttributeName(slot)));
+}
+
+void set(const c10::IValue &owner, const std::string &name, const c10::IValue &value)
+{
+    Object &object = object_in(owner, name);
+    const auto property = object.type()->getProperty(name);
+    if (const auto slot = object.type()->findAttributeSlot(name))
+        set_slot(object, *slot, value);
+    else if (property && property->setter != nullptr)
+        call(*property->setter, {owner, value});
+    else if (property || object.type()->hasConstant(name))
+        throw Failure(TCH_ERR_ARGUMENT, c10::str("'", name, "' of ",
+                                                 object.type()->annotation_str(), " is read-only"));
+    else
+        refuse_missing(object, name);
+}
+
+void initialize(const c10::IValue &instance, std::vector<c10::IValue> arguments)
+{
+    Object &object = instance.toObjectRef();
+    const size_t slots = object.slots().size();
+    if (torch::jit::Function *init = object.type()->findMethod("__init__")) {
+        arguments.insert(arguments.begin(), instance);
+        call(*init, std::move(arguments));
+        // Setting them again finds any that __init__ left out.
+        arguments = object.slots();
+    } else if (arguments.size() != slots) {
+        throw Failure(TCH_ERR_ARGUMENT,
+                      c10::str(object.type()->annotation_str(), " has ", slots,
+                               " attributes, but there are ", arguments.size(), " values"));
+    }
+    for (size_t slot = 0; slot < slots; slot++)
+        set_slot(object, slot, arguments[slot]);
+}
+
+} // namespace
+} // namespace bridge
+
+using namespace bridge;
+
+bool bridge_object_new(bridge_context *context, const bridge_type *c,
+                       const bridge_value *const *arguments, size_t count, bridge_value *object)
+{
+    return run(context, [&] {
+        std::vector<c10::IValue> values;
+        values.reserve(count + 1);
+        for (size_t i = 0; i < count; i++)
+            values.push_back(ivalue_of(arguments[i]));
+        c10::IValue instance = blank_instance(c);
+        initialize(instance, std::move(values));
+        hand_over(std::move(instance), object);
+    });
+}
+
+bool bridge_object_is_module(const bridge_value *object)
+{
+    return ivalue_of(object).isModule();
+}
+
+bool bridge_object_get(bridge_context *context, const bridge_value *object, const char *path,
+                       bridge_value *value)
+{
+    return run(context, [&] {
+        std::string name = path;
+        const c10::IValue owner = owner_of(ivalue_of(object), name);
+        hand_over(get(owner, name), value);
+    });
+}
+
+bool bridge_object_set(bridge_context *context, const bridge_value *object, const char *path,
+                       const bridge_value *value)
+{
+    return run(context, [&] {
+        std::string name = path;
+        const c10::IValue owner = owner_of(ivalue_of(object), name);
+        set(owner, name, ivalue_of(value));
+    });
+}

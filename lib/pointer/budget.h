@@ -1,0 +1,14 @@
+/* Counts live bytes against the process-wide budgets. */
+#ifndef POINTER_BUDGET_H
+#define POINTER_BUDGET_H
+
+#include "base/base.h"
+
+/* Reads the environment, once. Returns the name of a variable that is not valid, or NULL. */
+const char *budget_start(void);
+
+/* False after writing why into `reason`. */
+bool budget_take(size_t bytes, char *reason, size_t reason_size);
+void budget_give(size_t bytes);
+
+#endif
