@@ -21,6 +21,7 @@
     </memberdecl>
     <memberdef>
       <typedefs title="Types"/>
+      <inlineclasses title="Structs"/>
       <enums title="Enumerations"/>
       <defines title="Macros"/>
       <functions title="Functions"/>

@@ -73,7 +73,8 @@ def topic_header(topic: Topic, rows: Sequence[Row]) -> str:
     parts = [
         _includes(["dtype", "enumtype", "list"]),
         "TCH_BEGIN_DECLS\n",
-        f"/**\n * @defgroup ops_{topic.name} {topic.title}\n * @ingroup ops\n * @{{\n */\n",
+        f"/**\n * @defgroup ops_{topic.name} {topic.title}\n * @ingroup ops\n"
+        f" * {topic.summary}\n * @{{\n */\n",
         *(_declaration(function) for row in rows for function in row.functions()),
         "/** @} */\n\nTCH_END_DECLS\n",
     ]

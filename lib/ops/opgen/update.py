@@ -6,6 +6,7 @@ import argparse
 import functools
 import importlib
 import json
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,6 +17,27 @@ from . import naming, table, topics
 from .schema import Schema, parse
 from .table import Row
 
+# Operators that PyTorch documents under another name, in torch.nn.
+_DOCUMENTED_AS = {
+    r"(dropout|gelu|hardsigmoid|hardswish|mish|relu6|silu)_": r"functional.\1",
+    r"(cross_entropy)_loss": r"functional.\1",
+    r"(nll_loss)(2d|_nd)": r"functional.\1",
+    r"(affine_grid)_generator": r"functional.\1",
+    r"(grid_sample)r(_\dd)?": r"functional.\1",
+    r"constant_pad_nd|(reflection|replication)_pad\dd": "functional.pad",
+    r"upsample_\w+\dd": "functional.interpolate",
+    r"log_sigmoid": "functional.logsigmoid",
+    r"col2im": "functional.fold",
+    r"im2col": "functional.unfold",
+    r"pad_sequence": "utils.rnn.pad_sequence",
+    r"gru": "GRU",
+    r"gru_cell": "GRUCell",
+    r"lstm": "LSTM",
+    r"lstm_cell": "LSTMCell",
+    r"rnn_(relu|tanh)": "RNN",
+    r"rnn_(relu|tanh)_cell": "RNNCell",
+}
+
 
 def public_schemas(declarations: str) -> list[Schema]:
     comments = (line.partition("; // ")[2] for line in declarations.splitlines())
@@ -24,8 +46,14 @@ def public_schemas(declarations: str) -> list[Schema]:
 
 
 def python_name(torch: ModuleType, schema: Schema) -> str:
+    for pattern, name in _DOCUMENTED_AS.items():
+        if match := re.fullmatch(pattern, schema.name):
+            return f"torch.nn.{match.expand(name)}"
     module, _, rest = schema.name.partition("_")
     candidates = [f"{module}.{rest}"] if module in ("fft", "linalg", "special") else []
+    # torch.conv2d is the very same function, but only the longer name has a page.
+    if getattr(torch.nn.functional, schema.name, None) is getattr(torch, schema.name, module):
+        candidates.append(f"nn.functional.{schema.name}")
     candidates += [f"{owner}{schema.name}" for owner in ("", "nn.functional.", "Tensor.")]
     for candidate in candidates:
         try:
