@@ -1,4 +1,6 @@
 manual = \
+	doc/abi.md \
+	doc/bindings.md \
 	doc/packaging.md
 
 dist_man_MANS = doc/man/torchc.1 doc/man/torchc.7

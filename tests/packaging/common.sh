@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # What the packaging tests share. tests/packaging/Makefile.inc sets the variables.
 # shellcheck source=tests/scripts/common.sh
-. "$top_srcdir/tests/scripts/common.sh"
+. "${top_srcdir:?}/tests/scripts/common.sh"
 
 # check_with TOOL DESCRIPTION COMMAND...: a test case that is skipped if TOOL is not installed.
 check_with() {

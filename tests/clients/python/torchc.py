@@ -7,9 +7,10 @@ PRIMITIVES = {
     "void": None,
     "bool": ctypes.c_bool,
     "int": ctypes.c_int,
-    "int64_t": ctypes.c_int64,
-    "uint64_t": ctypes.c_uint64,
+    **{f"int{bits}_t": getattr(ctypes, f"c_int{bits}") for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}_t": getattr(ctypes, f"c_uint{bits}") for bits in (8, 16, 32, 64)},
     "size_t": ctypes.c_size_t,
+    "float": ctypes.c_float,
     "double": ctypes.c_double,
     "const char *": ctypes.c_char_p,
 }
