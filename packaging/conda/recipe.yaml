@@ -12,7 +12,7 @@ build:
   script:
     - autoreconf -fi
     - mkdir -p build/conda && cd build/conda
-    - ../../configure --prefix="$PREFIX" --with-libtorch="$PREFIX"
+    - ../../configure --prefix="$PREFIX" --with-libtorch="$PREFIX" PYTHON="$BUILD_PREFIX/bin/python"
     - make -j"$CPU_COUNT"
     - make install
     - rm "$PREFIX/lib/libtorchc.la"
@@ -30,7 +30,7 @@ requirements:
     - python >=3.9
   host:
     - jansson
-    - libtorch ${{ libtorch }} cpu*
+    - libtorch ${{ libtorch }}.* cpu*
     - libzip
     - zlib
   run:
