@@ -7,7 +7,8 @@ AM_CFLAGS = -std=c11 $(WARNINGS) -Wshadow -Wmissing-prototypes -Wstrict-prototyp
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .clang-format LICENSE NEWS README.md build-tools/apt-install quickstart
+EXTRA_DIST = .clang-format .clang-tidy LICENSE NEWS README.md build-tools/apt-install \
+	pyproject.toml quickstart
 EXTRA_PROGRAMS =
 check_PROGRAMS =
 

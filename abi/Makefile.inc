@@ -1,4 +1,5 @@
-EXTRA_DIST += abi/compatible.suppr abi/facts.txt abi/libtorchc.abi.xz abi/private.suppr
+EXTRA_DIST += abi/compatible.suppr abi/facts.txt abi/libtorchc.abi.xz abi/private.suppr \
+	abi/try-changes
 CLEANFILES += abi/baseline.xml abi/current.xml
 
 # Nothing that depends on the machine, the folder or the libtorch.

@@ -19,15 +19,16 @@ EXTRA_DIST += \
 	debian/not-installed \
 	debian/rules \
 	debian/source/format \
+	debian/source/options \
 	debian/tests/control \
 	debian/tests/first-program \
 	debian/torchc-tools.install \
 	debian/torchc-tools.manpages \
 	packaging/conda/recipe.yaml \
 	packaging/conda/variants.yaml \
-	packaging/debian/build \
+	packaging/debian/from-tarball \
 	packaging/debian/try-in-clean-root
 
 .PHONY: deb
 deb: dist
-	$(srcdir)/packaging/debian/build $(distdir).tar.gz deb
+	$(srcdir)/packaging/debian/from-tarball $(distdir).tar.gz deb
