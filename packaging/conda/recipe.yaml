@@ -32,6 +32,7 @@ requirements:
     - jansson
     - libtorch ${{ libtorch }}.* cpu*
     - libzip
+    - llvm-openmp
     - zlib
   run:
     # The library is built for one libtorch. Programs that use it are not.
