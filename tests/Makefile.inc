@@ -23,12 +23,15 @@ tests_unit_unit_SOURCES = \
 
 # In Python: results, against PyTorch's own in the same process.
 oracle_tests = \
-	tests/oracle/test_operators.py
+	tests/oracle/test_array_files.py \
+	tests/oracle/test_operators.py \
+	tests/oracle/test_torch_files.py
 
 oracle_support = \
 	tests/oracle/harness.py \
 	tests/oracle/op_binding.py \
 	tests/oracle/op_samples.py \
+	tests/oracle/samples.py \
 	tests/oracle/tap.py
 
 # In the shell: the installed library and the programs, as users meet them.

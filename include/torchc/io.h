@@ -13,27 +13,88 @@ TCH_BEGIN_DECLS
  * @defgroup io Files
  * Reading and writing tensors. See @ref files for the formats and their limits.
  *
- * A file that cannot be opened, read or written is ::TCH_ERR_IO. One that is damaged, or of another
- * format, is ::TCH_ERR_FORMAT.
+ * A file's content decides how it is read, and the ending of its name how it is written. Reading
+ * never runs code from the file. A file that cannot be opened, read or written is ::TCH_ERR_IO. One
+ * that is damaged, past a limit or of another format is ::TCH_ERR_FORMAT.
  * @{
  */
 
 /**
- * Read a tensor onto the scope's device.
+ * Open a file of named tensors, for the scope's device.
+ *
+ * A large file is mapped, so only the tensors that are used take memory. Changing them leaves the
+ * file alone. While they live, the file may be deleted, or replaced as tch_state_save() does it,
+ * but no program may write into it: if one might, use tch_state_load_copy().
  *
  * @param s     Scope that owns the result.
- * @param path  A NumPy `.npy` or an IDX file, plain or gzipped. Its content decides, not its name.
+ * @param path  A `torch.save`, TorchScript, safetensors, `.npz`, `.npy` or IDX file, the index of a
+ *              sharded model, or a model's folder.
+ * @return The state. Nested names are joined with dots, and a lone tensor is named "tensor".
+ * @since 0.1
+ */
+TCH_API tch_state *tch_state_load(tch_scope *s, const char *path);
+
+/**
+ * Read all of a file of named tensors now, into memory that does not depend on the file.
+ *
+ * @param s     Scope that owns the result.
+ * @param path  What tch_state_load() takes.
+ * @return The state.
+ * @since 0.1
+ */
+TCH_API tch_state *tch_state_load_copy(tch_scope *s, const char *path);
+
+/**
+ * Read named tensors from memory, in any format of tch_state_load() but an index.
+ *
+ * @param s      Scope that owns the result.
+ * @param data   A file's content. It is not used after the call.
+ * @param bytes  The size of @p data.
+ * @return The state.
+ * @since 0.1
+ */
+TCH_API tch_state *tch_state_load_memory(tch_scope *s, const void *data, size_t bytes);
+
+/**
+ * Write named tensors and their metadata. If that fails or is interrupted, an earlier file of that
+ * name stays whole.
+ *
+ * @param s      Scope that receives an error.
+ * @param state  The state.
+ * @param path   The file. Its ending chooses the format: `.safetensors`; `.pt`, `.pth`, `.bin` or
+ *               `.ckpt`; `.npz`; or `.npy` for one tensor.
+ * @return The scope's status. A tensor that the format cannot hold is ::TCH_ERR_TYPE.
+ * @since 0.1
+ */
+TCH_API tch_status tch_state_save(tch_scope *s, const tch_state *state, const char *path);
+
+/**
+ * Read a tensor onto the scope's device, into memory of its own.
+ *
+ * @param s     Scope that owns the result.
+ * @param path  A file that holds exactly one tensor, in any format of tch_state_load().
  * @return The tensor.
  * @since 0.1
  */
 TCH_API tch_tensor *tch_tensor_load(tch_scope *s, const char *path);
 
 /**
+ * Read a tensor from memory, in any format of tch_tensor_load().
+ *
+ * @param s      Scope that owns the result.
+ * @param data   A file's content. It is not used after the call.
+ * @param bytes  The size of @p data.
+ * @return The tensor.
+ * @since 0.1
+ */
+TCH_API tch_tensor *tch_tensor_load_memory(tch_scope *s, const void *data, size_t bytes);
+
+/**
  * Write a tensor. If that fails or is interrupted, an earlier file of that name stays whole.
  *
  * @param s     Scope that receives an error.
- * @param t     The tensor.
- * @param path  The file. Its ending chooses the format, and must be `.npy`.
+ * @param t     The tensor. Where the format needs a name, it is "tensor".
+ * @param path  The file, with any ending that tch_state_save() takes.
  * @return The scope's status.
  * @since 0.1
  */

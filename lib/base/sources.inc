@@ -1,2 +1,4 @@
 lib_libtorchc_la_SOURCES += \
-	lib/base/base.h
+	lib/base/base.h \
+	lib/base/names.c \
+	lib/base/names.h

@@ -26,6 +26,8 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/operator.cpp \
 	lib/bridge/operator.h \
 	lib/bridge/singletons.h \
+	lib/bridge/storage.cpp \
+	lib/bridge/storage.h \
 	lib/bridge/tensor.cpp \
 	lib/bridge/tensor.h \
 	lib/bridge/type.cpp \

@@ -2,7 +2,15 @@
 
 #include <strings.h>
 
-#include "base/base.h"
+enum {
+    MAX_QUOTED_BYTES = 200
+};
+
+/* It has no magic number, only the length of its header and then a JSON object. */
+bool file_is_safetensors(const void *start, size_t length)
+{
+    return length > 8 && memcmp((const char *)start + 5, "\0\0\0{", 4) == 0;
+}
 
 const char *file_identify(const void *start, size_t length)
 {
@@ -13,16 +21,34 @@ const char *file_identify(const void *start, size_t length)
          ": it is a zip archive, such as torch.save, torch.jit.save and numpy.savez write"},
         {"\x93NUMPY", ": it is a NumPy array"},
         {"\x80\2", ": it is a Python pickle, such as an old torch.save writes"},
-        {"\x1f\x8b", ": it is compressed with gzip"},
+        {"\x1f\x8b", ": it is compressed with gzip, and gunzip unpacks it"},
+        {"././@PaxHeader", ": it is a tar archive"},
+        {"GGUF", ": it is a GGUF file, for llama.cpp"},
+        {"\x89HDF", ": it is an HDF5 file, such as Keras writes"},
+        {"\xff\xfe", ": it is text in UTF-16, and JSON must be in UTF-8"},
+        {"\xfe\xff", ": it is text in UTF-16, and JSON must be in UTF-8"},
         {"version https://git-lfs",
          ": it is a Git LFS pointer, and `git lfs pull` fetches the file"},
         {"<!doctype html", ": it is a web page, perhaps from a download that failed"},
         {"<html", ": it is a web page, perhaps from a download that failed"},
     };
+    if (file_is_safetensors(start, length))
+        return ": it is a safetensors file, which holds weights but no code";
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         size_t magic_length = strlen(kinds[i].magic);
         if (length >= magic_length && strncasecmp(start, kinds[i].magic, magic_length) == 0)
             return kinds[i].clause;
     }
     return length == 0 ? ": it is empty" : "";
+}
+
+const char *file_quote(tch_scope *s, const char *text)
+{
+    char shown[MAX_QUOTED_BYTES + 1];
+    size_t length = 0;
+    for (; length < MAX_QUOTED_BYTES && text[length] != '\0'; length++)
+        shown[length] = (char)(text[length] >= ' ' && text[length] <= '~' ? text[length] : '?');
+    shown[length] = '\0';
+    const char *quoted = scope_printf(s, "\"%s%s\"", shown, text[length] != '\0' ? "..." : "");
+    return quoted != NULL ? quoted : "?";
 }

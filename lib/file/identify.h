@@ -1,8 +1,8 @@
-/* Says what a file is, for the message when it is not what was wanted. */
+/* Helps to word the message when a file is not what was wanted. */
 #ifndef FILE_IDENTIFY_H
 #define FILE_IDENTIFY_H
 
-#include <stddef.h>
+#include "scope/scope.h"
 
 enum {
     FILE_IDENTIFY_BYTES = 32
@@ -10,5 +10,11 @@ enum {
 
 /* From the file's first bytes: a clause such as ": it is empty", or "". */
 const char *file_identify(const void *start, size_t length);
+
+bool file_is_safetensors(const void *start, size_t length);
+
+/* Text from a file, in quotes, shortened, and with nothing in it that a terminal would obey. For
+ * messages, so it is "?" rather than NULL after failing. */
+const char *file_quote(tch_scope *s, const char *text);
 
 #endif

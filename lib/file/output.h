@@ -9,6 +9,12 @@ typedef struct {
     const char *path;
     const char *target, *temporary; /* in the scope */
     int descriptor;
+    bool is_named;   /* as `temporary`; a file with no name yet leaves nothing behind on a kill */
+    size_t position; /* of the next write, which the caller may move to anywhere up to `size` */
+    size_t size;
+    char *buffer; /* holds the last `buffered` bytes of the file */
+    size_t buffered;
+    size_t sent; /* how much is on its way to the disk */
 } output;
 
 /* If this succeeds, output_finish must follow. */

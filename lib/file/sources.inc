@@ -2,4 +2,12 @@ lib_libtorchc_la_SOURCES += \
 	lib/file/identify.c \
 	lib/file/identify.h \
 	lib/file/output.c \
-	lib/file/output.h
+	lib/file/output.h \
+	lib/file/package.c \
+	lib/file/package.h \
+	lib/file/source.c \
+	lib/file/source.h \
+	lib/file/zip_reader.c \
+	lib/file/zip_reader.h \
+	lib/file/zip_writer.c \
+	lib/file/zip_writer.h

@@ -1,19 +1,62 @@
-/* The file formats of single tensors. A reader gets the file after its first four bytes. */
+/* Each format's reader, which fills an archive's state, and its writer. */
 #ifndef IO_FORMATS_H
 #define IO_FORMATS_H
 
+#include "file/output.h"
 #include "io/input.h"
 
+/* ---- Reading ---- */
+
 enum {
-    MAGIC_BYTES = 4,
-    FILE_MAX_RANK = 64
+    MAGIC_BYTES = 4
 };
 
+/* These two get the input after its first four bytes. */
 bool idx_recognizes(const uint8_t magic[MAGIC_BYTES]);
-tch_tensor *idx_read(input *in, const uint8_t magic[MAGIC_BYTES]);
-
+bool idx_read(input *in, const uint8_t magic[MAGIC_BYTES]);
 bool npy_recognizes(const uint8_t magic[MAGIC_BYTES]);
-tch_tensor *npy_read(input *in);
-void npy_write(tch_scope *local, tch_tensor *t, const char *path);
+bool npy_read(input *in, const char *name);
+
+bool safetensors_read(archive *a);
+
+bool torch_legacy_recognizes(const source *from);
+bool torch_legacy_read(archive *a);
+
+/* These need the archive's zip to be open. */
+bool npz_recognizes(const archive *a);
+bool npz_read(archive *a);
+bool torch_zip_read(archive *a, const char *folder);
+bool torchscript_read(archive *a, const char *folder);
+
+/* `open_shard` opens a file in any other format. */
+bool index_recognizes(const source *from);
+bool index_read(archive *a, const char *path,
+                tch_state *(*open_shard)(tch_scope *local, const char *path, bool may_map));
+
+/* ---- Writing ---- */
+
+/* Each gets a state whose tensors are loaded and have data, and whose text is UTF-8. */
+void npy_write(output *out, const tch_state *state);
+void npz_write(output *out, const tch_state *state);
+void safetensors_write(output *out, const tch_state *state);
+void torch_write(output *out, const tch_state *state);
+
+/* The state's one tensor, with no dict around it. */
+void torch_write_bare(output *out, const tch_state *state);
+
+/* For a format that holds only ordinary tensors, and only of the types that it has codes for. */
+bool writer_describe(tch_scope *s, const char *format, const char *(*code_of)(tch_dtype),
+                     const tch_state *state, size_t position, bridge_tensor_info *info);
+
+/* For a format that keeps metadata among the tensors. Fails if a tensor has the same name. */
+bool writer_takes_metadata(tch_scope *s, const tch_state *state, size_t position);
+
+static inline size_t writer_bytes(const bridge_tensor_info *info)
+{
+    return (size_t)info->numel * tch_dtype_size(info->dtype);
+}
+
+/* A tensor's elements in row-major order: where they lie, or a copy in the scope. */
+const void *writer_elements(tch_scope *temporary, void *tensor);
 
 #endif

@@ -18,16 +18,18 @@ bool idx_recognizes(const uint8_t magic[MAGIC_BYTES])
     return magic[0] == 0 && magic[1] == 0 && dtype_of(magic[2]) != TCH_DTYPE_DEFAULT;
 }
 
-tch_tensor *idx_read(input *in, const uint8_t magic[MAGIC_BYTES])
+bool idx_read(input *in, const uint8_t magic[MAGIC_BYTES])
 {
-    size_t rank = magic[3];
-    uint32_t sizes[FILE_MAX_RANK];
-    if (!input_require(in, rank <= FILE_MAX_RANK, "has %zu dimensions, and the limit is %d", rank,
-                       FILE_MAX_RANK) ||
-        !input_read(in, sizes, rank * sizeof *sizes))
-        return NULL;
-    int64_t shape[FILE_MAX_RANK];
-    for (size_t i = 0; i < rank; i++)
+    uint32_t sizes[UINT8_MAX];
+    int64_t shape[UINT8_MAX];
+    stored_tensor t = {.promise = {.dtype = dtype_of(magic[2]), .shape = {shape, magic[3]}},
+                       .layout = TCH_LAYOUT_STRIDED,
+                       .strides = TCH_ABSENT(tch_ints)};
+    if (!input_read(in, sizes, t.promise.shape.count * sizeof *sizes))
+        return false;
+    for (size_t i = 0; i < t.promise.shape.count; i++)
         shape[i] = be32toh(sizes[i]);
-    return input_read_elements(in, (tch_ints){shape, rank}, dtype_of(magic[2]), true);
+    t.storage = input_rest_as_storage(in, LONE_TENSOR_NAME, t.promise.shape, t.promise.dtype, true);
+    return archive_add_tensor(in->file, LONE_TENSOR_NAME,
+                              archive_describe(in->file, LONE_TENSOR_NAME, t));
 }

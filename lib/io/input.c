@@ -1,107 +1,167 @@
 #include "io/input.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <errno.h>
 
-#include "file/output.h"
 #include "scope/text.h"
 
 enum {
-    BUFFER_BYTES = 64 << 10,
-    MAX_DEFLATE_RATIO = 1032
+    GZIP_WINDOW = 16 + MAX_WBITS,
+    LARGEST_STEP = 1 << 30, /* zlib counts in 32 bits */
+    MAX_INFLATED_MEMBER_MIB = 128
 };
 
-bool input_open(tch_scope *local, const char *path, input *in)
+bool place_is_plain(const archive *a, place where)
 {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return file_fail(local, "open", path);
-    struct stat status;
-    bool has_size = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
-    *in = (input){local, path, gzdopen(descriptor, "rb"), has_size ? status.st_size : -1};
-    if (!scope_check_memory(local, in->file)) {
-        close(descriptor);
-        return false;
-    }
-    gzbuffer(in->file, BUFFER_BYTES);
-    return true;
+    /* A checksum is checked unless that would cost a mapped file its laziness. */
+    bool is_mapped = a->may_map && a->source.mapping != NULL;
+    return where.kind == PLACE_FILE ||
+           (where.kind == PLACE_ZIP_MEMBER && !where.member.is_compressed &&
+            (is_mapped || !where.has_checksum));
+}
+
+bool input_open(archive *a, place where, input *in)
+{
+    *in = (input){.file = a, .where = where, .gzip.next_in = a->source.data};
+    if (where.kind == PLACE_GZIP)
+        return scope_require(a->scope, inflateInit2(&in->gzip, GZIP_WINDOW) == Z_OK, TCH_ERR_MEMORY,
+                             "out of memory");
+    if (where.kind != PLACE_ZIP_MEMBER)
+        return true;
+    if (place_is_plain(a, where))
+        return zip_reader_locate(a->scope, &a->zip, where.member, &in->start);
+    in->member = zip_fopen_index(a->zip.zip, where.member.index, 0);
+    return in->member != NULL || zip_reader_fail(a->scope, &a->zip, zip_get_error(a->zip.zip));
 }
 
 void input_close(input *in)
 {
-    gzclose(in->file);
+    if (in->where.kind == PLACE_GZIP)
+        inflateEnd(&in->gzip);
+    if (in->member != NULL)
+        zip_fclose(in->member);
+}
+
+static size_t read_gzip(input *in, void *data, size_t bytes)
+{
+    archive *a = in->file;
+    z_stream *z = &in->gzip;
+    const uint8_t *end = a->source.data + a->source.size;
+    z->next_out = data;
+    z->avail_out = (uInt)bytes;
+    z->avail_in = (uInt)min_int(end - z->next_in, LARGEST_STEP);
+    int status = inflate(z, Z_NO_FLUSH);
+    if (status == Z_STREAM_END) {
+        /* Several gzip files joined together are one. */
+        in->is_at_end = end - z->next_in < 2 || memcmp(z->next_in, "\x1f\x8b", 2) != 0;
+        status = inflateReset(z);
+    }
+    if (scope_require(a->scope, status != Z_MEM_ERROR, TCH_ERR_MEMORY, "out of memory"))
+        (void)archive_require(a, status == Z_OK, "is %s",
+                              status == Z_BUF_ERROR ? "cut short in its gzip data"
+                                                    : "damaged: its gzip data is not valid");
+    return bytes - z->avail_out;
+}
+
+static size_t read_member(input *in, void *data, size_t bytes)
+{
+    zip_int64_t got = zip_fread(in->member, data, bytes);
+    if (got < 0)
+        zip_reader_fail(in->file->scope, &in->file->zip, zip_file_get_error(in->member));
+    in->is_at_end = got <= 0;
+    return got > 0 ? (size_t)got : 0;
+}
+
+/* Unless the place is gzip, whose size is not known. */
+static size_t bytes_left(const input *in)
+{
+    size_t size = in->where.kind == PLACE_FILE ? in->file->source.size : in->where.member.size;
+    return size > in->position ? size - in->position : 0;
+}
+
+static size_t read_plain(input *in, void *data, size_t bytes)
+{
+    archive *a = in->file;
+    in->is_at_end = bytes >= bytes_left(in);
+    bytes = in->is_at_end ? bytes_left(in) : bytes;
+    (void)scope_require(a->scope, source_read(&a->source, in->start + in->position, data, bytes),
+                        TCH_ERR_IO, "cannot read %s: %s", a->label, strerror(errno));
+    return bytes;
 }
 
 size_t input_read_some(input *in, void *data, size_t bytes)
 {
-    size_t got = gzfread(data, 1, bytes, in->file);
-    int error = Z_OK;
-    gzerror(in->file, &error);
-    if (error == Z_ERRNO)
-        file_fail(in->scope, "read", in->path);
-    else if (scope_require(in->scope, error != Z_MEM_ERROR, TCH_ERR_MEMORY, "out of memory"))
-        (void)input_require(in, error == Z_OK, "is %s",
-                            error == Z_BUF_ERROR ? "cut short in its gzip data"
-                                                 : "damaged: its gzip data is not valid");
-    return got;
+    size_t (*read_step)(input *, void *, size_t) = in->where.kind == PLACE_GZIP ? read_gzip
+                                                   : in->member != NULL         ? read_member
+                                                                                : read_plain;
+    size_t done = 0;
+    while (done < bytes && !in->is_at_end && scope_ok(in->file->scope)) {
+        size_t got = read_step(in, (char *)data + done,
+                               bytes - done < LARGEST_STEP ? bytes - done : LARGEST_STEP);
+        done += got;
+        in->position += got;
+    }
+    return done;
 }
 
 bool input_read(input *in, void *data, size_t bytes)
 {
     size_t got = input_read_some(in, data, bytes);
-    return scope_ok(in->scope) &&
-           input_require(in, got == bytes, "is cut short: %zu more bytes were expected",
-                         bytes - got);
+    return scope_ok(in->file->scope) &&
+           archive_require(in->file, got == bytes, "is cut short: %zu more bytes were expected",
+                           bytes - got);
 }
 
-#define SWAP_EACH(bits, data, bytes)                    \
-    for (size_t i = 0; i < (bytes) / ((bits) / 8); i++) \
-    ((uint##bits##_t *)(data))[i] = __builtin_bswap##bits(((uint##bits##_t *)(data))[i])
-
-static void swap_bytes(void *data, size_t bytes, tch_dtype dtype)
+bool input_skip(input *in, size_t bytes)
 {
-    size_t size = dtype_part_size(dtype);
-    if (size == 2)
-        SWAP_EACH(16, data, bytes);
-    else if (size == 4)
-        SWAP_EACH(32, data, bytes);
-    else if (size == 8)
-        SWAP_EACH(64, data, bytes);
-}
-
-/* Checked before allocating, so that a small file cannot ask for much memory. */
-static bool check_could_hold(input *in, tch_ints shape, tch_dtype dtype, size_t *bytes)
-{
-    {
-        SCOPE_LOCAL(trial, in->scope);
-        if (!tensor_bytes_for(trial, shape, dtype, bytes))
-            *bytes = SIZE_MAX;
-        tch_scope_clear_error(trial);
+    if (place_is_plain(in->file, in->where)) {
+        in->position += bytes;
+        return true;
     }
-    size_t least_size = *bytes / (gzdirect(in->file) ? 1 : MAX_DEFLATE_RATIO);
-    return input_require(
-        in, *bytes != SIZE_MAX && (in->file_size < 0 || least_size <= (size_t)in->file_size),
-        "is cut short or damaged: its %" PRId64 " bytes cannot hold a %s tensor of shape %s",
-        in->file_size, tch_dtype_name(dtype), text_of_ints(in->scope, shape));
+    char unused[256];
+    for (size_t step = 0; bytes > 0; bytes -= step) {
+        step = bytes < sizeof unused ? bytes : sizeof unused;
+        if (!input_read(in, unused, step))
+            return false;
+    }
+    return true;
 }
 
-tch_tensor *input_read_elements(input *in, tch_ints shape, tch_dtype dtype, bool is_big_endian)
+storage *input_rest_as_storage(input *in, const char *name, tch_ints shape, tch_dtype dtype,
+                               bool is_big_endian)
 {
+    archive *a = in->file;
     size_t bytes = 0;
-    void *data = NULL;
-    char extra = 0;
-    tch_tensor *t = check_could_hold(in, shape, dtype, &bytes)
-                        ? tensor_allocate(in->scope, shape, dtype, &data)
-                        : NULL;
-    /* Reading on to the end also makes zlib check the checksum. */
-    if (t == NULL || (bytes > 0 && !input_read(in, data, bytes)) ||
-        !input_require(in, input_read_some(in, &extra, 1) == 0,
-                       "goes on after its tensor of shape %s", text_of_ints(in->scope, shape)))
+    if (!archive_bytes_for(a, name, shape, dtype, &bytes))
         return NULL;
-    if (is_big_endian != HOST_IS_BIG_ENDIAN)
-        swap_bytes(data, bytes, dtype);
-    if (dtype == TCH_BOOL)
-        tensor_normalize_bools(data, bytes);
-    return t;
+    bool is_gzip = in->where.kind == PLACE_GZIP;
+    size_t left = is_gzip ? inflated_limit(a->source.size) : bytes_left(in);
+    if (!archive_require(a, bytes <= left,
+                         "is %s: a %s tensor of shape %s needs %zu bytes, and %s %zu",
+                         is_gzip ? "cut short or inflates too far" : "cut short",
+                         tch_dtype_name(dtype), text_of_ints(a->scope, shape), bytes,
+                         is_gzip ? "the limit for a file of its size is" : "there are", left) ||
+        !archive_require(a, is_gzip || bytes == left, "goes on after its tensor of shape %s",
+                         text_of_ints(a->scope, shape)))
+        return NULL;
+    return archive_add_storage(
+        a, (storage){in->where, in->position, bytes, dtype, is_big_endian, .loaded = NULL});
+}
+
+const uint8_t *input_member(archive *a, zip_member member)
+{
+    if (!archive_require(a, !member.is_compressed || member.size >> 20 < MAX_INFLATED_MEMBER_MIB,
+                         "has a member %s that inflates past %d MiB, the limit",
+                         file_quote(a->scope, zip_reader_name(&a->zip, member.index)),
+                         MAX_INFLATED_MEMBER_MIB))
+        return NULL;
+    input in;
+    const uint8_t *content = NULL;
+    if (input_open(a, (place){PLACE_ZIP_MEMBER, member, .has_checksum = false}, &in)) {
+        uint8_t *inflated = member.is_compressed ? scope_reserve(a->scope, member.size, 1) : NULL;
+        if (inflated != NULL)
+            input_read(&in, inflated, member.size);
+        content = member.is_compressed ? inflated : a->source.data + in.start;
+    }
+    input_close(&in);
+    return scope_ok(a->scope) ? content : NULL;
 }

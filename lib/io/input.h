@@ -1,36 +1,41 @@
-/* Reads a file from start to end, through gzip if it is compressed. */
+/* Reads a place in an archive from its start, inflating it if it is compressed. */
 #ifndef IO_INPUT_H
 #define IO_INPUT_H
 
+#define ZLIB_CONST
 #include <zlib.h>
 
-#include "tensor/tensor.h"
+#include "io/archive.h"
 
 typedef struct {
-    tch_scope *scope;
-    const char *path;
-    gzFile file;
-    int64_t file_size; /* -1 for a pipe */
+    archive *file;
+    place where;
+    size_t position;
+    size_t start;       /* in the source, of bytes that are read as they lie */
+    zip_file_t *member; /* or NULL */
+    z_stream gzip;
+    bool is_at_end;
 } input;
 
-/* If this succeeds, input_close must follow. */
-bool input_open(tch_scope *local, const char *path, input *in);
+/* input_close must follow, even after failing. */
+bool input_open(archive *a, place where, input *in);
 void input_close(input *in);
 
 /* Returns how many bytes there were. */
 size_t input_read_some(input *in, void *data, size_t bytes);
 
-/* Fails if there are fewer. */
+/* Each fails if there are fewer. */
 bool input_read(input *in, void *data, size_t bytes);
+bool input_skip(input *in, size_t bytes);
 
-/* Fails with TCH_ERR_FORMAT and a message that starts with the file's name. */
-#define input_require(in, condition, format, ...)                                       \
-    scope_require((in)->scope, condition, TCH_ERR_FORMAT, "\"%s\" " format, (in)->path, \
-                  ##__VA_ARGS__)
+/* Whether input_open finds `start`, so that the bytes can be used where they lie. */
+bool place_is_plain(const archive *a, place where);
 
-/* Reads all that is left as a row-major tensor. */
-tch_tensor *input_read_elements(input *in, tch_ints shape, tch_dtype dtype, bool is_big_endian);
+/* Describes all that is left as the storage of a tensor of that shape. */
+storage *input_rest_as_storage(input *in, const char *name, tch_ints shape, tch_dtype dtype,
+                               bool is_big_endian);
 
-#define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+/* All of a member that holds no tensor, such as a pickle. It lives as long as the scope. */
+const uint8_t *input_member(archive *a, zip_member member);
 
 #endif

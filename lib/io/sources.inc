@@ -1,9 +1,34 @@
 lib_libtorchc_la_SOURCES += \
+	lib/io/archive.c \
+	lib/io/archive.h \
+	lib/io/arena.c \
+	lib/io/arena.h \
 	lib/io/formats.h \
+	lib/io/geometry.c \
+	lib/io/geometry.h \
 	lib/io/idx.c \
 	lib/io/input.c \
 	lib/io/input.h \
-	lib/io/npy.c \
+	lib/io/load.c \
 	lib/io/npy_header.c \
 	lib/io/npy_header.h \
-	lib/io/tensor_file.c
+	lib/io/npy_read.c \
+	lib/io/npy_write.c \
+	lib/io/pickle.c \
+	lib/io/pickle.h \
+	lib/io/pickle_node.c \
+	lib/io/safetensors.h \
+	lib/io/safetensors_read.c \
+	lib/io/safetensors_write.c \
+	lib/io/save.c \
+	lib/io/shards.c \
+	lib/io/storage.c \
+	lib/io/torch_file.c \
+	lib/io/torch_file.h \
+	lib/io/torch_layout.c \
+	lib/io/torch_layout.h \
+	lib/io/torch_numpy.c \
+	lib/io/torch_tensors.c \
+	lib/io/torch_walk.c \
+	lib/io/torch_write.c \
+	lib/io/torchscript.c

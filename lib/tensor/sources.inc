@@ -11,6 +11,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/tensor/scalar.c \
 	lib/tensor/state.c \
 	lib/tensor/state.h \
+	lib/tensor/state_metadata.c \
 	lib/tensor/stream.c \
 	lib/tensor/subscript.c \
 	lib/tensor/tensor.c \

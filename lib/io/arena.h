@@ -1,0 +1,18 @@
+/* Many small allocations that are freed together. All zeros is an empty arena. */
+#ifndef IO_ARENA_H
+#define IO_ARENA_H
+
+#include "scope/scope.h"
+
+typedef struct {
+    scope_block *blocks;
+    char *next;
+    size_t left, block_bytes;
+} arena;
+
+/* Zeroed memory that suits any pointer or number, or NULL after failing. */
+void *arena_take(tch_scope *s, arena *from, size_t bytes);
+void *arena_copy(tch_scope *s, arena *from, const void *data, size_t bytes);
+void arena_free(arena *from);
+
+#endif
