@@ -1,5 +1,6 @@
 pkginclude_HEADERS = \
 	include/torchc/autograd.h \
+	include/torchc/autograd_custom.h \
 	include/torchc/call.h \
 	include/torchc/classtype.h \
 	include/torchc/data.h \
@@ -13,6 +14,7 @@ pkginclude_HEADERS = \
 	include/torchc/init.h \
 	include/torchc/io.h \
 	include/torchc/list.h \
+	include/torchc/loader.h \
 	include/torchc/log.h \
 	include/torchc/memory.h \
 	include/torchc/model.h \
@@ -20,10 +22,14 @@ pkginclude_HEADERS = \
 	include/torchc/nn.h \
 	include/torchc/object.h \
 	include/torchc/optim.h \
+	include/torchc/optimizer.h \
 	include/torchc/pointer.h \
 	include/torchc/property.h \
 	include/torchc/random.h \
+	include/torchc/sampler.h \
 	include/torchc/scalar.h \
+	include/torchc/scaler.h \
+	include/torchc/scheduler.h \
 	include/torchc/scope.h \
 	include/torchc/state.h \
 	include/torchc/stream.h \

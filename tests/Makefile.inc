@@ -17,6 +17,8 @@ check_PROGRAMS += tests/unit/unit
 tests_unit_unit_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) -Wno-format-nonliteral
 tests_unit_unit_LDADD = $(LDADD) $(CHECK_LIBS) -lpthread
 tests_unit_unit_SOURCES = \
+	tests/unit/autograd.c \
+	tests/unit/loader.c \
 	tests/unit/scope.c \
 	tests/unit/support.c \
 	tests/unit/support.h
@@ -24,7 +26,11 @@ tests_unit_unit_SOURCES = \
 # In Python: results, against PyTorch's own in the same process.
 oracle_tests = \
 	tests/oracle/test_array_files.py \
+	tests/oracle/test_autograd.py \
+	tests/oracle/test_data.py \
 	tests/oracle/test_operators.py \
+	tests/oracle/test_optim.py \
+	tests/oracle/test_schedulers.py \
 	tests/oracle/test_torch_files.py
 
 oracle_support = \
@@ -32,7 +38,8 @@ oracle_support = \
 	tests/oracle/op_binding.py \
 	tests/oracle/op_samples.py \
 	tests/oracle/samples.py \
-	tests/oracle/tap.py
+	tests/oracle/tap.py \
+	tests/oracle/training_support.py
 
 # In the shell: the installed library and the programs, as users meet them.
 script_tests = \

@@ -124,6 +124,36 @@ TCH_API tch_status tch_backward_with(tch_scope *s, tch_tensors outputs, tch_tens
 TCH_API tch_tensors tch_autograd_grad(tch_scope *s, tch_tensors outputs, tch_tensors inputs,
                                       tch_tensors output_grads, const tch_grad_options *options);
 
+/**
+ * Get the name of the step that computed a tensor, like Python's `grad_fn.name()`.
+ *
+ * @param s  Scope that owns the result.
+ * @param t  The tensor.
+ * @return A name such as "MulBackward0", or "" for a leaf.
+ * @since 0.1
+ */
+TCH_API const char *tch_tensor_grad_fn_name(tch_scope *s, tch_tensor *t);
+
+/**
+ * Turn anomaly detection on or off, for the whole process.
+ *
+ * While it is on, a backward pass fails at the first step that gives NaN, and names that step. The
+ * call stack of its forward call goes to the log. It is slow, and for debugging; change it only
+ * while no other thread uses gradients.
+ *
+ * @param enabled  True is Python's `torch.autograd.set_detect_anomaly(True)`.
+ * @since 0.1
+ */
+TCH_API void tch_autograd_set_anomaly_detection(bool enabled);
+
+/**
+ * Tell whether anomaly detection is on.
+ *
+ * @return True if it is.
+ * @since 0.1
+ */
+TCH_API bool tch_autograd_anomaly_detection(void);
+
 /** @} */
 
 TCH_END_DECLS

@@ -6,6 +6,7 @@
 #define TORCHC_TORCHC_H
 
 #include <torchc/autograd.h>
+#include <torchc/autograd_custom.h>
 #include <torchc/call.h>
 #include <torchc/classtype.h>
 #include <torchc/data.h>
@@ -18,6 +19,7 @@
 #include <torchc/init.h>
 #include <torchc/io.h>
 #include <torchc/list.h>
+#include <torchc/loader.h>
 #include <torchc/log.h>
 #include <torchc/memory.h>
 #include <torchc/model.h>
@@ -26,10 +28,14 @@
 #include <torchc/object.h>
 #include <torchc/ops.h>
 #include <torchc/optim.h>
+#include <torchc/optimizer.h>
 #include <torchc/pointer.h>
 #include <torchc/property.h>
 #include <torchc/random.h>
+#include <torchc/sampler.h>
 #include <torchc/scalar.h>
+#include <torchc/scaler.h>
+#include <torchc/scheduler.h>
 #include <torchc/scope.h>
 #include <torchc/state.h>
 #include <torchc/stream.h>

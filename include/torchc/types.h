@@ -57,11 +57,25 @@ typedef struct tch_state tch_state;
 typedef struct tch_model tch_model;
 /** A layer, or a network of layers. @ingroup module */
 typedef struct tch_module tch_module;
-/** Updates parameters from their gradients. @ingroup optim */
+/** A function with a derivative written in C. @ingroup autograd_custom */
+typedef struct tch_autograd_function tch_autograd_function;
+/** What the two passes of such a function share. @ingroup autograd_custom */
+typedef struct tch_autograd_context tch_autograd_context;
+/** A callback on a tensor's gradient. @ingroup autograd_custom */
+typedef struct tch_grad_hook tch_grad_hook;
+/** Updates parameters from their gradients. @ingroup optimizer */
 typedef struct tch_optimizer tch_optimizer;
+/** Changes an optimizer's learning rates over time. @ingroup scheduler */
+typedef struct tch_scheduler tch_scheduler;
+/** Keeps gradients within the range of half precision. @ingroup scaler */
+typedef struct tch_scaler tch_scaler;
 /** Examples to learn from. @ingroup data */
 typedef struct tch_dataset tch_dataset;
-/** Serves a dataset in batches. @ingroup data */
+/** Chooses the order of an epoch. @ingroup sampler */
+typedef struct tch_sampler tch_sampler;
+/** Serves a dataset in batches. @ingroup loader */
 typedef struct tch_loader tch_loader;
+/** The objects that a training run saves and restores. @ingroup checkpoint */
+typedef struct tch_checkpoint tch_checkpoint;
 
 #endif

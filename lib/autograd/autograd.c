@@ -107,3 +107,19 @@ tch_tensors tch_autograd_grad(tch_scope *s, tch_tensors outputs, tch_tensors inp
         return FAILED_LIST(tch_tensors);
     return tensor_adopt_all(s, gradients, inputs.count);
 }
+
+void tch_autograd_set_anomaly_detection(bool enabled)
+{
+    bridge_set_anomaly_detection(enabled);
+}
+
+bool tch_autograd_anomaly_detection(void)
+{
+    return bridge_anomaly_detection();
+}
+
+const char *tch_tensor_grad_fn_name(tch_scope *s, tch_tensor *t)
+{
+    return scope_enter(s) && tensor_check(s, t, "t") ? bridge_grad_fn_name(&s->context, t->impl)
+                                                     : NULL;
+}

@@ -1,9 +1,13 @@
 // Backward passes, and graph nodes whose derivative is written in C.
 #include "bridge/autograd.h"
 
+#include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <memory>
 #include <mutex>
 
+#include <torch/csrc/autograd/anomaly_mode.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/functions/utils.h>
@@ -28,7 +32,28 @@ variable_list to_variables(bridge_tensors tensors)
     return variables;
 }
 
-class DerivativeNode final : public torch::autograd::Node
+at::Tensor take_over(bridge_tensor *tensor)
+{
+    at::Tensor taken = to_tensor(tensor);
+    bridge_tensor_release(tensor);
+    return taken;
+}
+
+class SavingNode : public torch::autograd::Node
+{
+public:
+    void release_variables() override
+    {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        for (torch::autograd::SavedVariable &saved : saved_)
+            saved.reset_data();
+    }
+
+protected:
+    std::vector<torch::autograd::SavedVariable> saved_;
+};
+
+class DerivativeNode final : public SavingNode
 {
 public:
     DerivativeNode(const bridge_derivative *derivative, const variable_list &inputs,
@@ -41,13 +66,6 @@ public:
     }
 
     std::string name() const override { return derivative_->name; }
-
-    void release_variables() override
-    {
-        const std::lock_guard<std::mutex> lock(mutex_);
-        for (torch::autograd::SavedVariable &saved : saved_)
-            saved.reset_data();
-    }
 
 private:
     variable_list apply(variable_list &&output_grads) override
@@ -69,16 +87,144 @@ private:
         const bool succeeded = derivative_->backward(
             {inputs.data(), result.size()}, peek(output_grads[0]), needed.data(), grads.data());
         TORCH_CHECK(succeeded, derivative_->name, " failed");
-        for (size_t i = 0; i < result.size(); i++) {
-            result[i] = to_tensor(grads.at(i));
-            bridge_tensor_release(grads.at(i));
-        }
+        for (size_t i = 0; i < result.size(); i++)
+            result[i] = take_over(grads.at(i));
         return result;
     }
 
     const bridge_derivative *derivative_;
-    std::vector<torch::autograd::SavedVariable> saved_;
 };
+
+using Owner = std::unique_ptr<void, void (*)(void *)>;
+
+// The engine carries the exception back to the thread that began the pass.
+void throw_if_failed(const bridge_outcome &outcome)
+{
+    const Owner message(outcome.message, std::free);
+    if (outcome.status != TCH_OK)
+        throw Failure(outcome.status, message ? outcome.message : "a callback failed");
+}
+
+std::vector<bridge_tensor *> peek_all(const variable_list &tensors)
+{
+    std::vector<bridge_tensor *> peeked(tensors.size());
+    std::transform(tensors.begin(), tensors.end(), peeked.begin(), peek);
+    return peeked;
+}
+
+// The list's count if it is not there.
+size_t position_in(bridge_tensors list, const bridge_tensor *tensor)
+{
+    return std::find(list.data, list.data + list.count, tensor) - list.data;
+}
+
+// Nodes are counted by std::shared_ptr or by c10::intrusive_ptr.
+template <typename Node>
+auto pointer_to(Node &node)
+{
+    if constexpr (std::is_base_of_v<c10::intrusive_ptr_target, Node>)
+        return node.getptr();
+    else
+        return node.shared_from_this();
+}
+
+class FunctionNode final : public SavingNode
+{
+public:
+    FunctionNode(const bridge_forward_call &call, bridge_backward_function *backward, Owner owner)
+        : name_(std::string(call.name) + "Backward"), backward_(backward), owner_(std::move(owner))
+    {
+        set_next_edges(torch::autograd::collect_next_edges(to_variables(call.inputs)));
+    }
+
+    std::string name() const override { return name_; }
+
+    // An output is saved as the caller gets it, so that a second derivative passes through here.
+    void save(const bridge_forward_call &call, const variable_list &outputs)
+    {
+        for (const at::Tensor &output : outputs)
+            differentiable_.push_back(output.requires_grad());
+        for (bridge_tensor *tensor :
+             c10::ArrayRef<bridge_tensor *>(call.saved.data, call.saved.count)) {
+            const size_t output = position_in(call.outputs, tensor);
+            if (output < outputs.size() && position_in(call.inputs, tensor) == call.inputs.count)
+                saved_.emplace_back(outputs[output], differentiable_[output]);
+            else
+                saved_.emplace_back(to_tensor(tensor), false);
+        }
+    }
+
+private:
+    variable_list unpack_saved()
+    {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        variable_list tensors;
+        tensors.reserve(saved_.size());
+        for (const torch::autograd::SavedVariable &saved : saved_)
+            tensors.push_back(saved.unpack(pointer_to(*this)));
+        return tensors;
+    }
+
+    variable_list apply(variable_list &&output_grads) override
+    {
+        for (size_t i = 0; i < output_grads.size(); i++) {
+            if (!output_grads[i].defined() && differentiable_[i])
+                output_grads[i] = input_metadata(i).zeros_like();
+        }
+        const size_t count = num_outputs();
+        const auto needed = std::make_unique<bool[]>(count);
+        for (size_t i = 0; i < count; i++)
+            needed[i] = task_should_compute_output(i);
+        const variable_list saved = unpack_saved();
+        const std::vector<bridge_tensor *> peeked_saved = peek_all(saved);
+        const std::vector<bridge_tensor *> peeked_grads = peek_all(output_grads);
+        std::vector<bridge_tensor *> grads(count);
+        variable_list result(count);
+
+        const bridge_backward_call call = {{peeked_saved.data(), saved.size()},
+                                           {peeked_grads.data(), output_grads.size()},
+                                           count,
+                                           needed.get(),
+                                           grads.data()};
+        bridge_outcome outcome = {TCH_OK, nullptr};
+        backward_(owner_.get(), &call, &outcome);
+        std::transform(grads.begin(), grads.end(), result.begin(), take_over);
+        throw_if_failed(outcome);
+        return result;
+    }
+
+    std::string name_;
+    bridge_backward_function *backward_;
+    Owner owner_;
+    std::vector<bool> differentiable_;
+};
+
+int64_t version_of(const at::Tensor &tensor)
+{
+    return tensor.defined() && !tensor.is_inference() ? tensor._version() : 0;
+}
+
+// An output that shares an input's memory is copied. Otherwise, changing either in place would
+// leave the other's record wrong.
+variable_list own_outputs(const bridge_forward_call &call, const variable_list &inputs)
+{
+    const c10::AutoGradMode no_grad(false);
+    for (size_t i = 0; i < inputs.size(); i++) {
+        if (inputs[i].defined() && inputs[i].requires_grad() &&
+            version_of(inputs[i]) != call.input_versions[i])
+            throw Failure(TCH_ERR_ARGUMENT, c10::str(call.name, " changed input ", i,
+                                                     " in place, though it requires gradients"));
+    }
+    variable_list outputs = to_variables(call.outputs);
+    for (at::Tensor &output : outputs) {
+        const auto shares_memory = [&](const at::Tensor &input) {
+            return input.defined() && input.is_alias_of(output);
+        };
+        output = std::any_of(inputs.begin(), inputs.end(), shares_memory) ? output.clone()
+                                                                          : output.tensor_data();
+    }
+    return outputs;
+}
 
 // Python's setter makes these checks; libtorch makes none, and its kernels rely on them.
 void check_grad(const at::Tensor &tensor, const at::Tensor &grad)
@@ -168,5 +314,73 @@ bool bridge_record(bridge_context *context, const bridge_derivative *derivative,
         at::Tensor result = to_tensor(output);
         torch::autograd::set_history(
             result, compat::make_node<DerivativeNode>(derivative, variables, saved_count));
+    });
+}
+
+void bridge_set_anomaly_detection(bool enabled)
+{
+    torch::autograd::AnomalyMode::set_enabled(enabled);
+}
+
+bool bridge_anomaly_detection(void)
+{
+    return torch::autograd::AnomalyMode::is_enabled();
+}
+
+bool bridge_add_hook(bridge_context *context, bridge_tensor *tensor, bridge_hook *hook,
+                     bridge_owner owner)
+{
+    Owner owned(owner.object, owner.release);
+    return run(context, [&] {
+        const at::Tensor t = to_tensor(tensor);
+        if (!t.requires_grad())
+            throw Failure(TCH_ERR_ARGUMENT,
+                          "a tensor that requires no gradient cannot have a hook");
+        const std::shared_ptr<void> shared(std::move(owned));
+        t.register_hook([hook, shared](const at::Tensor &grad) -> at::Tensor {
+            bridge_outcome outcome = {TCH_OK, nullptr};
+            at::Tensor replacement =
+                take_over(grad.defined() ? hook(shared.get(), peek(grad), &outcome) : nullptr);
+            throw_if_failed(outcome);
+            if (!replacement.defined() || replacement.is_same(grad))
+                return {};
+            check_grad(grad, replacement);
+            return replacement;
+        });
+    });
+}
+
+const int64_t *bridge_versions(bridge_context *context, bridge_tensors tensors)
+{
+    int64_t *versions = nullptr;
+    attempt(context, [&] {
+        versions = reserve<int64_t>(context, tensors.count);
+        for (size_t i = 0; i < tensors.count; i++)
+            versions[i] = version_of(to_tensor(tensors.data[i]));
+    });
+    return versions;
+}
+
+bool bridge_record_function(bridge_context *context, const bridge_forward_call *call,
+                            bridge_backward_function *backward, bridge_owner owner,
+                            bridge_tensor **outputs)
+{
+    Owner owned(owner.object, owner.release);
+    return run(context, [&] {
+        const variable_list inputs = to_variables(call->inputs);
+        variable_list results = own_outputs(*call, inputs);
+        if (torch::autograd::compute_requires_grad(at::TensorList(inputs))) {
+            const auto node = compat::make_node<FunctionNode>(*call, backward, std::move(owned));
+            for (size_t i = 0; i < results.size(); i++) {
+                const bool differentiable =
+                    torch::autograd::isDifferentiableType(results[i].scalar_type()) &&
+                    position_in(call->constant, call->outputs.data[i]) == call->constant.count;
+                at::Tensor tracked = differentiable ? results[i] : at::Tensor();
+                torch::autograd::set_history(tracked, node);
+            }
+            node->save(*call, results);
+        }
+        for (size_t i = 0; i < results.size(); i++)
+            outputs[i] = hand_over(std::move(results[i]));
     });
 }

@@ -45,6 +45,56 @@ bool bridge_gradients(bridge_context *context, const bridge_backward_pass *pass,
 bool bridge_record(bridge_context *context, const bridge_derivative *derivative,
                    bridge_tensors inputs, size_t saved_count, bridge_tensor *output);
 
+void bridge_set_anomaly_detection(bool enabled);
+bool bridge_anomaly_detection(void);
+
+/* ---- Users' callbacks in the graph ---- */
+
+/* What the graph keeps alive for a callback. `release` runs exactly once, even on failure. */
+typedef struct {
+    void *object;
+    void (*release)(void *object);
+} bridge_owner;
+
+/* How a callback ended. The bridge frees the message, which may be NULL. */
+typedef struct {
+    tch_status status;
+    char *message;
+} bridge_outcome;
+
+/* Returns a reference to the gradient to use instead, or NULL to leave it. */
+typedef bridge_tensor *bridge_hook(void *object, bridge_tensor *grad, bridge_outcome *outcome);
+
+bool bridge_add_hook(bridge_context *context, bridge_tensor *tensor, bridge_hook *hook,
+                     bridge_owner owner);
+
+/* What a function's forward callback did, with gradients off. */
+typedef struct {
+    const char *name;
+    bridge_tensors inputs, outputs, saved;
+    bridge_tensors constant;       /* outputs that have no gradient */
+    const int64_t *input_versions; /* from before it ran */
+} bridge_forward_call;
+
+typedef struct {
+    bridge_tensors saved, output_grads;
+    size_t input_count;
+    const bool *needed;
+    bridge_tensor **input_grads; /* all NULL; receives references */
+} bridge_backward_call;
+
+typedef void bridge_backward_function(void *object, const bridge_backward_call *call,
+                                      bridge_outcome *outcome);
+
+/* How often each tensor has been changed in place. */
+const int64_t *bridge_versions(bridge_context *context, bridge_tensors tensors);
+
+/* Fills `outputs` with the call's outputs as new tensors, recorded if the modes and the inputs call
+ * for that. */
+bool bridge_record_function(bridge_context *context, const bridge_forward_call *call,
+                            bridge_backward_function *backward, bridge_owner owner,
+                            bridge_tensor **outputs);
+
 TCH_END_DECLS
 
 #endif

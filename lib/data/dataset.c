@@ -1,32 +1,41 @@
-/* Datasets of tensors, and gathering a batch from one. */
+/* Making datasets. */
 #include "data/dataset.h"
 
-#include <torchc/ops/indexing.h>
+#include <math.h>
 
-enum {
-    ROWS_AHEAD = 2,
-    BYTES_AHEAD = 1024
-};
+#include <torchc/ops/random.h>
+
+#include "data/sampler.h"
 
 static void finalize(void *object)
 {
     tch_dataset *d = object;
-    for (size_t i = 0; i < d->column_count; i++)
-        handle_release(d->columns[i]);
+    if (d->callback == NULL && d->whole == NULL) {
+        for (size_t i = 0; i < d->column_count; i++)
+            handle_release(d->columns[i]);
+    }
+    handle_release(d->callback);
+    handle_release(d->whole);
+    free(d->chosen);
 }
 
 static const handle_class dataset_class = {.kind = HANDLE_DATASET, .finalize = finalize};
 
-/* Also done for each batch, since a column can be resized in place. */
-static bool describe_column(tch_scope *s, const tch_tensor *column, size_t position, int64_t size,
-                            bridge_tensor_info *info)
+bool dataset_check_column_count(tch_scope *s, size_t count, const char *name)
 {
-    return tensor_describe(s, column, "columns", info) &&
+    return scope_require(s, count > 0 && count <= MOST_COLUMNS, TCH_ERR_RANGE,
+                         "'%s' must be from 1 to %d, not %zu", name, MOST_COLUMNS, count);
+}
+
+bool dataset_describe_column(tch_scope *s, const tch_dataset *d, size_t position,
+                             bridge_tensor_info *info)
+{
+    return tensor_describe(s, d->columns[position], "columns", info) &&
            scope_require(s, info->shape.count > 0, TCH_ERR_RANGE,
                          "column %zu is a single number, and has no rows", position) &&
-           scope_require(s, size < 0 || info->shape.data[0] == size, TCH_ERR_RANGE,
+           scope_require(s, d->size < 0 || info->shape.data[0] == d->size, TCH_ERR_RANGE,
                          "column %zu has %" PRId64 " rows, but the dataset has %" PRId64, position,
-                         info->shape.data[0], size);
+                         info->shape.data[0], d->size);
 }
 
 tch_dataset *tch_dataset_from_tensors(tch_scope *s, tch_tensors columns)
@@ -40,83 +49,153 @@ tch_dataset *tch_dataset_from_tensors(tch_scope *s, tch_tensors columns)
     if (d == NULL)
         return NULL;
     d->size = -1;
-    bridge_tensor_info info;
-    for (size_t i = 0; i < columns.count && describe_column(s, columns.data[i], i, d->size, &info);
-         i++) {
-        d->size = info.shape.data[0];
+    for (size_t i = 0; i < columns.count; i++) {
         d->columns[d->column_count++] = handle_retain(columns.data[i]);
+        bridge_tensor_info info;
+        if (!dataset_describe_column(s, d, i, &info))
+            break;
+        d->size = info.shape.data[0];
     }
     return scope_adopt(s, d);
 }
 
-int64_t tch_dataset_size(tch_scope *s, tch_dataset *d)
+/* Takes over the closure. */
+static tch_dataset *from_closure(tch_scope *s, closure *c, int64_t size, size_t column_count)
+{
+    tch_dataset *d = c != NULL && dataset_check_column_count(s, column_count, "column_count")
+                         ? scope_allocate_handle(s, &dataset_class, sizeof *d)
+                         : NULL;
+    if (d == NULL) {
+        handle_release(c);
+        return NULL;
+    }
+    d->size = size;
+    d->column_count = column_count;
+    d->callback = c;
+    return scope_adopt(s, d);
+}
+
+tch_dataset *tch_dataset_from_callback(tch_scope *s, int64_t size, size_t column_count,
+                                       tch_example_callback callback, void *context,
+                                       tch_destructor destructor)
+{
+    closure *c = closure_new(s, callback, context, destructor);
+    if (c != NULL && size < 0)
+        scope_fail(s, TCH_ERR_RANGE, "'size' must be at least 0, not %" PRId64, size);
+    return from_closure(s, c, size, column_count);
+}
+
+tch_dataset *tch_dataset_from_stream(tch_scope *s, size_t column_count,
+                                     tch_example_callback callback, void *context,
+                                     tch_destructor destructor)
+{
+    return from_closure(s, closure_new(s, callback, context, destructor), TCH_DATASET_STREAM,
+                        column_count);
+}
+
+int64_t tch_dataset_size(tch_scope *s, const tch_dataset *d)
 {
     return scope_enter(s) && scope_check_handle(s, d, HANDLE_DATASET, "d") ? d->size : 0;
 }
 
-static tch_tensor *copy_rows(tch_scope *local, const bridge_tensor_info *column, tch_ints indices)
+size_t tch_dataset_column_count(tch_scope *s, const tch_dataset *d)
 {
-    int64_t *shape = scope_copy(local, column->shape.data, column->shape.count, sizeof *shape);
-    if (shape == NULL)
-        return NULL;
-    shape[0] = (int64_t)indices.count;
-    void *rows = NULL;
-    tch_tensor *batch =
-        tensor_allocate(local, (tch_ints){shape, column->shape.count}, column->dtype, &rows);
-    size_t row_bytes =
-        (size_t)(column->numel / column->shape.data[0]) * tch_dtype_size(column->dtype);
-    const char *source = column->data;
-    for (size_t i = 0; batch != NULL && i < indices.count; i++) {
-        /* The hardware cannot guess where a shuffled row starts. */
-        if (i + ROWS_AHEAD < indices.count)
-            prefetch(source + (size_t)indices.data[i + ROWS_AHEAD] * row_bytes,
-                     min_int((int64_t)row_bytes, BYTES_AHEAD));
-        memcpy((char *)rows + i * row_bytes, source + (size_t)indices.data[i] * row_bytes,
-               row_bytes);
-    }
-    return batch;
+    return scope_enter(s) && scope_check_handle(s, d, HANDLE_DATASET, "d") ? d->column_count : 0;
 }
 
-static tch_tensor *gather_column(tch_scope *local, const tch_dataset *d, size_t position,
-                                 tch_ints indices)
+bool dataset_check_indexed(tch_scope *s, const tch_dataset *d)
 {
-    bridge_tensor_info info;
-    tch_tensor *column = d->columns[position];
-    if (!describe_column(local, column, position, d->size, &info))
-        return NULL;
-    if (info.data != NULL && info.numel > 0 && !info.requires_grad)
-        return copy_rows(local, &info, indices);
-    SCOPE_LOCAL(on_device, local);
-    on_device->context.device = info.device;
-    tch_tensor *index =
-        tch_tensor_from_data(on_device, indices.data, indices.count * sizeof(int64_t), TCH_INT64,
-                             TCH_INTS((int64_t)indices.count));
-    return tch_index_select(local, column, 0, index);
+    return scope_check_handle(s, d, HANDLE_DATASET, "d") &&
+           scope_require(s, !dataset_is_stream(d), TCH_ERR_TYPE,
+                         "a stream has no indices, and can only be read in order");
 }
 
-tch_tensors dataset_gather(tch_scope *s, const tch_dataset *d, tch_ints indices)
+bool dataset_check_indices(tch_scope *s, const tch_dataset *d, tch_ints indices)
 {
-    SCOPE_LOCAL(local, s);
-    tch_tensor **batch = scope_reserve(s, d->column_count, sizeof(void *));
-    if (batch == NULL)
-        return FAILED_LIST(tch_tensors);
-    for (size_t i = 0; i < d->column_count; i++)
-        batch[i] =
-            handle_retain(tch_tensor_to_device(local, gather_column(local, d, i, indices), NULL));
-    return scope_adopt_all(s, batch, d->column_count) ? (tch_tensors){batch, d->column_count}
-                                                      : FAILED_LIST(tch_tensors);
-}
-
-tch_tensors tch_dataset_gather(tch_scope *s, tch_dataset *d, tch_ints indices)
-{
-    if (!scope_enter(s) || !scope_check_handle(s, d, HANDLE_DATASET, "d") ||
-        !scope_check_list(s, indices, "indices"))
-        return FAILED_LIST(tch_tensors);
+    if (!dataset_check_indexed(s, d) || !scope_check_list(s, indices, "indices"))
+        return false;
     for (size_t i = 0; i < indices.count; i++) {
         if (!scope_require(s, indices.data[i] >= 0 && indices.data[i] < d->size, TCH_ERR_RANGE,
                            "there is no example %" PRId64 " among %" PRId64, indices.data[i],
                            d->size))
-            return FAILED_LIST(tch_tensors);
+            return false;
     }
-    return dataset_gather(s, d, indices);
+    return true;
+}
+
+/* For the caller to own. The scope may have failed even if it is not NULL. */
+static tch_dataset *make_subset(tch_scope *s, const tch_dataset *d, tch_ints indices)
+{
+    tch_dataset *subset = scope_allocate_handle(s, &dataset_class, sizeof *subset);
+    if (subset == NULL)
+        return NULL;
+    subset->size = (int64_t)indices.count;
+    subset->column_count = d->column_count;
+    subset->whole = handle_retain(dataset_source(d));
+    subset->chosen = calloc(indices.count + 1, sizeof *subset->chosen);
+    if (!scope_check_memory(s, subset->chosen))
+        return subset;
+    for (size_t i = 0; i < indices.count; i++)
+        subset->chosen[i] = d->whole != NULL ? d->chosen[indices.data[i]] : indices.data[i];
+    return subset;
+}
+
+tch_dataset *tch_dataset_subset(tch_scope *s, tch_dataset *d, tch_ints indices)
+{
+    return scope_enter(s) && dataset_check_indices(s, d, indices)
+               ? scope_adopt(s, make_subset(s, d, indices))
+               : NULL;
+}
+
+/* Fractions are rounded down, and what that leaves is dealt out from the first. */
+static int64_t *split_sizes(tch_scope *local, tch_floats lengths, int64_t size)
+{
+    double sum = 0;
+    bool are_whole = true;
+    for (size_t i = 0; i < lengths.count; i++) {
+        if (!scope_require(local, lengths.data[i] >= 0, TCH_ERR_RANGE,
+                           "each of 'lengths' must be at least 0, not %g", lengths.data[i]))
+            return NULL;
+        sum += lengths.data[i];
+        are_whole = are_whole && lengths.data[i] == floor(lengths.data[i]);
+    }
+    bool are_fractions = fabs(sum - 1) <= 1e-9;
+    if (!scope_require(local,
+                       lengths.count > 0 && (are_fractions || (are_whole && sum == (double)size)),
+                       TCH_ERR_RANGE,
+                       "'lengths' must be fractions that add up to 1 or counts that add up to "
+                       "%" PRId64 ", but they add up to %.15g",
+                       size, sum))
+        return NULL;
+    int64_t *sizes = scope_reserve(local, lengths.count, sizeof *sizes);
+    if (sizes == NULL)
+        return NULL;
+    int64_t left = size;
+    for (size_t i = 0; i < lengths.count; i++) {
+        sizes[i] = min_int((int64_t)(lengths.data[i] * (are_fractions ? (double)size : 1)), left);
+        left -= sizes[i];
+    }
+    for (int64_t i = 0; i < left; i++)
+        sizes[(size_t)i % lengths.count]++;
+    return sizes;
+}
+
+tch_datasets tch_dataset_random_split(tch_scope *s, tch_dataset *d, tch_floats lengths)
+{
+    if (!scope_enter(s) || !dataset_check_indexed(s, d) ||
+        !scope_check_list(s, lengths, "lengths") ||
+        !sampler_check_count(s, d->size, "the size of a shuffled dataset"))
+        return FAILED_LIST(tch_datasets);
+    SCOPE_LOCAL(local, s);
+    scope_make_host(local);
+    const int64_t *sizes = split_sizes(local, lengths, d->size);
+    const int64_t *order = order_indices(local, tch_randperm(local, d->size));
+    tch_dataset **parts = scope_ok(local) ? scope_reserve(s, lengths.count, sizeof(void *)) : NULL;
+    if (sizes == NULL || parts == NULL)
+        return FAILED_LIST(tch_datasets);
+    for (size_t i = 0, first = 0; i < lengths.count; first += (size_t)sizes[i++])
+        parts[i] =
+            make_subset(s, d, (tch_ints){sizes[i] > 0 ? order + first : NULL, (size_t)sizes[i]});
+    return scope_adopt_all(s, parts, lengths.count) ? (tch_datasets){parts, lengths.count}
+                                                    : FAILED_LIST(tch_datasets);
 }

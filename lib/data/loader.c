@@ -1,23 +1,27 @@
 /* Serving a dataset in batches, epoch after epoch. */
+#include "data/loader.h"
+
 #include <torchc/ops/creation.h>
-#include <torchc/ops/random.h>
-#include <torchc/random.h>
 
-#include "data/dataset.h"
-
-struct tch_loader {
-    handle_header header;
-    tch_dataset *dataset;
-    int64_t batch_size;
-    tch_loader_options options;
-    tch_tensor *order; /* of this epoch; NULL between epochs */
-    int64_t served;    /* batches of this epoch */
+enum {
+    MOST_WORKERS = 1024,
+    MOST_PREFETCHED = 1024
 };
+
+static void stop_workers(tch_loader *l)
+{
+    workers_stop(l->workers);
+    l->workers = NULL;
+    l->stream_batch = STREAM_UNKNOWN;
+}
 
 static void finalize(void *object)
 {
     tch_loader *l = object;
+    stop_workers(l);
     handle_release(l->dataset);
+    handle_release(l->sampler);
+    handle_release(l->collate);
     handle_release(l->order);
 }
 
@@ -29,84 +33,195 @@ void tch_loader_options_init(tch_loader_options *options, size_t size)
     options_init(options, size, &default_options);
 }
 
+static bool check_between(tch_scope *s, const char *name, int64_t value, int64_t low, int64_t high)
+{
+    return scope_require(s, value >= low && value <= high, TCH_ERR_RANGE,
+                         "'%s' must be from %" PRId64 " to %" PRId64 ", not %" PRId64, name, low,
+                         high, value);
+}
+
+static const tch_sampler *choose_sampler(tch_scope *local, const tch_dataset *d,
+                                         const tch_loader_options *options)
+{
+    if (options->sampler == NULL && !options->shuffle)
+        return tch_sampler_sequential(local);
+    const tch_sampler *sampler =
+        options->sampler != NULL ? options->sampler : tch_sampler_random(local, 0, false);
+    return dataset_check_indexed(local, d) &&
+                   scope_check_handle(local, sampler, HANDLE_SAMPLER, "sampler") &&
+                   scope_require(local, options->sampler == NULL || !options->shuffle,
+                                 TCH_ERR_ARGUMENT, "'shuffle' must be false with a 'sampler'") &&
+                   sampler_check_size(local, sampler, d->size)
+               ? sampler
+               : NULL;
+}
+
 tch_loader *tch_loader_new(tch_scope *s, tch_dataset *d, int64_t batch_size,
                            const tch_loader_options *options)
 {
     tch_loader_options chosen = default_options;
     if (!scope_enter(s) || !scope_check_handle(s, d, HANDLE_DATASET, "d") ||
         !scope_read_options(s, &chosen, options) ||
-        !scope_require(s, batch_size > 0, TCH_ERR_RANGE,
-                       "'batch_size' must be at least 1, not %" PRId64, batch_size))
+        !check_between(s, "batch_size", batch_size, 1,
+                       dataset_is_stream(d) ? INT32_MAX : INT64_MAX) ||
+        !check_between(s, "workers", chosen.workers, 0, MOST_WORKERS) ||
+        !check_between(s, "prefetch", chosen.prefetch, 1, MOST_PREFETCHED))
         return NULL;
-    tch_loader *l = scope_allocate_handle(s, &loader_class, sizeof *l);
+    SCOPE_LOCAL(local, s);
+    const tch_sampler *sampler = choose_sampler(local, d, &chosen);
+    tch_loader *l = sampler != NULL ? scope_allocate_handle(s, &loader_class, sizeof *l) : NULL;
     if (l == NULL)
         return NULL;
     l->dataset = handle_retain(d);
+    l->sampler = handle_retain(sampler);
     l->batch_size = batch_size;
     l->options = chosen;
+    l->stream_batch = STREAM_UNKNOWN;
     return scope_adopt(s, l);
 }
 
-static int64_t batch_count(const tch_loader *l)
-{
-    return l->dataset->size / l->batch_size +
-           (!l->options.drop_last && l->dataset->size % l->batch_size != 0);
-}
+#define enter_with_loader(s, l) (scope_enter(s) && scope_check_handle(s, l, HANDLE_LOADER, "l"))
 
-static uint64_t draw_seed(tch_scope *local)
+tch_status tch_loader_set_collate(tch_scope *s, tch_loader *l, size_t tensor_count,
+                                  tch_collate_callback callback, void *context,
+                                  tch_destructor destructor)
 {
-    tch_tensor *seed = tch_empty_with(local, TCH_EMPTY(tch_ints), TCH_INT64, TCH_LAYOUT_DEFAULT,
-                                      NULL, TCH_NONE, TCH_FORMAT_DEFAULT);
-    return (uint64_t)tch_tensor_item_int(local, tch_random_(local, seed));
+    closure *c = closure_new(s, callback, context, destructor);
+    if (c != NULL && scope_check_handle(s, l, HANDLE_LOADER, "l") &&
+        dataset_check_column_count(s, tensor_count, "tensor_count")) {
+        stop_workers(l);
+        handle_assign(&l->collate, c);
+        l->collated_count = tensor_count;
+    }
+    handle_release(c);
+    return scope_outcome(s);
 }
 
 /* Draws what Python's DataLoader draws, so that a ported script sees the same numbers. */
 static bool start_epoch(tch_scope *s, tch_loader *l)
 {
     SCOPE_LOCAL(local, s);
-    scope_make_lasting(local);
-    local->context.device = (bridge_device){BRIDGE_CPU, BRIDGE_ANY_INDEX};
-    draw_seed(local); /* there, for its workers */
-    int64_t size = l->dataset->size;
-    tch_tensor *order =
-        l->options.shuffle
-            ? tch_randperm_generator(local, size, tch_generator_new(local, draw_seed(local)))
-            : tch_arange(local, TCH_INT(size));
-    handle_assign(&l->order, order);
-    l->served = 0;
-    return order != NULL;
+    scope_make_host(local);
+    l->seed = draw_seed(local);
+    if (!sampler_is_sequential(l->sampler))
+        handle_assign(&l->order, sampler_order(local, l->sampler, l->dataset->size, l->epoch));
+    return l->is_in_epoch = scope_ok(local);
 }
 
-#define enter_with_loader(s, l) (scope_enter(s) && scope_check_handle(s, l, HANDLE_LOADER, "l"))
+static void end_epoch(tch_loader *l)
+{
+    stop_workers(l);
+    handle_assign(&l->order, NULL);
+    l->epoch += l->is_in_epoch;
+    l->is_in_epoch = false;
+    l->served = 0;
+}
+
+static tch_tensors next_batch(tch_scope *local, tch_loader *l)
+{
+    if (l->options.workers == 0)
+        return loader_make_batch(local, l, l->served);
+    if (l->workers != NULL && workers_are_lost(l->workers))
+        stop_workers(l);
+    if (l->workers == NULL) {
+        size_t threads = dataset_is_stream(l->dataset) ? 1 : (size_t)l->options.workers;
+        size_t ahead = (size_t)(l->options.workers * l->options.prefetch);
+        l->workers =
+            workers_start(local, (workers_job){loader_make_batch, l, l->served, threads, ahead});
+    }
+    return l->workers != NULL ? workers_take(local, l->workers) : FAILED_LIST(tch_tensors);
+}
+
+/* False at the end of the epoch, and on failure. */
+static bool serve(tch_scope *s, tch_loader *l, tch_tensors *batch)
+{
+    SCOPE_LOCAL(local, s);
+    tch_tensors made = next_batch(local, l);
+    if (!scope_ok(local) || made.count == 0)
+        return false;
+    *batch = batch_deliver(s, made);
+    return scope_ok(s);
+}
 
 bool tch_loader_next(tch_scope *s, tch_loader *l, tch_tensors *batch)
 {
     if (batch != NULL)
         *batch = FAILED_LIST(tch_tensors);
-    bridge_tensor_info order;
     if (!enter_with_loader(s, l) || !scope_check_pointer(s, batch, "batch") ||
-        (l->order == NULL && !start_epoch(s, l)) || !tensor_describe(s, l->order, "order", &order))
+        (!l->is_in_epoch && !start_epoch(s, l)))
         return false;
-    if (l->served == batch_count(l)) {
-        handle_assign(&l->order, NULL);
-        return false;
+    if (serve(s, l, batch)) {
+        l->served++;
+        return true;
     }
-    int64_t first = l->served * l->batch_size;
-    tch_ints indices = {(const int64_t *)order.data + first,
-                        (size_t)min_int(l->batch_size, l->dataset->size - first)};
-    *batch = dataset_gather(s, l->dataset, indices);
-    l->served += scope_ok(s);
-    return scope_ok(s);
+    if (scope_ok(s))
+        end_epoch(l);
+    else
+        stop_workers(l);
+    return false;
 }
 
-int64_t tch_loader_batch_count(tch_scope *s, tch_loader *l)
+int64_t tch_loader_batch_count(tch_scope *s, const tch_loader *l)
 {
-    return enter_with_loader(s, l) ? batch_count(l) : 0;
+    if (!enter_with_loader(s, l))
+        return 0;
+    return dataset_is_stream(l->dataset) ? TCH_DATASET_STREAM : loader_batch_count(l);
+}
+
+int64_t tch_loader_epoch(tch_scope *s, const tch_loader *l)
+{
+    return enter_with_loader(s, l) ? l->epoch : 0;
+}
+
+int64_t tch_loader_position(tch_scope *s, tch_loader *l)
+{
+    return enter_with_loader(s, l) ? l->served : 0;
 }
 
 tch_status tch_loader_rewind(tch_scope *s, tch_loader *l)
 {
     if (enter_with_loader(s, l))
-        handle_assign(&l->order, NULL);
+        end_epoch(l);
     return scope_outcome(s);
+}
+
+/* Returns the saved order, with indices that are safe to use. */
+static tch_tensor *visit_order(const archive *a, const tch_loader *l)
+{
+    int64_t length = sampler_length(l->sampler, l->dataset->size);
+    tch_tensor *order = archive_tensor(a, "order", l->order, TCH_INTS(length));
+    if (a->pass == ARCHIVE_SAVE ||
+        !archive_require(a, tch_tensor_dtype(a->s, order) == TCH_INT64, "order", "int64"))
+        return order;
+    void *data = NULL;
+    order = tch_copy_(a->s, tensor_allocate(a->s, TCH_INTS(length), TCH_INT64, &data), order);
+    if (order != NULL)
+        dataset_check_indices(a->s, l->dataset, (tch_ints){data, (size_t)length});
+    return order;
+}
+
+void loader_visit(const archive *a, void *object)
+{
+    tch_loader *l = object;
+    bool has_order = !sampler_is_sequential(l->sampler);
+    if (!archive_match_count(a, "dataset_size", l->dataset->size) ||
+        !archive_match_count(a, "batch_size", l->batch_size) ||
+        !archive_match_count(a, "is_sequential", !has_order))
+        return;
+    if (archive_restores(a))
+        end_epoch(l);
+    archive_count(a, "epoch", &l->epoch);
+    if (!archive_has(a, "position", l->is_in_epoch))
+        return;
+    int64_t served = archive_count(a, "position", &l->served);
+    archive_require(a,
+                    served <= (dataset_is_stream(l->dataset) ? INT64_MAX / 2 / l->batch_size
+                                                             : loader_batch_count(l)),
+                    "position", "within the epoch");
+    archive_seed(a, "seed", &l->seed);
+    tch_tensor *order = has_order ? visit_order(a, l) : NULL;
+    if (archive_restores(a)) {
+        handle_assign(&l->order, order);
+        l->is_in_epoch = true;
+    }
 }

@@ -1,12 +1,7 @@
-/* Adam: one pass in C over plain float32 parameters, and operators for all others. */
+/* Adam, and AdamW, which shrinks the parameters instead of adding a penalty to the loss. */
 #include <math.h>
 
-#include <torchc/ops/creation.h>
-#include <torchc/ops/math.h>
-#include <torchc/ops/shape.h>
-
-#include "optim/adam_kernel.h"
-#include "optim/optimizer.h"
+#include "optim/update.h"
 
 enum {
     MEAN,
@@ -14,108 +9,142 @@ enum {
     MAX_MEAN_SQUARE
 };
 
-enum {
-    ELEMENTS_PER_THREAD = 16384 /* fewer are not worth waking one for */
-};
-
 static const tch_adam_options default_options = TCH_ADAM_OPTIONS_INIT;
+static const tch_adamw_options default_adamw_options = TCH_ADAMW_OPTIONS_INIT;
 
 void tch_adam_options_init(tch_adam_options *options, size_t size)
 {
     options_init(options, size, &default_options);
 }
 
-/* Undo the bias of averages that started from zero. */
+void tch_adamw_options_init(tch_adamw_options *options, size_t size)
+{
+    options_init(options, size, &default_adamw_options);
+}
+
+static double buffer_start(const optimizer_settings *settings, size_t buffer)
+{
+    return buffer != MAX_MEAN_SQUARE || settings->adam.amsgrad ? 0 : NAN;
+}
+
 typedef struct {
-    double step_size, root_correction;
-} corrections;
+    double penalty, shrink;            /* the two kinds of weight decay */
+    double step_size, root_correction; /* undo the bias of averages that started from zero */
+} factors;
 
-static float *plain_floats(tch_scope *local, tch_tensor *t, int64_t count)
+static factors factors_of(update_step step)
 {
-    bridge_tensor_info info;
-    return tensor_describe(local, t, "parameter", &info) && info.dtype == TCH_FLOAT32 &&
-                   info.numel == count
-               ? info.data
-               : NULL;
-}
-
-static bool update_fused(tch_scope *local, const tch_adam_options *adam, corrections c,
-                         optimizer_slot *slot, tch_tensor *grad)
-{
-    int64_t count = tch_tensor_numel(local, slot->parameter);
-    adam_job job = {
-        .parameter = plain_floats(local, slot->parameter, count),
-        .grad = plain_floats(local, grad, count),
-        .mean = plain_floats(local, slot->buffers[MEAN], count),
-        .mean_square = plain_floats(local, slot->buffers[MEAN_SQUARE], count),
-        .grad_weight = (float)(1 - adam->beta1),
-        .beta2 = (float)adam->beta2,
-        .square_weight = (float)(1 - adam->beta2),
-        .eps = (float)adam->eps,
-        .step_size = (float)c.step_size,
-        .root_scale = (float)(1 / c.root_correction),
+    const tch_adam_options *adam = &step.settings->adam;
+    double lr = step.settings->lr;
+    return (factors){
+        .penalty = adam->decoupled_weight_decay ? 0 : adam->weight_decay,
+        .shrink = adam->decoupled_weight_decay ? 1 - lr * adam->weight_decay : 1,
+        .step_size = lr / (1 - pow(adam->beta1, (double)step.number)),
+        .root_correction = sqrt(1 - pow(adam->beta2, (double)step.number)),
     };
-    if (adam->amsgrad || job.parameter == NULL || job.grad == NULL || job.mean == NULL ||
-        job.mean_square == NULL)
-        return false;
-    if (bridge_tensor_mark_written(&local->context, slot->parameter->impl))
-        bridge_parallel_for(&local->context, count, ELEMENTS_PER_THREAD, adam_kernel, &job);
-    return true;
 }
 
-/* Real and imaginary parts are trained as separate numbers. */
-static tch_tensor *as_real(tch_scope *local, tch_tensor *t)
+SPECIALIZED void loop(int64_t begin, int64_t end, update_arrays x, bool amsgrad, bool is_plain)
 {
-    return dtype_family_of(tch_tensor_dtype(local, t)) == DTYPE_COMPLEX
-               ? tch_view_as_real(local, tch_resolve_conj(local, t))
-               : t;
-}
-
-static void update_by_operators(tch_scope *local, const tch_adam_options *adam, corrections c,
-                                optimizer_slot *slot, tch_tensor *grad)
-{
-    grad = as_real(local, grad);
-    tch_tensor *mean =
-        tch_lerp_scalar_(local, slot->buffers[MEAN], grad, TCH_FLOAT(1 - adam->beta1));
-    tch_tensor *square = tch_mul_scalar_(local, slot->buffers[MEAN_SQUARE], TCH_FLOAT(adam->beta2));
-    tch_addcmul_with_(local, square, grad, grad, TCH_FLOAT(1 - adam->beta2));
-    if (adam->amsgrad)
-        square = tch_maximum_out(local, slot->buffers[MAX_MEAN_SQUARE], square,
-                                 slot->buffers[MAX_MEAN_SQUARE]);
-    tch_tensor *divisor =
-        tch_div_scalar_(local, tch_sqrt(local, square), TCH_FLOAT(c.root_correction));
-    tch_add_scalar_(local, divisor, TCH_FLOAT(adam->eps));
-    tch_addcdiv_with_(local, as_real(local, slot->parameter), mean, divisor,
-                      TCH_FLOAT(-c.step_size));
-}
-
-static void update(tch_scope *local, const tch_optimizer *o, optimizer_slot *slot, tch_tensor *grad)
-{
-    const tch_adam_options *adam = &o->options.adam;
-    if (!scope_require(local, tch_tensor_layout(local, grad) == TCH_LAYOUT_STRIDED, TCH_ERR_TYPE,
-                       "Adam needs dense gradients"))
-        return;
-    for (int i = 0; i <= (adam->amsgrad ? MAX_MEAN_SQUARE : MEAN_SQUARE); i++) {
-        if (slot->buffers[i] == NULL)
-            handle_assign(&slot->buffers[i],
-                          tch_zeros_like(local, as_real(local, slot->parameter)));
+    const tch_adam_options *adam = &x.step.settings->adam;
+    const factors f = factors_of(x.step);
+    const float sign = adam->maximize ? -1 : 1;
+    const float penalty = (float)f.penalty;
+    const float shrink = is_plain ? 1 : (float)f.shrink;
+    const float grad_weight = (float)(1 - adam->beta1);
+    const float beta2 = (float)adam->beta2;
+    const float square_weight = (float)(1 - adam->beta2);
+    const float eps = (float)adam->eps;
+    const float step_size = (float)f.step_size;
+    const float root_scale = (float)(1 / f.root_correction);
+    float *means = x.buffers[MEAN];
+    float *squares = x.buffers[MEAN_SQUARE];
+    float *maxima = x.buffers[MAX_MEAN_SQUARE];
+#pragma omp simd
+    for (int64_t i = begin; i < end; i++) {
+        float parameter = x.parameter[i];
+        float grad = is_plain ? x.grad[i] : descent_of(x.grad[i], parameter, sign, penalty);
+        float mean = means[i] + grad_weight * (grad - means[i]);
+        float square = beta2 * squares[i] + square_weight * grad * grad;
+        means[i] = mean;
+        squares[i] = square;
+        if (amsgrad) {
+            square = maxima[i] > square ? maxima[i] : square;
+            maxima[i] = square;
+        }
+        x.parameter[i] = shrink * parameter - step_size * mean / (sqrtf(square) * root_scale + eps);
     }
-    grad = optimizer_descent(local, slot->parameter, grad, adam->maximize, adam->weight_decay);
-    double step = (double)(slot->steps + 1);
-    corrections c = {o->lr / (1 - pow(adam->beta1, step)), sqrt(1 - pow(adam->beta2, step))};
-    if (scope_ok(local) && !update_fused(local, adam, c, slot, grad))
-        update_by_operators(local, adam, c, slot, grad);
 }
+
+static FOR_EACH_CPU void on_arrays(int64_t begin, int64_t end, const update_arrays *arrays)
+{
+    const tch_adam_options *adam = &arrays->step.settings->adam;
+    if (adam->amsgrad)
+        loop(begin, end, *arrays, true, false);
+    else if (adam->weight_decay != 0 || adam->maximize)
+        loop(begin, end, *arrays, false, false);
+    else
+        loop(begin, end, *arrays, false, true);
+}
+
+static void on_lists(tch_scope *local, const update_lists *x)
+{
+    const tch_adam_options *adam = &x->step.settings->adam;
+    const factors f = factors_of(x->step);
+    tch_value *grads = foreach_descent(local, x, adam->maximize, f.penalty);
+    if (f.shrink != 1)
+        FOREACH(local, "mul_.Scalar", f.shrink, x->parameters);
+    tch_value *squares = x->buffers[MEAN_SQUARE];
+    foreach_average(local, x->buffers[MEAN], grads, adam->beta1);
+    foreach_average_squares(local, squares, grads, adam->beta2);
+    if (adam->amsgrad) {
+        tch_call(local, "aten::_foreach_maximum_.List",
+                 TCH_VALUES(x->buffers[MAX_MEAN_SQUARE], squares));
+        squares = x->buffers[MAX_MEAN_SQUARE];
+    }
+    FOREACH(local, "addcdiv_.Scalar", -f.step_size, x->parameters, x->buffers[MEAN],
+            foreach_root(local, squares, f.root_correction, adam->eps));
+}
+
+static const option_field fields[] = {
+    SETTING_LR,
+    SETTING(adam, beta1, ZERO_TO_BELOW_ONE),
+    SETTING(adam, beta2, ZERO_TO_BELOW_ONE),
+    SETTING(adam, eps, NOT_NEGATIVE),
+    SETTING(adam, weight_decay, NOT_NEGATIVE),
+    SETTING(adam, amsgrad, FLAG),
+    SETTING(adam, maximize, FLAG),
+    SETTING(adam, decoupled_weight_decay, FLAG),
+    {0},
+};
+static const update_rule rule = {
+    {"exp_avg", "exp_avg_sq", "max_exp_avg_sq"}, buffer_start, on_arrays, on_lists, NULL};
+static const optimizer_algorithm adam_algorithm = {
+    .name = "Adam", .options = fields, .rule = &rule};
+static const optimizer_algorithm adamw_algorithm = {
+    .name = "AdamW", .options = fields, .rule = &rule};
 
 tch_optimizer *tch_optim_adam(tch_scope *s, tch_tensors parameters, double lr,
                               const tch_adam_options *options)
 {
-    tch_adam_options adam = default_options;
-    if (!scope_enter(s) || !scope_read_options(s, &adam, options) ||
-        !optimizer_check_option(s, adam.beta1, 1, "beta1") ||
-        !optimizer_check_option(s, adam.beta2, 1, "beta2") ||
-        !optimizer_check_option(s, adam.eps, INFINITY, "eps") ||
-        !optimizer_check_option(s, adam.weight_decay, INFINITY, "weight_decay"))
+    optimizer_settings settings = {lr, .adam = default_options};
+    return scope_enter(s) && scope_read_options(s, &settings.adam, options)
+               ? optimizer_new(s, &adam_algorithm, parameters, &settings)
+               : NULL;
+}
+
+tch_optimizer *tch_optim_adamw(tch_scope *s, tch_tensors parameters, double lr,
+                               const tch_adamw_options *options)
+{
+    tch_adamw_options chosen = default_adamw_options;
+    if (!scope_enter(s) || !scope_read_options(s, &chosen, options))
         return NULL;
-    return optimizer_new(s, update, parameters, lr, &adam, sizeof adam);
+    optimizer_settings settings = {lr, .adam = {.beta1 = chosen.beta1,
+                                                .beta2 = chosen.beta2,
+                                                .eps = chosen.eps,
+                                                .weight_decay = chosen.weight_decay,
+                                                .amsgrad = chosen.amsgrad,
+                                                .maximize = chosen.maximize,
+                                                .decoupled_weight_decay = true}};
+    return optimizer_new(s, &adamw_algorithm, parameters, &settings);
 }

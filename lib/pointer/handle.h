@@ -8,25 +8,32 @@
 
 #include "base/base.h"
 
-#define HANDLE_KINDS(X)       \
-    X(SCOPE, "scope")         \
-    X(CLOSURE, "callback")    \
-    X(POINTER, "pointer")     \
-    X(ELEMENT, "element")     \
-    X(TYPE, "type")           \
-    X(CLASS, "class")         \
-    X(PROPERTY, "property")   \
-    X(FUNCTION, "function")   \
-    X(VARIANT, "variant")     \
-    X(TENSOR, "tensor")       \
-    X(GENERATOR, "generator") \
-    X(STREAM, "stream")       \
-    X(VALUE, "value")         \
-    X(STATE, "state")         \
-    X(MODEL, "model")         \
-    X(MODULE, "module")       \
-    X(OPTIMIZER, "optimizer") \
-    X(DATASET, "dataset")     \
+#define HANDLE_KINDS(X)                       \
+    X(SCOPE, "scope")                         \
+    X(CLOSURE, "callback")                    \
+    X(POINTER, "pointer")                     \
+    X(ELEMENT, "element")                     \
+    X(TYPE, "type")                           \
+    X(CLASS, "class")                         \
+    X(PROPERTY, "property")                   \
+    X(FUNCTION, "function")                   \
+    X(VARIANT, "variant")                     \
+    X(TENSOR, "tensor")                       \
+    X(GENERATOR, "generator")                 \
+    X(STREAM, "stream")                       \
+    X(VALUE, "value")                         \
+    X(STATE, "state")                         \
+    X(MODEL, "model")                         \
+    X(MODULE, "module")                       \
+    X(AUTOGRAD_FUNCTION, "autograd function") \
+    X(AUTOGRAD_CONTEXT, "autograd context")   \
+    X(GRAD_HOOK, "gradient hook")             \
+    X(OPTIMIZER, "optimizer")                 \
+    X(SCHEDULER, "scheduler")                 \
+    X(SCALER, "scaler")                       \
+    X(CHECKPOINT, "checkpoint")               \
+    X(SAMPLER, "sampler")                     \
+    X(DATASET, "dataset")                     \
     X(LOADER, "loader")
 
 typedef enum {

@@ -1,4 +1,6 @@
 lib_libtorchc_la_SOURCES += \
+	lib/tensor/archive.c \
+	lib/tensor/archive.h \
 	lib/tensor/as_pointer.c \
 	lib/tensor/boxed.c \
 	lib/tensor/boxed.h \

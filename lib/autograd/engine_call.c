@@ -1,0 +1,33 @@
+#include "autograd/engine_call.h"
+
+tch_scope *engine_call_begin(void)
+{
+    tch_scope *s = callback_begin(scope_open_in_callback());
+    scope_enter_as(s, s->parent != NULL ? s->parent->function : "tch_backward");
+    return s;
+}
+
+void engine_call_end(tch_scope *temporary, bridge_outcome *outcome)
+{
+    outcome->status = temporary->status;
+    /* With a parent, the error is there already; reading it would keep it from the log. */
+    if (!scope_ok(temporary) && temporary->parent == NULL)
+        outcome->message = strdup(tch_scope_message(temporary));
+    callback_end(temporary);
+}
+
+tch_tensors engine_call_borrow(tch_scope *s, bridge_tensors tensors)
+{
+    bridge_tensor **impls =
+        scope_ok(s) ? scope_copy(s, tensors.data, tensors.count, sizeof(void *)) : NULL;
+    if (impls == NULL)
+        return FAILED_LIST(tch_tensors);
+    for (size_t i = 0; i < tensors.count; i++)
+        bridge_tensor_retain(impls[i]);
+    return tensor_adopt_all(s, impls, tensors.count);
+}
+
+void engine_call_release(void *handle)
+{
+    handle_release(handle);
+}

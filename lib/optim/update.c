@@ -1,0 +1,189 @@
+/* Sends each parameter to the fastest form of a rule that fits it. */
+#include "optim/update.h"
+
+#include <math.h>
+
+#include <torchc/autograd.h>
+#include <torchc/ops.h>
+
+enum {
+    ELEMENTS_PER_THREAD = 16384, /* fewer are not worth waking one for */
+    ELEMENTS_PER_LIST = 1 << 24, /* bounds the temporaries of a foreach step */
+    TENSORS_PER_LIST = 128
+};
+
+enum {
+    PARAMETER,
+    GRAD,
+    FIRST_BUFFER,
+    OPERAND_COUNT = FIRST_BUFFER + OPTIMIZER_MAX_BUFFERS
+};
+
+/* A parameter, its gradient and the buffers in use; the other buffers are NULL. */
+typedef struct {
+    update_step step;
+    tch_tensor *tensors[OPERAND_COUNT];
+} operands;
+
+/* Parameters that wait for one foreach step. */
+typedef struct {
+    operands items[TENSORS_PER_LIST];
+    size_t count;
+    int64_t elements;
+    bridge_tensor_info first;
+} waiting_list;
+
+typedef struct {
+    const update_rule *rule;
+    update_arrays arrays;
+} array_job;
+
+tch_tensor *tensor_as_real(tch_scope *local, tch_tensor *t)
+{
+    return dtype_family_of(tch_tensor_dtype(local, t)) == DTYPE_COMPLEX
+               ? tch_view_as_real(local, tch_resolve_conj(local, t))
+               : t;
+}
+
+static operands prepare(tch_scope *local, const update_rule *rule,
+                        const optimizer_settings *settings, optimizer_slot *slot, tch_tensor *grad)
+{
+    operands x = {{settings, slot->steps + 1, false}, {slot->parameter, grad}};
+    for (size_t k = 0; k < OPTIMIZER_MAX_BUFFERS && rule->buffer_names[k] != NULL; k++) {
+        double start = rule->buffer_start(settings, k);
+        if (isnan(start))
+            continue;
+        if (slot->buffers[k] == NULL) {
+            tch_tensor *buffer = tch_empty_like(local, slot->parameter);
+            if (tch_fill_scalar_(local, tensor_as_real(local, buffer), TCH_FLOAT(start)) != NULL)
+                slot->buffers[k] = handle_retain(buffer);
+            x.step.new_buffers = true;
+        }
+        x.tensors[FIRST_BUFFER + k] = slot->buffers[k];
+    }
+    return x;
+}
+
+static void run_job(int64_t begin, int64_t end, void *data)
+{
+    const array_job *job = data;
+    job->rule->on_arrays(begin, end, &job->arrays);
+}
+
+/* False unless all the operands are plain float32. */
+static bool update_in_c(tch_scope *local, const update_rule *rule, const operands *x, int64_t count)
+{
+    float *data[OPERAND_COUNT] = {NULL};
+    for (size_t i = 0; i < OPERAND_COUNT; i++) {
+        bridge_tensor_info info;
+        if (x->tensors[i] == NULL)
+            continue;
+        if (!tensor_describe(local, x->tensors[i], "parameter", &info) ||
+            info.dtype != TCH_FLOAT32 || info.numel != count || info.data == NULL)
+            return false;
+        data[i] = info.data;
+    }
+    array_job job = {rule, {x->step, data[PARAMETER], data[GRAD], {NULL}}};
+    memcpy(job.arrays.buffers, &data[FIRST_BUFFER], sizeof job.arrays.buffers);
+    if (bridge_tensor_mark_written(&local->context, x->tensors[PARAMETER]->impl))
+        bridge_parallel_for(&local->context, count, ELEMENTS_PER_THREAD, run_job, &job);
+    return true;
+}
+
+static tch_value *list_of(tch_scope *local, const waiting_list *waiting, size_t operand)
+{
+    if (waiting->items[0].tensors[operand] == NULL)
+        return NULL;
+    tch_tensor *items[TENSORS_PER_LIST];
+    for (size_t i = 0; i < waiting->count; i++)
+        items[i] = tensor_as_real(local, waiting->items[i].tensors[operand]);
+    return tch_value_from_tensors(local, (tch_tensors){items, waiting->count});
+}
+
+static void update_waiting(tch_scope *s, const update_rule *rule, waiting_list *waiting)
+{
+    if (waiting->count == 0)
+        return;
+    SCOPE_LOCAL(local, s);
+    update_lists lists = {waiting->items[0].step,
+                          list_of(local, waiting, PARAMETER),
+                          list_of(local, waiting, GRAD),
+                          {NULL}};
+    for (size_t k = 0; k < OPTIMIZER_MAX_BUFFERS; k++)
+        lists.buffers[k] = list_of(local, waiting, FIRST_BUFFER + k);
+    rule->on_lists(local, &lists);
+    /* Not every version's foreach kernels tell autograd. */
+    for (size_t i = 0; i < waiting->count && scope_ok(local); i++)
+        bridge_tensor_mark_written(&local->context, waiting->items[i].tensors[PARAMETER]->impl);
+    waiting->count = 0;
+}
+
+/* One list has one step, and for libtorch's fast path also one dtype and device. */
+static bool may_join(const waiting_list *waiting, update_step step, const bridge_tensor_info *info)
+{
+    const update_step *other = &waiting->items[0].step;
+    return waiting->count < TENSORS_PER_LIST && waiting->elements < ELEMENTS_PER_LIST &&
+           step.number == other->number && step.new_buffers == other->new_buffers &&
+           info->dtype == waiting->first.dtype && info->device.type == waiting->first.device.type &&
+           info->device.index == waiting->first.device.index;
+}
+
+static void update_slot(tch_scope *local, const update_rule *rule, operands x,
+                        const optimizer_slot *slot, waiting_list *waiting)
+{
+    if (tch_tensor_layout(local, x.tensors[GRAD]) != TCH_LAYOUT_STRIDED) {
+        if (!scope_ok(local) || rule->on_sparse(local, x.step, slot, x.tensors[GRAD]))
+            return;
+        x.tensors[GRAD] = tch_to_dense(local, x.tensors[GRAD]);
+    }
+    bridge_tensor_info info;
+    if (!scope_ok(local) || !tensor_describe(local, slot->parameter, "parameter", &info) ||
+        update_in_c(local, rule, &x, info.numel))
+        return;
+    if (waiting->count > 0 && !may_join(waiting, x.step, &info))
+        update_waiting(local, rule, waiting);
+    if (waiting->count == 0) {
+        waiting->first = info;
+        waiting->elements = 0;
+    }
+    waiting->items[waiting->count++] = x;
+    waiting->elements += info.numel;
+}
+
+/* All are checked before any parameter changes. */
+static tch_tensor **gather_grads(tch_scope *local, const tch_optimizer *o)
+{
+    tch_tensor **grads = scope_reserve(local, o->slot_count, sizeof(void *));
+    for (size_t i = 0; grads != NULL && i < o->slot_count; i++) {
+        grads[i] = tch_tensor_grad(local, o->slots[i].parameter);
+        if (!scope_require(local,
+                           grads[i] == tch_tensor_none() || o->algorithm->rule->on_sparse != NULL ||
+                               tch_tensor_layout(local, grads[i]) == TCH_LAYOUT_STRIDED,
+                           TCH_ERR_TYPE,
+                           "parameter %zu has a sparse gradient, which SGD and Adagrad take but %s "
+                           "does not",
+                           i, o->algorithm->name))
+            return NULL;
+    }
+    return grads;
+}
+
+void update_all(tch_scope *local, tch_optimizer *o)
+{
+    const update_rule *rule = o->algorithm->rule;
+    tch_tensor **grads = gather_grads(local, o);
+    waiting_list waiting;
+    waiting.count = 0;
+    for (size_t g = 0; grads != NULL && g < o->group_count; g++) {
+        const optimizer_group *group = &o->groups[g];
+        for (size_t i = group->first; i < group->first + group->count && scope_ok(local); i++) {
+            optimizer_slot *slot = &o->slots[i];
+            if (grads[i] == tch_tensor_none())
+                continue;
+            update_slot(local, rule, prepare(local, rule, &group->settings, slot, grads[i]), slot,
+                        &waiting);
+            slot->steps += scope_ok(local);
+        }
+        update_waiting(local, rule, &waiting);
+    }
+}
