@@ -14,7 +14,12 @@ int main(void)
     tch_tensor *x = column(s, (const float[]){0, 1, 2, 3}, 4);
     tch_tensor *y = column(s, (const float[]){1, 3, 5, 7}, 4);
     tch_module *line = tch_nn_linear(s, 1, 1, NULL);
-    tch_optimizer *sgd = tch_optim_sgd(s, tch_module_parameters(s, line), 0.1, NULL);
+
+    /* [options] */
+    tch_sgd_options options = TCH_SGD_OPTIONS_INIT;
+    options.momentum = 0.5;
+    tch_optimizer *sgd = tch_optim_sgd(s, tch_module_parameters(s, line), 0.1, &options);
+    /* [options] */
 
     for (int i = 0; i < 300; i++) {
         TCH_SCOPE(step, s);
