@@ -10,6 +10,7 @@ pkginclude_HEADERS = \
 	include/torchc/export.h \
 	include/torchc/function.h \
 	include/torchc/functional.h \
+	include/torchc/functional_layers.h \
 	include/torchc/handle.h \
 	include/torchc/init.h \
 	include/torchc/io.h \
@@ -19,7 +20,20 @@ pkginclude_HEADERS = \
 	include/torchc/memory.h \
 	include/torchc/model.h \
 	include/torchc/module.h \
+	include/torchc/module_custom.h \
 	include/torchc/nn.h \
+	include/torchc/nn_activation.h \
+	include/torchc/nn_attention.h \
+	include/torchc/nn_conv.h \
+	include/torchc/nn_distance.h \
+	include/torchc/nn_dropout.h \
+	include/torchc/nn_embedding.h \
+	include/torchc/nn_loss.h \
+	include/torchc/nn_norm.h \
+	include/torchc/nn_pool.h \
+	include/torchc/nn_recurrent.h \
+	include/torchc/nn_shape.h \
+	include/torchc/nn_utils.h \
 	include/torchc/object.h \
 	include/torchc/optim.h \
 	include/torchc/optimizer.h \

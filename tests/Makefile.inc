@@ -28,6 +28,7 @@ oracle_tests = \
 	tests/oracle/test_array_files.py \
 	tests/oracle/test_autograd.py \
 	tests/oracle/test_data.py \
+	tests/oracle/test_layers.py \
 	tests/oracle/test_operators.py \
 	tests/oracle/test_optim.py \
 	tests/oracle/test_schedulers.py \
@@ -35,6 +36,9 @@ oracle_tests = \
 
 oracle_support = \
 	tests/oracle/harness.py \
+	tests/oracle/layer_cases.py \
+	tests/oracle/layer_checks.py \
+	tests/oracle/layer_stand_ins.py \
 	tests/oracle/op_binding.py \
 	tests/oracle/op_samples.py \
 	tests/oracle/samples.py \

@@ -7,7 +7,7 @@
 
 #include <torchc/enumtype.h>
 #include <torchc/list.h>
-#include <torchc/nn.h>
+#include <torchc/nn_conv.h>
 
 TCH_BEGIN_DECLS
 
@@ -236,6 +236,88 @@ TCH_API tch_tensor *tch_functional_conv2d(tch_scope *s, tch_tensor *input, tch_t
  */
 TCH_API tch_tensor *tch_functional_conv3d(tch_scope *s, tch_tensor *input, tch_tensor *weight,
                                           tch_tensor *bias, const tch_nn_conv_options *options);
+
+/**
+ * Python's `F.dropout1d`: zero whole channels.
+ *
+ * @param s         Scope that owns the result.
+ * @param input     Of shape (N, C, L) or (C, L).
+ * @param p         The chance that a channel is zeroed.
+ * @param training  False returns the input as it is.
+ * @return The result.
+ * @since 0.1
+ */
+TCH_API tch_tensor *tch_dropout1d(tch_scope *s, tch_tensor *input, double p, bool training);
+
+/**
+ * Python's `F.dropout3d`: zero whole channels.
+ *
+ * @param s         Scope that owns the result.
+ * @param input     Of shape (N, C, D, H, W) or (C, D, H, W).
+ * @param p         The chance that a channel is zeroed.
+ * @param training  False returns the input as it is.
+ * @return The result.
+ * @since 0.1
+ */
+TCH_API tch_tensor *tch_dropout3d(tch_scope *s, tch_tensor *input, double p, bool training);
+
+/**
+ * Python's `F.affine_grid`.
+ *
+ * @param s              Scope that owns the result.
+ * @param theta          Affine matrices, of shape (N, 2, 3) or (N, 3, 4).
+ * @param size           The shape of the image to be sampled into.
+ * @param align_corners  As for tch_grid_sample_with().
+ * @return A grid for tch_grid_sample().
+ * @since 0.1
+ */
+TCH_API tch_tensor *tch_affine_grid(tch_scope *s, tch_tensor *theta, tch_ints size,
+                                    bool align_corners);
+
+/**
+ * Python's `F.softmin`.
+ *
+ * @param s      Scope that owns the result.
+ * @param input  The input.
+ * @param dim    The dimension that sums to 1.
+ * @return The result.
+ * @since 0.1
+ */
+TCH_API tch_tensor *tch_softmin(tch_scope *s, tch_tensor *input, int64_t dim);
+
+/**
+ * Python's `F.softsign`.
+ *
+ * @param s      Scope that owns the result.
+ * @param input  The input.
+ * @return The result.
+ * @since 0.1
+ */
+TCH_API tch_tensor *tch_softsign(tch_scope *s, tch_tensor *input);
+
+/**
+ * Python's `F.tanhshrink`.
+ *
+ * @param s      Scope that owns the result.
+ * @param input  The input.
+ * @return The result.
+ * @since 0.1
+ */
+TCH_API tch_tensor *tch_tanhshrink(tch_scope *s, tch_tensor *input);
+
+/**
+ * Python's `F.gumbel_softmax`.
+ *
+ * @param s       Scope that owns the result.
+ * @param logits  Unnormalised log-probabilities.
+ * @param tau     The temperature, above 0. Default: 1.
+ * @param hard    Give one-hot vectors that have the gradient of the soft ones. Default: false.
+ * @param dim     Default: -1.
+ * @return The samples.
+ * @since 0.1
+ */
+TCH_API tch_tensor *tch_gumbel_softmax(tch_scope *s, tch_tensor *logits, double tau, bool hard,
+                                       int64_t dim);
 
 /** @} */
 

@@ -5,7 +5,7 @@
 #include <torchc/ops.h>
 #include <torchc/value.h>
 
-#include "tensor/tensor.h"
+#include "nn/sizes.h"
 #include "variant/table.h"
 
 /* Always the values, the inverse and the counts; those not asked for are empty. */
@@ -99,10 +99,45 @@ tch_tensor *tch_normalize_with(tch_scope *s, tch_tensor *input, double p, int64_
     return scope_enter(s) ? normalize(s, input, p, dim, eps) : NULL;
 }
 
-tch_tensor *tch_dropout2d(tch_scope *s, tch_tensor *input, double p, bool training)
+tch_tensor *tch_softmin(tch_scope *s, tch_tensor *input, int64_t dim)
 {
-    if (!scope_enter(s))
+    if (!scope_enter(s) || !tensor_check(s, input, "input"))
         return NULL;
     SCOPE_LOCAL(local, s);
-    return scope_share(s, tch_feature_dropout(local, input, p, training));
+    return scope_share(s, tch_softmax(local, tch_neg(local, input), dim));
+}
+
+tch_tensor *tch_softsign(tch_scope *s, tch_tensor *input)
+{
+    if (!scope_enter(s) || !tensor_check(s, input, "input"))
+        return NULL;
+    SCOPE_LOCAL(local, s);
+    tch_tensor *divisor = tch_add_scalar(local, tch_abs(local, input), TCH_INT(1));
+    return scope_share(s, tch_div(local, input, divisor));
+}
+
+tch_tensor *tch_tanhshrink(tch_scope *s, tch_tensor *input)
+{
+    if (!scope_enter(s) || !tensor_check(s, input, "input"))
+        return NULL;
+    SCOPE_LOCAL(local, s);
+    return scope_share(s, tch_sub(local, input, tch_tanh(local, input)));
+}
+
+tch_tensor *tch_gumbel_softmax(tch_scope *s, tch_tensor *logits, double tau, bool hard, int64_t dim)
+{
+    if (!scope_enter(s) || !tensor_check(s, logits, "logits") || !positive_check(s, tau, "tau"))
+        return NULL;
+    SCOPE_LOCAL(local, s);
+    tch_ints shape = tch_tensor_shape(local, logits);
+    tch_tensor *noise =
+        tch_log(local, tch_exponential_(local, tch_new_empty(local, logits, shape)));
+    tch_tensor *soft = tch_softmax(
+        local, tch_div_scalar(local, tch_sub(local, logits, noise), TCH_FLOAT(tau)), dim);
+    if (!hard)
+        return scope_share(s, soft);
+    tch_tensor *one_hot =
+        tch_scatter_scalar_(local, tch_new_zeros(local, logits, shape), dim,
+                            tch_argmax_with(local, soft, TCH_INT(dim), true), TCH_INT(1));
+    return scope_share(s, tch_add(local, tch_sub(local, one_hot, tch_detach(local, soft)), soft));
 }

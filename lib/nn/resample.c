@@ -1,9 +1,9 @@
-/* Reading an image at other positions: interpolate, grid_sample and pad. */
+/* Reading an image at other positions: interpolate, grid_sample, affine_grid and pad. */
 #include "nn/resample.h"
 
 #include <torchc/call.h>
 #include <torchc/functional.h>
-#include <torchc/ops/nn.h>
+#include <torchc/ops.h>
 #include <torchc/value.h>
 
 #include "nn/sizes.h"
@@ -51,13 +51,9 @@ static bool blends(tch_tag mode)
 
 static bool read_scale(tch_scope *s, tch_floats given, const int64_t *input_size, resizing *r)
 {
-    if (!scope_check_list(s, given, "scale_factor") ||
-        !scope_require(s, given.count == 1 || given.count == r->dims, TCH_ERR_RANGE,
-                       "'scale_factor' needs one number for all dimensions or %zu, not %zu",
-                       r->dims, given.count))
+    if (!factors_expand(s, given, r->dims, "scale_factor", r->scale))
         return false;
     for (size_t i = 0; i < r->dims; i++) {
-        r->scale[i] = given.data[given.count == 1 ? 0 : i];
         double size = r->scale[i] * (double)input_size[i];
         if (!scope_require(s, size >= 1 && size <= INT32_MAX, TCH_ERR_RANGE,
                            "'scale_factor' %g would make a size of %g", r->scale[i], size))
@@ -157,6 +153,21 @@ tch_tensor *tch_grid_sample_with(tch_scope *s, tch_tensor *input, tch_tensor *gr
                                  tch_tag padding_mode, bool align_corners)
 {
     return scope_enter(s) ? grid_sample(s, input, grid, mode, padding_mode, align_corners) : NULL;
+}
+
+tch_tensor *tch_affine_grid(tch_scope *s, tch_tensor *theta, tch_ints size, bool align_corners)
+{
+    if (!scope_enter(s) || !scope_check_list(s, size, "size") ||
+        !scope_require(s, size.count == 4 || size.count == 5, TCH_ERR_RANGE,
+                       "'size' needs 4 or 5 integers, not %zu", size.count) ||
+        !sizes_check(s, size.data, size.count, 1, "size"))
+        return NULL;
+    SCOPE_LOCAL(local, s);
+    int64_t dims = (int64_t)size.count - 2;
+    if (shape_require(local, theta, TCH_INTS(size.data[0], dims, dims + 1), "theta"))
+        scope_require(local, tch_is_floating_point(local, theta), TCH_ERR_TYPE,
+                      "'theta' must hold floating-point numbers");
+    return scope_share(s, tch_affine_grid_generator(local, theta, size, align_corners));
 }
 
 tch_tensor *tch_functional_pad(tch_scope *s, tch_tensor *input, tch_ints pad, tch_tag mode,

@@ -1,23 +1,60 @@
 lib_libtorchc_la_SOURCES += \
-	lib/nn/conv.c \
 	lib/nn/dense.c \
 	lib/nn/dense.h \
 	lib/nn/functional.c \
 	lib/nn/init.c \
-	lib/nn/linear.c \
-	lib/nn/module.c \
-	lib/nn/module.h \
+	lib/nn/layers/adaptive_pool.c \
+	lib/nn/layers/adaptive_softmax.c \
+	lib/nn/layers/batch_norm.c \
+	lib/nn/layers/conv.c \
+	lib/nn/layers/conv_transpose.c \
+	lib/nn/layers/distance.c \
+	lib/nn/layers/dropout.c \
+	lib/nn/layers/embedding.c \
+	lib/nn/layers/fold.c \
+	lib/nn/layers/layer.c \
+	lib/nn/layers/layer.h \
+	lib/nn/layers/linear.c \
+	lib/nn/layers/loss.c \
+	lib/nn/layers/loss_functions.c \
+	lib/nn/layers/multihead.c \
+	lib/nn/layers/multihead.h \
+	lib/nn/layers/norm.c \
+	lib/nn/layers/packed.c \
+	lib/nn/layers/packed.h \
+	lib/nn/layers/pool.c \
+	lib/nn/layers/rectifier.c \
+	lib/nn/layers/recurrent.c \
+	lib/nn/layers/recurrent.h \
+	lib/nn/layers/recurrent_cell.c \
+	lib/nn/layers/response_norm.c \
+	lib/nn/layers/scaled_attention.c \
+	lib/nn/layers/scaled_attention.h \
+	lib/nn/layers/shape.c \
+	lib/nn/layers/simple.c \
+	lib/nn/layers/transformer.c \
+	lib/nn/layers/unpool.c \
+	lib/nn/layers/window.h \
+	lib/nn/module/callbacks.c \
+	lib/nn/module/change.c \
+	lib/nn/module/container.c \
+	lib/nn/module/members.c \
+	lib/nn/module/module.c \
+	lib/nn/module/module.h \
+	lib/nn/module/run.c \
+	lib/nn/module/state.c \
+	lib/nn/module/summary.c \
+	lib/nn/module/tree.c \
+	lib/nn/module/tree.h \
 	lib/nn/panel.c \
 	lib/nn/panel.h \
-	lib/nn/pool.c \
 	lib/nn/product.c \
 	lib/nn/product.h \
 	lib/nn/resample.c \
 	lib/nn/resample.h \
-	lib/nn/sequential.c \
-	lib/nn/simple.c \
 	lib/nn/sizes.c \
 	lib/nn/sizes.h \
 	lib/nn/skip_zeros.c \
 	lib/nn/skip_zeros.h \
-	lib/nn/weights.c
+	lib/nn/trunc_normal.c \
+	lib/nn/utils.c

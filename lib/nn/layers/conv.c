@@ -1,9 +1,7 @@
 /* Convolutions in one to three dimensions, as layers and as functions. */
 #include <torchc/functional.h>
-#include <torchc/ops/nn.h>
 
-#include "nn/module.h"
-#include "nn/sizes.h"
+#include "nn/layers/layer.h"
 #include "variant/variant.h"
 
 typedef struct {
@@ -13,12 +11,7 @@ typedef struct {
     int64_t padding[MAX_SPATIAL_DIMS];
 } conv_settings;
 
-static const tch_nn_conv_options default_options = TCH_NN_CONV_OPTIONS_INIT;
-
-void tch_nn_conv_options_init(tch_nn_conv_options *options, size_t size)
-{
-    options_init(options, size, &default_options);
-}
+DEFINE_OPTIONS(conv, TCH_NN_CONV_OPTIONS_INIT)
 
 static bool read_padding(tch_scope *s, conv_settings *c)
 {
@@ -41,11 +34,11 @@ static bool read_padding(tch_scope *s, conv_settings *c)
 static bool read_settings(tch_scope *s, size_t dims, const tch_nn_conv_options *given,
                           conv_settings *c)
 {
-    *c = (conv_settings){.dims = dims, .options = default_options};
+    *c = (conv_settings){.dims = dims, .options = conv_defaults};
     return scope_read_options(s, &c->options, given) &&
            sizes_check(s, c->options.stride, dims, 1, "stride") &&
            sizes_check(s, c->options.dilation, dims, 1, "dilation") &&
-           sizes_check(s, &c->options.groups, 1, 1, "groups") &&
+           size_check(s, c->options.groups, 1, "groups") &&
            variant_check_tag(s, TCH_VARIANT_CONV_PADDING_MODE, c->options.padding_mode,
                              "padding_mode") >= 0 &&
            read_padding(s, c);
@@ -55,18 +48,16 @@ static bool read_settings(tch_scope *s, size_t dims, const tch_nn_conv_options *
 static tch_tensor *convolve(tch_scope *local, const conv_settings *c, tch_tensor *input,
                             tch_tensor *weight, tch_tensor *bias)
 {
-    bridge_tensor_info kernel;
-    if (!tensor_describe(local, weight, "weight", &kernel) ||
-        !scope_require(local, kernel.shape.count == c->dims + 2, TCH_ERR_RANGE,
-                       "the weight needs %zu dimensions, not %zu", c->dims + 2, kernel.shape.count))
+    tch_ints kernel = shape_checked(local, weight, c->dims + 2, c->dims + 2, "weight");
+    if (!scope_ok(local))
         return NULL;
     bool pads_zeros = c->options.padding_mode == TCH_TAG_ZEROS;
     bool pads_first = false;
     int64_t by_kernel[MAX_SPATIAL_DIMS];
     int64_t first[2 * MAX_SPATIAL_DIMS];
     for (size_t i = 0; i < c->dims; i++) {
-        int64_t total = c->is_same ? c->options.dilation[i] * (kernel.shape.data[2 + i] - 1)
-                                   : 2 * c->padding[i];
+        int64_t total =
+            c->is_same ? c->options.dilation[i] * (kernel.data[2 + i] - 1) : 2 * c->padding[i];
         int64_t *sides = &first[2 * (c->dims - 1 - i)];
         by_kernel[i] = pads_zeros ? total / 2 : 0;
         sides[0] = total / 2 - by_kernel[i];
@@ -87,28 +78,24 @@ static tch_tensor *convolve(tch_scope *local, const conv_settings *c, tch_tensor
 
 static tch_tensor *forward(tch_scope *local, const tch_module *m, tch_tensor *input)
 {
-    return convolve(local, SETTINGS_OF(conv_settings, m), input, module_tensor(m, MODULE_WEIGHT),
-                    module_tensor(m, MODULE_BIAS));
+    return convolve(local, SETTINGS_OF(conv_settings, m), input, module_at(m, WEIGHT),
+                    module_at(m, BIAS));
 }
 
 static tch_module *new_layer(tch_scope *s, size_t dims, int64_t in, int64_t out, tch_ints kernel,
                              const tch_nn_conv_options *options)
 {
-    static const layer_class layers[] = {
-        {"Conv1d", forward}, {"Conv2d", forward}, {"Conv3d", forward}};
+    static const char *const names[] = {"Conv1d", "Conv2d", "Conv3d"};
     conv_settings c;
     int64_t shape[2 + MAX_SPATIAL_DIMS];
     if (!read_settings(s, dims, options, &c) ||
         !sizes_expand(s, kernel, dims, 1, "kernel", shape + 2) ||
-        !sizes_check(s, &in, 1, 0, "in") || !sizes_check(s, &out, 1, 0, "out") ||
-        !scope_require(s, in % c.options.groups == 0 && out % c.options.groups == 0,
-                       TCH_ERR_ARGUMENT, "'groups' (%" PRId64 ") must divide both 'in' and 'out'",
-                       c.options.groups))
+        !channels_check(s, in, out, c.options.groups))
         return NULL;
     shape[0] = out;
     shape[1] = in / c.options.groups;
-    return module_new_weighted(s, &layers[dims - 1], &c, sizeof c, (tch_ints){shape, 2 + dims},
-                               c.options.bias, c.options.dtype);
+    return layer_new_weighted(s, (layer_class){names[dims - 1], .forward = forward}, &c, sizeof c,
+                              (tch_ints){shape, 2 + dims}, out, c.options.bias, c.options.dtype);
 }
 
 static tch_tensor *run_once(tch_scope *s, size_t dims, tch_tensor *input, tch_tensor *weight,

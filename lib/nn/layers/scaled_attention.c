@@ -1,0 +1,79 @@
+#include "nn/layers/scaled_attention.h"
+
+#include <torchc/nn_attention.h>
+
+tch_tensor *attention_additive_mask(tch_scope *local, tch_tensor *mask, tch_tensor *like,
+                                    const char *name)
+{
+    tch_dtype dtype = tch_tensor_dtype(local, mask);
+    if (dtype == TCH_BOOL)
+        return tch_masked_fill_scalar_(local,
+                                       tch_new_zeros(local, like, tch_tensor_shape(local, mask)),
+                                       mask, TCH_FLOAT(-INFINITY));
+    scope_require(local, dtype_family_of(dtype) == DTYPE_REAL, TCH_ERR_TYPE,
+                  "'%s' must be boolean or floating-point, not %s", name, tch_dtype_name(dtype));
+    return tch_tensor_to_dtype(local, mask, tch_tensor_dtype(local, like));
+}
+
+tch_tensor *attention_causal_mask(tch_scope *local, tch_tensor *like, int64_t queries, int64_t keys)
+{
+    return tch_triu_with_(
+        local, tch_new_full(local, like, TCH_INTS(queries, keys), TCH_FLOAT(-INFINITY)), 1);
+}
+
+tch_tensor *attention_weights(tch_scope *local, attention a)
+{
+    double scale = a.scale.kind != TCH_SCALAR_NONE
+                       ? scalar_real(a.scale)
+                       : 1 / sqrt((double)tch_tensor_size(local, a.query, -1));
+    tch_tensor *scores = tch_matmul(local, tch_mul_scalar(local, a.query, TCH_FLOAT(scale)),
+                                    tch_transpose(local, a.key, -2, -1));
+    if (a.is_causal)
+        a.mask = attention_causal_mask(local, scores, tch_tensor_size(local, scores, -2),
+                                       tch_tensor_size(local, scores, -1));
+    if (is_given(a.mask))
+        scores = tch_add(local, scores, a.mask);
+    tch_tensor *weights = tch_softmax(local, scores, -1);
+    return a.dropout > 0 ? tch_dropout(local, weights, a.dropout, true) : weights;
+}
+
+tch_tensor *attention_apply(tch_scope *local, attention a)
+{
+    if (has_operator(local, "scaled_dot_product_attention"))
+        return tch_scaled_dot_product_attention_with(local, a.query, a.key, a.value, a.mask,
+                                                     a.dropout, a.is_causal, a.scale, false);
+    return tch_matmul(local, attention_weights(local, a), a.value);
+}
+
+tch_tensor *tch_functional_scaled_dot_product_attention(tch_scope *s, tch_tensor *query,
+                                                        tch_tensor *key, tch_tensor *value,
+                                                        tch_tensor *attn_mask, double dropout_p,
+                                                        bool is_causal, tch_scalar scale)
+{
+    if (!scope_enter(s) || !scope_check_handle(s, attn_mask, HANDLE_TENSOR, "attn_mask") ||
+        !chance_check(s, dropout_p, "dropout_p") || !optional_real_check(s, scale, "scale") ||
+        !scope_require(s, !is_causal || !is_given(attn_mask), TCH_ERR_ARGUMENT,
+                       "'attn_mask' and 'is_causal' exclude each other"))
+        return NULL;
+    SCOPE_LOCAL(local, s);
+    shape_checked(local, query, 2, SIZE_MAX, "query");
+    shape_checked(local, key, 2, SIZE_MAX, "key");
+    shape_checked(local, value, 2, SIZE_MAX, "value");
+    if (is_given(attn_mask)) {
+        if (tch_tensor_dtype(local, attn_mask) == TCH_BOOL)
+            attn_mask = tch_logical_not(local, attn_mask);
+        attn_mask = attention_additive_mask(local, attn_mask, query, "attn_mask");
+    }
+    attention a = {query, key, value, attn_mask, dropout_p, is_causal, scale};
+    return scope_share(s, attention_apply(local, a));
+}
+
+tch_tensor *tch_generate_square_subsequent_mask(tch_scope *s, int64_t size, tch_dtype dtype)
+{
+    if (!scope_enter(s) || !size_check(s, size, 0, "size") || !weight_dtype_check(s, dtype))
+        return NULL;
+    SCOPE_LOCAL(local, s);
+    tch_tensor *like =
+        tch_zeros_with(local, TCH_INTS(0), dtype, TCH_LAYOUT_DEFAULT, NULL, TCH_NONE);
+    return scope_share(s, attention_causal_mask(local, like, size, size));
+}
