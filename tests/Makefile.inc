@@ -8,7 +8,8 @@ TEST_LOG_DRIVER = $(tap_driver)
 
 # Tests run side by side, and OpenMP threads that spin would starve each other.
 AM_TESTS_ENVIRONMENT = export top_builddir='$(abs_top_builddir)' top_srcdir='$(abs_top_srcdir)' \
-	TORCH_PYTHON='$(TORCH_PYTHON)' CC='$(CC)' CXX='$(CXX)' MAKE='$(MAKE)' OMP_WAIT_POLICY=passive;
+	TORCH_PYTHON='$(TORCH_PYTHON)' LIBTORCH_CPPFLAGS='$(LIBTORCH_CPPFLAGS)' \
+	CC='$(CC)' CXX='$(CXX)' MAKE='$(MAKE)' OMP_WAIT_POLICY=passive;
 
 TESTS = $(oracle_tests) tests/unit/unit $(script_tests)
 
@@ -19,9 +20,21 @@ tests_unit_unit_LDADD = $(LDADD) $(CHECK_LIBS) -lpthread
 tests_unit_unit_SOURCES = \
 	tests/unit/autograd.c \
 	tests/unit/loader.c \
+	tests/unit/call.c \
+	tests/unit/classtype.c \
+	tests/unit/element.c \
+	tests/unit/handle.c \
+	tests/unit/memory.c \
+	tests/unit/modes.c \
+	tests/unit/pointer.c \
+	tests/unit/pointer_model.c \
 	tests/unit/scope.c \
 	tests/unit/support.c \
-	tests/unit/support.h
+	tests/unit/support.h \
+	tests/unit/tensor.c \
+	tests/unit/typeptr.c \
+	tests/unit/value.c \
+	tests/unit/variant.c
 
 # In Python: results, against PyTorch's own in the same process.
 oracle_tests = \
@@ -33,6 +46,12 @@ oracle_tests = \
 	tests/oracle/test_optim.py \
 	tests/oracle/test_schedulers.py \
 	tests/oracle/test_torch_files.py
+	tests/oracle/test_enumtype.py \
+	tests/oracle/test_models.py \
+	tests/oracle/test_operators.py \
+	tests/oracle/test_programs.py \
+	tests/oracle/test_tensors.py \
+	tests/oracle/test_types.py
 
 oracle_support = \
 	tests/oracle/harness.py \
@@ -44,6 +63,8 @@ oracle_support = \
 	tests/oracle/samples.py \
 	tests/oracle/tap.py \
 	tests/oracle/training_support.py
+	tests/oracle/sample_models.py \
+	tests/oracle/tap.py
 
 # In the shell: the installed library and the programs, as users meet them.
 script_tests = \

@@ -178,7 +178,7 @@ TCH_API tch_status tch_class_add_attribute(tch_scope *s, tch_class *c, const cha
 TCH_API tch_value *tch_class_constant(tch_scope *s, const tch_class *c, const char *name);
 
 /**
- * Add a constant.
+ * Add a constant, which tch_object_get() can read. TorchScript source cannot.
  *
  * @param s      Scope that receives an error.
  * @param c      The class.

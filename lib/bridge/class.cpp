@@ -3,9 +3,7 @@
 
 #include <ATen/core/builtin_function.h>
 #include <torch/csrc/jit/api/compilation_unit.h>
-#include <torch/csrc/jit/api/object.h>
 
-#include "bridge/function.h"
 #include "bridge/type.hpp"
 
 namespace bridge
@@ -148,8 +146,7 @@ void define(const c10::ClassTypePtr &type, const char *source)
     const size_t methods = type->methods().size();
     const size_t attributes = type->numAttributes();
     try {
-        compiling("the source does not compile",
-                  [&] { torch::jit::Object(type->compilation_unit(), type).define(source); });
+        compile_methods(type, source);
         // An __init__ adds the attributes that it assigns.
         if (type->numAttributes() != attributes && !takes_attributes(*type))
             refuse_attribute(*type);
@@ -189,19 +186,6 @@ c10::intrusive_ptr<c10::ivalue::Object> blank_instance(const bridge_type *c)
 } // namespace bridge
 
 using namespace bridge;
-
-bool bridge_function_compile(bridge_context *context, const char *source, const char *name,
-                             bridge_type *function)
-{
-    return run(context, [&] {
-        const auto unit = compiling("the source does not compile",
-                                    [&] { return std::make_shared<CompilationUnit>(source); });
-        Function *const found = unit->find_function(checked_identifier(name));
-        if (found == nullptr)
-            throw Failure(TCH_ERR_ARGUMENT, c10::str("the source has no function '", name, "'"));
-        *function = hand_over(function_type(found, unit));
-    });
-}
 
 bool bridge_class_new(bridge_context *context, const char *name, bool is_module, bridge_type *c)
 {

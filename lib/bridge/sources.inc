@@ -7,6 +7,7 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/class.cpp \
 	lib/bridge/class.h \
 	lib/bridge/compat.hpp \
+	lib/bridge/compile.cpp \
 	lib/bridge/conform.cpp \
 	lib/bridge/container.cpp \
 	lib/bridge/context.cpp \

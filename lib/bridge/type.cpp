@@ -134,15 +134,36 @@ TypePtr make_dict(const TypePtr &key, const TypePtr &item)
     }
 }
 
-// UnionType refuses to be as simple as one type, and can stand for an Optional.
-TypePtr make_union(const std::vector<TypePtr> &members)
+void add_member(std::vector<TypePtr> &members, const TypePtr &type)
 {
-    for (const TypePtr &widest : members) {
-        if (std::all_of(members.begin(), members.end(),
-                        [&](const TypePtr &member) { return member->isSubtypeOf(*widest); }))
-            return widest;
+    if (type->kind() == TypeKind::OptionalType)
+        add_member(members, c10::NoneType::get());
+    if (type->isUnionType()) {
+        for (const TypePtr &member : type->containedTypes())
+            add_member(members, member);
+    } else if (std::none_of(members.begin(), members.end(),
+                            [&](const TypePtr &known) { return type->isSubtypeOf(*known); })) {
+        members.erase(
+            std::remove_if(members.begin(), members.end(),
+                           [&](const TypePtr &known) { return known->isSubtypeOf(*type); }),
+            members.end());
+        members.push_back(type);
     }
-    return c10::UnionType::create(members);
+}
+
+// UnionType::create refuses to make a single type, and keeps each Optional that it makes for ever.
+TypePtr make_union(const std::vector<TypePtr> &given)
+{
+    std::vector<TypePtr> members;
+    for (const TypePtr &type : given)
+        add_member(members, type);
+    const auto others =
+        std::stable_partition(members.begin(), members.end(), [](const TypePtr &type) {
+            return type->kind() == TypeKind::NoneType;
+        });
+    if (members.size() == 2 && others != members.begin())
+        return c10::OptionalType::create(*others);
+    return members.size() == 1 ? members[0] : c10::UnionType::create(members);
 }
 
 TypePtr make(const bridge_type_recipe &recipe)

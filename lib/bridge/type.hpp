@@ -77,6 +77,9 @@ auto compiling(const char *what, Compile compile)
     }
 }
 
+// Some may have been added when it throws.
+void compile_methods(const c10::ClassTypePtr &type, const char *source);
+
 // Whether the class is from bridge_class_new.
 bool is_made_in_c(c10::ClassType &type);
 

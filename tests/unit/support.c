@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 tch_scope *s;
+int64_t lasting_handles;
 
 static SRunner *runner;
 static char log_text[4096];
@@ -40,7 +41,7 @@ static void tear_down(void)
     nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     ck_assert_str_eq(tch_scope_message(s), "");
     tch_scope_close(s);
-    ck_assert_int_eq(tch_memory_total_count(), 0);
+    ck_assert_int_eq(tch_memory_total_count(), lasting_handles);
     ck_assert_int_eq(tch_memory_total_bytes(), 0);
 }
 

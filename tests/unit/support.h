@@ -15,6 +15,9 @@
 
 extern tch_scope *s;
 
+/* How many handles a test expects to last until the process ends. */
+extern int64_t lasting_handles;
+
 void add_test(const char *file, const TTest *test);
 
 /* Defines a test, and adds it to the suite that is named after the file. */

@@ -1,0 +1,239 @@
+"""TorchScript models from Python, used from C."""
+
+import ctypes
+import io
+import threading
+
+import torch
+from harness import ROUNDING, Scope, TestCase, assert_same, lib
+from sample_models import Net, double_input, negate_output
+
+
+class ModelCase(TestCase):
+    @classmethod
+    def setUpClass(cls):
+        torch.manual_seed(0)
+        cls.archive = io.BytesIO()
+        extra = {"labels.txt": "cat\ndog", "raw/bytes": "a\0b"}
+        torch.jit.save(torch.jit.script(Net()), cls.archive, extra)
+
+    def setUp(self):
+        super().setUp()
+        data = self.archive.getvalue()
+        self.model = self.c.model_load_memory(data, len(data))
+        self.theirs = torch.jit.load(io.BytesIO(data)).eval()
+        self.x = torch.randn(4, 3)
+
+    def call(self, method, *arguments, **keywords):
+        values = [*arguments, *keywords.values()]
+        return self.c.model_call_with(self.model, method, values, list(keywords))
+
+    def get(self, name, model=None):
+        return self.c.python(self.c.model_get(model or self.model, name))
+
+
+class Values(ModelCase):
+    def test_simple_kinds(self):
+        arguments = (True, 2**62, 1 + 2j, torch.device("cpu"))
+        assert_same(self.c.python(self.call("simple", *arguments)), self.theirs.simple(*arguments))
+        ours = self.call("simple", *arguments, text="é", x=3)
+        assert_same(self.c.python(ours), self.theirs.simple(*arguments, text="é", x=3.0))
+
+    def test_containers(self):
+        arguments = ({"b": [self.x, self.x], "a": [self.x]}, (1, None), "word", [])
+        assert_same(self.c.python(self.call("nested", *arguments)), self.theirs.nested(*arguments))
+        with self.fails("TYPE", r"'table' must be Dict\[str, List\[Tensor\]\], not Dict\[str, int"):
+            self.call("nested", {"a": 1}, *arguments[1:])
+
+    def test_named_tuples_enums_and_objects(self):
+        c = self.c
+        types = c.function_param_types(c.class_method(c.model_class(self.model), "named"))
+        tally = c.object_new(c.class_from_type(types[3]), [5])
+        result = self.call("named", (1, self.x), c.value_enum(types[2], "RED"), tally)
+        box, colour, tally = c.value_items(result)
+        self.assertEqual(c.python(c.value_field(box, "size")), 2.0)
+        self.assertEqual(c.type_names(c.type_of(box)), ["size", "corners"])
+        self.assertEqual(c.value_enum_name(colour), "BLUE")
+        self.assertEqual(c.python(c.value_enum_value(colour)), 2)
+        self.assertEqual(c.python(c.object_get(tally, "doubled")), 20)
+        with self.fails("ARGUMENT", "no field 'width'"):
+            c.value_field(box, "width")
+
+    def test_text_is_pythons(self):
+        reals = [0.1, 1e16, 123456789012345.6, 1e-5, -0.0, 100.0, float("inf"), 5e-324, 1 / 3]
+        reals += (
+            torch.randn(200, dtype=torch.float64) * 10.0 ** torch.randint(-20, 20, [200])
+        ).tolist()
+        for value in [reals, (1,), (), {"a\n\x1b\x9bé\\": [True, False]}, (None, 1.5 - 2j)]:
+            self.assertEqual(self.c.value_str(value), repr(value))
+
+
+class Members(ModelCase):
+    def test_properties_come_back_in_nested_modules_too(self):
+        self.assertEqual(
+            [self.get(n) for n in ("width", "inner.scale", "tally.doubled")], [2, 2.0, 8]
+        )
+        self.c.model_set(self.model, "inner.scale", -5)
+        self.theirs.inner.raw_scale = 5.0
+        assert_same(self.c.model_forward(self.model, self.x), self.theirs(self.x), **ROUNDING)
+        with self.fails("ARGUMENT", "'width' of .*Net is read-only"):
+            self.c.model_set(self.model, "width", 1)
+
+    def test_attributes_and_constants(self):
+        c = self.c
+        self.assertEqual((self.get("version"), self.get("labels")), (3, ["cat", "dog"]))
+        c.model_set(self.model, "labels", [])
+        self.assertEqual(self.get("labels"), [])
+        cls = c.model_class(self.model)
+        self.assertEqual(c.class_name(cls), self.theirs._c._type().qualified_name())
+        self.assertEqual(c.class_method_names(cls), self.theirs._c._method_names())
+        self.assertEqual(
+            c.function_schema(c.class_method(cls, "simple")), str(self.theirs.simple.schema)
+        )
+        self.assertEqual(c.class_attribute_kind(cls, "offset"), lib.TCH_ATTRIBUTE_PARAMETER)
+        self.assertEqual(
+            (c.class_constant_names(cls), c.class_property_names(cls)), (["version"], ["width"])
+        )
+
+    def test_named_parts(self):
+        c = self.c
+        parameters = self.state_dict(c.model_named_parameters(self.model))
+        assert_same(parameters, dict(self.theirs.named_parameters()))
+        assert_same(
+            self.state_dict(c.model_named_buffers(self.model)), dict(self.theirs.named_buffers())
+        )
+        self.assertEqual(
+            c.model_submodule_names(self.model),
+            [name for name, _ in self.theirs.named_modules()][1:],
+        )
+        assert_same(
+            c.model_forward(c.model_submodule(self.model, "inner.linear"), self.x),
+            self.theirs.inner.linear(self.x),
+        )
+        self.assertFalse(any(p.requires_grad for p in parameters.values()))
+
+    def test_parts_outlive_the_model(self):
+        with Scope() as inner:
+            data = self.archive.getvalue()
+            model = inner.model_load_memory(data, len(data))
+            part = self.c.model_submodule(model, "inner")
+            getter = self.c.property_getter(inner.class_property(inner.model_class(part), "scale"))
+        self.assertEqual(
+            self.c.python(self.c.function_call(getter, [self.c.model_to_value(part)])), 2.0
+        )
+
+    def test_hooks_from_python_run(self):
+        net = torch.nn.Linear(3, 2)
+        net.register_forward_pre_hook(double_input)
+        net.register_forward_hook(negate_output)
+        torch.jit.script(net).save(self.folder / "hooked.pt")
+        assert_same(
+            self.c.model_forward(self.c.model_load(self.folder / "hooked.pt"), self.x), net(self.x)
+        )
+
+
+class Changes(ModelCase):
+    def test_training_gives_pythons_gradients_and_statistics(self):
+        c = self.c
+        self.assertFalse(c.model_training(self.model))
+        c.model_set_training(self.model, True)
+        c.model_set_requires_grad(self.model, True)
+        c.backward(c.model_forward(self.model, self.x).square().sum())
+        self.theirs.train()(self.x).square().sum().backward()
+        assert_same(
+            [p.grad for p in c.model_parameters(self.model)],
+            [p.grad for p in self.theirs.parameters()],
+            **ROUNDING,
+        )
+        assert_same(self.get("inner.norm.running_mean"), self.theirs.inner.norm.running_mean)
+        with self.fails("ARGUMENT", "eval mode"):
+            c.model_freeze(self.model, [])
+
+    def test_conversion_leaves_integers(self):
+        self.c.model_to_dtype(self.model, torch.float64)
+        self.c.model_to_device(self.model, "cpu")
+        x = self.x.double()
+        assert_same(self.c.model_forward(self.model, x), self.theirs.double()(x), **ROUNDING)
+        self.assertEqual(self.get("inner.norm.num_batches_tracked").dtype, torch.int64)
+        with self.fails("TYPE", "int32"):
+            self.c.model_to_dtype(self.model, torch.int32)
+
+    def test_a_clone_and_a_frozen_copy_are_independent(self):
+        c = self.c
+        clone, frozen = c.model_clone(self.model), c.model_freeze(self.model, ["width", "labels"])
+        for parameter in c.model_parameters(self.model):
+            parameter.zero_()
+        c.model_set(self.model, "inner.scale", 7)
+        for copy in (clone, frozen):
+            assert_same(c.model_forward(copy, self.x), self.theirs(self.x), **ROUNDING)
+            self.assertEqual(
+                (self.get("width", copy), self.get("labels", copy)), (2, ["cat", "dog"])
+            )
+        self.assertEqual((self.get("inner.scale", clone), c.model_parameters(frozen)), (2.0, []))
+        with self.fails("UNSUPPORTED", "frozen"):
+            c.model_set_training(frozen, True)
+
+    def test_python_loads_what_c_saves(self):
+        c, path = self.c, self.folder / "é saved.pt"
+        self.assertEqual(c.model_extra_file_names(self.model), ["labels.txt", "raw/bytes"])
+        size = ctypes.c_size_t()
+        c.model_extra_file(self.model, "raw/bytes", ctypes.byref(size))
+        self.assertEqual(size.value, 3)
+        c.model_set_extra_file(self.model, "note", b"new", 3)
+        c.model_set(self.model, "inner.scale", 3)
+        c.model_save(self.model, path)
+        extra = {"labels.txt": "", "note": ""}
+        loaded = torch.jit.load(str(path), _extra_files=extra)
+        self.assertEqual(extra, {"labels.txt": b"cat\ndog", "note": b"new"})
+        assert_same(loaded(self.x), c.model_forward(self.model, self.x), **ROUNDING)
+        self.assertEqual(self.get("inner.scale", c.model_load(path)), 3.0)
+        with self.fails("IO", "No such file"):
+            c.model_save(self.model, self.folder / "absent" / "m.pt")
+
+    def test_compiled_source_saves_too(self):
+        model = self.c.model_compile("def forward(self, x):\n  return x.to(torch.float64).sum()")
+        self.c.model_save(model, self.folder / "m.pt")
+        assert_same(torch.jit.load(self.folder / "m.pt")(self.x), self.x.double().sum())
+
+    def test_threads_run_one_model(self):
+        expected, results = self.theirs(self.x), []
+
+        def serve():
+            s = lib.tch_scope_open(None)
+            for _ in range(50):
+                output = lib.tch_model_forward(s, self.model, x)
+            results.append(lib.tch_retain(output))
+            lib.tch_scope_close(s)
+
+        x = self.c.tensor_in(self.x)
+        threads = [threading.Thread(target=serve) for _ in range(4)]
+        for step in (threading.Thread.start, threading.Thread.join):
+            for thread in threads:
+                step(thread)
+        assert_same([self.c.tensor_out(handle) for handle in results], [expected] * 4, **ROUNDING)
+        for handle in results:
+            lib.tch_release(handle)
+
+
+class Mistakes(ModelCase):
+    def test_wrong_calls(self):
+        with self.fails("ARGUMENT", "Net has no method 'predict'"):
+            self.call("predict")
+        with self.fails("ARGUMENT", "argument 'y' is missing"):
+            self.call("split", self.x)
+        with self.fails("TORCH", "shapes cannot be multiplied"):
+            self.c.model_forward(self.model, self.x.T)
+
+    def test_wrong_files(self):
+        with self.fails("IO", 'absent.pt": No such file'):
+            self.c.model_load(self.folder / "absent.pt")
+        whole = self.archive.getvalue()
+        weights = io.BytesIO()
+        torch.save(self.theirs.state_dict(), weights)
+        for data, reason in (
+            (b"", "empty"),
+            (whole[:999], "cut short"),
+            (weights.getvalue(), "weights"),
+        ):
+            with self.fails("FORMAT", reason):
+                self.c.model_load_memory(data, len(data))
