@@ -19,11 +19,11 @@ tests_unit_unit_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) -Wno-format-nonliteral
 tests_unit_unit_LDADD = $(LDADD) $(CHECK_LIBS) -lpthread
 tests_unit_unit_SOURCES = \
 	tests/unit/autograd.c \
-	tests/unit/loader.c \
 	tests/unit/call.c \
 	tests/unit/classtype.c \
 	tests/unit/element.c \
 	tests/unit/handle.c \
+	tests/unit/loader.c \
 	tests/unit/memory.c \
 	tests/unit/modes.c \
 	tests/unit/pointer.c \
@@ -41,16 +41,15 @@ oracle_tests = \
 	tests/oracle/test_array_files.py \
 	tests/oracle/test_autograd.py \
 	tests/oracle/test_data.py \
-	tests/oracle/test_layers.py \
-	tests/oracle/test_operators.py \
-	tests/oracle/test_optim.py \
-	tests/oracle/test_schedulers.py \
-	tests/oracle/test_torch_files.py
 	tests/oracle/test_enumtype.py \
+	tests/oracle/test_layers.py \
 	tests/oracle/test_models.py \
 	tests/oracle/test_operators.py \
+	tests/oracle/test_optim.py \
 	tests/oracle/test_programs.py \
+	tests/oracle/test_schedulers.py \
 	tests/oracle/test_tensors.py \
+	tests/oracle/test_torch_files.py \
 	tests/oracle/test_types.py
 
 oracle_support = \
@@ -60,11 +59,10 @@ oracle_support = \
 	tests/oracle/layer_stand_ins.py \
 	tests/oracle/op_binding.py \
 	tests/oracle/op_samples.py \
+	tests/oracle/sample_models.py \
 	tests/oracle/samples.py \
 	tests/oracle/tap.py \
 	tests/oracle/training_support.py
-	tests/oracle/sample_models.py \
-	tests/oracle/tap.py
 
 # In the shell: the installed library and the programs, as users meet them.
 script_tests = \

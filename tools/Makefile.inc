@@ -1,0 +1,12 @@
+bin_PROGRAMS = tools/torchc
+tools_torchc_CFLAGS = $(AM_CFLAGS) $(JANSSON_CFLAGS)
+tools_torchc_LDADD = $(LDADD) $(JANSSON_LIBS)
+tools_torchc_SOURCES = \
+	tools/command.c \
+	tools/command.h \
+	tools/describe.c \
+	tools/describe.h \
+	tools/info.c \
+	tools/inspect.c \
+	tools/main.c \
+	tools/run.c

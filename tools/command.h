@@ -1,0 +1,28 @@
+/* What the commands of the torchc program share. */
+#ifndef TOOLS_COMMAND_H
+#define TOOLS_COMMAND_H
+
+#include <argp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <torchc/torchc.h>
+
+/* Each parses its own arguments, and leaves any failure in the scope. */
+typedef void command_main(tch_scope *s, int argc, char **argv);
+command_main info_main, inspect_main, run_main;
+
+/* The options of every command that loads a model. Its parser's input is the scope. */
+extern const struct argp_child model_options[];
+
+void fail(tch_scope *s, tch_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Unlike tch_scope_status(), this leaves the error unread, and so to be printed on closing. */
+bool has_failed(tch_scope *s);
+
+/* The text, or a quoted form of it if it could drive a terminal. */
+const char *printable(tch_scope *s, const char *text);
+
+#endif

@@ -1,0 +1,107 @@
+/* torchc inspect */
+#include "command.h"
+#include "describe.h"
+
+typedef struct {
+    tch_scope *scope;
+    const char *path;
+    bool as_json;
+} request;
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    request *wanted = state->input;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = wanted->scope;
+    else if (key == 'j')
+        wanted->as_json = true;
+    else if (key == ARGP_KEY_ARG && wanted->path == NULL)
+        wanted->path = text;
+    else if (key == ARGP_KEY_NO_ARGS)
+        argp_error(state, "a model is missing");
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static const char *field(tch_scope *s, const json_t *entry, const char *key)
+{
+    const char *text = json_string_value(json_object_get(entry, key));
+    return text != NULL ? printable(s, text) : "";
+}
+
+static json_int_t number(const json_t *entry, const char *key)
+{
+    return json_integer_value(json_object_get(entry, key));
+}
+
+static void print_member(tch_scope *s, const char *kind, const json_t *member)
+{
+    printf("  %-10s %s: %s", kind, field(s, member, "name"), field(s, member, "type"));
+    const json_t *shape = json_object_get(member, "shape");
+    if (shape != NULL) {
+        printf(" %s[", field(s, member, "dtype"));
+        for (size_t i = 0; i < json_array_size(shape); i++)
+            printf("%s%" JSON_INTEGER_FORMAT, i > 0 ? ", " : "",
+                   json_integer_value(json_array_get(shape, i)));
+        printf("]");
+    }
+    /* A value is quoted and escaped already. */
+    if (json_object_get(member, "value") != NULL)
+        printf(" = %s", json_string_value(json_object_get(member, "value")));
+    else if (json_object_get(member, "count") != NULL)
+        printf(" (%" JSON_INTEGER_FORMAT " items)", number(member, "count"));
+    puts(json_is_false(json_object_get(member, "writable")) ? " (read-only)" : "");
+}
+
+static void print_module(tch_scope *outer, const json_t *module)
+{
+    TCH_SCOPE(s, outer);
+    const char *name = field(s, module, "name");
+    printf("\n%s: %s\n", *name != '\0' ? name : "(model)", field(s, module, "class"));
+    size_t i = 0;
+    const json_t *member = NULL;
+    json_array_foreach(json_object_get(module, "attributes"), i, member)
+        print_member(s, field(s, member, "kind"), member);
+    json_array_foreach(json_object_get(module, "constants"), i, member)
+        print_member(s, "constant", member);
+    json_array_foreach(json_object_get(module, "properties"), i, member)
+        print_member(s, "property", member);
+    json_array_foreach(json_object_get(module, "methods"), i, member)
+        printf("  %-10s %s\n", "method", field(s, member, "schema"));
+}
+
+static void print_model(tch_scope *s, const json_t *model)
+{
+    printf("%s model with %" JSON_INTEGER_FORMAT " parameters\n", field(s, model, "format"),
+           number(model, "parameter_count"));
+    size_t i = 0;
+    const json_t *entry = NULL;
+    json_array_foreach(json_object_get(model, "extra_files"), i, entry)
+        printf("extra file %s (%" JSON_INTEGER_FORMAT " bytes)\n", field(s, entry, "name"),
+               number(entry, "bytes"));
+    json_array_foreach(json_object_get(model, "modules"), i, entry)
+        print_module(s, entry);
+}
+
+void inspect_main(tch_scope *s, int argc, char **argv)
+{
+    static const struct argp_option options[] = {{"json", 'j', NULL, 0, "Write JSON", 0}, {0}};
+    static const struct argp parser = {
+        .options = options,
+        .parser = parse_option,
+        .args_doc = "MODEL",
+        .children = model_options,
+        .doc = "List a model's classes, attributes, constants, properties and methods."};
+    request wanted = {.scope = s};
+    argp_parse(&parser, argc, argv, 0, NULL, &wanted);
+
+    json_t *description = describe_model(s, tch_model_load(s, wanted.path));
+    if (!has_failed(s) && wanted.as_json) {
+        json_dumpf(description, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+        putchar('\n');
+    } else if (!has_failed(s)) {
+        print_model(s, description);
+    }
+    json_decref(description);
+}
