@@ -23,6 +23,7 @@ lib_libtorchc_la_SOURCES = $(generated_sources)
 include lib/autograd/sources.inc
 include lib/base/sources.inc
 include lib/bridge/sources.inc
+include lib/checkpoint/sources.inc
 include lib/classtype/sources.inc
 include lib/data/sources.inc
 include lib/enumtype/sources.inc

@@ -40,6 +40,7 @@ tests_unit_unit_SOURCES = \
 oracle_tests = \
 	tests/oracle/test_array_files.py \
 	tests/oracle/test_autograd.py \
+	tests/oracle/test_checkpoint.py \
 	tests/oracle/test_data.py \
 	tests/oracle/test_enumtype.py \
 	tests/oracle/test_layers.py \

@@ -8,6 +8,7 @@
 #include <torchc/autograd.h>
 #include <torchc/autograd_custom.h>
 #include <torchc/call.h>
+#include <torchc/checkpoint.h>
 #include <torchc/classtype.h>
 #include <torchc/data.h>
 #include <torchc/dtype.h>

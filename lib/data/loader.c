@@ -211,7 +211,7 @@ void loader_visit(const archive *a, void *object)
     if (archive_restores(a))
         end_epoch(l);
     archive_count(a, "epoch", &l->epoch);
-    if (!archive_has(a, "position", l->is_in_epoch))
+    if (!archive_flag(a, "is_in_epoch", l->is_in_epoch))
         return;
     int64_t served = archive_count(a, "position", &l->served);
     archive_require(a,

@@ -153,7 +153,7 @@ static void visit_memory(const archive *a, void *object)
     const tch_optimizer *o = object;
     lbfgs_memory *m = o->memory;
     tch_tensor *like = flatten_all(a->s, o, false);
-    if (archive_has(a, "last_grad", m->last_grad != NULL)) {
+    if (archive_flag(a, "has_started", m->last_grad != NULL)) {
         archive_buffer(a, "last_grad", &m->last_grad, like);
         archive_buffer(a, "last_move", &m->last_move, like);
     } else if (archive_restores(a)) {

@@ -23,7 +23,8 @@ static void visit_slot(const archive *a, const update_rule *rule, optimizer_slot
 {
     archive_count(a, "step", &slot->steps);
     for (size_t k = 0; k < OPTIMIZER_MAX_BUFFERS && rule->buffer_names[k] != NULL; k++) {
-        if (archive_has(a, rule->buffer_names[k], slot->buffers[k] != NULL))
+        const char *flag = scope_printf(a->s, "has_%s", rule->buffer_names[k]);
+        if (flag != NULL && archive_flag(a, flag, slot->buffers[k] != NULL))
             archive_buffer(a, rule->buffer_names[k], &slot->buffers[k], slot->parameter);
         else if (archive_restores(a))
             handle_assign(&slot->buffers[k], NULL);

@@ -68,12 +68,6 @@ bool archive_require(const archive *a, bool condition, const char *name, const c
                                            "the saved '%s%s' must be %s", a->prefix, name, wanted);
 }
 
-bool archive_has(const archive *a, const char *name, bool object_has)
-{
-    return a->pass == ARCHIVE_SAVE ? object_has
-                                   : state_find(a->state, full_name(a, name, "")) != NULL;
-}
-
 static bool same_shape(tch_ints a, tch_ints b)
 {
     return a.count == b.count &&
@@ -85,12 +79,12 @@ tch_tensor *archive_tensor(const archive *a, const char *name, tch_tensor *value
     name = full_name(a, name, "");
     if (a->pass == ARCHIVE_SAVE)
         return tch_state_set(a->s, a->state, name, value) == TCH_OK ? value : NULL;
-    tch_tensor *saved = state_find(a->state, name);
+    if (!scope_require(a->s, tch_state_has(a->s, a->state, name), TCH_ERR_ARGUMENT,
+                       "no '%s' was saved", name))
+        return NULL;
+    tch_tensor *saved = tch_state_get(a->s, a->state, name);
     bridge_tensor_info info;
-    return scope_ok(a->s) &&
-                   scope_require(a->s, saved != NULL, TCH_ERR_ARGUMENT, "no '%s' was saved",
-                                 name) &&
-                   tensor_describe(a->s, saved, name, &info) &&
+    return tensor_describe(a->s, saved, name, &info) &&
                    scope_require(a->s, shape.count == SIZE_MAX || same_shape(info.shape, shape),
                                  TCH_ERR_ARGUMENT, "the saved '%s' has shape %s, not %s", name,
                                  text_of_ints(a->s, info.shape), text_of_ints(a->s, shape))
@@ -121,6 +115,12 @@ int64_t archive_count(const archive *a, const char *name, int64_t *field)
     if (archive_restores(a))
         *field = value;
     return value;
+}
+
+bool archive_flag(const archive *a, const char *name, bool value)
+{
+    exchange_number(a, name, TCH_BOOL, &value);
+    return value && scope_ok(a->s);
 }
 
 uint64_t archive_seed(const archive *a, const char *name, uint64_t *field)

@@ -37,8 +37,8 @@ static inline bool archive_restores(const archive *a)
 /* Fails with TCH_ERR_FORMAT unless `condition` holds for what was read under `name`. */
 bool archive_require(const archive *a, bool condition, const char *name, const char *wanted);
 
-/* Whether a field that may be absent is there: in the object when saving, and else in the state. */
-bool archive_has(const archive *a, const char *name, bool object_has);
+/* Saves `value`, or returns the state's. It tells whether fields that may be absent follow. */
+bool archive_flag(const archive *a, const char *name, bool value);
 
 /* Each returns the value that the state holds, and writes it to `field` only when restoring. */
 int64_t archive_count(const archive *a, const char *name, int64_t *field);

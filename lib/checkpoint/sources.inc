@@ -1,0 +1,2 @@
+lib_libtorchc_la_SOURCES += \
+	lib/checkpoint/checkpoint.c
