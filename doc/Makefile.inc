@@ -1,7 +1,13 @@
 manual = \
 	doc/abi.md \
 	doc/bindings.md \
-	doc/packaging.md
+	doc/first_program.md \
+	doc/from_javacpp.md \
+	doc/index.md \
+	doc/models.md \
+	doc/operators.md \
+	doc/packaging.md \
+	doc/scopes.md
 
 dist_man_MANS = doc/man/torchc.1 doc/man/torchc.7
 EXTRA_DIST += $(manual) doc/layout.xml doc/style.css

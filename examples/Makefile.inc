@@ -4,5 +4,7 @@ LDADD = lib/libtorchc.la -lm
 check_PROGRAMS += $(examples)
 examples = \
 	examples/fashion_mnist \
+	examples/from_javacpp \
 	examples/hello \
-	examples/run_model
+	examples/run_model \
+	examples/tour

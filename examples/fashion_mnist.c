@@ -28,7 +28,7 @@ static tch_tensor *scaled(tch_scope *s, tch_tensor *images)
     return tch_div_scalar(s, images, TCH_FLOAT(255));
 }
 
-//! [train]
+/* [train] */
 /* Returns false at the end of an epoch, and on failure. */
 static bool train_batch(tch_scope *outer, tch_module *net, tch_optimizer *adam, tch_loader *loader,
                         double *total_loss)
@@ -44,7 +44,7 @@ static bool train_batch(tch_scope *outer, tch_module *net, tch_optimizer *adam, 
     *total_loss += tch_tensor_item(s, loss);
     return tch_optimizer_step(s, adam) == TCH_OK; /* skipped if anything above failed */
 }
-//! [train]
+/* [train] */
 
 static double percent_right(tch_scope *outer, tch_module *net, tch_tensor *images,
                             tch_tensor *labels)

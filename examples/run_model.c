@@ -1,7 +1,7 @@
 /* Runs a model that was saved in Python with torch.jit.script(net).save("model.pt").
  *
- *     cc run_model.c $(pkg-config --cflags --libs torchc) && ./a.out model.pt input.npy
- * [output.npy]
+ *     cc run_model.c $(pkg-config --cflags --libs torchc)
+ *     ./a.out model.pt input.npy [output.npy]
  */
 #include <stdio.h>
 
@@ -13,7 +13,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "usage: %s MODEL INPUT.npy [OUTPUT.npy]\n", argv[0]);
         return 2;
     }
-    //! [run]
+    /* [run] */
     tch_scope *s = tch_scope_open(NULL);
     tch_model *model = tch_model_load(s, argv[1]);
     tch_tensor *output = tch_model_forward(s, model, tch_tensor_load(s, argv[2]));
@@ -24,5 +24,5 @@ int main(int argc, char **argv)
     if (text != NULL)
         puts(text);
     return tch_scope_close(s) != TCH_OK; /* prints the first error, if there was one */
-    //! [run]
+    /* [run] */
 }

@@ -43,6 +43,8 @@ oracle_tests = \
 	tests/oracle/test_checkpoint.py \
 	tests/oracle/test_data.py \
 	tests/oracle/test_enumtype.py \
+	tests/oracle/test_extension.py \
+	tests/oracle/test_generator.py \
 	tests/oracle/test_layers.py \
 	tests/oracle/test_models.py \
 	tests/oracle/test_operators.py \
@@ -64,6 +66,11 @@ oracle_support = \
 	tests/oracle/samples.py \
 	tests/oracle/tap.py \
 	tests/oracle/training_support.py
+
+# -rpath makes libtool build a shared library although it is never installed.
+check_LTLIBRARIES = tests/oracle/extension.la
+tests_oracle_extension_la_LDFLAGS = -module -avoid-version -rpath $(libdir)
+tests_oracle_extension_la_LIBADD = lib/libtorchc.la
 
 # In the shell: the installed library and the programs, as users meet them.
 script_tests = \

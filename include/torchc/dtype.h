@@ -105,7 +105,7 @@ typedef enum {
 } tch_qscheme;
 
 /**
- * Get a dtype's name as Python spells it, without `torch.`.
+ * Get a dtype's name as Python spells it, without the prefix `torch`.
  *
  * @param dtype  Any number.
  * @return A static string such as "float32", or "unknown" if @p dtype is not an element type.

@@ -52,6 +52,11 @@ def enumerator(ctype, value):
     return getattr(lib, ENUM_PREFIXES[ctype] + name.upper().replace("-", "_"))
 
 
+def libtorch_header(name):
+    folders = [*os.environ["LIBTORCH_CPPFLAGS"].split(), "/usr/include"]
+    return next(path for folder in folders if (path := Path(folder, name)).exists()).read_text()
+
+
 def to_scalar(value):
     makers = {bool: lib.tch_scalar_bool, int: lib.tch_scalar_int, float: lib.tch_scalar_float}
     if isinstance(value, complex):
@@ -211,9 +216,11 @@ ROUNDING = {"rtol": 1e-4, "atol": 1e-5}
 class TestCase(unittest.TestCase):
     """Has a scope `c` and a folder `folder`, and fails a test that leaks a handle."""
 
+    lasting_handles = 0  # how many a test expects to last until the process ends
+
     def setUp(self):
         torch.manual_seed(0)
-        handles = lib.tch_memory_total_count()
+        handles = lib.tch_memory_total_count() + self.lasting_handles
         self.addCleanup(lambda: self.assertEqual(lib.tch_memory_total_count(), handles))
         self.c = Scope()
         self.addCleanup(self.c.__exit__)

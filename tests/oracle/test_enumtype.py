@@ -1,10 +1,8 @@
 """Our tags and variants, against those in the headers of the libtorch in use."""
 
-import os
 import re
-from pathlib import Path
 
-from harness import TestCase, lib
+from harness import TestCase, lib, libtorch_header
 
 # Where libtorch declares each: a header under nn/, and the name of the typedef.
 TYPEDEFS = {
@@ -29,10 +27,7 @@ TYPEDEFS = {
 
 
 def header(name):
-    folders = re.findall(r"(?:-I|-isystem )(\S+)", os.environ["LIBTORCH_CPPFLAGS"])
-    folders.append("/usr/include")
-    found = next(path for folder in folders if (path := Path(folder, "torch", name)).exists())
-    return re.sub(r"//.*", "", found.read_text())
+    return re.sub(r"//.*", "", libtorch_header(f"torch/{name}"))
 
 
 def typedefs(file, name):
