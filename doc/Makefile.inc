@@ -10,7 +10,7 @@ manual = \
 	doc/scopes.md
 
 dist_man_MANS = doc/man/torchc.1 doc/man/torchc.7
-EXTRA_DIST += $(manual) doc/layout.xml doc/style.css
+EXTRA_DIST += $(manual) doc/layout.xml doc/reference.dox doc/style.css
 
 # Section 3 is generated, and has too many pages to list.
 section3dir = $(mandir)/man3
