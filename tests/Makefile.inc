@@ -28,6 +28,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/modes.c \
 	tests/unit/pointer.c \
 	tests/unit/pointer_model.c \
+	tests/unit/module.c \
 	tests/unit/scope.c \
 	tests/unit/support.c \
 	tests/unit/support.h \
@@ -47,6 +48,9 @@ oracle_tests = \
 	tests/oracle/test_generator.py \
 	tests/oracle/test_layers.py \
 	tests/oracle/test_models.py \
+	tests/oracle/test_functional.py \
+	tests/oracle/test_layers.py \
+	tests/oracle/test_modules.py \
 	tests/oracle/test_operators.py \
 	tests/oracle/test_optim.py \
 	tests/oracle/test_programs.py \
