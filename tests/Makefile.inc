@@ -23,6 +23,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/classtype.c \
 	tests/unit/element.c \
 	tests/unit/handle.c \
+	tests/unit/file.c \
 	tests/unit/loader.c \
 	tests/unit/memory.c \
 	tests/unit/modes.c \
@@ -30,6 +31,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/pointer_model.c \
 	tests/unit/module.c \
 	tests/unit/scope.c \
+	tests/unit/state.c \
 	tests/unit/support.c \
 	tests/unit/support.h \
 	tests/unit/tensor.c \
@@ -54,6 +56,7 @@ oracle_tests = \
 	tests/oracle/test_operators.py \
 	tests/oracle/test_optim.py \
 	tests/oracle/test_programs.py \
+	tests/oracle/test_pretrained.py \
 	tests/oracle/test_schedulers.py \
 	tests/oracle/test_tensors.py \
 	tests/oracle/test_torch_files.py \

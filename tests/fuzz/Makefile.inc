@@ -1,0 +1,10 @@
+# `make check` replays the corpus. `make fuzz` needs clang: see tests/fuzz/run.
+check_PROGRAMS += tests/fuzz/replay
+tests_fuzz_replay_SOURCES = tests/fuzz/replay.c tests/fuzz/target.c tests/fuzz/target.h
+TESTS += tests/fuzz/replay
+EXTRA_DIST += tests/fuzz/corpus tests/fuzz/libfuzzer.c tests/fuzz/run tests/fuzz/seed.py
+
+.PHONY: fuzz
+fuzz: lib/libtorchc.la
+	CPPFLAGS='$(DEFS) -I. $(lib_libtorchc_la_CPPFLAGS)' OBJECTS='$(lib_libtorchc_la_OBJECTS)' \
+	LIBS='$(LIBTORCH_LIBS) $(ZLIB_LIBS) $(LIBZIP_LIBS) $(JANSSON_LIBS)' $(srcdir)/tests/fuzz/run $(srcdir)
