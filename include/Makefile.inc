@@ -5,6 +5,7 @@ pkginclude_HEADERS = \
 	include/torchc/checkpoint.h \
 	include/torchc/classtype.h \
 	include/torchc/data.h \
+	include/torchc/dlpack.h \
 	include/torchc/dtype.h \
 	include/torchc/element.h \
 	include/torchc/enumtype.h \

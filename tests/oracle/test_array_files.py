@@ -1,14 +1,18 @@
-"""safetensors, NumPy's files and IDX, against the formats' own readers and writers."""
+"""safetensors, NumPy's files, IDX and DLPack, against their own readers and writers."""
 
+import ctypes
 import gzip
 import io
 import itertools
 import json
 import struct
+import sys
+import weakref
 import zipfile
 
 import numpy
 import torch
+from harness import Scope
 from samples import (
     COMMON,
     IS_OLD,
@@ -280,3 +284,101 @@ class Idx(FileCase):
         packed = bytearray(gzip.compress(content))
         packed[-5] ^= 1
         self.assert_refused(packed, "gzip data is not valid")
+
+
+def python_api(name, returns, *takes):
+    return ctypes.PYFUNCTYPE(returns, *takes)((name, ctypes.pythonapi))
+
+
+class Exported:
+    """Python's side of DLPack, for a tensor from torchc."""
+
+    NAMES = (b"dltensor", b"dltensor_versioned")
+    new = python_api("PyCapsule_New", ctypes.py_object, *[ctypes.c_void_p] * 3)
+
+    def __init__(self, managed, is_versioned):
+        self.capsule = self.new(managed, self.NAMES[is_versioned], None)
+
+    def __dlpack__(self, **options):
+        return self.capsule
+
+    def __dlpack_device__(self):
+        return 1, 0
+
+
+class DLPack(FileCase):
+    # The older NumPy and PyTorch have only the older form, and no bools.
+    FORMS = (False,) if IS_OLD else (False, True)
+    KINDS = tuple(dtype for dtype in NUMPY_KINDS if dtype != torch.bool or not IS_OLD)
+    pointer = python_api("PyCapsule_GetPointer", ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    rename = python_api("PyCapsule_SetName", ctypes.c_int, ctypes.py_object, ctypes.c_char_p)
+    USED = (b"used_dltensor", b"used_dltensor_versioned")
+
+    def take(self, scope, array, is_versioned):
+        capsule = array.__dlpack__(**({"max_version": (1, 0)} if is_versioned else {}))
+        managed = self.pointer(capsule, Exported.NAMES[is_versioned])
+        self.rename(capsule, self.USED[is_versioned])
+        convert = scope.tensor_from_dlpack if is_versioned else scope.tensor_from_dlpack_unversioned
+        return convert(managed)
+
+    def give(self, tensor, is_versioned):
+        with Scope() as c:
+            convert = c.tensor_to_dlpack if is_versioned else c.tensor_to_dlpack_unversioned
+            return Exported(convert(tensor), is_versioned)
+
+    def assert_shares(self, actual, expected):
+        self.assert_identical({"x": actual}, {"x": expected})
+        if expected.numel() > 0:
+            self.assertEqual(actual.data_ptr(), expected.data_ptr())
+
+    def test_both_ways_without_a_copy(self):
+        only_torch = dtypes("bfloat16 float8_e5m2 float8_e4m3fn float8_e8m0fnu")
+        for is_versioned, dtype in itertools.product(self.FORMS, (*self.KINDS, *only_torch)):
+            base = random_bits(dtype, (4, 6))
+            for x in (base, base.t(), base[1:, ::2], base[2, 3], base[:0], base[:1].expand(3, 6)):
+                self.assert_shares(self.take(self.c, x, is_versioned), x)
+                self.assert_shares(torch.from_dlpack(self.give(x, is_versioned)), x)
+                if dtype not in only_torch:
+                    self.assert_shares(self.take(self.c, x.numpy(), is_versioned), x)
+                    array = numpy.from_dlpack(self.give(x, is_versioned))
+                    self.assert_shares(torch.from_numpy(array), x)
+
+    def test_memory_lives_exactly_as_long_as_it_is_used(self):
+        for is_versioned in self.FORMS:
+            array = numpy.ones(3)
+            alive = weakref.ref(array)
+            with Scope() as c:
+                back = numpy.from_dlpack(self.give(self.take(c, array, is_versioned), is_versioned))
+            del array
+            self.assertEqual((back.sum(), alive() is None), (3, False))
+            del back
+            self.assertIsNone(alive())
+
+    def test_a_refused_array_is_released(self):
+        for is_versioned in self.FORMS:
+            array = numpy.ones(3)[::-1]
+            owners = sys.getrefcount(array)
+            with self.fails("RANGE", r"strides \[-1\]"):
+                self.take(self.c, array, is_versioned)
+            self.assertEqual(sys.getrefcount(array), owners)
+
+    def test_the_versioned_form_on_any_libtorch(self):
+        x = torch.rand(3) > 0.5
+        self.assert_shares(self.c.tensor_from_dlpack(self.c.tensor_to_dlpack(x)), x)
+        read_only = self.c.tensor_to_dlpack(x)
+        ctypes.c_uint64.from_address(read_only.value + 24).value = 1
+        copy = self.c.tensor_from_dlpack(read_only)
+        self.assertTrue(copy.equal(x) and copy.data_ptr() != x.data_ptr())
+        newer = self.c.tensor_to_dlpack(x)
+        ctypes.c_uint32.from_address(newer.value).value = 2
+        with self.fails("FORMAT", "version 2"):
+            self.c.tensor_from_dlpack(newer)
+
+    def test_what_it_cannot_hold(self):
+        for x, status, text in [
+            (torch.eye(2).to_sparse(), "TYPE", "strided"),
+            (torch.quantize_per_tensor(torch.ones(1), 1, 0, torch.qint8), "TYPE", "qint8"),
+            (torch.ones(1, device="meta"), "ARGUMENT", "CPU"),
+        ]:
+            with self.fails(status, text):
+                self.c.tensor_to_dlpack(x)
