@@ -4,4 +4,8 @@ PKG_CHECK_MODULES([ZLIB], [zlib >= 1.2.9], [], [TORCHC_MISSING([zlib], [zlib1g-d
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.12], [],
                   [TORCHC_MISSING([jansson], [libjansson-dev], [jansson])])
 PKG_CHECK_MODULES([LIBZIP], [libzip >= 1.6], [], [TORCHC_MISSING([libzip], [libzip-dev], [libzip])])
+
+# Only examples/classify.c reads pictures.
+PKG_CHECK_MODULES([IMAGES], [libpng libjpeg], [have_images=yes], [have_images=no])
+AM_CONDITIONAL([HAVE_IMAGES], [test "$have_images" = yes])
 ])

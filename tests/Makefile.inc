@@ -22,14 +22,14 @@ tests_unit_unit_SOURCES = \
 	tests/unit/call.c \
 	tests/unit/classtype.c \
 	tests/unit/element.c \
-	tests/unit/handle.c \
 	tests/unit/file.c \
+	tests/unit/handle.c \
 	tests/unit/loader.c \
 	tests/unit/memory.c \
 	tests/unit/modes.c \
+	tests/unit/module.c \
 	tests/unit/pointer.c \
 	tests/unit/pointer_model.c \
-	tests/unit/module.c \
 	tests/unit/scope.c \
 	tests/unit/state.c \
 	tests/unit/support.c \
@@ -47,16 +47,15 @@ oracle_tests = \
 	tests/oracle/test_data.py \
 	tests/oracle/test_enumtype.py \
 	tests/oracle/test_extension.py \
+	tests/oracle/test_functional.py \
 	tests/oracle/test_generator.py \
 	tests/oracle/test_layers.py \
 	tests/oracle/test_models.py \
-	tests/oracle/test_functional.py \
-	tests/oracle/test_layers.py \
 	tests/oracle/test_modules.py \
 	tests/oracle/test_operators.py \
 	tests/oracle/test_optim.py \
-	tests/oracle/test_programs.py \
 	tests/oracle/test_pretrained.py \
+	tests/oracle/test_programs.py \
 	tests/oracle/test_schedulers.py \
 	tests/oracle/test_tensors.py \
 	tests/oracle/test_torch_files.py \
