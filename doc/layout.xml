@@ -13,18 +13,18 @@
     <detaileddescription title="Overview"/>
     <memberdecl>
       <nestedgroups visible="yes" title="Topics"/>
+      <functions title=""/>
       <classes visible="yes" title="Structs"/>
       <typedefs title="Types"/>
       <enums title=""/>
       <defines title=""/>
-      <functions title=""/>
     </memberdecl>
     <memberdef>
+      <functions title="Functions"/>
       <typedefs title="Types"/>
       <inlineclasses title="Structs"/>
       <enums title="Enumerations"/>
       <defines title="Macros"/>
-      <functions title="Functions"/>
     </memberdef>
   </group>
 </doxygenlayout>
