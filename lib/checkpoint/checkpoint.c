@@ -109,8 +109,9 @@ static void visit_part(const archive *a, const char *name, void *handle)
     /* Local, so that one part's temporaries are gone before the next. */
     SCOPE_LOCAL(local, a->s);
     archive part = archive_part(&(archive){local, a->state, a->pass, a->prefix}, "%s", name);
-    if (scope_ok(local))
-        visitors[handle_kind_of(handle)](&part, handle);
+    archive_visitor *visitor = visitors[handle_kind_of(handle)];
+    if (scope_ok(local) && visitor != NULL)
+        visitor(&part, handle);
 }
 
 static void visit(const archive *a, void *object)

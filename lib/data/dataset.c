@@ -193,9 +193,11 @@ tch_datasets tch_dataset_random_split(tch_scope *s, tch_dataset *d, tch_floats l
     tch_dataset **parts = scope_ok(local) ? scope_reserve(s, lengths.count, sizeof(void *)) : NULL;
     if (sizes == NULL || parts == NULL)
         return FAILED_LIST(tch_datasets);
-    for (size_t i = 0, first = 0; i < lengths.count; first += (size_t)sizes[i++])
-        parts[i] =
-            make_subset(s, d, (tch_ints){sizes[i] > 0 ? order + first : NULL, (size_t)sizes[i]});
+    for (size_t i = 0; i < lengths.count; i++) {
+        parts[i] = make_subset(s, d, (tch_ints){order, (size_t)sizes[i]});
+        if (sizes[i] > 0)
+            order += sizes[i];
+    }
     return scope_adopt_all(s, parts, lengths.count) ? (tch_datasets){parts, lengths.count}
                                                     : FAILED_LIST(tch_datasets);
 }

@@ -5,7 +5,8 @@
 
 enum {
     MOST_WORKERS = 1024,
-    MOST_PREFETCHED = 1024
+    MOST_PREFETCHED = 1024,
+    LARGEST_STREAM_BATCH = 1 << 24 /* room for all of it is taken before any is read */
 };
 
 static void stop_workers(tch_loader *l)
@@ -63,7 +64,7 @@ tch_loader *tch_loader_new(tch_scope *s, tch_dataset *d, int64_t batch_size,
     if (!scope_enter(s) || !scope_check_handle(s, d, HANDLE_DATASET, "d") ||
         !scope_read_options(s, &chosen, options) ||
         !check_between(s, "batch_size", batch_size, 1,
-                       dataset_is_stream(d) ? INT32_MAX : INT64_MAX) ||
+                       dataset_is_stream(d) ? LARGEST_STREAM_BATCH : INT64_MAX) ||
         !check_between(s, "workers", chosen.workers, 0, MOST_WORKERS) ||
         !check_between(s, "prefetch", chosen.prefetch, 1, MOST_PREFETCHED))
         return NULL;

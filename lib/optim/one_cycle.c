@@ -38,7 +38,7 @@ static corner position(const tch_scheduler *self)
     /* A loop also steps the scheduler after its last batch. */
     double step = fmin((double)self->steps, last_step);
     const corner *to = &corners[1];
-    while (step > to->step)
+    while (to < &corners[COUNT_OF(corners) - 1] && step > to->step)
         to++;
     const corner *from = to - 1;
     double done = to->step > from->step ? (step - from->step) / (to->step - from->step) : 1;

@@ -50,7 +50,8 @@ void update_all(tch_scope *local, tch_optimizer *o);
 /* The gradient to descend: turned round if `sign` is -1, and with the L2 penalty's added. */
 SPECIALIZED float descent_of(float grad, float parameter, float sign, float weight_decay)
 {
-    return sign * grad + weight_decay * parameter;
+    /* A parameter may be infinite, as a mask is, and zero times that is NaN. */
+    return sign * grad + weight_decay * (weight_decay != 0 ? parameter : 0);
 }
 
 /* The same for lists. */

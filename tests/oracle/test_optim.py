@@ -88,6 +88,13 @@ class Rules(OptimizerCase):
         self.c.scope_set_threads(2)
         self.compare("AdamW", {}, [torch.randn(50001), torch.randn(1)], ROUNDING, steps=3)
 
+    def test_an_infinite_parameter_stays_so(self):
+        for name, options in CASES:
+            if "weight_decay" not in options:
+                with self.subTest(name=name, options=options):
+                    start = [torch.full((20,), -math.inf), torch.ones(1)]
+                    self.compare(name, options, start, ROUNDING, steps=2)
+
     def test_sparse_gradients_act_as_dense_ones(self):
         for name, options in (case for case in CASES if case[0] in ("SGD", "Adagrad")):
             with self.subTest(name=name, options=options):
