@@ -7,7 +7,8 @@ manual = \
 	doc/models.md \
 	doc/operators.md \
 	doc/packaging.md \
-	doc/scopes.md
+	doc/scopes.md \
+	doc/training.md
 
 dist_man_MANS = doc/man/torchc.1 doc/man/torchc.7
 EXTRA_DIST += $(manual) doc/layout.xml doc/reference.dox doc/style.css

@@ -3,7 +3,9 @@ LDADD = lib/libtorchc.la -lm
 # The tests run them all.
 check_PROGRAMS += $(examples)
 examples = \
+	examples/char_transformer \
 	examples/classify \
+	examples/fashion_cnn \
 	examples/fashion_mnist \
 	examples/from_javacpp \
 	examples/gpt2 \

@@ -80,7 +80,8 @@ tests_oracle_extension_la_LIBADD = lib/libtorchc.la
 
 # In the shell: the installed library and the programs, as users meet them.
 script_tests = \
-	tests/scripts/examples.test
+	tests/scripts/examples.test \
+	tests/scripts/training.test
 
 EXTRA_DIST += $(oracle_tests) $(oracle_support) $(script_tests) tests/run-oracle \
 	tests/scripts/common.sh tests/clients/python/torchc.py
