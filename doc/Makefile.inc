@@ -4,6 +4,7 @@ manual = \
 	doc/first_program.md \
 	doc/from_javacpp.md \
 	doc/index.md \
+	doc/layers.md \
 	doc/models.md \
 	doc/operators.md \
 	doc/packaging.md \

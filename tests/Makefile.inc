@@ -49,6 +49,7 @@ oracle_tests = \
 	tests/oracle/test_extension.py \
 	tests/oracle/test_functional.py \
 	tests/oracle/test_generator.py \
+	tests/oracle/test_kernels.py \
 	tests/oracle/test_layers.py \
 	tests/oracle/test_models.py \
 	tests/oracle/test_modules.py \

@@ -3,6 +3,17 @@ lib_libtorchc_la_SOURCES += \
 	lib/nn/dense.h \
 	lib/nn/functional.c \
 	lib/nn/init.c \
+	lib/nn/kernels/attention.c \
+	lib/nn/kernels/batch_norm.c \
+	lib/nn/kernels/conv.c \
+	lib/nn/kernels/kernel.c \
+	lib/nn/kernels/kernel.h \
+	lib/nn/kernels/kernels.h \
+	lib/nn/kernels/lstm.c \
+	lib/nn/kernels/max_pool.c \
+	lib/nn/kernels/tile.c \
+	lib/nn/kernels/tile.h \
+	lib/nn/kernels/vector.h \
 	lib/nn/layers/adaptive_pool.c \
 	lib/nn/layers/adaptive_softmax.c \
 	lib/nn/layers/batch_norm.c \

@@ -1,6 +1,7 @@
 /* Normalisation of each channel, with running statistics: over a batch, or over each example. */
 #include <torchc/nn_norm.h>
 
+#include "nn/kernels/kernels.h"
 #include "nn/layers/layer.h"
 
 enum {
@@ -43,9 +44,13 @@ static tch_tensor *batch_forward(tch_scope *local, const tch_module *m, tch_tens
     tch_tensor *count = module_at(m, BATCH_COUNT);
     if (m->training && is_given(count) && n->momentum.kind == TCH_SCALAR_NONE)
         momentum = 1 / (tch_tensor_item(local, count) + 1);
-    tch_tensor *output = tch_batch_norm(local, input, module_at(m, WEIGHT), module_at(m, BIAS),
-                                        module_at(m, RUNNING_MEAN), module_at(m, RUNNING_VAR),
-                                        uses_batch, momentum, n->eps, true);
+    tch_tensor *members[] = {module_at(m, WEIGHT), module_at(m, BIAS), module_at(m, RUNNING_MEAN),
+                             module_at(m, RUNNING_VAR)};
+    tch_tensor *output =
+        uses_batch ? kernel_batch_norm(local, input, members, momentum, n->eps) : NULL;
+    if (output == NULL)
+        output = tch_batch_norm(local, input, members[WEIGHT], members[BIAS], members[RUNNING_MEAN],
+                                members[RUNNING_VAR], uses_batch, momentum, n->eps, true);
     if (m->training && is_given(count))
         tch_add_scalar_(local, count, TCH_INT(1));
     return output;

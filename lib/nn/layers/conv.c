@@ -1,6 +1,7 @@
 /* Convolutions in one to three dimensions, as layers and as functions. */
 #include <torchc/functional.h>
 
+#include "nn/kernels/kernels.h"
 #include "nn/layers/layer.h"
 #include "variant/variant.h"
 
@@ -68,6 +69,12 @@ static tch_tensor *convolve(tch_scope *local, const conv_settings *c, tch_tensor
         input = tch_functional_pad(local, input, (tch_ints){first, 2 * c->dims},
                                    pads_zeros ? TCH_TAG_CONSTANT : c->options.padding_mode, 0);
 
+    const tch_nn_conv_options *o = &c->options;
+    bool is_simple = c->dims == 2 && o->groups == 1 && o->stride[0] * o->stride[1] == 1 &&
+                     o->dilation[0] * o->dilation[1] == 1;
+    tch_tensor *output = is_simple ? kernel_conv2d(local, input, weight, bias, by_kernel) : NULL;
+    if (output != NULL)
+        return output;
     static __typeof__(tch_conv1d_with) *const operators[] = {tch_conv1d_with, tch_conv2d_with,
                                                              tch_conv3d_with};
     return operators[c->dims - 1](local, input, weight, bias,
@@ -103,7 +110,9 @@ static tch_tensor *run_once(tch_scope *s, size_t dims, tch_tensor *input, tch_te
 {
     SCOPE_LOCAL(local, s);
     conv_settings c;
-    if (!tensor_check(local, input, "input") || !read_settings(local, dims, options, &c))
+    if (!tensor_check(local, input, "input") ||
+        !scope_check_handle(local, bias, HANDLE_TENSOR, "bias") ||
+        !read_settings(local, dims, options, &c))
         return NULL;
     return scope_share(s, convolve(local, &c, input, weight, bias));
 }

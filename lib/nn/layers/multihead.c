@@ -3,6 +3,7 @@
 
 #include <torchc/init.h>
 
+#include "nn/kernels/kernels.h"
 #include "nn/layers/scaled_attention.h"
 #include "tensor/state.h"
 
@@ -81,13 +82,13 @@ static tch_tensor *const *thirds(tch_scope *local, tch_tensor *t, int64_t dim)
     return tch_split_with_sizes_with(local, t, TCH_INTS(third, third, third), dim).data;
 }
 
-static void project(tch_scope *local, const pass *p, bool is_self_attention, tch_tensor **parts)
+/* `packed` has all three projections, or is NULL. */
+static void project(tch_scope *local, const pass *p, tch_tensor *packed, tch_tensor **parts)
 {
     tch_tensor *weight = p->parameters[IN_WEIGHT];
     tch_tensor *bias = p->parameters[IN_BIAS];
-    if (is_self_attention && is_given(weight)) {
-        memcpy(parts, thirds(local, linear_apply(local, parts[QUERY], weight, bias), -1),
-               3 * sizeof(void *));
+    if (packed != NULL) {
+        memcpy(parts, thirds(local, packed, -1), 3 * sizeof(void *));
         return;
     }
     tch_tensor *const *weights =
@@ -152,9 +153,6 @@ static attention prepare(tch_scope *local, const pass *p, tch_tensor *const *inp
                          tch_tensor **parts)
 {
     const tch_nn_multihead_attention_options *o = &p->settings->options;
-    project(local, p,
-            inputs[QUERY]->impl == inputs[KEY]->impl && inputs[KEY]->impl == inputs[VALUE]->impl,
-            parts);
     int64_t added = add_steps(local, p, parts);
     tch_tensor *mask = join_masks(local, p, inputs, parts[QUERY]);
     if (o->is_causal && (is_given(mask) || added > 0))
@@ -177,6 +175,41 @@ static attention prepare(tch_scope *local, const pass *p, tch_tensor *const *inp
                        TCH_NONE};
 }
 
+static bool is_plain(const pass *p, tch_tensor *const *inputs)
+{
+    const tch_nn_multihead_attention_options *o = &p->settings->options;
+    return !is_given(inputs[ATTN_MASK]) && !is_given(inputs[KEY_PADDING_MASK]) &&
+           !is_given(p->parameters[BIAS_K]) && !o->add_zero_attn && !o->need_weights &&
+           (o->dropout == 0 || !p->training);
+}
+
+/* The output before its projection. `weights` is set only if they are needed. */
+static tch_tensor *mix_values(tch_scope *local, const pass *p, tch_tensor *const *inputs,
+                              tch_tensor **parts, bool steps_first, tch_tensor **weights)
+{
+    const tch_nn_multihead_attention_options *o = &p->settings->options;
+    tch_tensor *packed = NULL;
+    if (is_given(p->parameters[IN_WEIGHT]) && inputs[QUERY]->impl == inputs[KEY]->impl &&
+        inputs[KEY]->impl == inputs[VALUE]->impl)
+        packed =
+            linear_apply(local, parts[QUERY], p->parameters[IN_WEIGHT], p->parameters[IN_BIAS]);
+    tch_tensor *mixed =
+        packed != NULL && is_plain(p, inputs)
+            ? kernel_self_attention(local, packed, p->settings->heads, o->batch_first, o->is_causal)
+            : NULL;
+    if (mixed != NULL)
+        return steps_first && o->batch_first
+                   ? tch_contiguous(local, tch_transpose(local, mixed, 0, 1))
+                   : mixed;
+
+    project(local, p, packed, parts);
+    attention a = prepare(local, p, inputs, parts);
+    if (!o->need_weights)
+        return attention_join_heads(local, attention_apply(local, a), !steps_first);
+    *weights = attention_weights(local, a);
+    return attention_join_heads(local, tch_matmul(local, *weights, a.value), !steps_first);
+}
+
 /* The output is projected by the module `out_proj`, or else by `out_weights`. */
 static void attend(tch_scope *local, pass *p, tch_tensor *const *inputs, const tch_module *out_proj,
                    tch_tensor *const *out_weights, tch_tensor **outputs)
@@ -185,15 +218,9 @@ static void attend(tch_scope *local, pass *p, tch_tensor *const *inputs, const t
     tch_tensor *parts[3];
     if (!read_inputs(local, p, inputs, parts))
         return;
-    attention a = prepare(local, p, inputs, parts);
-    tch_tensor *weights = o->need_weights ? attention_weights(local, a) : tch_tensor_none();
-    tch_tensor *heads =
-        o->need_weights ? tch_matmul(local, weights, a.value) : attention_apply(local, a);
-
     bool steps_first = !o->batch_first || (p->training && p->settings->feeds_dropout);
-    tch_ints order = steps_first ? TCH_INTS(2, 0, 1, 3) : TCH_INTS(0, 2, 1, 3);
-    tch_tensor *joined = tch_flatten_with(local, tch_permute(local, heads, order), 2, 3);
-    joined = tch_contiguous(local, joined);
+    tch_tensor *weights = tch_tensor_none();
+    tch_tensor *joined = mix_values(local, p, inputs, parts, steps_first, &weights);
     tch_tensor *output = out_proj != NULL
                              ? module_apply(local, out_proj, joined)
                              : linear_apply(local, joined, out_weights[WEIGHT], out_weights[BIAS]);

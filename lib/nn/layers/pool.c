@@ -1,6 +1,7 @@
 /* Pooling over a sliding window, in one to three dimensions. */
 #include <torchc/functional_layers.h>
 
+#include "nn/kernels/kernels.h"
 #include "nn/layers/window.h"
 
 typedef struct {
@@ -26,6 +27,11 @@ static tch_tensor *max_pool(tch_scope *local, tch_tensor *input, const window *w
 {
     static __typeof__(tch_max_pool1d_with) *const operators[] = {
         tch_max_pool1d_with, tch_max_pool2d_with, tch_max_pool3d_with};
+    tch_tensor *output = w->dims == 2 && !ceil_mode && dilation[0] == 1 && dilation[1] == 1
+                             ? kernel_max_pool2d(local, input, w->size, w->stride, w->padding)
+                             : NULL;
+    if (output != NULL)
+        return output;
     return operators[w->dims - 1](local, input, WINDOW_ARGUMENTS(*w), (tch_ints){dilation, w->dims},
                                   ceil_mode);
 }

@@ -1,0 +1,181 @@
+"""The layers whose passes are written in C, against libtorch's, on random sizes."""
+
+import math
+import random
+from pathlib import Path
+
+import layer_stand_ins
+import torch
+from harness import assert_same
+from layer_cases import later
+from layer_checks import LayerTest, flatten, fresh_all, gradients
+from torch import randn
+
+FLAGS = set(Path("/proc/cpuinfo").read_text().split())
+HAS_TILES = {"avx2", "fma"} <= FLAGS and "avx512f" not in FLAGS
+
+
+def max_pool(pick):
+    window = (pick(1, 4), pick(1, 4))
+    keywords = {"stride": (pick(1, 3), pick(1, 3)), "padding": [pick(0, n // 2) for n in window]}
+    x = randn(2, pick(2, 5), pick(4, 12), pick(4, 30)).round()  # with ties
+    return "MaxPool2d", (window,), keywords, [x], {}
+
+
+def batch_norm(pick):
+    channels, size = (
+        pick(1, 5),
+        [(pick(16, 2500),), (4, pick(4, 9)), (2, 3, pick(3, 5))][pick(0, 2)],
+    )
+    keywords = {"affine": pick(0, 3) > 0, "track_running_stats": pick(0, 3) > 0}
+    x = randn(pick(1, 4), channels, *size) + pick(0, 20)
+    return f"BatchNorm{len(size)}d", (channels,), keywords, [x], {}
+
+
+def conv(pick):
+    window, channels = (pick(1, 5), pick(1, 4)), pick(1, 13)
+    keywords = {"padding": [pick(0, n - 1) for n in window], "bias": pick(0, 2) > 0}
+    x = randn(pick(2, 19), channels, pick(5, 9), pick(3, 8) + 4 * (window[1] - 1))
+    return "Conv2d", (channels, pick(1, 19), window), keywords, [x], {}
+
+
+def lstm(pick):
+    keywords = {name: pick(0, 1) > 0 for name in ("bias", "bidirectional", "batch_first")}
+    keywords |= {"num_layers": pick(1, 2), "dropout": 0.3 * pick(0, 1)}
+    size, x = pick(1, 35), randn(pick(6, 19), pick(6, 19), pick(1, 9))
+    passes = keywords["num_layers"] * (1 + keywords["bidirectional"])
+    state = randn(2, passes, x.size(0 if keywords["batch_first"] else 1), size)
+    return "LSTM", (x.size(2), size), keywords, [x, *state], {}
+
+
+def attention(pick):
+    heads, steps = pick(2, 3), (pick(8, 40), pick(120, 150))[pick(0, 1)]
+    keywords, x = {"batch_first": pick(0, 1) > 0}, 2 * randn(2, steps, heads * pick(1, 35))
+    x = x if keywords["batch_first"] else x.transpose(0, 1).contiguous()
+    only_c = {"need_weights": False, "is_causal": pick(0, 1) > 0}
+    return "MultiheadAttention", (x.size(2), heads), keywords, [x, x, x], only_c
+
+
+# The maker of cases, and the node that shows that the kernel ran.
+KERNELS = {max_pool: "MaxPool2DBackward", batch_norm: "BatchNormBackward"}
+TILED = {conv: "Conv2DBackward", lstm: "LstmBackward", attention: "SelfAttentionBackward"}
+
+
+def node_names(output):
+    names, nodes, seen = set(), [output.grad_fn], set()
+    while nodes:
+        node = nodes.pop()
+        if node is not None and node not in seen:
+            seen.add(node)
+            names.add(node.name())
+            nodes += [following for following, _ in node.next_functions]
+    return names
+
+
+def assert_near(actual, expected):
+    """To a share of the largest element, since sums in another order round differently."""
+    assert len(actual) == len(expected)
+    for ours, theirs in zip(actual, expected):
+        scale = 1 if theirs is None else max(1, theirs.nan_to_num(0, 0, 0).abs().max().item())
+        assert_same(ours, theirs, rtol=0, atol=2e-5 * scale)
+
+
+class Kernels(LayerTest):
+    def cases(self, maker, count):
+        """Each is the module, the reference, a function that runs that, and the inputs."""
+        self.c.scope_set_threads(2)
+        chance = random.Random(0)
+        for _ in range(count):
+            name, arguments, keywords, inputs, only_c = maker(chance.randint)
+            reference = layer_stand_ins.make(name, arguments, keywords)
+            with torch.no_grad():
+                for parameter in reference.parameters():
+                    parameter += 0.05 * torch.randn_like(parameter)
+            module = self.make(name, arguments, keywords | only_c)
+            self.c.module_load_state(module, self.state_of(reference.state_dict()))
+
+            def run(*x, layer=reference, only_c=only_c):
+                if isinstance(layer, torch.nn.MultiheadAttention):
+                    steps = x[0].size(int(layer.batch_first))
+                    mask = later(steps, steps) if only_c["is_causal"] else None
+                    return [layer(*x, attn_mask=mask)[0], None]
+                return flatten(layer(x[0], x[1:]) if len(x) > 1 else layer(*x))
+
+            yield module, reference, run, inputs
+
+    def both(self, module, reference, run, inputs):
+        """For each side, the outputs and the leaves."""
+        ours, theirs = fresh_all(inputs), fresh_all(inputs)
+        self.seed(1)
+        expected = run(*theirs), [*theirs, *reference.parameters()]
+        actual = self.c.module_forward_many(module, ours)
+        return (actual, [*ours, *self.c.module_parameters(module)]), expected
+
+    def test_outputs_and_gradients(self):
+        for maker, node in (KERNELS | TILED).items():
+            for number, case in enumerate(self.cases(maker, 16)):
+                with self.subTest(node, number=number):
+                    ours, theirs = self.both(*case)
+                    has_kernel = maker in KERNELS or HAS_TILES
+                    self.assertEqual(node in node_names(ours[0][0]), has_kernel)
+                    assert_near(ours[0], theirs[0])
+                    assert_near(gradients(*ours), gradients(*theirs))
+                    weights = list(self.weights(case[0]).values())
+                    assert_near(weights, list(case[1].state_dict().values()))
+
+    def test_one_gradient_at_a_time_and_other_thread_counts(self):
+        for maker in KERNELS | TILED:
+            for case in self.cases(maker, 2):
+                (outputs, leaves), _ = self.both(*case)
+                every = gradients(outputs, leaves)
+                self.c.scope_set_threads(1)
+                for i, expected in enumerate(every):
+                    (again, leaves), _ = self.both(*case)
+                    assert_near(again, outputs)
+                    assert_near(gradients(again, leaves[i : i + 1]), [expected])
+
+    def test_second_derivatives(self):
+        def of_a_penalty(outputs, leaves):
+            (first,) = torch.autograd.grad(outputs[0].sin().sum(), leaves[0], create_graph=True)
+            return gradients([first], leaves)
+
+        for maker in KERNELS | TILED:
+            if maker is attention and not HAS_TILES:
+                continue  # libtorch's fused attention has none
+            for case in self.cases(maker, 3):
+                ours, theirs = self.both(*case)
+                with self.subTest(maker.__name__):
+                    assert_near(of_a_penalty(*ours), of_a_penalty(*theirs))
+
+    def test_numbers_that_are_not_finite(self):
+        for maker in KERNELS | TILED:
+            for bad in (math.nan, math.inf, -math.inf) if maker is max_pool else (math.nan,):
+                case = next(self.cases(maker, 1))
+                case[3][0].view(-1)[:3] = bad
+                ours, theirs = self.both(*case)
+                with self.subTest(maker.__name__, bad=bad):
+                    assert_near(ours[0][:1], theirs[0][:1])
+                    if maker is max_pool:
+                        assert_near(gradients(*ours), gradients(*theirs))
+
+    def test_the_gates_of_an_lstm_are_exact_to_a_float_at_any_size(self):
+        """Weights of 1 for the input and 0 for the state make each step a function of its input."""
+        module = self.make("LSTM", (1, 1), {"bias": False})
+        self.weights(module)["weight_ih_l0"].fill_(1)
+        self.weights(module)["weight_hh_l0"].zero_()
+        sizes = torch.cat([torch.logspace(-20, 30, 200), torch.linspace(0.1, 20, 300)])
+        x = torch.cat([sizes, -sizes])
+        gate = x.double().sigmoid()
+        expected = gate * (gate * x.double().tanh()).tanh()
+        first = self.c.module_forward(module, x[None, :, None].repeat(4, 1, 1))[0, :, 0]
+        tolerance = {"rtol": 1e-6, "atol": 1e-37} if HAS_TILES else {"rtol": 1e-4, "atol": 1e-6}
+        assert_same(first.double(), expected, **tolerance)
+
+    def test_a_changed_input_is_noticed(self):
+        for maker in KERNELS | TILED:
+            (outputs, leaves), _ = self.both(*next(self.cases(maker, 1)))
+            with torch.no_grad():
+                for leaf in leaves:
+                    leaf += 1
+            with self.assertRaisesRegex(RuntimeError, "modified by an inplace operation"):
+                gradients(outputs, leaves)
