@@ -58,6 +58,7 @@ oracle_tests = \
 	tests/oracle/test_pretrained.py \
 	tests/oracle/test_programs.py \
 	tests/oracle/test_schedulers.py \
+	tests/oracle/test_small.py \
 	tests/oracle/test_tensors.py \
 	tests/oracle/test_torch_files.py \
 	tests/oracle/test_types.py
@@ -85,5 +86,5 @@ script_tests = \
 	tests/scripts/training.test
 
 EXTRA_DIST += $(oracle_tests) $(oracle_support) $(script_tests) tests/run-oracle \
-	tests/scripts/common.sh tests/clients/python/torchc.py
+	tests/data/checkpoint-1.safetensors tests/scripts/common.sh tests/clients/python/torchc.py
 include tests/fuzz/Makefile.inc

@@ -13,7 +13,10 @@ namespace bridge
 namespace
 {
 
-using namespace torch::jit;
+using torch::jit::BuiltinModule;
+using torch::jit::GraphFunction;
+using torch::jit::SourceRange;
+using torch::jit::SugaredValue;
 using Sugared = std::shared_ptr<SugaredValue>;
 
 // torch.ops
@@ -40,7 +43,7 @@ struct Torch final : BuiltinModule {
 #undef ROW
         for (const auto &[python_name, dtype] : dtypes) {
             if (python_name == name)
-                return std::make_shared<SimpleValue>(
+                return std::make_shared<torch::jit::SimpleValue>(
                     function.graph()->insertConstant(to_scalar_type(dtype), place));
         }
         return name == "ops" ? std::make_shared<Namespaces>()
@@ -48,7 +51,7 @@ struct Torch final : BuiltinModule {
     }
 };
 
-struct Globals final : Resolver {
+struct Globals final : torch::jit::Resolver {
     Sugared resolveValue(const std::string &name, GraphFunction & /*function*/,
                          const SourceRange & /*place*/) override
     {
@@ -72,7 +75,7 @@ constexpr const char *complaint = "the source does not compile";
 
 void compile_methods(const c10::ClassTypePtr &type, const char *source)
 {
-    const SimpleSelf self(type);
+    const torch::jit::SimpleSelf self(type);
     compiling(complaint, [&] {
         type->compilation_unit()->define(*type->name(), plain_lines(source),
                                          std::make_shared<Globals>(), &self);

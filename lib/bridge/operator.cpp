@@ -100,8 +100,8 @@ public:
         is_factory = true;
         for (const c10::Argument &argument : schema_.arguments()) {
             const bridge_slot slot = slot_of(argument);
-            params_.push_back({argument.name().c_str(), keep(argument.real_type()->str()), slot,
-                               static_cast<size_t>(argument.N().value_or(0)),
+            params_.push_back({argument.name().c_str(), keep(argument.real_type()->str()),
+                               static_cast<size_t>(argument.N().value_or(0)), slot,
                                argument.type()->kind() == TypeKind::OptionalType,
                                argument.default_value().has_value()});
             is_factory = is_factory && slot != BRIDGE_SLOT_TENSOR && slot != BRIDGE_SLOT_TENSORS;

@@ -31,8 +31,8 @@ typedef enum {
 typedef struct {
     const char *name;
     const char *type_name;
-    bridge_slot slot;
     size_t length; /* N of int[N], else 0 */
+    bridge_slot slot;
     bool optional, has_default;
 } bridge_param;
 

@@ -8,8 +8,11 @@ static const char *describe(tch_scope *s, const void *object)
     return tch_class_name(s, object);
 }
 
-static const handle_class class_class = {HANDLE_CLASS, type_finalize, type_equals, type_hash,
-                                         describe};
+static const handle_class class_class = {.kind = HANDLE_CLASS,
+                                         .finalize = type_finalize,
+                                         .equals = type_equals,
+                                         .hash = type_hash,
+                                         .describe = describe};
 
 tch_class *class_of_object(tch_scope *s, const bridge_value *object)
 {

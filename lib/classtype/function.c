@@ -9,8 +9,11 @@ static const char *describe(tch_scope *s, const void *object)
     return tch_function_schema(s, object);
 }
 
-const handle_class function_class = {HANDLE_FUNCTION, type_finalize, type_equals, type_hash,
-                                     describe};
+const handle_class function_class = {.kind = HANDLE_FUNCTION,
+                                     .finalize = type_finalize,
+                                     .equals = type_equals,
+                                     .hash = type_hash,
+                                     .describe = describe};
 
 static bridge_function *impl_of(const tch_function *f)
 {

@@ -44,7 +44,11 @@ static const char *describe(tch_scope *s, const void *object)
                         tch_property_name(p));
 }
 
-static const handle_class property_class = {HANDLE_PROPERTY, finalize, equals, hash, describe};
+static const handle_class property_class = {.kind = HANDLE_PROPERTY,
+                                            .finalize = finalize,
+                                            .equals = equals,
+                                            .hash = hash,
+                                            .describe = describe};
 
 /* Changes nothing on failure. */
 static bool assign(tch_scope *s, tch_property *p, const char *name, tch_function *getter,

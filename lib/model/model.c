@@ -17,8 +17,11 @@ static const char *describe(tch_scope *s, const void *object)
     return scope_printf(s, "model %s", value_type_name(s, boxed_content(object)));
 }
 
-static const handle_class model_class = {HANDLE_MODEL, finalize, boxed_equals, boxed_hash,
-                                         describe};
+static const handle_class model_class = {.kind = HANDLE_MODEL,
+                                         .finalize = finalize,
+                                         .equals = boxed_equals,
+                                         .hash = boxed_hash,
+                                         .describe = describe};
 
 tch_model *model_adopt(tch_scope *s, bridge_value *module, bridge_value *extra_files)
 {

@@ -47,14 +47,14 @@ struct skip_zeros_kernel {
     }
 #define NAME_COMBINER(isa, lanes, count) combine_##isa##_##count,
 
-#define UP_TO_8(X, ...)                                                                       \
-    X(__VA_ARGS__, 1)                                                                         \
-    X(__VA_ARGS__, 2) X(__VA_ARGS__, 3) X(__VA_ARGS__, 4) X(__VA_ARGS__, 5) X(__VA_ARGS__, 6) \
-        X(__VA_ARGS__, 7) X(__VA_ARGS__, 8)
-#define UP_TO_14(X, ...)                                                                          \
-    UP_TO_8(X, __VA_ARGS__)                                                                       \
-    X(__VA_ARGS__, 9) X(__VA_ARGS__, 10) X(__VA_ARGS__, 11) X(__VA_ARGS__, 12) X(__VA_ARGS__, 13) \
-        X(__VA_ARGS__, 14)
+/* clang-format off */
+#define UP_TO_8(X, isa, lanes) \
+    X(isa, lanes, 1) X(isa, lanes, 2) X(isa, lanes, 3) X(isa, lanes, 4) \
+    X(isa, lanes, 5) X(isa, lanes, 6) X(isa, lanes, 7) X(isa, lanes, 8)
+#define UP_TO_14(X, isa, lanes) \
+    UP_TO_8(X, isa, lanes) X(isa, lanes, 9) X(isa, lanes, 10) X(isa, lanes, 11) \
+    X(isa, lanes, 12) X(isa, lanes, 13) X(isa, lanes, 14)
+/* clang-format on */
 
 UP_TO_14(DEFINE_COMBINER, avx2, 8)
 UP_TO_8(DEFINE_COMBINER, avx512f, 16)

@@ -50,6 +50,7 @@ const op_binding *op_bind(tch_scope *s, op_entry *entry)
     if (op == NULL || !scope_check_memory(s, binding))
         return NULL;
     binding->op = op;
+    binding->small = small_kernel_for(entry);
     match_params(binding, entry);
 
     const op_binding *earlier = NULL;

@@ -4,7 +4,7 @@
 #define OPS_BIND_H
 
 #include "ops/fit.h"
-#include "ops/typed.h"
+#include "ops/small.h"
 
 enum {
     OP_UNMATCHED = -1
@@ -12,6 +12,7 @@ enum {
 
 struct op_binding {
     const bridge_op *op;
+    const small_kernel *small; /* or NULL */
     /* For each of our parameters, the position in libtorch's schema or OP_UNMATCHED. */
     int16_t places[OP_MAX_PARAMS];
     uint64_t unmatched_in_libtorch; /* a bit for each position that none of ours fills */

@@ -8,5 +8,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/ops/fit.h \
 	lib/ops/lookup.c \
 	lib/ops/lookup.h \
+	lib/ops/small.c \
+	lib/ops/small.h \
 	lib/ops/typed.c \
 	lib/ops/typed.h

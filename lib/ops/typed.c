@@ -104,6 +104,11 @@ static tch_tensor *wrap_result(tch_scope *s, const op_entry *op, const void *con
 
 tch_tensor *op_call_tensor(OP_CALL_PARAMS)
 {
+    const op_binding *binding = atomic_load_explicit(&op->binding, memory_order_acquire);
+    tch_tensor *result = NULL;
+    if (binding != NULL && binding->small != NULL && scope_enter_as(s, function) &&
+        small_kernel_try(s, binding->small, op, args, &result))
+        return result;
     result_set results;
     if (!call(s, function, op, args, &results))
         return NULL;

@@ -81,11 +81,6 @@ bool budget_take(size_t bytes, char *reason, size_t reason_size)
     return false;
 }
 
-void budget_give(size_t bytes)
-{
-    ledger_add(LEDGER_BYTES, -(int64_t)bytes);
-}
-
 void tch_memory_set_max_bytes(int64_t bytes)
 {
     budget_start();

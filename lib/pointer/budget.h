@@ -2,13 +2,17 @@
 #ifndef POINTER_BUDGET_H
 #define POINTER_BUDGET_H
 
-#include "base/base.h"
+#include "pointer/ledger.h"
 
 /* Reads the environment, once. Returns the name of a variable that is not valid, or NULL. */
 const char *budget_start(void);
 
 /* False after writing why into `reason`. */
 bool budget_take(size_t bytes, char *reason, size_t reason_size);
-void budget_give(size_t bytes);
+
+static inline void budget_give(size_t bytes)
+{
+    ledger_add(LEDGER_BYTES, -(int64_t)bytes);
+}
 
 #endif

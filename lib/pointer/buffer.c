@@ -4,25 +4,8 @@
 #include "pointer/heap.h"
 
 enum {
-    MAX_INLINE_BYTES = 256,
     REASON_SIZE = 160
 };
-
-bool buffer_bytes_for(tch_scope *s, const tch_element *element, size_t count, size_t *bytes)
-{
-    return scope_require(
-        s, !__builtin_mul_overflow(count, element->size, bytes) && *bytes <= PTRDIFF_MAX,
-        TCH_ERR_RANGE, "%zu elements of %zu bytes are more than memory can hold", count,
-        element->size);
-}
-
-static buffer *new_buffer(tch_scope *s, size_t inline_bytes)
-{
-    buffer *b = malloc(sizeof *b + inline_bytes);
-    if (scope_check_memory(s, b))
-        *b = (buffer){.references = 1};
-    return b;
-}
 
 static char *allocate_on_heap(tch_scope *s, size_t bytes)
 {
@@ -31,40 +14,25 @@ static char *allocate_on_heap(tch_scope *s, size_t bytes)
     return scope_require(s, data != NULL, TCH_ERR_MEMORY, "%s", reason) ? data : NULL;
 }
 
-buffer *buffer_allocate(tch_scope *s, const tch_element *element, size_t count, bool prepare)
+bool buffer_allocate(tch_scope *s, buffer *b, const tch_element *element, size_t bytes,
+                     bool prepare)
 {
-    size_t bytes = 0;
-    if (!buffer_bytes_for(s, element, count, &bytes))
-        return NULL;
-    bool is_inline =
-        bytes <= MAX_INLINE_BYTES && element->options.alignment <= _Alignof(max_align_t);
-    buffer *b = new_buffer(s, is_inline ? bytes : 0);
-    if (b == NULL)
-        return NULL;
     char reason[REASON_SIZE];
-    if (!is_inline)
+    b->home = buffer_inline_bytes(element, bytes) > 0 ? BUFFER_INLINE : BUFFER_HEAP;
+    if (b->home == BUFFER_HEAP)
         b->data = allocate_on_heap(s, bytes);
     else if (scope_require(s, budget_take(bytes, reason, sizeof reason), TCH_ERR_MEMORY, "%s",
                            reason))
         b->data = b->inline_data;
-    b->home = is_inline ? BUFFER_INLINE : BUFFER_HEAP;
+    if (b->data == NULL)
+        return false;
     b->bytes = bytes;
-    if (b->data == NULL || (prepare && !element_init_all(s, element, b->data, count))) {
-        buffer_release(b);
-        return NULL;
-    }
+    if (prepare && element->options.init == NULL)
+        memset(b->data, 0, bytes);
+    else if (prepare && !element_init_all(s, element, b->data, bytes / element->size))
+        return false;
     b->element = handle_retain(element);
-    return b;
-}
-
-buffer *buffer_wrap(tch_scope *s, void *data, size_t bytes, tch_deallocator deallocator,
-                    void *context)
-{
-    buffer *b = new_buffer(s, 0);
-    if (b != NULL)
-        *b = (buffer){1, .data = data, .bytes = bytes, .deallocator = deallocator,
-                      .context = context};
-    return b;
+    return true;
 }
 
 buffer *buffer_retain(buffer *b)
@@ -78,9 +46,20 @@ void buffer_release(buffer *b)
 {
     if (b == NULL || (b->references != 1 && atomic_fetch_sub(&b->references, 1) != 1))
         return;
+    buffer_end(b);
+    buffer_release_block(b);
+}
+
+void buffer_end(buffer *b)
+{
     buffer_empty(b);
     handle_release(b->element);
-    free(b);
+}
+
+void buffer_release_block(buffer *b)
+{
+    if (b->block_holders == 1 || atomic_fetch_sub(&b->block_holders, 1) == 1)
+        free(b->block);
 }
 
 void buffer_empty(buffer *b)

@@ -3,40 +3,30 @@
 
 #include "pointer/ledger.h"
 
-void *handle_new(const handle_class *type, size_t size)
+void *handle_new_unzeroed(const handle_class *type, size_t size)
 {
-    /* Not calloc, which bypasses glibc's per-thread cache. */
     handle_header *header = malloc(size);
     if (header == NULL)
         return NULL;
     *header = (handle_header){HANDLE_SEAL(type->kind), 0, 1, type};
-    memset(header + 1, 0, size - sizeof *header);
     ledger_add(type->kind, 1);
     return header;
 }
 
-static bool is_immortal(const handle_header *header)
+/* Not calloc, which bypasses glibc's per-thread cache. */
+void *handle_new(const handle_class *type, size_t size)
 {
-    return atomic_load_explicit(&header->references, memory_order_relaxed) == HANDLE_IMMORTAL;
-}
-
-void *handle_retain(const void *handle)
-{
-    handle_header *header = (handle_header *)handle;
-    if (header != NULL && !is_immortal(header))
-        atomic_fetch_add_explicit(&header->references, 1, memory_order_relaxed);
+    handle_header *header = handle_new_unzeroed(type, size);
+    if (header != NULL)
+        memset(header + 1, 0, size - sizeof *header);
     return header;
 }
 
-bool handle_release(const void *handle)
+bool handle_release_mortal(const void *handle)
 {
     handle_header *header = (handle_header *)handle;
-    if (header == NULL)
-        return false;
     /* A sole owner has nobody to race with, and skips the locked instruction. */
     int64_t references = atomic_load_explicit(&header->references, memory_order_acquire);
-    if (references == HANDLE_IMMORTAL)
-        return false;
     if (references != 1 &&
         atomic_fetch_sub_explicit(&header->references, 1, memory_order_acq_rel) != 1)
         return false;
@@ -46,7 +36,7 @@ bool handle_release(const void *handle)
     ledger_add(header->type->kind, -1);
     /* Volatile, or the compiler drops a store that free() follows. */
     *(volatile uint32_t *)&header->seal = 0;
-    free(header);
+    (header->type->dispose != NULL ? header->type->dispose : free)(header);
     return true;
 }
 
@@ -60,7 +50,7 @@ void handle_assign(void *place, const void *handle)
 void handle_give_to_user(void *handle)
 {
     handle_header *header = handle;
-    if (!is_immortal(header))
+    if (!handle_is_immortal(header))
         atomic_fetch_add_explicit(&header->retains, 1, memory_order_relaxed);
 }
 
@@ -72,7 +62,7 @@ bool handle_take_from_user(void *handle)
         if (atomic_compare_exchange_weak(&header->retains, &retains, retains - 1))
             return true;
     }
-    return is_immortal(header);
+    return handle_is_immortal(header);
 }
 
 const char *handle_kind_name(handle_kind kind)
@@ -88,7 +78,7 @@ int64_t tch_reference_count(const void *handle)
     if (!handle_is_ownable(handle))
         return 0;
     const handle_header *header = handle;
-    return is_immortal(header) ? 1 : atomic_load(&header->references);
+    return handle_is_immortal(header) ? 1 : atomic_load(&header->references);
 }
 
 const char *tch_handle_kind(const void *handle)

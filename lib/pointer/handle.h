@@ -53,6 +53,8 @@ typedef struct {
     uint64_t (*hash)(const void *object);
     /* NULL describes by kind and address. */
     const char *(*describe)(tch_scope *s, const void *object);
+    /* Takes the finalized object's memory. NULL frees it. */
+    void (*dispose)(void *object);
 } handle_class;
 
 typedef struct {
@@ -72,9 +74,30 @@ typedef struct {
 /* A zeroed object with one reference, or NULL. */
 void *handle_new(const handle_class *type, size_t size);
 
-/* Both take NULL. `handle_release` is true if it freed the object. */
-void *handle_retain(const void *handle);
-bool handle_release(const void *handle);
+/* The same, with only the header filled in. */
+void *handle_new_unzeroed(const handle_class *type, size_t size);
+
+static inline bool handle_is_immortal(const handle_header *header)
+{
+    return atomic_load_explicit(&header->references, memory_order_relaxed) == HANDLE_IMMORTAL;
+}
+
+/* Takes NULL. */
+static inline void *handle_retain(const void *handle)
+{
+    handle_header *header = (handle_header *)handle;
+    if (header != NULL && !handle_is_immortal(header))
+        atomic_fetch_add_explicit(&header->references, 1, memory_order_relaxed);
+    return header;
+}
+
+bool handle_release_mortal(const void *handle);
+
+/* Takes NULL. True if it freed the object. */
+static inline bool handle_release(const void *handle)
+{
+    return handle != NULL && !handle_is_immortal(handle) && handle_release_mortal(handle);
+}
 
 /* Makes `*place`, which holds a reference or NULL, hold one to `handle` instead. */
 void handle_assign(void *place, const void *handle);

@@ -13,13 +13,13 @@ typedef struct page {
 static page spare = {.in_use = true};
 static page *_Atomic pages = &spare;
 
-static _Thread_local page *own;
+_Thread_local _Atomic int64_t *ledger_own;
 static pthread_key_t leave_key;
 static bool have_leave_key;
 
 static void leave_page(void *left)
 {
-    own = NULL;
+    ledger_own = NULL;
     atomic_store(&((page *)left)->in_use, false);
 }
 
@@ -43,26 +43,15 @@ static page *find_page(void)
     return added;
 }
 
-static COLD void add_without_page(size_t column, int64_t amount)
+void ledger_add_without_page(size_t column, int64_t amount)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_leave_key);
     page *found = have_leave_key ? find_page() : NULL;
     atomic_fetch_add(&(found != NULL ? found : &spare)->columns[column], amount);
-    own = found;
+    ledger_own = found != NULL ? found->columns : NULL;
     if (found != NULL && pthread_setspecific(leave_key, found) != 0)
         leave_page(found);
-}
-
-void ledger_add(size_t column, int64_t amount)
-{
-    page *p = own;
-    if (p == NULL) {
-        add_without_page(column, amount);
-        return;
-    }
-    int64_t before = atomic_load_explicit(&p->columns[column], memory_order_relaxed);
-    atomic_store_explicit(&p->columns[column], before + amount, memory_order_relaxed);
 }
 
 int64_t ledger_total(size_t column)

@@ -10,7 +10,22 @@ enum {
     LEDGER_COLUMNS
 };
 
-void ledger_add(size_t column, int64_t amount);
+/* The thread's columns, once it has any. The default model would cost a call for each use. */
+extern _Thread_local _Atomic int64_t *ledger_own __attribute__((tls_model("initial-exec")));
+
+void ledger_add_without_page(size_t column, int64_t amount) COLD;
+
+static inline void ledger_add(size_t column, int64_t amount)
+{
+    _Atomic int64_t *own = ledger_own;
+    if (LIKELY(own != NULL))
+        atomic_store_explicit(&own[column],
+                              atomic_load_explicit(&own[column], memory_order_relaxed) + amount,
+                              memory_order_relaxed);
+    else
+        ledger_add_without_page(column, amount);
+}
+
 int64_t ledger_total(size_t column);
 
 #endif

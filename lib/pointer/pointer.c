@@ -24,7 +24,38 @@ static const char *describe(tch_scope *s, const void *object)
     return tch_pointer_str(s, object);
 }
 
-static const handle_class pointer_class = {HANDLE_POINTER, finalize, equals, hash, describe};
+/* A pointer that brings its own buffer has it at this offset. */
+enum {
+    BUFFER_OFFSET =
+        (sizeof(tch_pointer) + _Alignof(buffer) - 1) / _Alignof(buffer) * _Alignof(buffer)
+};
+
+static buffer *buffer_behind(void *pointer)
+{
+    return (buffer *)((char *)pointer + BUFFER_OFFSET);
+}
+
+static void finalize_founder(void *object)
+{
+    tch_pointer *p = object;
+    /* A sole user of the buffer has nobody to race with for the block. */
+    if (p->memory != NULL && p->memory->references == 1) {
+        atomic_store_explicit(&p->memory->block_holders, 1, memory_order_relaxed);
+        buffer_end(p->memory);
+        handle_release(p->element);
+    } else {
+        finalize(p);
+    }
+}
+
+static void leave_block(void *object)
+{
+    buffer_release_block(buffer_behind(object));
+}
+
+static const handle_class view_class = {HANDLE_POINTER, finalize, equals, hash, describe, NULL};
+static const handle_class founder_class = {HANDLE_POINTER, finalize_founder, equals,
+                                           hash,           describe,         leave_block};
 
 static size_t smaller(size_t a, size_t b)
 {
@@ -59,40 +90,54 @@ bool pointer_check_element(tch_scope *s, const tch_pointer *p, const tch_element
                          "the pointer's elements are %s, not %s", p->element->name, wanted->name);
 }
 
-/* Takes over the reference to `memory`. */
-static tch_pointer *new_pointer(tch_scope *s, buffer *memory, const tch_element *element,
-                                pointer_bounds bounds)
+static tch_pointer *new_view(tch_scope *s, buffer *memory, const tch_element *element,
+                             pointer_bounds bounds)
 {
-    tch_pointer *p = scope_allocate_handle(s, &pointer_class, sizeof *p);
-    if (p == NULL) {
-        buffer_release(memory);
+    tch_pointer *p = scope_allocate_handle(s, &view_class, sizeof *p);
+    if (p == NULL)
         return NULL;
-    }
-    p->memory = memory;
+    p->memory = buffer_retain(memory);
     p->element = handle_retain(element);
     p->bounds = bounds;
     return scope_adopt(s, p);
 }
 
-static tch_pointer *over_all_of(tch_scope *s, buffer *memory, const tch_element *element,
-                                size_t count)
+/* A pointer that the scope does not own yet, over a buffer that is still empty. */
+static inline tch_pointer *new_founder(tch_scope *s, const tch_element *element, size_t count,
+                                       size_t inline_bytes)
 {
-    return memory != NULL ? new_pointer(s, memory, element, (pointer_bounds){0, count, count})
-                          : NULL;
+    tch_pointer *p =
+        handle_new_unzeroed(&founder_class, BUFFER_OFFSET + sizeof(buffer) + inline_bytes);
+    if (!scope_check_memory(s, p))
+        return NULL;
+    p->memory = buffer_behind(p);
+    *p->memory = (buffer){.block = p, .block_holders = 2, .references = 1};
+    p->element = handle_retain(element);
+    p->bounds = (pointer_bounds){0, count, count};
+    return p;
+}
+
+static tch_pointer *allocate(tch_scope *s, const tch_element *element, size_t count, bool prepare)
+{
+    size_t bytes = 0;
+    tch_pointer *p = buffer_bytes_for(s, element, count, &bytes)
+                         ? new_founder(s, element, count, buffer_inline_bytes(element, bytes))
+                         : NULL;
+    if (p != NULL)
+        buffer_allocate(s, p->memory, element, bytes, prepare);
+    return scope_adopt(s, p);
 }
 
 tch_pointer *tch_pointer_alloc(tch_scope *s, const tch_element *element, size_t count)
 {
-    if (!scope_enter(s) || !scope_check_handle(s, element, HANDLE_ELEMENT, "element"))
-        return NULL;
-    return over_all_of(s, buffer_allocate(s, element, count, true), element, count);
+    return scope_enter(s) && scope_check_handle(s, element, HANDLE_ELEMENT, "element")
+               ? allocate(s, element, count, true)
+               : NULL;
 }
 
 tch_pointer *tch_pointer_malloc(tch_scope *s, size_t bytes)
 {
-    return scope_enter(s) ? over_all_of(s, buffer_allocate(s, tch_element_byte(), bytes, false),
-                                        tch_element_byte(), bytes)
-                          : NULL;
+    return scope_enter(s) ? allocate(s, tch_element_byte(), bytes, false) : NULL;
 }
 
 static bool check_aligned(tch_scope *s, const void *data, const tch_element *element)
@@ -106,14 +151,20 @@ tch_pointer *tch_pointer_wrap(tch_scope *s, const tch_element *element, void *da
                               tch_deallocator deallocator, void *context)
 {
     size_t bytes = 0;
-    buffer *memory = NULL;
+    tch_pointer *p = NULL;
     if (scope_enter(s) && scope_check_handle(s, element, HANDLE_ELEMENT, "element") &&
         buffer_bytes_for(s, element, count, &bytes) &&
         (count == 0 || scope_check_pointer(s, data, "data")) && check_aligned(s, data, element))
-        memory = buffer_wrap(s, data, bytes, deallocator, context);
-    if (memory == NULL && deallocator != NULL)
+        p = new_founder(s, element, count, 0);
+    if (p != NULL) {
+        p->memory->data = data;
+        p->memory->bytes = bytes;
+        p->memory->deallocator = deallocator;
+        p->memory->context = context;
+    } else if (deallocator != NULL) {
         deallocator(data, context);
-    return over_all_of(s, memory, element, count);
+    }
+    return scope_adopt(s, p);
 }
 
 static bool step(tch_scope *s, pointer_bounds *bounds, int64_t offset)
@@ -134,8 +185,7 @@ tch_pointer *tch_pointer_at(tch_scope *s, tch_pointer *p, int64_t offset)
     if (!pointer_enter(s, p))
         return NULL;
     pointer_bounds bounds = pointer_bounds_of(p);
-    return step(s, &bounds, offset) ? new_pointer(s, buffer_retain(p->memory), p->element, bounds)
-                                    : NULL;
+    return step(s, &bounds, offset) ? new_view(s, p->memory, p->element, bounds) : NULL;
 }
 
 tch_status tch_pointer_advance(tch_scope *s, tch_pointer *p, int64_t offset)
@@ -164,7 +214,7 @@ tch_pointer *tch_pointer_cast(tch_scope *s, tch_pointer *p, const tch_element *e
         return NULL;
     pointer_bounds scaled = {old.position * from / to, old.limit * from / to,
                              old.capacity * from / to};
-    return new_pointer(s, buffer_retain(p->memory), element, scaled);
+    return new_view(s, p->memory, element, scaled);
 }
 
 const tch_element *tch_pointer_element(const tch_pointer *p)

@@ -24,7 +24,11 @@ static const char *describe(tch_scope *s, const void *object)
     return tch_type_str(s, object);
 }
 
-const handle_class type_class = {HANDLE_TYPE, type_finalize, type_equals, type_hash, describe};
+const handle_class type_class = {.kind = HANDLE_TYPE,
+                                 .finalize = type_finalize,
+                                 .equals = type_equals,
+                                 .hash = type_hash,
+                                 .describe = describe};
 
 #define ROW(kind, function, theirs) \
     [kind] = {HANDLE_STATIC(HANDLE_TYPE, &type_class), {kind, NULL}},
