@@ -1,8 +1,10 @@
 manual = \
 	doc/abi.md \
+	doc/architecture.md \
 	doc/bindings.md \
 	doc/first_program.md \
 	doc/from_javacpp.md \
+	doc/from_pytorch.md \
 	doc/index.md \
 	doc/layers.md \
 	doc/models.md \
