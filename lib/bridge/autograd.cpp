@@ -261,7 +261,14 @@ bool bridge_set_requires_grad(bridge_context *context, bridge_tensor *tensor, bo
 
 bool bridge_get_grad(bridge_context *context, bridge_tensor *tensor, bridge_tensor **grad)
 {
-    return run(context, [&] { *grad = hand_over(to_tensor(tensor).grad()); });
+    return attempt(context, [&] {
+        const at::Tensor t = to_tensor(tensor);
+        // An optimizer asks this of many leaves. Only other tensors warn, and so need the modes.
+        std::optional<ModeGuard> modes;
+        if (!t.is_leaf())
+            modes.emplace(context);
+        *grad = hand_over(t.grad());
+    });
 }
 
 bool bridge_set_grad(bridge_context *context, bridge_tensor *tensor, bridge_tensor *grad)

@@ -20,6 +20,8 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/function.cpp \
 	lib/bridge/function.h \
 	lib/bridge/generator.cpp \
+	lib/bridge/hold.cpp \
+	lib/bridge/hold.h \
 	lib/bridge/model.cpp \
 	lib/bridge/model.h \
 	lib/bridge/modes.cpp \

@@ -48,7 +48,7 @@ static void visit_module(const archive *a, void *object)
     for (size_t i = 0; i < saved.count && scope_ok(a->s); i++) {
         if (!tch_state_has(a->s, weights, saved.data[i]))
             scope_fail(a->s, TCH_ERR_ARGUMENT, "the module has no place for the saved '%s%s'",
-                       a->prefix, saved.data[i]);
+                       a->prefix, archive_printable(a, saved.data[i]));
     }
 }
 

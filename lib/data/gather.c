@@ -2,6 +2,7 @@
 #include <torchc/ops/indexing.h>
 #include <torchc/ops/shape.h>
 
+#include "bridge/hold.h"
 #include "data/dataset.h"
 #include "scope/text.h"
 
@@ -108,24 +109,39 @@ static bool read_example(tch_scope *local, const tch_dataset *d, int64_t index,
     return scope_ok(local);
 }
 
+typedef struct {
+    tch_scope *local;
+    const tch_dataset *source;
+    tch_ints indices;
+    tch_tensor **example, **items; /* room for one, and for all by column */
+    size_t count;                  /* that have been read */
+} fetch_job;
+
+static void read_examples(void *data)
+{
+    fetch_job *job = data;
+    for (; job->count < job->indices.count &&
+           read_example(job->local, job->source, job->indices.data[job->count], job->example);
+         job->count++) {
+        for (size_t i = 0; i < job->source->column_count; i++)
+            job->items[i * job->indices.count + job->count] = job->example[i];
+    }
+}
+
 example_set dataset_fetch(tch_scope *local, const tch_dataset *d, tch_ints indices)
 {
-    indices = source_indices(local, d, indices);
     size_t width = d->column_count;
-    example_set set = {scope_reserve(local, width, sizeof *set.columns), width, 0};
-    tch_tensor **items = scope_reserve(local, indices.count, width * sizeof(void *));
-    tch_tensor **example = scope_reserve(local, width, sizeof(void *));
-    if (set.columns == NULL || items == NULL || example == NULL)
+    fetch_job job = {
+        .local = local, .source = dataset_source(d), .indices = source_indices(local, d, indices)};
+    job.example = scope_reserve(local, width, sizeof(void *));
+    job.items = scope_reserve(local, job.indices.count, width * sizeof(void *));
+    tch_tensors *columns = scope_reserve(local, width, sizeof *columns);
+    if (job.example == NULL || job.items == NULL || columns == NULL ||
+        !bridge_hold_modes(&local->context, read_examples, &job))
         return (example_set){0};
-    for (; set.count < indices.count &&
-           read_example(local, dataset_source(d), indices.data[set.count], example);
-         set.count++) {
-        for (size_t i = 0; i < width; i++)
-            items[i * indices.count + set.count] = example[i];
-    }
     for (size_t i = 0; i < width; i++)
-        set.columns[i] = (tch_tensors){items + i * indices.count, set.count};
-    return set;
+        columns[i] = (tch_tensors){job.items + i * job.indices.count, job.count};
+    return (example_set){columns, width, job.count};
 }
 
 static bool check_stackable(tch_scope *local, size_t column, tch_ints first, tch_ints other)

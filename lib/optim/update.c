@@ -6,6 +6,8 @@
 #include <torchc/autograd.h>
 #include <torchc/ops.h>
 
+#include "bridge/hold.h"
+
 enum {
     ELEMENTS_PER_THREAD = 16384, /* fewer are not worth waking one for */
     ELEMENTS_PER_LIST = 1 << 24, /* bounds the temporaries of a foreach step */
@@ -70,22 +72,38 @@ static void run_job(int64_t begin, int64_t end, void *data)
     job->rule->on_arrays(begin, end, &job->arrays);
 }
 
-/* False unless all the operands are plain float32. */
-static bool update_in_c(tch_scope *local, const update_rule *rule, const operands *x, int64_t count)
+/* What a step needs to know of a parameter's gradient. */
+typedef struct {
+    tch_tensor *tensor; /* NULL if it has none */
+    bridge_tensor_info info;
+} gradient;
+
+static float *plain_floats(const bridge_tensor_info *info, int64_t count)
 {
-    float *data[OPERAND_COUNT] = {NULL};
-    for (size_t i = 0; i < OPERAND_COUNT; i++) {
+    return info->dtype == TCH_FLOAT32 && info->numel == count ? info->data : NULL;
+}
+
+/* False unless all the operands are plain float32. */
+static bool update_in_c(tch_scope *local, const update_rule *rule, const operands *x,
+                        const bridge_tensor_info *parameter, const bridge_tensor_info *grad)
+{
+    int64_t count = parameter->numel;
+    array_job job = {rule,
+                     {x->step, plain_floats(parameter, count), plain_floats(grad, count), {NULL}}};
+    if (job.arrays.parameter == NULL || job.arrays.grad == NULL)
+        return false;
+    for (size_t k = 0; k < OPTIMIZER_MAX_BUFFERS; k++) {
+        const tch_tensor *buffer = x->tensors[FIRST_BUFFER + k];
         bridge_tensor_info info;
-        if (x->tensors[i] == NULL)
-            continue;
-        if (!tensor_describe(local, x->tensors[i], "parameter", &info) ||
-            info.dtype != TCH_FLOAT32 || info.numel != count || info.data == NULL)
+        if (buffer != NULL && (!tensor_describe(local, buffer, "buffer", &info) ||
+                               (job.arrays.buffers[k] = plain_floats(&info, count)) == NULL))
             return false;
-        data[i] = info.data;
     }
-    array_job job = {rule, {x->step, data[PARAMETER], data[GRAD], {NULL}}};
-    memcpy(job.arrays.buffers, &data[FIRST_BUFFER], sizeof job.arrays.buffers);
-    if (bridge_tensor_mark_written(&local->context, x->tensors[PARAMETER]->impl))
+    if (!bridge_tensor_mark_written(&local->context, x->tensors[PARAMETER]->impl))
+        return true;
+    if (count <= ELEMENTS_PER_THREAD)
+        rule->on_arrays(0, count, &job.arrays);
+    else
         bridge_parallel_for(&local->context, count, ELEMENTS_PER_THREAD, run_job, &job);
     return true;
 }
@@ -129,16 +147,17 @@ static bool may_join(const waiting_list *waiting, update_step step, const bridge
 }
 
 static void update_slot(tch_scope *local, const update_rule *rule, operands x,
-                        const optimizer_slot *slot, waiting_list *waiting)
+                        const optimizer_slot *slot, bridge_tensor_info *grad, waiting_list *waiting)
 {
-    if (tch_tensor_layout(local, x.tensors[GRAD]) != TCH_LAYOUT_STRIDED) {
+    if (grad->layout != TCH_LAYOUT_STRIDED) {
         if (!scope_ok(local) || rule->on_sparse(local, x.step, slot, x.tensors[GRAD]))
             return;
         x.tensors[GRAD] = tch_to_dense(local, x.tensors[GRAD]);
+        tensor_describe(local, x.tensors[GRAD], "grad", grad);
     }
     bridge_tensor_info info;
     if (!scope_ok(local) || !tensor_describe(local, slot->parameter, "parameter", &info) ||
-        update_in_c(local, rule, &x, info.numel))
+        update_in_c(local, rule, &x, &info, grad))
         return;
     if (waiting->count > 0 && !may_join(waiting, x.step, &info))
         update_waiting(local, rule, waiting);
@@ -151,39 +170,55 @@ static void update_slot(tch_scope *local, const update_rule *rule, operands x,
 }
 
 /* All are checked before any parameter changes. */
-static tch_tensor **gather_grads(tch_scope *local, const tch_optimizer *o)
+static gradient *gather_grads(tch_scope *local, const tch_optimizer *o)
 {
-    tch_tensor **grads = scope_reserve(local, o->slot_count, sizeof(void *));
+    gradient *grads = scope_reserve(local, o->slot_count, sizeof *grads);
     for (size_t i = 0; grads != NULL && i < o->slot_count; i++) {
-        grads[i] = tch_tensor_grad(local, o->slots[i].parameter);
-        if (!scope_require(local,
-                           grads[i] == tch_tensor_none() || o->algorithm->rule->on_sparse != NULL ||
-                               tch_tensor_layout(local, grads[i]) == TCH_LAYOUT_STRIDED,
-                           TCH_ERR_TYPE,
-                           "parameter %zu has a sparse gradient, which SGD and Adagrad take but %s "
-                           "does not",
-                           i, o->algorithm->name))
+        gradient *g = &grads[i];
+        g->tensor = tch_tensor_grad(local, o->slots[i].parameter);
+        if (g->tensor == tch_tensor_none())
+            g->tensor = NULL;
+        else if (!tensor_describe(local, g->tensor, "grad", &g->info) ||
+                 !scope_require(
+                     local,
+                     g->info.layout == TCH_LAYOUT_STRIDED || o->algorithm->rule->on_sparse != NULL,
+                     TCH_ERR_TYPE,
+                     "parameter %zu has a sparse gradient, which SGD and Adagrad take but %s "
+                     "does not",
+                     i, o->algorithm->name))
             return NULL;
     }
     return grads;
 }
 
-void update_all(tch_scope *local, tch_optimizer *o)
+typedef struct {
+    tch_scope *local;
+    tch_optimizer *optimizer;
+} step_job;
+
+static void update_groups(void *data)
 {
+    tch_scope *local = ((step_job *)data)->local;
+    tch_optimizer *o = ((step_job *)data)->optimizer;
     const update_rule *rule = o->algorithm->rule;
-    tch_tensor **grads = gather_grads(local, o);
+    gradient *grads = gather_grads(local, o);
     waiting_list waiting;
     waiting.count = 0;
     for (size_t g = 0; grads != NULL && g < o->group_count; g++) {
         const optimizer_group *group = &o->groups[g];
         for (size_t i = group->first; i < group->first + group->count && scope_ok(local); i++) {
             optimizer_slot *slot = &o->slots[i];
-            if (grads[i] == tch_tensor_none())
+            if (grads[i].tensor == NULL)
                 continue;
-            update_slot(local, rule, prepare(local, rule, &group->settings, slot, grads[i]), slot,
-                        &waiting);
+            update_slot(local, rule, prepare(local, rule, &group->settings, slot, grads[i].tensor),
+                        slot, &grads[i].info, &waiting);
             slot->steps += scope_ok(local);
         }
         update_waiting(local, rule, &waiting);
     }
+}
+
+void update_all(tch_scope *local, tch_optimizer *o)
+{
+    bridge_hold_modes(&local->context, update_groups, &(step_job){local, o});
 }

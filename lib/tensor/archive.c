@@ -1,6 +1,5 @@
 #include "tensor/archive.h"
 
-#include <ctype.h>
 #include <stdarg.h>
 
 #include <torchc/ops/creation.h>
@@ -174,9 +173,17 @@ bool archive_match_text(const archive *a, const char *name, const char *value)
     if (!archive_require(a, length <= LONGEST_TEXT, name, "a short text") ||
         tch_tensor_read(a->s, saved, TCH_UINT8, text, length) != TCH_OK)
         return false;
-    /* It comes from a file, and may go to a terminal. */
-    for (size_t i = 0; i < length; i++)
-        text[i] = (char)(isascii(text[i]) && isprint(text[i]) ? text[i] : '?');
     return scope_require(a->s, strcmp(text, value) == 0, TCH_ERR_ARGUMENT,
-                         "the saved '%s%s' is %s, but here it is %s", a->prefix, name, text, value);
+                         "the saved '%s%s' is %s, but here it is %s", a->prefix, name,
+                         archive_printable(a, text), value);
+}
+
+const char *archive_printable(const archive *a, const char *text)
+{
+    char *copy = scope_copy(a->s, text, strlen(text) + 1, 1);
+    for (char *c = copy; c != NULL && *c != '\0'; c++) {
+        if (*c < ' ' || *c > '~')
+            *c = '?';
+    }
+    return copy != NULL ? copy : "";
 }

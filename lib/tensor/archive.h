@@ -56,4 +56,7 @@ void archive_buffer(const archive *a, const char *name, tch_tensor **field, tch_
 bool archive_match_count(const archive *a, const char *name, int64_t value);
 bool archive_match_text(const archive *a, const char *name, const char *value);
 
+/* Text from a file, made safe for a message that may go to a terminal. */
+const char *archive_printable(const archive *a, const char *text);
+
 #endif

@@ -188,7 +188,7 @@ class Checkpoints(TestCase):
             ("optimizer.param_groups.1.beta2", torch.tensor(1.0).double(), "RANGE", "'beta2'"),
             ("optimizer.algorithm", torch.tensor([27, 65]).byte(), "ARGUMENT", r"is \?A, but"),
             ("noise.state", torch.zeros(5056).byte(), "TORCH", "Invalid mt19937 state"),
-            ("model.extra", torch.ones(1), "ARGUMENT", "no place for the saved 'model.extra'"),
+            ("model.a\nb", torch.ones(1), "ARGUMENT", r"no place for the saved 'model.a\?b'"),
         ):
             state = self.c.state_load(STORED)
             self.c.state_set(state, name, value)
