@@ -44,6 +44,7 @@ oracle_tests = \
 	tests/oracle/test_array_files.py \
 	tests/oracle/test_autograd.py \
 	tests/oracle/test_checkpoint.py \
+	tests/oracle/test_compiled.py \
 	tests/oracle/test_data.py \
 	tests/oracle/test_enumtype.py \
 	tests/oracle/test_extension.py \

@@ -4,6 +4,7 @@ tools_torchc_LDADD = $(LDADD) $(JANSSON_LIBS)
 tools_torchc_SOURCES = \
 	tools/command.c \
 	tools/command.h \
+	tools/convert.c \
 	tools/describe.c \
 	tools/describe.h \
 	tools/info.c \

@@ -11,7 +11,7 @@
 
 /* Each parses its own arguments, and leaves any failure in the scope. */
 typedef void command_main(tch_scope *s, int argc, char **argv);
-command_main info_main, inspect_main, run_main;
+command_main convert_main, info_main, inspect_main, run_main;
 
 /* The options of every command that loads a model. Its parser's input is the scope. */
 extern const struct argp_child model_options[];

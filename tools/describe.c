@@ -9,13 +9,12 @@ static void append(tch_scope *s, json_t *array, json_t *item)
         fail(s, TCH_ERR_FORMAT, "the file holds a name or a text that is not UTF-8");
 }
 
-static void add_tensor_facts(tch_scope *s, json_t *entry, tch_tensor *t)
+static void add_tensor_facts(tch_scope *s, json_t *entry, tch_dtype dtype, tch_ints shape)
 {
     json_t *sizes = json_array();
-    tch_ints shape = tch_tensor_shape(s, t);
     for (size_t i = 0; i < shape.count; i++)
         append(s, sizes, json_integer(shape.data[i]));
-    json_object_set_new(entry, "dtype", json_string(tch_dtype_name(tch_tensor_dtype(s, t))));
+    json_object_set_new(entry, "dtype", json_string(tch_dtype_name(dtype)));
     json_object_set_new(entry, "shape", sizes);
 }
 
@@ -25,8 +24,9 @@ static json_t *describe_value(tch_scope *s, const char *name, const tch_type *ty
 {
     json_t *entry = json_pack("{ss ss}", "name", name, "type", tch_type_str(s, type));
     tch_value_kind kind = tch_value_kind_of(s, v);
-    if (kind == TCH_VALUE_TENSOR)
-        add_tensor_facts(s, entry, tch_value_to_tensor(s, v));
+    tch_tensor *t = kind == TCH_VALUE_TENSOR ? tch_value_to_tensor(s, v) : NULL;
+    if (t != NULL)
+        add_tensor_facts(s, entry, tch_tensor_dtype(s, t), tch_tensor_shape(s, t));
     else if (kind == TCH_VALUE_LIST || kind == TCH_VALUE_TUPLE || kind == TCH_VALUE_DICT)
         json_object_set_new(entry, "count", json_integer((json_int_t)tch_value_count(s, v)));
     else if (kind < TCH_VALUE_TENSOR || kind == TCH_VALUE_ENUM)
@@ -103,7 +103,7 @@ static json_t *describe_module(tch_scope *outer, tch_model *root, const char *na
         describe_all(s, object, tch_class_property_names, describe_property));
 }
 
-json_t *describe_model(tch_scope *s, tch_model *m)
+json_t *describe_model(tch_scope *s, tch_model *m, const char *format)
 {
     json_t *modules = json_array();
     append(s, modules, describe_module(s, m, ""));
@@ -123,6 +123,38 @@ json_t *describe_model(tch_scope *s, tch_model *m)
     tch_tensors parameters = tch_model_parameters(s, m);
     for (size_t i = 0; i < parameters.count; i++)
         elements += tch_tensor_numel(s, parameters.data[i]);
-    return json_pack("{ss sI so so}", "format", "TorchScript", "parameter_count", elements,
-                     "modules", modules, "extra_files", files);
+    return json_pack("{ss sI so so}", "format", format, "parameter_count", elements, "modules",
+                     modules, "extra_files", files);
+}
+
+json_t *describe_state(tch_scope *s, const tch_state *state, const char *format)
+{
+    json_t *tensors = json_array();
+    double elements = 0;
+    tch_strings names = tch_state_names(s, state);
+    for (size_t i = 0; i < names.count; i++) {
+        tch_ints shape = tch_state_shape(s, state, names.data[i]);
+        json_t *entry = json_pack("{ss}", "name", names.data[i]);
+        add_tensor_facts(s, entry, tch_state_dtype(s, state, names.data[i]), shape);
+        append(s, tensors, entry);
+        double count = 1;
+        for (size_t k = 0; k < shape.count; k++)
+            count *= (double)shape.data[k];
+        elements += count;
+    }
+
+    json_t *metadata = json_array();
+    names = tch_state_metadata_names(s, state);
+    for (size_t i = 0; i < names.count; i++)
+        append(s, metadata,
+               json_pack("{ss ss}", "name", names.data[i], "value",
+                         tch_state_get_string(s, state, names.data[i])));
+
+    json_t *skipped = json_array();
+    names = tch_state_skipped(s, state);
+    for (size_t i = 0; i < names.count; i++)
+        append(s, skipped, json_string(names.data[i]));
+    return json_pack("{ss sI so so so}", "format", format, "element_count",
+                     elements < 0x1p63 ? (json_int_t)elements : INT64_MAX, "tensors", tensors,
+                     "metadata", metadata, "skipped", skipped);
 }

@@ -5,7 +5,7 @@
 typedef struct {
     tch_scope *scope;
     const char *path;
-    bool as_json;
+    bool as_json, as_weights;
 } request;
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -15,10 +15,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         state->child_inputs[0] = wanted->scope;
     else if (key == 'j')
         wanted->as_json = true;
+    else if (key == 'w')
+        wanted->as_weights = true;
     else if (key == ARGP_KEY_ARG && wanted->path == NULL)
         wanted->path = text;
     else if (key == ARGP_KEY_NO_ARGS)
-        argp_error(state, "a model is missing");
+        argp_error(state, "a file is missing");
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -35,17 +37,21 @@ static json_int_t number(const json_t *entry, const char *key)
     return json_integer_value(json_object_get(entry, key));
 }
 
+static void print_shape(tch_scope *s, const json_t *tensor)
+{
+    const json_t *shape = json_object_get(tensor, "shape");
+    printf(" %s[", field(s, tensor, "dtype"));
+    for (size_t i = 0; i < json_array_size(shape); i++)
+        printf("%s%" JSON_INTEGER_FORMAT, i > 0 ? ", " : "",
+               json_integer_value(json_array_get(shape, i)));
+    printf("]");
+}
+
 static void print_member(tch_scope *s, const char *kind, const json_t *member)
 {
     printf("  %-10s %s: %s", kind, field(s, member, "name"), field(s, member, "type"));
-    const json_t *shape = json_object_get(member, "shape");
-    if (shape != NULL) {
-        printf(" %s[", field(s, member, "dtype"));
-        for (size_t i = 0; i < json_array_size(shape); i++)
-            printf("%s%" JSON_INTEGER_FORMAT, i > 0 ? ", " : "",
-                   json_integer_value(json_array_get(shape, i)));
-        printf("]");
-    }
+    if (json_object_get(member, "shape") != NULL)
+        print_shape(s, member);
     /* A value is quoted and escaped already. */
     if (json_object_get(member, "value") != NULL)
         printf(" = %s", json_string_value(json_object_get(member, "value")));
@@ -73,8 +79,12 @@ static void print_module(tch_scope *outer, const json_t *module)
 
 static void print_model(tch_scope *s, const json_t *model)
 {
-    printf("%s model with %" JSON_INTEGER_FORMAT " parameters\n", field(s, model, "format"),
-           number(model, "parameter_count"));
+    /* A compiled model's parameters are hidden in its code. */
+    if (strcmp(field(s, model, "format"), "AOTInductor") == 0)
+        puts("AOTInductor model");
+    else
+        printf("%s model with %" JSON_INTEGER_FORMAT " parameters\n", field(s, model, "format"),
+               number(model, "parameter_count"));
     size_t i = 0;
     const json_t *entry = NULL;
     json_array_foreach(json_object_get(model, "extra_files"), i, entry)
@@ -84,24 +94,55 @@ static void print_model(tch_scope *s, const json_t *model)
         print_module(s, entry);
 }
 
+static void print_state(tch_scope *s, const json_t *state)
+{
+    size_t count = json_array_size(json_object_get(state, "tensors"));
+    printf("%s file with %zu tensor%s of %" JSON_INTEGER_FORMAT " elements\n",
+           field(s, state, "format"), count, count != 1 ? "s" : "", number(state, "element_count"));
+    size_t i = 0;
+    const json_t *entry = NULL;
+    json_array_foreach(json_object_get(state, "tensors"), i, entry) {
+        printf("  %-10s %s:", "tensor", field(s, entry, "name"));
+        print_shape(s, entry);
+        putchar('\n');
+    }
+    json_array_foreach(json_object_get(state, "metadata"), i, entry)
+        printf("  %-10s %s = %s\n", "metadata", field(s, entry, "name"), field(s, entry, "value"));
+    json_array_foreach(json_object_get(state, "skipped"), i, entry)
+        printf("  %-10s %s\n", "skipped", printable(s, json_string_value(entry)));
+}
+
 void inspect_main(tch_scope *s, int argc, char **argv)
 {
-    static const struct argp_option options[] = {{"json", 'j', NULL, 0, "Write JSON", 0}, {0}};
+    static const struct argp_option options[] = {
+        {"json", 'j', NULL, 0, "Write JSON", 0},
+        {"weights", 'w', NULL, 0,
+         "List only a TorchScript file's weights, and load none of its code", 0},
+        {0},
+    };
     static const struct argp parser = {
         .options = options,
         .parser = parse_option,
-        .args_doc = "MODEL",
+        .args_doc = "FILE",
         .children = model_options,
-        .doc = "List a model's classes, attributes, constants, properties and methods."};
+        .doc = "List a file's tensors and metadata, or a model's classes with their attributes, "
+               "constants, properties and methods."};
     request wanted = {.scope = s};
     argp_parse(&parser, argc, argv, 0, NULL, &wanted);
 
-    json_t *description = describe_model(s, tch_model_load(s, wanted.path));
+    const char *format = tch_file_format(s, wanted.path);
+    if (format == NULL)
+        return;
+    bool is_model = !wanted.as_weights &&
+                    (strcmp(format, "TorchScript") == 0 || strcmp(format, "AOTInductor") == 0 ||
+                     strcmp(format, "torch.export") == 0);
+    json_t *description = is_model ? describe_model(s, tch_model_load(s, wanted.path), format)
+                                   : describe_state(s, tch_state_load(s, wanted.path), format);
     if (!has_failed(s) && wanted.as_json) {
         json_dumpf(description, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
         putchar('\n');
     } else if (!has_failed(s)) {
-        print_model(s, description);
+        (is_model ? print_model : print_state)(s, description);
     }
     json_decref(description);
 }

@@ -6,16 +6,19 @@
 static const struct {
     const char *name;
     command_main *run;
-} commands[] = {{"info", info_main}, {"inspect", inspect_main}, {"run", run_main}};
+} commands[] = {
+    {"convert", convert_main}, {"info", info_main}, {"inspect", inspect_main}, {"run", run_main}};
 
-static const char help[] = "Look into PyTorch models and run them, without Python.\v"
-                           "Commands:\n"
-                           "  info       Show versions, devices, threads and memory\n"
-                           "  inspect    List a model's classes and their members\n"
-                           "  run        Run a model on tensors from files\n"
-                           "\n"
-                           "\"torchc COMMAND --help\" describes each. The exit status is 0 on "
-                           "success, 1 on failure and 2 for a mistake in the arguments.";
+static const char help[] =
+    "Look into PyTorch's files, convert them and run models, without Python.\v"
+    "Commands:\n"
+    "  convert    Write a file of tensors in another format\n"
+    "  info       Show versions, devices, threads and memory\n"
+    "  inspect    List a file's tensors, or a model's classes and their members\n"
+    "  run        Run a model on tensors from files\n"
+    "\n"
+    "\"torchc COMMAND --help\" describes each. The exit status is 0 on "
+    "success, 1 on failure and 2 for a mistake in the arguments.";
 
 enum {
     EXIT_USAGE = 2

@@ -11,7 +11,7 @@ TCH_BEGIN_DECLS
 
 /**
  * @defgroup io Files
- * Reading and writing tensors. See @ref files for the formats and their limits.
+ * Reading and writing tensors. See @ref formats for the formats and their limits.
  *
  * A file's content decides how it is read, and the ending of its name how it is written. Reading
  * never runs code from the file. A file that cannot be opened, read or written is ::TCH_ERR_IO. One
@@ -99,6 +99,17 @@ TCH_API tch_tensor *tch_tensor_load_memory(tch_scope *s, const void *data, size_
  * @since 0.1
  */
 TCH_API tch_status tch_tensor_save(tch_scope *s, tch_tensor *t, const char *path);
+
+/**
+ * Tell from a file's content what format it is in, without checking all of it.
+ *
+ * @param s     Scope that receives an error.
+ * @param path  A file or a model's folder. One in no known format is ::TCH_ERR_FORMAT.
+ * @return "torch.save", "safetensors", "index", "npz", "npy", "IDX", "TorchScript", "AOTInductor"
+ *         or "torch.export". Later releases may add more. The string is never freed.
+ * @since 0.1
+ */
+TCH_API const char *tch_file_format(tch_scope *s, const char *path);
 
 /** @} */
 

@@ -12,7 +12,9 @@ TCH_BEGIN_DECLS
 
 /**
  * @defgroup model Models
- * TorchScript programs, made by `torch.jit.script` or `torch.jit.trace`. See @ref models.
+ * TorchScript programs, made by `torch.jit.script` or `torch.jit.trace`, and AOTInductor's `.pt2`
+ * packages. See @ref models and @ref formats. A package can be run, but not changed, copied or
+ * saved, and shows no parameters.
  *
  * A model is code: load only those that you trust. Many threads may run one at once.
  * Calling `forward` also runs its hooks, as `model(x)` does in Python.
@@ -23,7 +25,7 @@ TCH_BEGIN_DECLS
  * Load a model onto the scope's device.
  *
  * @param s     Scope that owns the result.
- * @param path  A file written by `torch.jit.save`.
+ * @param path  A file from `torch.jit.save` or `torch._inductor.aoti_compile_and_package`.
  * @return The model, in eval mode, with parameters that need no gradient.
  * @since 0.1
  */

@@ -55,16 +55,17 @@ private:
 {
     const auto mentions = [&](const char *text) { return reason.find(text) != std::string::npos; };
     const std::string label = source.label;
-    if (mentions("constants.pkl"))
-        throw Failure(TCH_ERR_FORMAT, label + " holds no TorchScript code: torch.save writes only "
-                                              "weights, and torch.jit.save a model");
-    if (mentions("central directory"))
-        throw Failure(TCH_ERR_FORMAT,
-                      label + " is cut short or damaged: its zip directory is missing");
-    if (mentions("Unknown builtin op") || mentions("maximum supported version") ||
-        mentions("Unknown type name"))
-        throw Failure(TCH_ERR_UNSUPPORTED,
-                      label + " needs a newer libtorch or an extension library: " + reason);
+    if (mentions("maximum supported version") || mentions("Unknown builtin op: aten::") ||
+        mentions("Unknown builtin op: prim::") || mentions("Arguments for call are not valid"))
+        throw Failure(
+            TCH_ERR_UNSUPPORTED,
+            label + " is too new for this libtorch: build torchc on the version that saved it: " +
+                reason);
+    if (mentions("Unknown builtin op") || mentions("Unknown type name"))
+        throw Failure(
+            TCH_ERR_UNSUPPORTED,
+            label +
+                " needs an extension library, which tch_load_library must load first: " + reason);
     throw Failure(TCH_ERR_FORMAT, label + " cannot be loaded as a TorchScript model: " + reason);
 }
 

@@ -8,6 +8,8 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/class.h \
 	lib/bridge/compat.hpp \
 	lib/bridge/compile.cpp \
+	lib/bridge/compiled.cpp \
+	lib/bridge/compiled.h \
 	lib/bridge/conform.cpp \
 	lib/bridge/container.cpp \
 	lib/bridge/context.cpp \

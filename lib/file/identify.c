@@ -12,15 +12,18 @@ bool file_is_safetensors(const void *start, size_t length)
     return length > 8 && memcmp((const char *)start + 5, "\0\0\0{", 4) == 0;
 }
 
+/* In protocol 2 or later. */
+bool file_is_pickle(const void *start, size_t length)
+{
+    return length >= 2 && ((const uint8_t *)start)[0] == 0x80 && ((const uint8_t *)start)[1] >= 2;
+}
+
 const char *file_identify(const void *start, size_t length)
 {
     static const struct {
         const char *magic, *clause;
     } kinds[] = {
-        {"PK\3\4",
-         ": it is a zip archive, such as torch.save, torch.jit.save and numpy.savez write"},
         {"\x93NUMPY", ": it is a NumPy array"},
-        {"\x80\2", ": it is a Python pickle, such as an old torch.save writes"},
         {"\x1f\x8b", ": it is compressed with gzip, and gunzip unpacks it"},
         {"././@PaxHeader", ": it is a tar archive"},
         {"GGUF", ": it is a GGUF file, for llama.cpp"},
@@ -32,8 +35,6 @@ const char *file_identify(const void *start, size_t length)
         {"<!doctype html", ": it is a web page, perhaps from a download that failed"},
         {"<html", ": it is a web page, perhaps from a download that failed"},
     };
-    if (file_is_safetensors(start, length))
-        return ": it is a safetensors file, which holds weights but no code";
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         size_t magic_length = strlen(kinds[i].magic);
         if (length >= magic_length && strncasecmp(start, kinds[i].magic, magic_length) == 0)

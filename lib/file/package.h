@@ -1,4 +1,4 @@
-/* Tells apart the zip archives that PyTorch writes, by the names of their members. */
+/* Tells apart the zip archives that PyTorch and NumPy write, by the names of their members. */
 #ifndef FILE_PACKAGE_H
 #define FILE_PACKAGE_H
 
@@ -6,6 +6,7 @@
 
 typedef enum {
     PACKAGE_OTHER,
+    PACKAGE_ARRAYS,      /* by numpy.savez */
     PACKAGE_SAVED,       /* by torch.save */
     PACKAGE_TORCHSCRIPT, /* by torch.jit.save */
     PACKAGE_EXPORTED,    /* by torch.export.save */

@@ -36,7 +36,7 @@ void mapping_release(void *mapping)
     }
 }
 
-static bool map(tch_scope *s, const char *path, source *from, size_t size)
+static bool map(tch_scope *s, const char *path, file_source *from, size_t size)
 {
     /* Without MAP_NORESERVE, a file that is larger than memory and swap would be refused. */
     void *data =
@@ -54,7 +54,7 @@ static bool map(tch_scope *s, const char *path, source *from, size_t size)
     return true;
 }
 
-static bool make_room(tch_scope *s, const char *path, source *from, size_t capacity)
+static bool make_room(tch_scope *s, const char *path, file_source *from, size_t capacity)
 {
     if (!scope_require(s, (uint64_t)from->size >> 30 < MAX_PIPE_GIB, TCH_ERR_FORMAT,
                        "\"%s\" is a pipe that goes on past %d GiB, the limit: use a file", path,
@@ -67,7 +67,7 @@ static bool make_room(tch_scope *s, const char *path, source *from, size_t capac
 }
 
 /* `size` is 0 if it is not known. */
-static bool read_whole(tch_scope *s, const char *path, source *from, size_t size)
+static bool read_whole(tch_scope *s, const char *path, file_source *from, size_t size)
 {
     size_t capacity = 0;
     while (size == 0 || from->size < size) {
@@ -88,9 +88,9 @@ static bool read_whole(tch_scope *s, const char *path, source *from, size_t size
     return true;
 }
 
-bool source_open(tch_scope *s, const char *path, source *from)
+bool source_open(tch_scope *s, const char *path, file_source *from)
 {
-    *from = (source){.descriptor = open(path, O_RDONLY | O_CLOEXEC)};
+    *from = (file_source){.descriptor = open(path, O_RDONLY | O_CLOEXEC)};
     struct stat status;
     if (from->descriptor < 0 || fstat(from->descriptor, &status) != 0)
         return file_fail(s, "open", path);
@@ -102,14 +102,14 @@ bool source_open(tch_scope *s, const char *path, source *from)
            (size < SMALLEST_MAPPED ? read_whole : map)(s, path, from, size);
 }
 
-void source_close_descriptor(source *from)
+void source_close_descriptor(file_source *from)
 {
     if (from->descriptor >= 0)
         close(from->descriptor);
     from->descriptor = -1;
 }
 
-void source_close(source *from)
+void source_close(file_source *from)
 {
     source_close_descriptor(from);
     mapping_release(from->mapping);
@@ -131,7 +131,7 @@ static bool read_at(int descriptor, size_t offset, char *out, size_t bytes)
 }
 
 /* Only whole pages: the rest of one may belong to a tensor that has been changed. */
-static void unmap_pages(const source *from, size_t start, size_t end)
+static void unmap_pages(const file_source *from, size_t start, size_t end)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     start = (start + page - 1) / page * page;
@@ -140,7 +140,7 @@ static void unmap_pages(const source *from, size_t start, size_t end)
         (void)madvise((char *)from->mapping->data + start, end - start, MADV_DONTNEED);
 }
 
-bool source_read(const source *from, size_t offset, void *out, size_t bytes)
+bool source_read(const file_source *from, size_t offset, void *out, size_t bytes)
 {
     if (from->descriptor >= 0)
         return read_at(from->descriptor, offset, out, bytes);

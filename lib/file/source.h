@@ -13,23 +13,23 @@ typedef struct {
     file_mapping *mapping; /* NULL if `data` is not mapped */
     void *buffer;          /* holds a small file, or all that came through a pipe */
     int descriptor;        /* -1 unless a mapped file is still open */
-} source;
+} file_source;
 
-static inline source source_of_memory(const void *data, size_t size)
+static inline file_source source_of_memory(const void *data, size_t size)
 {
-    return (source){.data = data, .size = size, .descriptor = -1};
+    return (file_source){.data = data, .size = size, .descriptor = -1};
 }
 
 /* source_close must follow, even after failing. */
-bool source_open(tch_scope *s, const char *path, source *from);
-void source_close(source *from);
+bool source_open(tch_scope *s, const char *path, file_source *from);
+void source_close(file_source *from);
 
 /* For a source that will be kept: a process may have many more mappings than open files. */
-void source_close_descriptor(source *from);
+void source_close_descriptor(file_source *from);
 
 /* Copies a range that lies within the source, and leaves few of its pages mapped. False with errno
  * set if reading failed. */
-bool source_read(const source *from, size_t offset, void *out, size_t bytes);
+bool source_read(const file_source *from, size_t offset, void *out, size_t bytes);
 
 file_mapping *mapping_retain(file_mapping *mapping);
 void mapping_release(void *mapping);

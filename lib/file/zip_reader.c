@@ -2,7 +2,13 @@
 
 #include <errno.h>
 
-bool zip_recognizes(const source *from)
+#include "file/identify.h"
+
+enum {
+    MAX_CONTENT_MIB = 128
+};
+
+bool zip_recognizes(const file_source *from)
 {
     /* The second is an archive with no members. */
     return from->size >= 4 &&
@@ -111,7 +117,7 @@ static bool check_sizes(tch_scope *s, const zip_reader *reader)
     return true;
 }
 
-bool zip_reader_open(tch_scope *s, zip_reader *reader, const source *from, const char *label)
+bool zip_reader_open(tch_scope *s, zip_reader *reader, const file_source *from, const char *label)
 {
     *reader = (zip_reader){.from = from, .label = label};
     zip_error_t error;
@@ -175,4 +181,29 @@ bool zip_reader_locate(tch_scope *s, zip_reader *reader, zip_member member, size
     return scope_require(s, is_found && member.size <= reader->from->size - *offset, TCH_ERR_FORMAT,
                          "%s is a damaged zip archive: a member reaches past its end",
                          reader->label);
+}
+
+const void *zip_reader_content(tch_scope *s, zip_reader *reader, zip_member member)
+{
+    size_t offset = 0;
+    if (!member.is_compressed)
+        return zip_reader_locate(s, reader, member, &offset) ? reader->from->data + offset : NULL;
+    void *content =
+        scope_require(s, member.size >> 20 < MAX_CONTENT_MIB, TCH_ERR_FORMAT,
+                      "%s has a member %s that inflates past %d MiB, the limit", reader->label,
+                      file_quote(s, zip_reader_name(reader, member.index)), MAX_CONTENT_MIB)
+            ? scope_reserve(s, member.size, 1)
+            : NULL;
+    zip_file_t *file = content != NULL ? zip_fopen_index(reader->zip, member.index, 0) : NULL;
+    if (file == NULL) {
+        zip_reader_fail(s, reader, zip_get_error(reader->zip));
+        return NULL;
+    }
+    bool is_whole = zip_fread(file, content, member.size) == (zip_int64_t)member.size;
+    zip_fclose(file);
+    return scope_require(s, is_whole, TCH_ERR_FORMAT,
+                         "%s is a damaged zip archive: %s does not inflate", reader->label,
+                         file_quote(s, zip_reader_name(reader, member.index)))
+               ? content
+               : NULL;
 }

@@ -16,7 +16,7 @@ enum {
 
 typedef struct {
     zip_t *zip;
-    const source *from;
+    const file_source *from;
     const char *label; /* names the file in messages */
     size_t position, last_read;
     zip_error_t error;
@@ -28,10 +28,10 @@ typedef struct {
     bool is_compressed;
 } zip_member;
 
-bool zip_recognizes(const source *from);
+bool zip_recognizes(const file_source *from);
 
 /* zip_reader_close must follow, even after failing, and `reader` may not move in between. */
-bool zip_reader_open(tch_scope *s, zip_reader *reader, const source *from, const char *label);
+bool zip_reader_open(tch_scope *s, zip_reader *reader, const file_source *from, const char *label);
 void zip_reader_close(zip_reader *reader);
 
 size_t zip_reader_count(const zip_reader *reader);
@@ -43,6 +43,10 @@ bool zip_reader_find(const zip_reader *reader, const char *name, zip_member *mem
 
 /* Where the bytes of a member that is not compressed lie in the source. */
 bool zip_reader_locate(tch_scope *s, zip_reader *reader, zip_member member, size_t *offset);
+
+/* All of a member that holds no tensor, such as a pickle: in the source, or inflated in the scope.
+ */
+const void *zip_reader_content(tch_scope *s, zip_reader *reader, zip_member member);
 
 /* Fails with libzip's reason. */
 bool zip_reader_fail(tch_scope *s, const zip_reader *reader, zip_error_t *error);

@@ -62,7 +62,7 @@ typedef struct {
     tch_scope *scope; /* of the call that is opening the file, or that holds the lock */
     tch_state *state; /* while it is being opened */
     const char *label;
-    source source;
+    file_source source;
     zip_reader zip;
     arena memory;
     storage *storages;

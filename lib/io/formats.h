@@ -19,17 +19,15 @@ bool npy_read(input *in, const char *name);
 
 bool safetensors_read(archive *a);
 
-bool torch_legacy_recognizes(const source *from);
 bool torch_legacy_read(archive *a);
 
 /* These need the archive's zip to be open. */
-bool npz_recognizes(const archive *a);
 bool npz_read(archive *a);
 bool torch_zip_read(archive *a, const char *folder);
 bool torchscript_read(archive *a, const char *folder);
 
 /* `open_shard` opens a file in any other format. */
-bool index_recognizes(const source *from);
+bool index_recognizes(const file_source *from);
 bool index_read(archive *a, const char *path,
                 tch_state *(*open_shard)(tch_scope *local, const char *path, bool may_map));
 

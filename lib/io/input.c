@@ -6,8 +6,7 @@
 
 enum {
     GZIP_WINDOW = 16 + MAX_WBITS,
-    LARGEST_STEP = 1 << 30, /* zlib counts in 32 bits */
-    MAX_INFLATED_MEMBER_MIB = 128
+    LARGEST_STEP = 1 << 30 /* zlib counts in 32 bits */
 };
 
 bool place_is_plain(const archive *a, place where)
@@ -145,23 +144,4 @@ storage *input_rest_as_storage(input *in, const char *name, tch_ints shape, tch_
         return NULL;
     return archive_add_storage(
         a, (storage){in->where, in->position, bytes, dtype, is_big_endian, .loaded = NULL});
-}
-
-const uint8_t *input_member(archive *a, zip_member member)
-{
-    if (!archive_require(a, !member.is_compressed || member.size >> 20 < MAX_INFLATED_MEMBER_MIB,
-                         "has a member %s that inflates past %d MiB, the limit",
-                         file_quote(a->scope, zip_reader_name(&a->zip, member.index)),
-                         MAX_INFLATED_MEMBER_MIB))
-        return NULL;
-    input in;
-    const uint8_t *content = NULL;
-    if (input_open(a, (place){PLACE_ZIP_MEMBER, member, .has_checksum = false}, &in)) {
-        uint8_t *inflated = member.is_compressed ? scope_reserve(a->scope, member.size, 1) : NULL;
-        if (inflated != NULL)
-            input_read(&in, inflated, member.size);
-        content = member.is_compressed ? inflated : a->source.data + in.start;
-    }
-    input_close(&in);
-    return scope_ok(a->scope) ? content : NULL;
 }

@@ -35,7 +35,4 @@ bool place_is_plain(const archive *a, place where);
 storage *input_rest_as_storage(input *in, const char *name, tch_ints shape, tch_dtype dtype,
                                bool is_big_endian);
 
-/* All of a member that holds no tensor, such as a pickle. It lives as long as the scope. */
-const uint8_t *input_member(archive *a, zip_member member);
-
 #endif

@@ -7,64 +7,96 @@
 #include "file/package.h"
 #include "io/formats.h"
 
-static bool refuse(archive *a)
-{
-    return archive_fail(a, "is not a torch.save, safetensors, NumPy or IDX file%s",
-                        file_identify(a->source.data, a->source.size));
-}
+typedef enum {
+    FORMAT_UNKNOWN,
+    FORMAT_SAFETENSORS,
+    FORMAT_INDEX,
+    FORMAT_LEGACY,
+    FORMAT_NPY,
+    FORMAT_IDX,
+    FORMAT_ZIP /* plus its package_kind */
+} format;
 
-static bool read_zip(archive *a)
-{
-    if (!zip_reader_open(a->scope, &a->zip, &a->source, a->label))
-        return false;
-    const char *folder = NULL;
-    switch (package_identify(a->scope, &a->zip, &folder)) {
-    case PACKAGE_SAVED:
-        return torch_zip_read(a, folder);
-    case PACKAGE_TORCHSCRIPT:
-        return torchscript_read(a, folder);
-    case PACKAGE_EXPORTED:
-        return archive_fail(
-            a, "is a program from torch.export.save: in Python, "
-               "torch.save(torch.export.load(path).state_dict, ...) writes its weights");
-    case PACKAGE_COMPILED:
-        return archive_fail(a, "is a compiled AOTInductor model, with its weights inside its code: "
-                               "open it with tch_model_load");
-    default:
-        return archive_require(
-                   a, npz_recognizes(a),
-                   "is a zip archive, but not one from PyTorch or NumPy: unzip it first") &&
-               npz_read(a);
-    }
-}
-
-/* The formats of one tensor, which may be gzipped. */
-static bool read_stream(archive *a)
-{
-    bool is_gzip = a->source.size >= 2 && memcmp(a->source.data, "\x1f\x8b", 2) == 0;
+typedef struct {
+    format format;
+    const char *folder; /* of a zip archive */
+    /* The formats of one tensor may be gzipped, and so are recognised from an input. */
     input in;
     uint8_t magic[MAGIC_BYTES];
-    bool has_magic = input_open(a, (place){.kind = is_gzip ? PLACE_GZIP : PLACE_FILE}, &in) &&
-                     input_read_some(&in, magic, sizeof magic) == sizeof magic;
-    bool is_read = has_magic && npy_recognizes(magic)   ? npy_read(&in, LONE_TENSOR_NAME)
-                   : has_magic && idx_recognizes(magic) ? idx_read(&in, magic)
-                                                        : refuse(a);
-    input_close(&in);
-    return is_read;
+} finding;
+
+static format find_format(archive *a, finding *found)
+{
+    const file_source *from = &a->source;
+    /* First, because the length that it starts with can look like any other format's magic. */
+    if (file_is_safetensors(from->data, from->size))
+        return FORMAT_SAFETENSORS;
+    if (file_is_pickle(from->data, from->size))
+        return FORMAT_LEGACY;
+    if (index_recognizes(from))
+        return FORMAT_INDEX;
+    if (zip_recognizes(from))
+        return zip_reader_open(a->scope, &a->zip, from, a->label)
+                   ? FORMAT_ZIP + package_identify(a->scope, &a->zip, &found->folder)
+                   : FORMAT_UNKNOWN;
+    bool is_gzip = from->size >= 2 && memcmp(from->data, "\x1f\x8b", 2) == 0;
+    if (!input_open(a, (place){.kind = is_gzip ? PLACE_GZIP : PLACE_FILE}, &found->in) ||
+        input_read_some(&found->in, found->magic, MAGIC_BYTES) < MAGIC_BYTES)
+        return FORMAT_UNKNOWN;
+    return npy_recognizes(found->magic)   ? FORMAT_NPY
+           : idx_recognizes(found->magic) ? FORMAT_IDX
+                                          : FORMAT_UNKNOWN;
+}
+
+/* input_close(&found->in) must follow, even after failing. */
+static bool recognize(archive *a, finding *found)
+{
+    *found = (finding){0};
+    found->format = find_format(a, found);
+    return archive_require(a, found->format != FORMAT_UNKNOWN,
+                           "is not a PyTorch, safetensors, NumPy or IDX file%s",
+                           file_identify(a->source.data, a->source.size)) &&
+           archive_require(a, found->format != FORMAT_ZIP + PACKAGE_OTHER,
+                           "is a zip archive, but not one from PyTorch or NumPy: unzip it first");
 }
 
 static tch_state *open_shard(tch_scope *local, const char *path, bool may_map);
 
+static bool read_found(archive *a, finding *found, const char *index_path)
+{
+    switch ((int)found->format) {
+    case FORMAT_SAFETENSORS:
+        return safetensors_read(a);
+    case FORMAT_INDEX:
+        return index_read(a, index_path, open_shard);
+    case FORMAT_LEGACY:
+        return torch_legacy_read(a);
+    case FORMAT_NPY:
+        return npy_read(&found->in, LONE_TENSOR_NAME);
+    case FORMAT_IDX:
+        return idx_read(&found->in, found->magic);
+    case FORMAT_ZIP + PACKAGE_ARRAYS:
+        return npz_read(a);
+    case FORMAT_ZIP + PACKAGE_SAVED:
+        return torch_zip_read(a, found->folder);
+    case FORMAT_ZIP + PACKAGE_TORCHSCRIPT:
+        return torchscript_read(a, found->folder);
+    case FORMAT_ZIP + PACKAGE_EXPORTED:
+        return archive_fail(
+            a, "is a program from torch.export.save: in Python, "
+               "torch.save(torch.export.load(path).state_dict, \"weights.pt\") writes its weights");
+    default:
+        return archive_fail(a, "is an AOTInductor model, with its weights inside its code: open it "
+                               "with tch_model_load");
+    }
+}
+
 /* An index needs its path. It is NULL for a shard, so that indexes cannot nest. */
 static tch_state *read_any(archive *a, const char *index_path)
 {
-    const source *from = &a->source;
-    /* First, because the length that it starts with can look like any other format's magic. */
-    bool is_read = file_is_safetensors(from->data, from->size) ? safetensors_read(a)
-                   : zip_recognizes(from)                      ? read_zip(a)
-                   : torch_legacy_recognizes(from)             ? torch_legacy_read(a)
-                   : index_recognizes(from) ? index_read(a, index_path, open_shard)
-                                            : read_stream(a);
+    finding found;
+    bool is_read = recognize(a, &found) && read_found(a, &found, index_path);
+    input_close(&found.in);
     return is_read && archive_finish(a) ? a->state : NULL;
 }
 
@@ -165,4 +197,34 @@ tch_tensor *tch_tensor_load_memory(tch_scope *s, const void *data, size_t bytes)
         return NULL;
     SCOPE_LOCAL(local, s);
     return scope_share(s, only_tensor(local, load_memory(local, data, bytes), "data"));
+}
+
+const char *tch_file_format(tch_scope *s, const char *path)
+{
+    static const char *const names[] = {
+        [FORMAT_SAFETENSORS] = "safetensors",
+        [FORMAT_INDEX] = "index",
+        [FORMAT_LEGACY] = "torch.save",
+        [FORMAT_NPY] = "npy",
+        [FORMAT_IDX] = "IDX",
+        [FORMAT_ZIP + PACKAGE_ARRAYS] = "npz",
+        [FORMAT_ZIP + PACKAGE_SAVED] = "torch.save",
+        [FORMAT_ZIP + PACKAGE_TORCHSCRIPT] = "TorchScript",
+        [FORMAT_ZIP + PACKAGE_EXPORTED] = "torch.export",
+        [FORMAT_ZIP + PACKAGE_COMPILED] = "AOTInductor",
+    };
+    struct stat status;
+    if (!scope_enter(s) || !scope_check_pointer(s, path, "path") ||
+        !scope_require(s, stat(path, &status) != 0 || !S_ISFIFO(status.st_mode), TCH_ERR_IO,
+                       "\"%s\" is a pipe, which can be read only once", path))
+        return NULL;
+    SCOPE_LOCAL(local, s);
+    const char *file = weights_at(local, path);
+    archive *a = file != NULL ? open_archive(local, file, true) : NULL;
+    if (a == NULL)
+        return NULL;
+    finding found;
+    bool is_known = recognize(a, &found);
+    input_close(&found.in);
+    return is_known ? names[found.format] : NULL;
 }

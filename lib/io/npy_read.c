@@ -100,19 +100,12 @@ static int stem_length(const char *name)
     return length >= 0 && strcmp(name + length, ending) == 0 ? length : -1;
 }
 
-bool npz_recognizes(const archive *a)
-{
-    size_t count = zip_reader_count(&a->zip);
-    for (size_t i = 0; i < count; i++) {
-        if (stem_length(zip_reader_name(&a->zip, i)) >= 0)
-            return true;
-    }
-    return count == 0;
-}
-
 static void read_member(archive *a, uint64_t index)
 {
-    const char *path = zip_reader_name(&a->zip, index);
+    /* Otherwise libzip would take a name with a control character for one from MS-DOS. */
+    const char *path = zip_get_name(a->zip.zip, index, ZIP_FL_ENC_RAW);
+    if (!scope_check_memory(a->scope, path))
+        return;
     int length = stem_length(path);
     const char *name = scope_printf(a->scope, "%.*s", length, path);
     input in;

@@ -12,12 +12,12 @@ typedef struct {
 } shard_set;
 
 /* Editors on Windows put a byte order mark first. */
-static size_t mark_bytes(const source *from)
+static size_t mark_bytes(const file_source *from)
 {
     return from->size >= 3 && memcmp(from->data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
-bool index_recognizes(const source *from)
+bool index_recognizes(const file_source *from)
 {
     size_t i = mark_bytes(from);
     while (i < from->size && memchr(" \t\r\n", from->data[i], 4) != NULL)

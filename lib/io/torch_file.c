@@ -130,7 +130,7 @@ static bool is_big_endian(archive *a, const char *folder)
     if (!zip_reader_find(&a->zip, scope_printf(a->scope, "%sbyteorder", folder), &member) ||
         member.size != strlen("big"))
         return false;
-    const uint8_t *order = input_member(a, member);
+    const uint8_t *order = zip_reader_content(a->scope, &a->zip, member);
     return order != NULL && memcmp(order, "big", member.size) == 0;
 }
 
@@ -166,7 +166,7 @@ bool torch_read_pickle(torch_reader *r, const char *folder, const char *name, co
             a, zip_reader_find(&a->zip, scope_printf(a->scope, "%s%s.pkl", folder, name), &member),
             "is damaged: it has no %s.pkl", name))
         return false;
-    r->pickle = (pickle){a, input_member(a, member), .size = member.size};
+    r->pickle = (pickle){a, zip_reader_content(a->scope, &a->zip, member), .size = member.size};
     pickle_node *root = read_object(r);
     if (root != NULL && locate_members(r, folder, name))
         torch_walk(r, root, prefix);
@@ -180,11 +180,6 @@ bool torch_zip_read(archive *a, const char *folder)
 
 /* ---- The older form: pickles of a magic number, a version, the machine, the object and the keys,
  * and then for each key a count and the elements, always little-endian ---- */
-
-bool torch_legacy_recognizes(const source *from)
-{
-    return from->size >= 2 && from->data[0] == PICKLE_PROTO && from->data[1] >= 2;
-}
 
 static bool locate_after_pickles(torch_reader *r, const pickle_node *keys)
 {

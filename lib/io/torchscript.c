@@ -100,7 +100,7 @@ static void read_code(archive *a, json_t *classes, const char *folder)
         total += member.size;
         const char *code = archive_require(a, total >> 20 < MAX_CODE_MIB,
                                            "has over %d MiB of code, the limit", MAX_CODE_MIB)
-                               ? (const char *)input_member(a, member)
+                               ? zip_reader_content(a->scope, &a->zip, member)
                                : NULL;
         if (code != NULL)
             read_classes(a, classes, package, (span){code, code + member.size});

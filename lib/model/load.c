@@ -1,61 +1,103 @@
-/* Loading a model. */
+/* Loading a model, or saying what a file is instead. */
 #include <errno.h>
-#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "file/identify.h"
 #include "file/output.h"
+#include "file/package.h"
 #include "model/model.h"
 
 typedef struct {
-    bridge_source source;
+    bridge_source bridge;
     tch_scope *scope;
-    const char *path;
-    int descriptor;
-} file_source;
+    const file_source *from;
+} adapter;
 
-static size_t read_file(const bridge_source *source, size_t position, void *out, size_t bytes)
+static size_t read_bytes(const bridge_source *bridge, size_t position, void *out, size_t bytes)
 {
-    const file_source *file = (const file_source *)source;
-    size_t done = 0;
-    while (done < bytes) {
-        ssize_t got =
-            pread(file->descriptor, (char *)out + done, bytes - done, (off_t)(position + done));
-        if (got > 0)
-            done += (size_t)got;
-        else if (got == 0 || (errno != EINTR && !file_fail(file->scope, "read", file->path)))
-            break;
-    }
-    return done;
+    const adapter *reader = (const adapter *)bridge;
+    return scope_require(reader->scope, source_read(reader->from, position, out, bytes), TCH_ERR_IO,
+                         "cannot read %s: %s", bridge->label, strerror(errno))
+               ? bytes
+               : 0;
 }
 
-typedef struct {
-    bridge_source source;
-    const char *data;
-} memory_source;
-
-static size_t read_memory(const bridge_source *source, size_t position, void *out, size_t bytes)
+static tch_model *load_torchscript(tch_scope *local, const file_source *from, const char *label)
 {
-    if (bytes > 0)
-        memcpy(out, ((const memory_source *)source)->data + position, bytes);
-    return bytes;
-}
-
-static tch_model *load(tch_scope *local, const bridge_source *source)
-{
-    char start[FILE_IDENTIFY_BYTES] = {0};
-    size_t length =
-        source->read(source, 0, start, (size_t)min_int(sizeof start, (int64_t)source->size));
-    scope_make_lasting(local);
+    adapter reader = {{label, from->size, read_bytes}, local, from};
     bridge_value module;
     bridge_value extra_files;
-    bool loaded = scope_ok(local) &&
-                  scope_require(local, memcmp(start, "PK\3\4", 4) == 0, TCH_ERR_FORMAT,
-                                "%s is not a TorchScript model%s", source->label,
-                                file_identify(start, length)) &&
-                  bridge_model_load(&local->context, source, &module, &extra_files);
-    return loaded ? model_adopt(local, &module, &extra_files) : NULL;
+    return bridge_model_load(&local->context, &reader.bridge, &module, &extra_files)
+               ? model_adopt(local, &module, &extra_files)
+               : NULL;
+}
+
+/* libtorch's loader takes only a path, so a package from memory or a pipe is given one. */
+static tch_model *load_compiled(tch_scope *local, zip_reader *zip, const char *folder,
+                                const char *path)
+{
+    struct stat status;
+    if (path != NULL && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        return model_load_compiled(local, zip, folder, path);
+    int descriptor = memfd_create("model.pt2", MFD_CLOEXEC);
+    FILE *copy = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
+    bool is_copied =
+        copy != NULL && fwrite(zip->from->data, zip->from->size, 1, copy) == 1 && fflush(copy) == 0;
+    path = is_copied || file_fail(local, "copy", "model.pt2")
+               ? scope_printf(local, "/proc/self/fd/%d", descriptor)
+               : NULL;
+    tch_model *m = path != NULL ? model_load_compiled(local, zip, folder, path) : NULL;
+    if (copy != NULL)
+        fclose(copy);
+    else if (descriptor >= 0)
+        close(descriptor);
+    return m;
+}
+
+static const char weights_advice[] =
+    "holds weights but no code: open it with tch_state_load, or save a model in Python with "
+    "torch._inductor.aoti_compile_and_package or torch.jit.save";
+
+static const char *advice_for(package_kind kind)
+{
+    if (kind == PACKAGE_EXPORTED)
+        return "is exported but not compiled: in Python, run "
+               "torch._inductor.aoti_compile_and_package(torch.export.load(path), "
+               "package_path=\"compiled.pt2\"), and load that";
+    return kind == PACKAGE_OTHER ? "is a zip archive, but not a TorchScript or AOTInductor model"
+                                 : weights_advice;
+}
+
+static tch_model *load(tch_scope *local, const file_source *from, const char *label,
+                       const char *path)
+{
+    scope_make_lasting(local);
+    if (label == NULL ||
+        !scope_require(local,
+                       !file_is_safetensors(from->data, from->size) &&
+                           !file_is_pickle(from->data, from->size),
+                       TCH_ERR_FORMAT, "%s %s", label, weights_advice) ||
+        !scope_require(local, zip_recognizes(from), TCH_ERR_FORMAT,
+                       "%s is not a TorchScript or AOTInductor model%s", label,
+                       file_identify(from->data, from->size)))
+        return NULL;
+    zip_reader zip;
+    const char *folder = NULL;
+    package_kind kind = zip_reader_open(local, &zip, from, label)
+                            ? package_identify(local, &zip, &folder)
+                            : PACKAGE_OTHER;
+    tch_model *m = NULL;
+    if (kind == PACKAGE_TORCHSCRIPT)
+        m = load_torchscript(local, from, label);
+    else if (kind == PACKAGE_COMPILED)
+        m = load_compiled(local, &zip, folder, path);
+    else
+        scope_fail(local, TCH_ERR_FORMAT, "%s %s", label, advice_for(kind));
+    zip_reader_close(&zip);
+    return m;
 }
 
 tch_model *tch_model_load_memory(tch_scope *s, const void *data, size_t bytes)
@@ -63,8 +105,8 @@ tch_model *tch_model_load_memory(tch_scope *s, const void *data, size_t bytes)
     if (!scope_enter(s) || !scope_check_items(s, data, bytes, "data"))
         return NULL;
     SCOPE_LOCAL(local, s);
-    memory_source memory = {{"the data", bytes, read_memory}, data};
-    return scope_share(s, load(local, &memory.source));
+    file_source from = source_of_memory(data, bytes);
+    return scope_share(s, load(local, &from, "the data", NULL));
 }
 
 tch_model *tch_model_load(tch_scope *s, const char *path)
@@ -72,20 +114,10 @@ tch_model *tch_model_load(tch_scope *s, const char *path)
     if (!scope_enter(s) || !scope_check_pointer(s, path, "path"))
         return NULL;
     SCOPE_LOCAL(local, s);
-    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-    file_source file = {
-        .scope = local, .path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
-    if (file.descriptor < 0) {
-        file_fail(local, "open", path);
-        return NULL;
-    }
-    struct stat status = {0};
-    bool is_regular = fstat(file.descriptor, &status) == 0 && S_ISREG(status.st_mode);
-    file.source =
-        (bridge_source){scope_printf(local, "\"%s\"", path), (size_t)status.st_size, read_file};
-    (void)scope_require(local, is_regular, TCH_ERR_IO,
-                        "cannot read \"%s\": it is not a regular file", path);
-    tch_model *m = scope_ok(local) ? load(local, &file.source) : NULL;
-    close(file.descriptor);
+    file_source from;
+    tch_model *m = source_open(local, path, &from)
+                       ? load(local, &from, scope_printf(local, "\"%s\"", path), path)
+                       : NULL;
+    source_close(&from);
     return scope_share(s, m);
 }

@@ -5,11 +5,13 @@
 #include <torchc/model.h>
 
 #include "bridge/model.h"
+#include "file/zip_reader.h"
 #include "value/value.h"
 
 struct tch_model {
     boxed box;              /* the TorchScript module, as an object */
     tch_value *extra_files; /* a dict of strings */
+    bool is_compiled;       /* by AOTInductor: its module has only methods that call the code */
 };
 
 /* Takes over both, even on failure. NULL gives the model no extra files. */
@@ -17,6 +19,17 @@ tch_model *model_adopt(tch_scope *s, bridge_value *module, bridge_value *extra_f
 
 /* The keys of a dict of strings, as a result. */
 tch_strings model_names_in(tch_scope *s, const tch_value *dict);
+
+/* `path` leads to the same package as `zip`. */
+tch_model *model_load_compiled(tch_scope *local, zip_reader *zip, const char *folder,
+                               const char *path);
+
+/* `action` completes "a compiled model cannot". */
+static inline bool model_check_scripted(tch_scope *s, const tch_model *m, const char *action)
+{
+    return scope_require(s, !m->is_compiled, TCH_ERR_UNSUPPORTED,
+                         "a model that AOTInductor compiled cannot %s", action);
+}
 
 #define model_enter(s, m) (scope_enter(s) && scope_check_handle(s, m, HANDLE_MODEL, "m"))
 

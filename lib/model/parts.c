@@ -77,7 +77,7 @@ tch_model *tch_model_submodule(tch_scope *s, tch_model *m, const char *name)
 
 tch_status tch_model_set_training(tch_scope *s, tch_model *m, bool training)
 {
-    if (model_enter(s, m))
+    if (model_enter(s, m) && (!training || model_check_scripted(s, m, "train")))
         bridge_model_set_training(&s->context, &m->box.value, training);
     return scope_outcome(s);
 }
@@ -89,7 +89,7 @@ bool tch_model_training(tch_scope *s, tch_model *m)
 
 tch_status tch_model_set_requires_grad(tch_scope *s, tch_model *m, bool required)
 {
-    if (model_enter(s, m)) {
+    if (model_enter(s, m) && (!required || model_check_scripted(s, m, "train"))) {
         SCOPE_LOCAL(local, s);
         tch_tensors parameters = tch_model_parameters(local, m);
         for (size_t i = 0; i < parameters.count; i++) {
@@ -105,7 +105,8 @@ static void move(tch_scope *s, tch_model *m, tch_dtype dtype, const bridge_devic
 {
     SCOPE_LOCAL(local, s);
     scope_make_lasting(local);
-    bridge_model_to(&local->context, &m->box.value, dtype, device);
+    if (model_check_scripted(local, m, "be moved or converted: do that before exporting it"))
+        bridge_model_to(&local->context, &m->box.value, dtype, device);
 }
 
 tch_status tch_model_to_device(tch_scope *s, tch_model *m, const char *device)
@@ -134,7 +135,8 @@ static tch_model *copy(tch_scope *s, tch_model *m, const tch_strings *keep)
     scope_make_lasting(local);
     bridge_value module;
     bridge_value files;
-    if (!bridge_value_deep_copy(&local->context, &m->extra_files->box.value, &files))
+    if (!model_check_scripted(local, m, "be copied or frozen") ||
+        !bridge_value_deep_copy(&local->context, &m->extra_files->box.value, &files))
         return NULL;
     if (keep != NULL ? bridge_model_freeze(&local->context, &m->box.value, *keep, &module)
                      : bridge_value_deep_copy(&local->context, &m->box.value, &module))

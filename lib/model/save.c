@@ -14,7 +14,8 @@ static void write_file(bridge_sink *sink, const void *data, size_t bytes)
 
 tch_status tch_model_save(tch_scope *s, tch_model *m, const char *path)
 {
-    if (model_enter(s, m) && scope_check_pointer(s, path, "path")) {
+    if (model_enter(s, m) && scope_check_pointer(s, path, "path") &&
+        model_check_scripted(s, m, "be saved")) {
         SCOPE_LOCAL(local, s);
         file_sink file = {.sink.write = write_file};
         if (output_start(local, path, &file.out)) {

@@ -79,5 +79,5 @@ class Programs(TestCase):
         self.assertIn(lib.tch_libtorch_version().decode(), self.start("--version"))
         self.assertIn("Usage: torchc run", self.start("run", "--help"))
         self.assertIn("no command 'fly'", self.start("fly", status=2))
-        self.assertIn("a model is missing", self.start("inspect", status=2))
+        self.assertIn("a file is missing", self.start("inspect", status=2))
         self.assertIn('absent.npy": No such', self.start("run", "net é.pt", "absent.npy", status=1))
