@@ -1,0 +1,2 @@
+bench_programs += bench/files/files
+EXTRA_DIST += bench/files/python_peer.py bench/files/run
