@@ -3,6 +3,7 @@ manual = \
 	doc/architecture.md \
 	doc/bindings.md \
 	doc/first_program.md \
+	doc/formats.md \
 	doc/from_javacpp.md \
 	doc/from_pytorch.md \
 	doc/index.md \

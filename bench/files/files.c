@@ -86,6 +86,15 @@ static void time_format(tch_scope *outer, const char *ending)
     time_job(outer, "1 tensor of", large, ending, sum_one);
 }
 
+static void time_package(tch_scope *outer)
+{
+    tch_model *model = tch_model_load(outer, "narrow.pt2");
+    tch_tensor *x = tch_rand(outer, TCH_INTS(1, 32));
+    TCH_SCOPE(s, outer);
+    TIME_EACH("run .pt2, model 32-128-128-8", "torchc", 2000,
+              (tch_model_forward(s, model, x), tch_scope_reset(s)));
+}
+
 static long peak_megabytes(void)
 {
     struct rusage usage;
@@ -117,6 +126,8 @@ int main(int argc, char **argv)
         time_format(s, "pt");
         time_format(s, "safetensors");
         time_job(s, "load", sizeof sizes / sizeof *sizes - 1, "old.pt", load_and_sum);
+        if (access("narrow.pt2", F_OK) == 0)
+            time_package(s);
     }
     return tch_scope_close(s) != TCH_OK;
 }

@@ -25,6 +25,13 @@ def write_files() -> None:
         torch.save(state, f"{size}.pt")
         safetensors.torch.save_file(state, f"{size}.safetensors")
     torch.save(state, "large.old.pt", _use_new_zipfile_serialization=False)
+    if hasattr(getattr(torch, "_inductor", None), "aoti_compile_and_package"):
+        nn = torch.nn
+        net = nn.Sequential(
+            nn.Linear(32, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 8)
+        )
+        program = torch.export.export(net.eval(), (torch.rand(1, 32),))
+        torch._inductor.aoti_compile_and_package(program, package_path="narrow.pt2")
     os.sync()
 
 
@@ -105,6 +112,14 @@ def time_peers() -> None:
         "torch.load",
         partial(load_and_sum, partial(torch_load, "large.old.pt")),
     )
+    if os.path.exists("narrow.pt2"):
+        model, x = torch._inductor.aoti_load_package("narrow.pt2"), torch.rand(1, 32)
+        for who, run in {
+            "PyTorch": partial(model, x),
+            "its bare loader": partial(model.loader.run, [x]),
+        }.items():
+            seconds = min(timeit.repeat(run, number=2000, repeat=9)) / 2000
+            print("run .pt2, model 32-128-128-8", who, seconds, sep="\t")
 
 
 if __name__ == "__main__":
