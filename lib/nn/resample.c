@@ -12,9 +12,7 @@
 
 tch_tensor *adaptive_avg_pool(tch_scope *local, tch_tensor *input, tch_ints size)
 {
-    static __typeof__(tch_adaptive_avg_pool1d) *const operators[] = {
-        tch_adaptive_avg_pool1d, tch_adaptive_avg_pool2d, tch_adaptive_avg_pool3d};
-    return operators[size.count - 1](local, input, size);
+    return IN_DIMS(size.count, tch_adaptive_avg_pool, )(local, input, size);
 }
 
 /* Some are private, so all go by name. The overloads differ only in having `align_corners`. */

@@ -8,6 +8,10 @@ enum {
     MAX_SPATIAL_DIMS = 3
 };
 
+/* One of three operators that are named alike but for "1d", "2d" and "3d". */
+#define IN_DIMS(dims, before, after) \
+    ((dims) == 1 ? before##1d##after : (dims) == 2 ? before##2d##after : before##3d##after)
+
 bool sizes_check(tch_scope *s, const int64_t *sizes, size_t dims, int64_t least, const char *name);
 
 static inline bool size_check(tch_scope *s, int64_t size, int64_t least, const char *name)

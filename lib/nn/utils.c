@@ -27,7 +27,7 @@ static tch_tensors gradients_of(tch_scope *local, tch_tensors parameters)
         grads[count] = tch_tensor_grad(local, parameters.data[i]);
         count += grads[count] != tch_tensor_none();
     }
-    if (!scope_ok(local))
+    if (grads == NULL || !scope_ok(local))
         return FAILED_LIST(tch_tensors);
     return (tch_tensors){grads, tensor_remove_repeats(local, grads, count)};
 }

@@ -228,3 +228,38 @@ TEST(threads_share_a_module_in_eval_mode)
     }
 }
 END_TEST
+
+static void train_one_step(tch_scope *outer)
+{
+    TCH_SCOPE(step, outer);
+    tch_nn_transformer_layer_options small = TCH_NN_TRANSFORMER_LAYER_OPTIONS_INIT;
+    small.dim_feedforward = 8;
+    small.dropout = 0;
+    tch_module *net = tch_nn_sequential(
+        step, TCH_MODULES(tch_nn_conv2d(step, 1, 4, TCH_INTS(2), NULL),
+                          tch_nn_batch_norm2d(step, 4, NULL),
+                          tch_nn_max_pool2d(step, TCH_INTS(2), NULL), tch_nn_flatten(step, NULL),
+                          tch_nn_unflatten(step, 1, TCH_INTS(4, 9)), tch_nn_lstm(step, 9, 4, NULL),
+                          tch_nn_transformer_encoder_layer(step, 4, 2, &small)));
+    net = tch_module_clone(step, net);
+    tch_backward(
+        step, tch_sum(step, tch_module_forward(step, net, tch_rand(step, TCH_INTS(8, 1, 7, 7)))));
+    tch_clip_grad_norm_(step, tch_module_parameters(step, net), 1e-9);
+}
+
+TEST(memory_may_run_out_at_any_point_of_a_step)
+{
+    tch_scope_set_threads(s, 1);
+    int failures = 0;
+    for (int64_t budget = 1;; budget += 512, failures++) {
+        tch_memory_set_max_bytes(budget);
+        train_one_step(s);
+        tch_memory_set_max_bytes(0);
+        if (tch_scope_status(s) == TCH_OK)
+            break;
+        assert_fails(s, TCH_ERR_MEMORY, "");
+        ck_assert_int_eq(tch_memory_total_bytes(), 0);
+    }
+    ck_assert_int_gt(failures, 50);
+}
+END_TEST

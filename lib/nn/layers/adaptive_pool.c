@@ -40,13 +40,11 @@ static size_t avg_forward(tch_scope *local, const tch_module *m, tch_tensor *con
 static size_t max_forward(tch_scope *local, const tch_module *m, tch_tensor *const *inputs,
                           tch_tensor **outputs)
 {
-    static __typeof__(tch_adaptive_max_pool1d) *const operators[] = {
-        tch_adaptive_max_pool1d, tch_adaptive_max_pool2d, tch_adaptive_max_pool3d};
     const adaptive_settings *p = SETTINGS_OF(adaptive_settings, m);
     int64_t size[MAX_SPATIAL_DIMS];
     find_size(local, p, inputs[0], size);
-    return layer_output_all(outputs,
-                            operators[p->dims - 1](local, inputs[0], (tch_ints){size, p->dims}));
+    return layer_output_all(outputs, IN_DIMS(p->dims, tch_adaptive_max_pool, )(
+                                         local, inputs[0], (tch_ints){size, p->dims}));
 }
 
 static tch_module *new_adaptive(tch_scope *s, const char *name, __typeof__(max_forward) *forward,

@@ -75,12 +75,10 @@ static tch_tensor *convolve(tch_scope *local, const conv_settings *c, tch_tensor
     tch_tensor *output = is_simple ? kernel_conv2d(local, input, weight, bias, by_kernel) : NULL;
     if (output != NULL)
         return output;
-    static __typeof__(tch_conv1d_with) *const operators[] = {tch_conv1d_with, tch_conv2d_with,
-                                                             tch_conv3d_with};
-    return operators[c->dims - 1](local, input, weight, bias,
-                                  (tch_ints){c->options.stride, c->dims},
-                                  (tch_ints){by_kernel, c->dims},
-                                  (tch_ints){c->options.dilation, c->dims}, c->options.groups);
+    return IN_DIMS(c->dims, tch_conv,
+                   _with)(local, input, weight, bias, (tch_ints){c->options.stride, c->dims},
+                          (tch_ints){by_kernel, c->dims}, (tch_ints){c->options.dilation, c->dims},
+                          c->options.groups);
 }
 
 static tch_tensor *forward(tch_scope *local, const tch_module *m, tch_tensor *input)

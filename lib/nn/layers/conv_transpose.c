@@ -32,16 +32,14 @@ static void pad_to_size(tch_scope *local, transpose_settings *c, tch_tensor *inp
 
 static tch_tensor *forward(tch_scope *local, const tch_module *m, tch_tensor *const *inputs)
 {
-    static __typeof__(tch_conv_transpose1d_with) *const operators[] = {
-        tch_conv_transpose1d_with, tch_conv_transpose2d_with, tch_conv_transpose3d_with};
     transpose_settings c = *SETTINGS_OF(transpose_settings, m);
     if (is_given(inputs[1]))
         pad_to_size(local, &c, inputs[0], module_at(m, WEIGHT), inputs[1]);
-    return operators[c.dims - 1](local, inputs[0], module_at(m, WEIGHT), module_at(m, BIAS),
-                                 (tch_ints){c.options.stride, c.dims},
-                                 (tch_ints){c.options.padding, c.dims},
-                                 (tch_ints){c.options.output_padding, c.dims}, c.options.groups,
-                                 (tch_ints){c.options.dilation, c.dims});
+    return IN_DIMS(c.dims, tch_conv_transpose, _with)(
+        local, inputs[0], module_at(m, WEIGHT), module_at(m, BIAS),
+        (tch_ints){c.options.stride, c.dims}, (tch_ints){c.options.padding, c.dims},
+        (tch_ints){c.options.output_padding, c.dims}, c.options.groups,
+        (tch_ints){c.options.dilation, c.dims});
 }
 
 static tch_module *new_layer(tch_scope *s, const char *name, size_t dims, int64_t in, int64_t out,

@@ -43,7 +43,7 @@ tch_tensor *packed_reorder(tch_scope *local, tch_tensor *t, int64_t dim, tch_ten
 static bool check_lengths(tch_scope *local, tch_ints lengths, int64_t batch, int64_t longest,
                           bool must_be_sorted)
 {
-    if (!scope_ok(local) ||
+    if (!scope_ok(local) || !scope_check_pointer(local, lengths.data, "lengths") ||
         !scope_require(local, lengths.count == (size_t)batch && batch > 0, TCH_ERR_RANGE,
                        "there are %zu lengths for %" PRId64
                        " sequences, and at least one is needed",

@@ -25,32 +25,27 @@ DEFINE_OPTIONS(lp_pool, TCH_NN_LP_POOL_OPTIONS_INIT)
 static tch_tensor *max_pool(tch_scope *local, tch_tensor *input, const window *w,
                             const int64_t *dilation, bool ceil_mode)
 {
-    static __typeof__(tch_max_pool1d_with) *const operators[] = {
-        tch_max_pool1d_with, tch_max_pool2d_with, tch_max_pool3d_with};
     tch_tensor *output = w->dims == 2 && !ceil_mode && dilation[0] == 1 && dilation[1] == 1
                              ? kernel_max_pool2d(local, input, w->size, w->stride, w->padding)
                              : NULL;
     if (output != NULL)
         return output;
-    return operators[w->dims - 1](local, input, WINDOW_ARGUMENTS(*w), (tch_ints){dilation, w->dims},
-                                  ceil_mode);
+    return IN_DIMS(w->dims, tch_max_pool, _with)(local, input, WINDOW_ARGUMENTS(*w),
+                                                 (tch_ints){dilation, w->dims}, ceil_mode);
 }
 
 static size_t max_forward(tch_scope *local, const tch_module *m, tch_tensor *const *inputs,
                           tch_tensor **outputs)
 {
-    static __typeof__(tch_max_pool1d_with_indices_with) *const operators[] = {
-        tch_max_pool1d_with_indices_with, tch_max_pool2d_with_indices_with,
-        tch_max_pool3d_with_indices_with};
     const pool_settings *p = SETTINGS_OF(pool_settings, m);
     if (!p->max.return_indices) {
         outputs[0] = max_pool(local, inputs[0], &p->window, p->max.dilation, p->max.ceil_mode);
         return 1;
     }
-    return layer_output_all(
-        outputs, operators[p->window.dims - 1](local, inputs[0], WINDOW_ARGUMENTS(p->window),
-                                               (tch_ints){p->max.dilation, p->window.dims},
-                                               p->max.ceil_mode));
+    return layer_output_all(outputs,
+                            IN_DIMS(p->window.dims, tch_max_pool, _with_indices_with)(
+                                local, inputs[0], WINDOW_ARGUMENTS(p->window),
+                                (tch_ints){p->max.dilation, p->window.dims}, p->max.ceil_mode));
 }
 
 static tch_module *new_max(tch_scope *s, const char *name, size_t dims, tch_ints kernel,

@@ -33,7 +33,8 @@ typedef struct {
     bool norm_first;
 } layer_settings;
 
-static tch_tensor *activate(tch_scope *local, const tch_variant *activation, tch_tensor *input)
+static tch_tensor *activate(tch_scope *local, const tch_module *m, const tch_variant *activation,
+                            tch_tensor *input)
 {
     const closure *c = activation->callback;
     if (c == NULL || !scope_ok(local))
@@ -43,10 +44,8 @@ static tch_tensor *activate(tch_scope *local, const tch_variant *activation, tch
     tch_scope *temporary = callback_begin(tch_scope_open(local));
     bool returned = scope_ok(temporary) && ((tch_activation_callback)c->function)(
                                                temporary, activation, input, &output, c->context);
-    if (callback_succeeded(temporary, returned, "an activation") &&
-        tensor_check(temporary, output, "output"))
-        scope_share(local, output);
-    return callback_end(temporary) ? output : NULL;
+    module_end_callback(local, temporary, returned, m, &output, 1);
+    return scope_ok(local) ? output : NULL;
 }
 
 static tch_tensor *run_block(tch_scope *local, const tch_module *m, size_t block, tch_tensor *x,
@@ -60,7 +59,7 @@ static tch_tensor *run_block(tch_scope *local, const tch_module *m, size_t block
             TCH_TENSORS(x, source, source, inputs[2 * sources + block], inputs[sources + block]));
     }
     x = module_apply(local, module_at(m, sources + LINEAR1), x);
-    x = activate(local, module_at(m, sources + ACTIVATION), x);
+    x = activate(local, m, module_at(m, sources + ACTIVATION), x);
     x = module_apply(local, module_at(m, sources + INNER_DROPOUT), x);
     return module_apply(local, module_at(m, sources + LINEAR2), x);
 }

@@ -9,8 +9,7 @@ enum {
     CLOSURE
 };
 
-/* Ends a callback. `local` then owns the tensors that it left in `results`. */
-static void take_results(tch_scope *local, tch_scope *temporary, bool returned, const tch_module *m,
+void module_end_callback(tch_scope *local, tch_scope *temporary, bool returned, const tch_module *m,
                          tch_tensor **results, size_t count)
 {
     if (callback_succeeded(temporary, returned, module_name(m))) {
@@ -33,7 +32,7 @@ static tch_tensor *forward(tch_scope *local, const tch_module *m, tch_tensor *in
     bool returned =
         scope_ok(temporary) &&
         ((tch_forward_callback)c->function)(temporary, (tch_module *)m, input, &output, c->context);
-    take_results(local, temporary, returned, m, &output, 1);
+    module_end_callback(local, temporary, returned, m, &output, 1);
     return output;
 }
 
@@ -48,7 +47,7 @@ static size_t forward_many(tch_scope *local, const tch_module *m, tch_tensor *co
     bool returned =
         scope_ok(temporary) && ((tch_forward_many_callback)c->function)(temporary, (tch_module *)m,
                                                                         all, outputs, c->context);
-    take_results(local, temporary, returned, m, outputs, count);
+    module_end_callback(local, temporary, returned, m, outputs, count);
     return count;
 }
 
@@ -120,7 +119,7 @@ void module_run_hooks(tch_scope *local, const tch_module *m, member_kind kind, t
                                                                    count, c->context)
                                  : ((tch_forward_pre_hook)c->function)(temporary, self, tensors,
                                                                        count, c->context));
-        take_results(local, temporary, returned, m, tensors, count);
+        module_end_callback(local, temporary, returned, m, tensors, count);
         hook = next_hook(m, kind, number);
     }
 }

@@ -121,6 +121,11 @@ static inline tch_tensor *module_apply(tch_scope *s, const tch_module *m, tch_te
 void module_run_hooks(tch_scope *local, const tch_module *m, member_kind kind, tch_tensors inputs,
                       tch_tensor **tensors, size_t count);
 
+/* Closes the scope that was lent to one of `m`'s callbacks, and checks the tensors that it left in
+ * `results`. `local` then owns them. */
+void module_end_callback(tch_scope *local, tch_scope *temporary, bool returned, const tch_module *m,
+                         tch_tensor **results, size_t count);
+
 static inline bool is_given(const tch_tensor *t)
 {
     return t != tch_tensor_none();

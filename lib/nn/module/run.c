@@ -37,7 +37,7 @@ static size_t run(tch_scope *local, const tch_module *m, tch_tensors given, tch_
     /* A callback further in may take this module out of its parent. */
     if (!scope_ok(local) || scope_share(local, m) == NULL || !check_inputs(local, m, given))
         return 0;
-    tch_tensor *padded[TCH_MAX_MODULE_TENSORS];
+    tch_tensor *padded[TCH_MAX_MODULE_TENSORS] = {NULL};
     tch_tensors inputs = {padded, given.count};
     for (size_t i = 0; i < m->layer.required_inputs + m->layer.optional_inputs; i++)
         padded[i] = i < given.count ? given.data[i] : tch_tensor_none();
