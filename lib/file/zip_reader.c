@@ -122,9 +122,13 @@ bool zip_reader_open(tch_scope *s, zip_reader *reader, const file_source *from, 
     *reader = (zip_reader){.from = from, .label = label};
     zip_error_t error;
     zip_error_init(&error);
+    errno = 0;
     zip_source_t *bytes = zip_source_function_create(serve, reader, &error);
     reader->zip = bytes != NULL ? zip_open_from_source(bytes, ZIP_RDONLY, &error) : NULL;
     if (reader->zip == NULL) {
+        /* libzip blames the file for some of its failures to allocate. */
+        if (errno == ENOMEM)
+            zip_error_set(&error, ZIP_ER_MEMORY, 0);
         zip_source_free(bytes);
         zip_reader_fail(s, reader, &error);
     }

@@ -130,9 +130,12 @@ static bool add_member(zip_t *zip, member *added, size_t *offset)
 
 static void fail(writer *to, zip_error_t *error)
 {
-    scope_fail(to->temporary,
-               zip_error_code_zip(error) == ZIP_ER_MEMORY ? TCH_ERR_MEMORY : TCH_ERR_IO,
-               "cannot write \"%s\": %s", to->out->path, zip_error_strerror(error));
+    /* libzip gives no reason for some of its failures to allocate. */
+    int code = zip_error_code_zip(error);
+    if (scope_require(to->temporary, code != ZIP_ER_MEMORY && code != ZIP_ER_OK, TCH_ERR_MEMORY,
+                      "out of memory"))
+        scope_fail(to->temporary, TCH_ERR_IO, "cannot write \"%s\": %s", to->out->path,
+                   zip_error_strerror(error));
 }
 
 static void write_members(writer *to, zip_t *zip, const zip_item *items, size_t count)

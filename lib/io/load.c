@@ -92,11 +92,14 @@ static bool read_found(archive *a, finding *found, const char *index_path)
 }
 
 /* An index needs its path. It is NULL for a shard, so that indexes cannot nest. */
-static tch_state *read_any(archive *a, const char *index_path)
+static tch_state *read_any(archive *a, const char *index_path, bool wants_one)
 {
     finding found;
     bool is_read = recognize(a, &found) && read_found(a, &found, index_path);
     input_close(&found.in);
+    is_read = is_read &&
+              archive_require(a, !wants_one || a->state->count == 1,
+                              "holds %zu tensors, not one: open it as a state", a->state->count);
     return is_read && archive_finish(a) ? a->state : NULL;
 }
 
@@ -109,7 +112,7 @@ static archive *open_archive(tch_scope *local, const char *path, bool may_map)
 static tch_state *open_shard(tch_scope *local, const char *path, bool may_map)
 {
     archive *a = open_archive(local, path, may_map);
-    return a != NULL ? read_any(a, NULL) : NULL;
+    return a != NULL ? read_any(a, NULL, false) : NULL;
 }
 
 /* A model's folder stands for its weights, under the names that Hugging Face gives them. */
@@ -130,15 +133,21 @@ static const char *weights_at(tch_scope *local, const char *path)
     return NULL;
 }
 
-static tch_state *load_path(tch_scope *local, const char *path, bool may_map)
+typedef enum {
+    WANT_MAPPED,
+    WANT_COPY,
+    WANT_ONE_TENSOR
+} wish;
+
+static tch_state *load_path(tch_scope *local, const char *path, wish wanted)
 {
     scope_make_lasting(local);
     const char *file = scope_check_pointer(local, path, "path") ? weights_at(local, path) : NULL;
-    archive *a = file != NULL ? open_archive(local, file, may_map) : NULL;
-    return a != NULL ? read_any(a, file) : NULL;
+    archive *a = file != NULL ? open_archive(local, file, wanted == WANT_MAPPED) : NULL;
+    return a != NULL ? read_any(a, file, wanted == WANT_ONE_TENSOR) : NULL;
 }
 
-static tch_state *load_memory(tch_scope *local, const void *data, size_t bytes)
+static tch_state *load_memory(tch_scope *local, const void *data, size_t bytes, wish wanted)
 {
     scope_make_lasting(local);
     archive *a = bytes == 0 || scope_check_pointer(local, data, "data")
@@ -147,16 +156,12 @@ static tch_state *load_memory(tch_scope *local, const void *data, size_t bytes)
     if (a == NULL)
         return NULL;
     a->source = source_of_memory(data, bytes);
-    return read_any(a, NULL);
+    return read_any(a, NULL, wanted == WANT_ONE_TENSOR);
 }
 
-static tch_tensor *only_tensor(tch_scope *local, const tch_state *state, const char *path)
+static tch_tensor *only_tensor(tch_scope *local, const tch_state *state)
 {
-    return state != NULL && scope_require(local, state->count == 1, TCH_ERR_FORMAT,
-                                          "\"%s\" holds %zu tensors, not one: open it as a state",
-                                          path, state->count)
-               ? tch_state_get(local, state, state->names[0])
-               : NULL;
+    return state != NULL ? tch_state_get(local, state, state->names[0]) : NULL;
 }
 
 tch_state *tch_state_load(tch_scope *s, const char *path)
@@ -164,7 +169,7 @@ tch_state *tch_state_load(tch_scope *s, const char *path)
     if (!scope_enter(s))
         return NULL;
     SCOPE_LOCAL(local, s);
-    return scope_share(s, load_path(local, path, true));
+    return scope_share(s, load_path(local, path, WANT_MAPPED));
 }
 
 tch_state *tch_state_load_copy(tch_scope *s, const char *path)
@@ -172,7 +177,7 @@ tch_state *tch_state_load_copy(tch_scope *s, const char *path)
     if (!scope_enter(s))
         return NULL;
     SCOPE_LOCAL(local, s);
-    return scope_share(s, load_path(local, path, false));
+    return scope_share(s, load_path(local, path, WANT_COPY));
 }
 
 tch_state *tch_state_load_memory(tch_scope *s, const void *data, size_t bytes)
@@ -180,7 +185,7 @@ tch_state *tch_state_load_memory(tch_scope *s, const void *data, size_t bytes)
     if (!scope_enter(s))
         return NULL;
     SCOPE_LOCAL(local, s);
-    return scope_share(s, load_memory(local, data, bytes));
+    return scope_share(s, load_memory(local, data, bytes, WANT_COPY));
 }
 
 tch_tensor *tch_tensor_load(tch_scope *s, const char *path)
@@ -188,7 +193,7 @@ tch_tensor *tch_tensor_load(tch_scope *s, const char *path)
     if (!scope_enter(s))
         return NULL;
     SCOPE_LOCAL(local, s);
-    return scope_share(s, only_tensor(local, load_path(local, path, false), path));
+    return scope_share(s, only_tensor(local, load_path(local, path, WANT_ONE_TENSOR)));
 }
 
 tch_tensor *tch_tensor_load_memory(tch_scope *s, const void *data, size_t bytes)
@@ -196,7 +201,7 @@ tch_tensor *tch_tensor_load_memory(tch_scope *s, const void *data, size_t bytes)
     if (!scope_enter(s))
         return NULL;
     SCOPE_LOCAL(local, s);
-    return scope_share(s, only_tensor(local, load_memory(local, data, bytes), "data"));
+    return scope_share(s, only_tensor(local, load_memory(local, data, bytes, WANT_ONE_TENSOR)));
 }
 
 const char *tch_file_format(tch_scope *s, const char *path)

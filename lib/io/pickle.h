@@ -134,7 +134,9 @@ static inline bool node_is_true(const pickle_node *node)
 
 static inline pickle_node *node_item(const pickle_node *sequence, size_t index)
 {
-    return node_is_sequence(sequence) && index < sequence->count ? sequence->items[index] : NULL;
+    return sequence != NULL && node_is_sequence(sequence) && index < sequence->count
+               ? sequence->items[index]
+               : NULL;
 }
 
 static inline pickle_node *node_part(const pickle_node *object, size_t part)

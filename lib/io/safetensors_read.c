@@ -1,4 +1,5 @@
 #include <endian.h>
+#include <errno.h>
 
 #include "io/safetensors.h"
 
@@ -49,12 +50,10 @@ json_t *json_read(archive *a, const void *text, size_t bytes, const char *what)
                          what, bytes, MAX_JSON_BYTES))
         return NULL;
     json_error_t error;
+    errno = 0;
     json_t *root = json_loadb(text, bytes, JSON_REJECT_DUPLICATES, &error);
-    /* jansson has no text for some of its failures to allocate. */
-    if (root == NULL &&
-        scope_require(a->scope,
-                      error.text[0] != '\0' && json_error_code(&error) != json_error_out_of_memory,
-                      TCH_ERR_MEMORY, "out of memory"))
+    /* jansson blames the text for some of its failures to allocate. */
+    if (root == NULL && scope_require(a->scope, errno != ENOMEM, TCH_ERR_MEMORY, "out of memory"))
         (void)archive_fail(a, "has %s that is not valid JSON: %s, at line %d, column %d", what,
                            file_quote(a->scope, error.text), error.line, error.column);
     return root;

@@ -1,6 +1,7 @@
 /* Writes tensors in the format that the file's ending names. */
 #include <torchc/io.h>
 
+#include <errno.h>
 #include <jansson.h>
 #include <strings.h>
 
@@ -58,14 +59,12 @@ const void *writer_elements(tch_scope *temporary, void *tensor)
 
 static bool check_text(tch_scope *s, const char *text)
 {
+    errno = 0;
     json_t *checked = json_string(text);
-    json_t *unchecked = checked == NULL ? json_string_nocheck(text) : NULL;
-    bool is_utf8 = checked != NULL ||
-                   (scope_check_memory(s, unchecked) &&
-                    scope_fail(s, TCH_ERR_ARGUMENT, "%s is not UTF-8", file_quote(s, text)));
+    bool is_utf8 = checked != NULL;
     json_decref(checked);
-    json_decref(unchecked);
-    return is_utf8;
+    return scope_require(s, is_utf8 || errno != ENOMEM, TCH_ERR_MEMORY, "out of memory") &&
+           scope_require(s, is_utf8, TCH_ERR_ARGUMENT, "%s is not UTF-8", file_quote(s, text));
 }
 
 static bool check_tensor(tch_scope *s, const char *name, tch_tensor *t)

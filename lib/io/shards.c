@@ -20,7 +20,7 @@ static size_t mark_bytes(const file_source *from)
 bool index_recognizes(const file_source *from)
 {
     size_t i = mark_bytes(from);
-    while (i < from->size && memchr(" \t\r\n", from->data[i], 4) != NULL)
+    while (i < from->size && from->data[i] != '\0' && strchr(" \t\r\n", from->data[i]) != NULL)
         i++;
     return i < from->size && from->data[i] == '{';
 }
@@ -45,7 +45,7 @@ static tch_state *shard_named(shard_set *shards, const char *name)
 {
     archive *a = shards->index;
     size_t position = name_find(&shards->by_name, shards->names, name);
-    if (position != NAME_NOT_FOUND)
+    if (position < shards->count)
         return shards->states[position];
     if (!archive_require(a, is_plain_path(name),
                          "names a shard %s that is not a file in its folder",

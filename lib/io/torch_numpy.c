@@ -94,7 +94,7 @@ static bool add_number(torch_reader *r, const pickle_node *object)
     npy_header header = {.rank = 0};
     storage element = {.bytes = 0};
     if (!read_type(node_argument(object, 0), &header) ||
-        !read_elements(r, node_argument(object, 1), &element) ||
+        !read_elements(r, node_argument(object, 1), &element) || element.where.memory == NULL ||
         element.bytes != tch_dtype_size(header.dtype) || header.code[0] == 'c')
         return false;
     const uint8_t *bytes = element.where.memory;

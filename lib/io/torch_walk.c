@@ -8,6 +8,7 @@ enum {
     /* Work is counted roughly in the bytes that it takes up. */
     WORK_PER_ENTRY = 64,
     WORK_PER_PICKLE_BYTE = 256,
+    LIKELY_RATIO = 16,
     FREE_WORK = 32 << 20,
     MOST_WORK = INT32_MAX
 };
@@ -217,7 +218,10 @@ static void walk(torch_reader *r, pickle_node *node)
 
 bool torch_walk(torch_reader *r, pickle_node *root, const char *prefix)
 {
-    r->budget = min_int(FREE_WORK + WORK_PER_PICKLE_BYTE * (int64_t)r->pickle.position, MOST_WORK);
+    /* Compressing a pickle earns it no more than compressing a real one could. */
+    int64_t size =
+        min_int((int64_t)r->pickle.position, LIKELY_RATIO * (int64_t)r->file->source.size);
+    r->budget = min_int(FREE_WORK + WORK_PER_PICKLE_BYTE * size, MOST_WORK);
     append(r, prefix, strlen(prefix));
     walk(r, root);
     return scope_ok(r->file->scope);

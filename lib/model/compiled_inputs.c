@@ -18,7 +18,7 @@ static tch_dtype dtype_in(const char *line)
     static const char *const names[] = {[TCH_DTYPE_DEFAULT] = "", DTYPES(ROW)};
 #undef ROW
     size_t dtype = strstr(line, "(at::k") != NULL ? COUNT_OF(names) - 1 : 0;
-    while (strstr(line, names[dtype]) == NULL)
+    while (dtype > 0 && strstr(line, names[dtype]) == NULL)
         dtype--;
     return (tch_dtype)dtype;
 }

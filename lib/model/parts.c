@@ -31,7 +31,7 @@ static tch_state *named_tensors(tch_scope *s, tch_model *m, bridge_model_part pa
     tch_strings names = model_names_in(local, dict);
     tch_values tensors = tch_value_dict_items(local, dict);
     tch_state *state = tch_state_new(local);
-    for (size_t i = 0; i < tensors.count; i++)
+    for (size_t i = 0; i < names.count && i < tensors.count; i++)
         tch_state_set(local, state, names.data[i], tch_value_to_tensor(local, tensors.data[i]));
     return scope_ok(local) ? scope_share(s, state) : NULL;
 }

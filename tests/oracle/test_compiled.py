@@ -16,7 +16,8 @@ from harness import BUILD, ROUNDING, Scope, assert_same
 from samples import IS_OLD, FileCase
 
 SHARED = tempfile.TemporaryDirectory()
-os.environ["TORCHINDUCTOR_CACHE_DIR"] = SHARED.name
+# libtorch unpacks a package into TMPDIR, and leaves it there if loading fails.
+os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.environ["TMPDIR"] = SHARED.name
 
 
 class Net(torch.nn.Module):

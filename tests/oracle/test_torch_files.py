@@ -193,6 +193,15 @@ class Reading(FileCase):
         frozen = self.load(self.folder / "b")
         self.assertEqual({name: t.numel() for name, t in frozen.items()}, {"constants.0": 6})
 
+    def test_a_module_takes_a_file_whole_or_not_at_all(self):
+        module = self.c.nn_sequential([self.c.nn_linear(2, 2, None), self.c.nn_linear(2, 1, None)])
+        weights = nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 1)).state_dict()
+        self.c.module_load_state(module, self.from_memory(saved(weights)))
+        wrong = {"0.weight": torch.ones(2, 2), "1.weight": torch.ones(3), "a": torch.ones(1)}
+        with self.fails("ARGUMENT", "missing: 0.bias.*shape: 1.weight.*1.bias.*unexpected: a"):
+            self.c.module_load_state(module, self.from_memory(saved(wrong)))
+        self.assert_identical(self.state_dict(self.c.module_state(module)), weights)
+
     def test_nothing_in_the_file_runs(self):
         trace = self.folder / "ran"
         state = self.from_memory(saved({"a": Call(os.mkdir, str(trace)), "b": torch.ones(1)}))
