@@ -45,9 +45,29 @@ c10::IValue owner_of(c10::IValue value, std::string &path)
     return value;
 }
 
+// libtorch copies, saves and walks values by recursion, which a cycle would never leave.
+void check_outside(const Object &object, const c10::IValue &value, int depth)
+{
+    if (depth > TCH_MAX_NESTING)
+        throw Failure(TCH_ERR_RANGE,
+                      c10::str("values may be nested only ", TCH_MAX_NESTING, " deep"));
+    if (value.isObject() && &value.toObjectRef() == &object)
+        throw Failure(TCH_ERR_ARGUMENT, "an object cannot hold itself");
+    if (value.isGenericDict()) {
+        for (const auto &entry : value.toGenericDict())
+            check_outside(object, entry.value(), depth + 1);
+    } else if (value.isObject() || value.isList() || value.isTuple()) {
+        for (const c10::IValue &item : value.isObject()
+                                           ? c10::ArrayRef<c10::IValue>(value.toObjectRef().slots())
+                                           : elements_of(value))
+            check_outside(object, item, depth + 1);
+    }
+}
+
 void set_slot(Object &object, size_t slot, const c10::IValue &value)
 {
     const c10::ClassTypePtr type = object.type();
+    check_outside(object, value, 0);
     object.setSlot(slot, conform_or_throw(value, type->getAttribute(slot), "attribute",
                                           type->getAttributeName(slot)));
 }

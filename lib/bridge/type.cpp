@@ -134,6 +134,22 @@ TypePtr make_dict(const TypePtr &key, const TypePtr &item)
     }
 }
 
+TypePtr make_union(const std::vector<TypePtr> &given);
+
+// unifyTypes can make Optional[Union[...]], which libtorch holds unequal to the same as one Union.
+TypePtr flattened(const TypePtr &type)
+{
+    if (type->isUnionType())
+        return make_union({type});
+    if (type->kind() != TypeKind::TupleType && type->kind() != TypeKind::FutureType)
+        return type;
+    std::vector<TypePtr> parts;
+    for (const TypePtr &part : type->containedTypes())
+        parts.push_back(flattened(part));
+    return parts.empty() ? type : type->withContained(std::move(parts));
+}
+
+// Members that TorchScript can unify become one, as they would in UnionType.
 void add_member(std::vector<TypePtr> &members, const TypePtr &type)
 {
     if (type->kind() == TypeKind::OptionalType)
@@ -141,17 +157,19 @@ void add_member(std::vector<TypePtr> &members, const TypePtr &type)
     if (type->isUnionType()) {
         for (const TypePtr &member : type->containedTypes())
             add_member(members, member);
-    } else if (std::none_of(members.begin(), members.end(),
-                            [&](const TypePtr &known) { return type->isSubtypeOf(*known); })) {
-        members.erase(
-            std::remove_if(members.begin(), members.end(),
-                           [&](const TypePtr &known) { return known->isSubtypeOf(*type); }),
-            members.end());
-        members.push_back(type);
+        return;
     }
+    for (auto known = members.begin(); known != members.end(); ++known) {
+        if (const auto unified = c10::unifyTypes(*known, type);
+            unified && !(*unified)->isUnionType()) {
+            members.erase(known);
+            return add_member(members, flattened(*unified));
+        }
+    }
+    members.push_back(type);
 }
 
-// UnionType::create refuses to make a single type, and keeps each Optional that it makes for ever.
+// UnionType::create crashes on a single type, and keeps each Optional that it makes for ever.
 TypePtr make_union(const std::vector<TypePtr> &given)
 {
     std::vector<TypePtr> members;
@@ -163,7 +181,8 @@ TypePtr make_union(const std::vector<TypePtr> &given)
         });
     if (members.size() == 2 && others != members.begin())
         return c10::OptionalType::create(*others);
-    return members.size() == 1 ? members[0] : c10::UnionType::create(members);
+    const TypePtr made = members.size() == 1 ? members[0] : c10::UnionType::create(members);
+    return *made == *c10::NumberType::get() ? c10::NumberType::get() : made;
 }
 
 TypePtr make(const bridge_type_recipe &recipe)
@@ -359,7 +378,7 @@ bool bridge_type_unify(bridge_context *context, const bridge_type *a, const brid
 {
     return attempt(context, [&] {
         const auto unified = c10::unifyTypes(to_type(a), to_type(b));
-        const TypePtr made = unified ? *unified : make_union({to_type(a), to_type(b)});
+        const TypePtr made = unified ? flattened(*unified) : make_union({to_type(a), to_type(b)});
         size_t parts = 0;
         check_size(*made, 0, parts);
         *type = hand_over(made);

@@ -190,6 +190,17 @@ TEST(a_refused_change_leaves_a_class_as_it_was)
 }
 END_TEST
 
+TEST(an_object_cannot_come_to_hold_itself)
+{
+    tch_class *c = tch_class_new(s, "Node", false);
+    tch_class_add_attribute(s, c, "next", tch_type_any(), TCH_ATTRIBUTE_PLAIN);
+    tch_value *last = tch_object_new(s, c, TCH_VALUES(tch_value_none()));
+    tch_object_set(s, last, "next",
+                   tch_value_list(s, TCH_VALUES(tch_object_new(s, c, TCH_VALUES(last)))));
+    assert_fails(s, TCH_ERR_ARGUMENT, "cannot hold itself");
+}
+END_TEST
+
 TEST(init_must_set_every_attribute)
 {
     tch_class *c = tch_class_new(s, "Counter", false);

@@ -56,14 +56,15 @@ static const tch_type *random_type(int depth)
 
 TEST(a_random_type_reads_back_from_its_text_and_unifies_upwards)
 {
-    for (int i = 0; i < 500; i++) {
+    for (int i = 0; i < 3000; i++) {
         const tch_type *a = random_type(3);
         const tch_type *b = random_type(2);
         const char *text = tch_type_str(s, a);
         ck_assert_msg(tch_type_equals(parse(text), a), "%s %s", text, tch_scope_message(s));
+        const char *other = tch_type_str(s, b);
         const tch_type *both = tch_type_unify(s, a, b);
-        ck_assert_msg(tch_type_is_subtype(a, both) && tch_type_is_subtype(b, both),
-                      "%s and %s give %s", text, tch_type_str(s, b), tch_type_str(s, both));
+        ck_assert_msg(tch_type_is_subtype(a, both) && tch_type_is_subtype(b, both), "%s and %s: %s",
+                      text, other, tch_scope_message(s));
         tch_scope_reset(s);
     }
 }
@@ -80,6 +81,9 @@ TEST(an_annotation_may_be_written_in_any_of_pythons_ways)
         {"Optional[Optional[str]]", "Optional[str]"},
         {"torch.device", "Device"},
         {"list", "list"},
+        {"Union[Tuple[int], Tuple[None]]", "Tuple[Optional[int]]"},
+        {"int | float | complex", "number"},
+        {"Optional[Any]", "Any"},
     };
     for (size_t i = 0; i < COUNT_OF(same); i++)
         ck_assert_str_eq(tch_type_str(s, parse(same[i][0])), same[i][1]);
