@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <torchc/torchc.h>
@@ -45,19 +46,23 @@ static void ask_to_stop(int number)
 
 static tch_tensor *read_text(tch_scope *s, const char *path)
 {
-    FILE *file = fopen(path, "rb");
-    long size = file != NULL && fseek(file, 0, SEEK_END) == 0 ? ftell(file) : -1;
-    void *bytes = size > CONTEXT && fseek(file, 0, SEEK_SET) == 0 ? malloc((size_t)size) : NULL;
-    tch_tensor *text = NULL;
-    if (bytes != NULL && fread(bytes, (size_t)size, 1, file) == 1)
-        text = tch_tensor_from_data(s, bytes, (size_t)size, TCH_UINT8, TCH_INTS(size));
-    else if (size >= 0 && size <= CONTEXT)
-        fprintf(stderr, "%s: the text must be longer than %d bytes\n", path, CONTEXT);
-    else
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 ? fopen(path, "rb") : NULL;
+    if (file == NULL) {
         perror(path);
+        return NULL;
+    }
+    size_t size = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+    void *bytes = size > CONTEXT ? malloc(size) : NULL;
+    tch_tensor *text = NULL;
+    if (size <= CONTEXT)
+        fprintf(stderr, "%s: the text must be a file of more than %d bytes\n", path, CONTEXT);
+    else if (bytes == NULL || fread(bytes, size, 1, file) != 1)
+        perror(path);
+    else
+        text = tch_tensor_from_data(s, bytes, size, TCH_UINT8, TCH_INTS((int64_t)size));
     free(bytes);
-    if (file != NULL)
-        fclose(file);
+    fclose(file);
     return text;
 }
 
@@ -190,6 +195,8 @@ int main(int argc, char **argv)
     tch_checkpoint_add(s, checkpoint, "loader", t.loader);
     if (access(path, F_OK) == 0)
         tch_checkpoint_load(s, checkpoint, path);
+    else
+        tch_checkpoint_save(s, checkpoint, path); /* finds a bad path before any work is done */
 
     signal(SIGINT, ask_to_stop);
     signal(SIGTERM, ask_to_stop);
