@@ -12,8 +12,8 @@ tch_strings model_names_in(tch_scope *s, const tch_value *dict)
     const char **names = scope_reserve(s, keys.count, sizeof *names);
     for (size_t i = 0; names != NULL && i < keys.count; i++)
         names[i] = scope_copy_text(s, bridge_value_view(&keys.data[i]->box.value).list.data);
-    return scope_ok(local) && scope_ok(s) ? (tch_strings){names, keys.count}
-                                          : FAILED_LIST(tch_strings);
+    return names != NULL && scope_ok(local) && scope_ok(s) ? (tch_strings){names, keys.count}
+                                                           : FAILED_LIST(tch_strings);
 }
 
 static tch_value *parts_of(tch_scope *local, tch_model *m, bridge_model_part part)
@@ -31,7 +31,7 @@ static tch_state *named_tensors(tch_scope *s, tch_model *m, bridge_model_part pa
     tch_strings names = model_names_in(local, dict);
     tch_values tensors = tch_value_dict_items(local, dict);
     tch_state *state = tch_state_new(local);
-    for (size_t i = 0; i < names.count && i < tensors.count; i++)
+    for (size_t i = 0; i < names.count; i++)
         tch_state_set(local, state, names.data[i], tch_value_to_tensor(local, tensors.data[i]));
     return scope_ok(local) ? scope_share(s, state) : NULL;
 }
