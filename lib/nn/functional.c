@@ -5,6 +5,7 @@
 #include <torchc/ops.h>
 #include <torchc/value.h>
 
+#include "nn/kernels/kernels.h"
 #include "nn/sizes.h"
 #include "variant/table.h"
 
@@ -61,7 +62,8 @@ tch_tensor *tch_cross_entropy(tch_scope *s, tch_tensor *input, tch_tensor *targe
     if (!scope_enter(s) || !tensor_check(s, input, "input"))
         return NULL;
     SCOPE_LOCAL(local, s);
-    return scope_share(s, tch_cross_entropy_loss(local, input, target));
+    tch_tensor *loss = kernel_cross_entropy(local, input, target);
+    return scope_share(s, loss != NULL ? loss : tch_cross_entropy_loss(local, input, target));
 }
 
 tch_tensor *tch_functional_kl_div(tch_scope *s, tch_tensor *input, tch_tensor *target,

@@ -6,11 +6,13 @@ lib_libtorchc_la_SOURCES += \
 	lib/nn/kernels/attention.c \
 	lib/nn/kernels/batch_norm.c \
 	lib/nn/kernels/conv.c \
+	lib/nn/kernels/cross_entropy.c \
 	lib/nn/kernels/kernel.c \
 	lib/nn/kernels/kernel.h \
 	lib/nn/kernels/kernels.h \
 	lib/nn/kernels/lstm.c \
 	lib/nn/kernels/max_pool.c \
+	lib/nn/kernels/perceptron.c \
 	lib/nn/kernels/tile.c \
 	lib/nn/kernels/tile.h \
 	lib/nn/kernels/vector.h \

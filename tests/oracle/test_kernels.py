@@ -6,7 +6,7 @@ from pathlib import Path
 
 import layer_stand_ins
 import torch
-from harness import assert_same
+from harness import assert_same, lib
 from layer_cases import later
 from layer_checks import LayerTest, flatten, fresh_all, gradients
 from torch import randn
@@ -179,3 +179,69 @@ class Kernels(LayerTest):
                     leaf += 1
             with self.assertRaisesRegex(RuntimeError, "modified by an inplace operation"):
                 gradients(outputs, leaves)
+
+
+class Perceptrons(LayerTest):
+    """Linear layers and ReLUs in a Sequential run as one step, and so does a small loss."""
+
+    def pair(self, widths, relus, chance):
+        ours, theirs = [], []
+        for size, out, has_relu in zip(widths, widths[1:], relus):
+            keywords = {"bias": chance.random() < 0.7}
+            ours += [self.make("Linear", (size, out), keywords), *[self.c.nn_relu()][:has_relu]]
+            theirs += [torch.nn.Linear(size, out, **keywords), *[torch.nn.ReLU()][:has_relu]]
+        module, reference = self.c.nn_sequential(ours), torch.nn.Sequential(*theirs)
+        self.c.module_load_state(module, self.state_of(reference.state_dict()))
+        return module, reference, ours
+
+    def test_random_chains_with_frozen_parts_to_second_order(self):
+        chance, names = random.Random(0), set()
+        for _ in range(60):
+            widths = [chance.choice([1, 5, 16, 70]) for _ in range(chance.randint(2, 7))]
+            module, reference, _ = self.pair(
+                widths, [chance.random() < 0.8 for _ in widths], chance
+            )
+            x = randn(chance.choice([2, 4, 33]), widths[0])
+            classes = torch.randint(widths[-1], [len(x)])
+            classes[0] = chance.choice([0, 0, -100])
+            trained = [chance.random() < 0.7 for _ in range(2 * len(widths))]
+            twice, results = chance.random() < 0.3, []
+            for parameters, forward, loss_of in (
+                (
+                    self.c.module_parameters(module),
+                    lambda x, m=module: self.c.module_forward(m, x),
+                    self.c.cross_entropy,
+                ),
+                (list(reference.parameters()), reference, torch.nn.functional.cross_entropy),
+            ):
+                leaves = [x.clone(), *parameters]
+                for leaf, is_trained in zip(leaves, trained):
+                    leaf.requires_grad_(is_trained or leaf is leaves[-1])
+                loss = loss_of(forward(leaves[0]), classes)
+                leaves = [leaf for leaf in leaves if leaf.requires_grad]
+                grads = torch.autograd.grad(3 * loss, leaves, create_graph=twice)
+                if twice:
+                    grads = torch.autograd.grad(grads[-1].square().sum() + loss, leaves)
+                results.append([loss, *grads])
+                names |= node_names(loss)
+            assert_near(*results)
+        self.assertLessEqual({"PerceptronBackward", "CrossEntropyBackward"}, names)
+
+    def test_hooks_still_run_and_the_output_may_change_in_place(self):
+        module, reference, layers = self.pair([3, 4, 2], [True, False], random.Random(0))
+        x, seen = randn(8, 3), []
+        self.c.module_forward(module, x).mul_(2).sum().backward()
+        hook = lib.tch_forward_pre_hook(lambda *_: seen.append(1) is None)
+        self.c.module_register_forward_pre_hook(layers[1], hook, None, lib.tch_destructor())
+        assert_near([self.c.module_forward(module, x)], [reference(x)])
+        self.assertEqual(seen, [1])
+
+    def test_scores_that_are_not_finite(self):
+        for bad in (math.nan, math.inf, -math.inf, 1e38):
+            for place in (0, 1):
+                scores, classes = randn(3, 4), torch.tensor([0, 1, 2])
+                scores[0, place] = bad
+                expected = torch.nn.functional.cross_entropy(scores, classes)
+                assert_same(self.c.cross_entropy(scores, classes), expected, rtol=1e-5, atol=1e-6)
+        with self.fails("RANGE", "out of bounds"):
+            self.c.cross_entropy(scores, classes + 2)

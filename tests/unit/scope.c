@@ -23,7 +23,8 @@ TEST(an_error_names_the_function_that_the_user_called)
 {
     tch_module_forward(s, tch_nn_sequential(s, TCH_MODULES(tch_nn_linear(s, 3, 2, NULL))),
                        tch_ones(s, TCH_INTS(8, 4)));
-    assert_fails(s, TCH_ERR_TORCH, "tch_module_forward: mat1 and mat2 shapes cannot be multiplied");
+    ck_assert_str_eq(tch_scope_function(s), "tch_module_forward");
+    assert_fails(s, TCH_ERR_TORCH, "mat1 and mat2 shapes cannot be multiplied");
 }
 END_TEST
 

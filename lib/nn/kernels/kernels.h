@@ -3,7 +3,7 @@
 #ifndef NN_KERNELS_KERNELS_H
 #define NN_KERNELS_KERNELS_H
 
-#include <torchc/types.h>
+#include <torchc/list.h>
 
 /* With no dilation, and sizes rounded down. The arrays have a height and a width. */
 tch_tensor *kernel_max_pool2d(tch_scope *local, tch_tensor *input, const int64_t *window,
@@ -42,5 +42,15 @@ void kernel_lstm(tch_scope *local, tch_tensor *const *inputs, bool is_reversed,
  * dimension, and the result is laid out as one of them. */
 tch_tensor *kernel_self_attention(tch_scope *local, tch_tensor *packed, int64_t heads,
                                   bool batch_first, bool is_causal);
+
+enum {
+    PERCEPTRON_MAX_LAYERS = 3
+};
+
+/* Linear layers with a ReLU between each two. The inputs are x, and each weight and bias. */
+tch_tensor *kernel_perceptron(tch_scope *local, tch_tensors inputs, bool ends_in_relu);
+
+/* With no weights or smoothing, and the mean of the rows. */
+tch_tensor *kernel_cross_entropy(tch_scope *local, tch_tensor *input, tch_tensor *target);
 
 #endif

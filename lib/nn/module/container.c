@@ -1,6 +1,7 @@
 /* Sequential, and the containers that only hold members. */
 #include <torchc/nn.h>
 
+#include "nn/kernels/kernels.h"
 #include "nn/module/module.h"
 
 static size_t run_in_turn(tch_scope *local, const tch_module *m, tch_tensor *const *inputs,
@@ -26,6 +27,34 @@ static size_t inputs_wanted(const tch_module *m)
     return TCH_MAX_MODULE_TENSORS;
 }
 
+/* A user's module has no name here, whatever it is called. */
+static bool is_unhooked(const tch_module *m, size_t position, const char *name)
+{
+    if (position >= m->member_count || m->members[position].kind != MEMBER_CHILD)
+        return false;
+    const tch_module *child = module_at(m, position);
+    return child->hook_count == 0 && child->layer.name != NULL &&
+           strcmp(child->layer.name, name) == 0;
+}
+
+/* Runs Linear, ReLU, Linear and so on as one, and moves `position` to the last of them. */
+static tch_tensor *run_fused(tch_scope *step, const tch_module *m, size_t *position, tch_tensor *x)
+{
+    tch_tensor *inputs[1 + 2 * PERCEPTRON_MAX_LAYERS] = {x};
+    size_t length = 0;
+    size_t count = 1;
+    for (; length < 2 * PERCEPTRON_MAX_LAYERS &&
+           is_unhooked(m, *position + length, length % 2 ? "ReLU" : "Linear");
+         length++) {
+        for (size_t i = 0; length % 2 == 0 && i < 2; i++)
+            inputs[count++] = module_at(module_at(m, *position + length), i);
+    }
+    tch_tensor *output =
+        length > 1 ? kernel_perceptron(step, (tch_tensors){inputs, count}, length % 2 == 0) : NULL;
+    *position += output != NULL ? length - 1 : 0;
+    return output;
+}
+
 static size_t run_in_turn(tch_scope *local, const tch_module *m, tch_tensor *const *inputs,
                           tch_tensor **outputs)
 {
@@ -45,7 +74,10 @@ static size_t run_in_turn(tch_scope *local, const tch_module *m, tch_tensor *con
         size_t passed =
             is_first ? count : (size_t)min_int((int64_t)count, (int64_t)inputs_wanted(child));
         tch_tensor *results[TCH_MAX_MODULE_TENSORS];
-        size_t result_count = module_run(step, child, (tch_tensors){outputs, passed}, results);
+        results[0] = passed == 1 ? run_fused(step, m, &position, outputs[0]) : NULL;
+        size_t result_count =
+            results[0] != NULL ? 1
+                               : module_run(step, child, (tch_tensors){outputs, passed}, results);
         while (count > 0)
             handle_release(outputs[--count]);
         for (; count < result_count; count++)
