@@ -11,6 +11,7 @@ manual = \
 	doc/models.md \
 	doc/operators.md \
 	doc/packaging.md \
+	doc/performance.md \
 	doc/scopes.md \
 	doc/training.md
 

@@ -38,12 +38,6 @@ bool sizes_of_output(tch_scope *s, tch_ints given, size_t dims, int64_t *sizes);
 /* The elements of a vector of integers, in the scope. Absent for tch_tensor_none(). */
 tch_ints ints_of_vector(tch_scope *local, tch_tensor *t, const char *name);
 
-static inline bool ints_equal(tch_ints a, tch_ints b)
-{
-    return a.count == b.count &&
-           (a.count == 0 || memcmp(a.data, b.data, a.count * sizeof *a.data) == 0);
-}
-
 /* These refuse NaN too. */
 bool chance_check(tch_scope *s, double p, const char *name);
 bool positive_check(tch_scope *s, double x, const char *name);

@@ -67,12 +67,6 @@ bool archive_require(const archive *a, bool condition, const char *name, const c
                                            "the saved '%s%s' must be %s", a->prefix, name, wanted);
 }
 
-static bool same_shape(tch_ints a, tch_ints b)
-{
-    return a.count == b.count &&
-           (a.count == 0 || memcmp(a.data, b.data, a.count * sizeof *a.data) == 0);
-}
-
 tch_tensor *archive_tensor(const archive *a, const char *name, tch_tensor *value, tch_ints shape)
 {
     name = full_name(a, name, "");
@@ -84,7 +78,7 @@ tch_tensor *archive_tensor(const archive *a, const char *name, tch_tensor *value
     tch_tensor *saved = tch_state_get(a->s, a->state, name);
     bridge_tensor_info info;
     return tensor_describe(a->s, saved, name, &info) &&
-                   scope_require(a->s, shape.count == SIZE_MAX || same_shape(info.shape, shape),
+                   scope_require(a->s, shape.count == SIZE_MAX || ints_equal(info.shape, shape),
                                  TCH_ERR_ARGUMENT, "the saved '%s' has shape %s, not %s", name,
                                  text_of_ints(a->s, info.shape), text_of_ints(a->s, shape))
                ? saved

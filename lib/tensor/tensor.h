@@ -48,6 +48,12 @@ static inline bool tensor_describe(tch_scope *s, const tch_tensor *t, const char
     return tensor_check(s, t, name) && bridge_tensor_describe(&s->context, t->impl, info);
 }
 
+static inline bool ints_equal(tch_ints a, tch_ints b)
+{
+    return a.count == b.count &&
+           (a.count == 0 || memcmp(a.data, b.data, a.count * sizeof *a.data) == 0);
+}
+
 /* The size of a row-major tensor. Refuses a bad dtype, a negative size and an overflow. */
 bool tensor_bytes_for(tch_scope *s, tch_ints shape, tch_dtype dtype, size_t *bytes);
 
