@@ -49,9 +49,9 @@ def _declaration(function: Function) -> str:
     if function != full:
         lines += [f"The other arguments keep their defaults; {full.name}() takes them all.", ""]
     lines += [
-        "@verbatim",
+        "@code{.unparsed}",
         *textwrap.wrap(schema.text, 96, subsequent_indent="    "),
-        "@endverbatim",
+        "@endcode",
     ]
     lines += ["", "@param s  Scope that owns any result and receives an error."]
     lines += [f"@param {c_types.param_name(p)}  {_describe_param(p)}" for p in function.params]
