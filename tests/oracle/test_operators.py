@@ -161,6 +161,10 @@ class Operators(TestCase):
             4, 4, device="meta" if re.fullmatch(NO_GUESSING, schema.name) else "cpu"
         )
         bound = {p.name: op_binding.guess(p, tensor) for p in schema.params if p.default is None}
+        if schema.name == "native_batch_norm":
+            # PyTorch 1.13's meta kernel for it is Python code, and cannot take out arguments.
+            bound = {p.name: op_binding.guess(p, torch.ones(4)) for p in schema.params}
+            bound |= {"input": torch.ones(4, 4), "training": True}
         try:
             call_c(function, bound)
         except TorchcError as error:
