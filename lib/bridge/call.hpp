@@ -41,6 +41,7 @@ void report_exception(bridge_context *context) noexcept;
 template <typename T>
 T *reserve(bridge_context *context, size_t count)
 {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
     void *memory = hooks.reserve(context, count * sizeof(T));
     if (memory == nullptr)
         throw std::bad_alloc();

@@ -23,7 +23,7 @@ Conformed conform_list(const c10::IValue &value, const c10::TypePtr &item_type)
             return {};
         list.push_back(std::move(*conformed));
     }
-    return c10::IValue(std::move(list));
+    return c10::IValue(list);
 }
 
 Conformed conform_tuple(const c10::IValue &value, const c10::TupleTypePtr &type)
@@ -54,7 +54,7 @@ Conformed conform_dict(const c10::IValue &value, const c10::DictType &type)
             return {};
         dict.insert(std::move(*key), std::move(*item));
     }
-    return c10::IValue(std::move(dict));
+    return c10::IValue(dict);
 }
 
 Conformed conform_union(const c10::IValue &value, const c10::TypePtr &type)

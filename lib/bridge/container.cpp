@@ -122,7 +122,7 @@ bool bridge_dict_new(bridge_context *context, const bridge_value *const *keys,
             if (!made.insert(key, ivalue_of(items[i])).second)
                 throw Failure(TCH_ERR_ARGUMENT, c10::str("key ", i, " repeats an earlier one"));
         }
-        hand_over(std::move(made), dict);
+        hand_over(made, dict);
     });
 }
 

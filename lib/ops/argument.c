@@ -141,7 +141,7 @@ bool op_read_argument(tch_scope *s, const op_param *param, const void *given, op
 
 bool op_is_default(tch_scope *s, const op_param *param, const bridge_arg *arg)
 {
-    bridge_arg fallback;
+    bridge_arg fallback = {0};
     if (param->fallback == NULL)
         return arg->kind == BRIDGE_ARG_NONE;
     if (param->type == OP_TENSORS || !op_read_argument(s, param, NULL, NULL, &fallback) ||
