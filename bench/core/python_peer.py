@@ -1,6 +1,7 @@
 """Writes the benchmark's input files, or times PyTorch and NumPy on them."""
 
 import gzip
+import subprocess
 import sys
 import timeit
 from collections.abc import Callable
@@ -40,6 +41,19 @@ def time_peers(folder: Path) -> None:
         report("from Python: model 32-128-128-8", "PyTorch", 2000, lambda: narrow(one))
 
 
+def time_programs(folder: Path, program: str) -> None:
+    files = [folder / name for name in ("wide.pt", "batch.npy", "output.npy")]
+    script = (
+        "import sys, numpy, torch; torch.set_num_threads(1); torch.set_grad_enabled(False); "
+        "x = torch.from_numpy(numpy.load(sys.argv[2])); "
+        "numpy.save(sys.argv[3], torch.jit.load(sys.argv[1])(x).numpy())"
+    )
+    ours = [program, "run", "--threads=1", *files[:2], "-o", files[2]]
+    for who, command in {"torchc": ours, "Python": [sys.executable, "-c", script, *files]}.items():
+        seconds = timeit.timeit(lambda c=command: subprocess.run(c, check=True), number=1)
+        print("torchc run, the whole process", who, seconds, sep="\t")
+
+
 def time_ffi(folder: Path, library: str, api: str) -> None:
     from torchc import Library
 
@@ -68,5 +82,6 @@ if __name__ == "__main__":
         "write": write_inputs,
         "peers": time_peers,
         "ffi": time_ffi,
+        "programs": time_programs,
     }
     tasks[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:])

@@ -9,7 +9,8 @@ enum {
     BAND_ROWS = 256,
     MAX_VECTORS = 14, /* the sums that AVX2's 16 registers can hold */
     MAX_WIDTH = 128,
-    PANEL_FLOATS = 7168, /* 28 KiB, so that it stays in the first-level cache */
+    FEWEST_TO_FETCH = 1 << 18, /* elements of b; fewer are in a cache already */
+    PANEL_FLOATS = 7168,       /* 28 KiB, so that it stays in the first-level cache */
 };
 
 typedef struct {
@@ -123,7 +124,8 @@ static bool multiply_band(const skip_zeros_job *job, workspace *w, int64_t row, 
             if (k == 0 && job->bias != NULL)
                 memcpy(w->first, job->bias + column, (size_t)b.columns * sizeof(float));
             bool is_last = column + width >= end * width;
-            matrix coming = is_last && k + depth >= job->a.columns
+            matrix coming = job->b.rows * job->b.columns < FEWEST_TO_FETCH ||
+                                    (is_last && k + depth >= job->a.columns)
                                 ? (matrix){0}
                                 : block_of(job->b, is_last ? k + depth : k,
                                            is_last ? begin * width : column + width, depth, width);
