@@ -8,4 +8,9 @@ PKG_CHECK_MODULES([LIBZIP], [libzip >= 1.6], [], [TORCHC_MISSING([libzip], [libz
 # Only examples/classify.c reads pictures.
 PKG_CHECK_MODULES([IMAGES], [libpng libjpeg], [have_images=yes], [have_images=no])
 AM_CONDITIONAL([HAVE_IMAGES], [test "$have_images" = yes])
+# GNU libiconv's header, which a conda environment has, hides the C library's own functions.
+torchc_saved_CPPFLAGS=$CPPFLAGS
+CPPFLAGS="$CPPFLAGS $LIBZIP_CFLAGS $JANSSON_CFLAGS $ZLIB_CFLAGS"
+AC_CHECK_DECL([libiconv_open], [LIBZIP_LIBS="$LIBZIP_LIBS -liconv"], [], [[#include <iconv.h>]])
+CPPFLAGS=$torchc_saved_CPPFLAGS
 ])

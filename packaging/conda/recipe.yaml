@@ -30,6 +30,7 @@ requirements:
     - python >=3.9
   host:
     - jansson
+    - libiconv
     - libtorch ${{ libtorch }}.* cpu*
     - libzip
     - llvm-openmp
