@@ -1,0 +1,34 @@
+/* Convolutions and linear layers, on weights that are packed once. */
+#ifndef CPU_CONV_H
+#define CPU_CONV_H
+
+#include "cpu/elementwise.h"
+#include "cpu/window.h"
+
+/* out = activation(in * weight + bias + residual). A linear layer is a window of 1 x 1 over an
+ * image of 1 x rows. The steps lead from one pixel to the next, and are at least the channels. */
+typedef struct {
+    cpu_window window;
+    int64_t in_channels, out_channels, groups;
+    int64_t in_step, residual_step, out_step;
+    cpu_function activation; /* of one operand */
+    bool allows_bfloat16;
+
+    /* cpu_conv_prepare() fills in the rest, and may keep more here. */
+    const char *method; /* such as "winograd" */
+    size_t packed_bytes, room_bytes;
+} cpu_conv;
+
+void cpu_conv_prepare(cpu_conv *conv, int workers);
+
+/* The weight is [out channel][in channel of the group][y][x], with these four steps, and `bias` may
+ * be NULL. Every byte of `packed`, which is aligned to a cache line, is written. Where they can,
+ * those bytes do not depend on the size of the image or the batch, so that they can be shared. */
+void cpu_conv_pack(const cpu_conv *conv, const float *weight, const int64_t steps[4],
+                   const float *bias, void *packed);
+
+/* `residual` may be NULL. `out` overlaps neither it nor `in`. */
+void cpu_conv_run(const cpu_crew *crew, const cpu_conv *conv, const void *packed, const float *in,
+                  const float *residual, float *out);
+
+#endif

@@ -1,0 +1,36 @@
+/* One direction of one recurrent layer. The product with its input has been done already. */
+#ifndef CPU_RECURRENT_H
+#define CPU_RECURRENT_H
+
+#include "cpu/crew.h"
+
+typedef enum {
+    CPU_LSTM,
+    CPU_GRU,
+    CPU_RNN_TANH,
+    CPU_RNN_RELU
+} cpu_cell;
+
+/* `gates` is the input times weight_ih, plus bias_ih. Each pair of steps is for time and batch. */
+typedef struct {
+    cpu_cell cell;
+    int64_t length, batch, hidden;
+    int64_t gate_steps[2], out_steps[2];
+    bool is_reversed, allows_bfloat16;
+
+    /* cpu_recurrent_prepare() fills in the rest, and may keep more here. */
+    size_t packed_bytes, room_bytes;
+} cpu_recurrent;
+
+void cpu_recurrent_prepare(cpu_recurrent *layer, int workers);
+
+/* From weight_hh, which is row-major, and bias_hh or NULL, as cpu_conv_pack() does. */
+void cpu_recurrent_pack(const cpu_recurrent *layer, const float *weight, const float *bias,
+                        void *packed);
+
+/* `first` and `last` are h, and for an LSTM also c. Each is [batch][hidden], without gaps. */
+void cpu_recurrent_run(const cpu_crew *crew, const cpu_recurrent *layer, const void *packed,
+                       const float *gates, const float *const first[2], float *out,
+                       float *const last[2]);
+
+#endif
