@@ -40,11 +40,12 @@ AM_PATH_PYTHON([3.9], [], [PYTHON=:])
 AS_IF([test "$PYTHON" = : && test ! -f "$srcdir/generated/stamp"],
       [TORCHC_MISSING([Python 3.9 or newer], [python3], [python])])
 
-PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no])
+PKG_CHECK_MODULES([CHECK], [check >= 0.13 libffi], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
-AS_IF([test "$have_check" = no], [have_check="no: install the package check to run make check"])
+AS_IF([test "$have_check" = no], [have_check="no: install the packages check and libffi-dev to run make check"])
 TORCHC_TORCH_PYTHON
 TORCHC_DOXYGEN
+TORCHC_CHECKING
 
 # Outside the system's own folders, a client needs to be told where the library is at run time.
 AS_CASE([$prefix], [/usr], [CLIENT_RPATH=], [CLIENT_RPATH='-Wl,-rpath,${libdir}'])

@@ -1,5 +1,11 @@
 lib_LTLIBRARIES = lib/libtorchc.la
-noinst_LTLIBRARIES = lib/libbridge.la
+noinst_LTLIBRARIES = $(bridge_library)
+
+if UNITY_BUILD
+bridge_library = lib/libunifiedbridge.la
+else
+bridge_library = lib/libbridge.la
+endif
 
 # -fopenmp is a preprocessor flag here so that it stays off the link line, where it would add the
 # compiler's OpenMP runtime to libtorch's.
@@ -7,11 +13,22 @@ lib_libbridge_la_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/lib $(LIBTORCH_CPPFLA
 lib_libbridge_la_CXXFLAGS = $(LIBTORCH_CXXFLAGS) $(WARNINGS) -fvisibility=hidden \
 	-fvisibility-inlines-hidden
 
+# Each C++ file spends most of its time in libtorch's headers. This one includes them all, and with
+# "UnifiedSource" in its name, clang's analyser looks into them too.
+nodist_lib_libunifiedbridge_la_SOURCES = lib/UnifiedSource.cpp
+lib_libunifiedbridge_la_CPPFLAGS = $(lib_libbridge_la_CPPFLAGS)
+lib_libunifiedbridge_la_CXXFLAGS = $(lib_libbridge_la_CXXFLAGS)
+CLEANFILES += lib/UnifiedSource.cpp
+lib/UnifiedSource.cpp: $(lib_libbridge_la_SOURCES) lib/bridge/sources.inc
+	$(AM_V_GEN)$(MKDIR_P) lib && (cd $(srcdir)/lib && \
+	    sort -u bridge/*.cpp | sed -n 's/^#include \(<.*>\)/#if __has_include(\1)\n&\n#endif/p' && \
+	    printf '#include "%s" // NOLINT(bugprone-suspicious-include)\n' bridge/*.cpp) >$@
+
 lib_libtorchc_la_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/lib -include config.h \
 	$(ZLIB_CFLAGS) $(LIBZIP_CFLAGS) $(JANSSON_CFLAGS)
 lib_libtorchc_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-math-errno -fopenmp-simd \
 	-ffp-contract=fast
-lib_libtorchc_la_LIBADD = lib/libbridge.la $(LIBTORCH_LIBS) $(ZLIB_LIBS) $(LIBZIP_LIBS) \
+lib_libtorchc_la_LIBADD = $(bridge_library) $(LIBTORCH_LIBS) $(ZLIB_LIBS) $(LIBZIP_LIBS) \
 	$(JANSSON_LIBS) -lm -ldl -lpthread
 # nodelete: libtorch keeps pointers to our allocator and kernels, so dlclose must not unload us.
 lib_libtorchc_la_LDFLAGS = -version-info $(LIBTOOL_VERSION_INFO) -no-undefined \

@@ -6,6 +6,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/ops/by_name.c \
 	lib/ops/fit.c \
 	lib/ops/fit.h \
+	lib/ops/guard.c \
+	lib/ops/guard.h \
 	lib/ops/lookup.c \
 	lib/ops/lookup.h \
 	lib/ops/small.c \
