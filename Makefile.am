@@ -18,10 +18,12 @@ nodist_EXTRA_lib_libtorchc_la_SOURCES = lib/link-as.cpp
 
 include include/Makefile.inc
 include lib/Makefile.inc
+include lib/cpu/Makefile.inc
 include lib/ops/Makefile.inc
 include tools/Makefile.inc
 include examples/Makefile.inc
 include tests/Makefile.inc
+include tests/cpu/Makefile.inc
 include tests/packaging/Makefile.inc
 include bench/Makefile.inc
 include doc/Makefile.inc

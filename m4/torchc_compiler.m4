@@ -10,6 +10,9 @@ AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[class c {};]])], [],
                   [TORCHC_MISSING([A C++ compiler], [g++], [cxx-compiler])])
 AC_LANG_POP([C++])
 
+AC_CHECK_DECL([__x86_64__])
+AM_CONDITIONAL([X86_64], [test "$ac_cv_have_decl___x86_64__" = yes])
+
 AC_CACHE_CHECK([whether functions can be cloned for each CPU], [torchc_cv_target_clones],
     [AC_LINK_IFELSE([AC_LANG_PROGRAM(
         [[__attribute__((target_clones("avx512f", "avx2", "default")))

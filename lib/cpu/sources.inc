@@ -1,0 +1,15 @@
+cpu_sources = \
+	lib/cpu/conv.h \
+	lib/cpu/copy.h \
+	lib/cpu/crew.h \
+	lib/cpu/elementwise.h \
+	lib/cpu/matmul.h \
+	lib/cpu/pool.h \
+	lib/cpu/recurrent.h \
+	lib/cpu/rows.h \
+	lib/cpu/variant.c \
+	lib/cpu/variant.h \
+	lib/cpu/window.h
+
+cpu_vector_sources = \
+	lib/cpu/vector/vector.h

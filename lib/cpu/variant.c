@@ -1,0 +1,32 @@
+#include "cpu/variant.h"
+
+cpu_variant cpu_chosen;
+
+const char *cpu_variant_name(cpu_variant variant)
+{
+    static const char *const names[] = {"baseline", "avx2", "avx512", "avx512_bf16"};
+    return names[variant];
+}
+
+static cpu_variant last_that_runs(void)
+{
+#if defined(__x86_64__)
+    __builtin_cpu_init();
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+        return CPU_BASELINE;
+    if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512vl") ||
+        !__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512dq"))
+        return CPU_AVX2;
+    return __builtin_cpu_supports("avx512bf16") ? CPU_AVX512_BF16 : CPU_AVX512;
+#else
+    return CPU_BASELINE;
+#endif
+}
+
+__attribute__((constructor)) static void choose_variant(void)
+{
+    const char *limit = getenv("TORCHC_CPU");
+    cpu_variant last = last_that_runs();
+    while (cpu_chosen < last && (limit == NULL || strcmp(limit, cpu_variant_name(cpu_chosen)) != 0))
+        cpu_chosen++;
+}

@@ -1,0 +1,6 @@
+#include "support.h"
+
+int main(void)
+{
+    return run_cases(CPU_BASELINE, cpu_chosen);
+}

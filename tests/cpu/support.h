@@ -1,0 +1,47 @@
+/* What the tests of kernels share. Each case runs in a process of its own, and frees nothing. */
+#ifndef TESTS_CPU_SUPPORT_H
+#define TESTS_CPU_SUPPORT_H
+
+#include <check.h>
+
+#include "cpu/crew.h"
+#include "cpu/variant.h"
+
+/* Defines a case, which runs once for each variant with the same random numbers. */
+#define KERNEL_TEST(name)                                          \
+    static void check_##name(void);                                \
+    START_TEST(name)                                               \
+    {                                                              \
+        cpu_chosen = (cpu_variant)_i;                              \
+        check_##name();                                            \
+    }                                                              \
+    END_TEST                                                       \
+    __attribute__((constructor)) static void register_##name(void) \
+    {                                                              \
+        register_case(__FILE__, &name);                            \
+    }                                                              \
+    static void check_##name(void)
+
+void register_case(const char *file, const TTest *const *test);
+
+/* Runs every case on the variants from `first` to `last`, and gives the exit status. */
+int run_cases(cpu_variant first, cpu_variant last);
+
+int64_t random_between(int64_t least, int64_t most);
+float random_float(void); /* from -1 to 1 */
+
+/* Memory that touches an unmapped page, by chance at its start or at its end, so that a stray
+ * access crashes. It is full of NaNs, and is aligned to each power of two that divides `bytes`. */
+void *guarded(size_t bytes);
+float *guarded_floats(int64_t count);
+float *random_floats(int64_t count); /* guarded too */
+void free_guarded(void);             /* all of it */
+
+/* Its room is guarded. Its workers take uneven shares, one after another and last share first. */
+cpu_crew test_crew(int workers, size_t room_bytes);
+
+/* Equal, both NaN, or finite and no further apart than `tolerance`. Unlike ck_assert(), this costs
+ * no system call, so use it for each element. */
+bool is_close(double actual, double expected, double tolerance);
+
+#endif
