@@ -1,5 +1,6 @@
 cpu_sources = \
 	lib/cpu/conv.h \
+	lib/cpu/copy.c \
 	lib/cpu/copy.h \
 	lib/cpu/crew.h \
 	lib/cpu/elementwise.h \
@@ -7,9 +8,16 @@ cpu_sources = \
 	lib/cpu/pool.h \
 	lib/cpu/recurrent.h \
 	lib/cpu/rows.h \
+	lib/cpu/streaming.c \
+	lib/cpu/streaming.h \
 	lib/cpu/variant.c \
 	lib/cpu/variant.h \
 	lib/cpu/window.h
 
 cpu_vector_sources = \
+	lib/cpu/vector/copy.c \
+	lib/cpu/vector/elementwise.c \
+	lib/cpu/vector/maths.h \
+	lib/cpu/vector/pool.c \
+	lib/cpu/vector/rows.c \
 	lib/cpu/vector/vector.h

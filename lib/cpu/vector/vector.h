@@ -27,6 +27,18 @@
 /* A loop that is unrolled, for a constant count of 16 at most. */
 #define EACH(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
 
+/* Runs `statement` for each `count` floats at `i`. It is compiled twice: whole, and for the rest.
+ */
+#define FOR_EACH_VECTOR(i, count, total, statement) \
+    do {                                            \
+        int64_t i = 0, count = LANES;               \
+        for (; i + LANES <= (total); i += LANES)    \
+            statement;                              \
+        count = (total)-i;                          \
+        if (count > 0 && count < LANES)             \
+            statement;                              \
+    } while (0)
+
 /* Both may point at any float. A comparison gives `vector_bits` of 0 or -1. */
 typedef float vector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 typedef int32_t vector_bits __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
@@ -89,6 +101,14 @@ VECTOR_INLINE void vector_store(float *to, vector v, int64_t count)
 VECTOR_INLINE vector vector_choose(vector_bits condition, vector if_true, vector if_false)
 {
     return (vector)((condition & (vector_bits)if_true) | (~condition & (vector_bits)if_false));
+}
+
+/* The first `count` lanes, and then `filler`. `count` may be above LANES. */
+VECTOR_INLINE vector vector_first(vector v, int64_t count, float filler)
+{
+    if (LIKELY(count >= LANES))
+        return v;
+    return vector_choose(vector_lane_numbers() < (int32_t)count, v, vector_of(filler));
 }
 
 /* Both give `b` if either is NaN, so vector_max(limit, x) keeps a NaN in x. */

@@ -1,0 +1,47 @@
+#include "cpu/streaming.h"
+
+#include "cpu/pool.h"
+#include "cpu/rows.h"
+
+void cpu_apply(cpu_function function, const cpu_operand *operands, float *out, int64_t count)
+{
+    if (count > 0)
+        CPU_PICK(apply_function)(&function, operands, out, count);
+}
+
+const char *cpu_function_name(cpu_function_kind kind)
+{
+#define NAME_ROW(KIND, name) [CPU_##KIND] = #name,
+    static const char *const names[CPU_FUNCTION_COUNT] = {CPU_FUNCTIONS(NAME_ROW)};
+    return names[kind];
+}
+
+void cpu_norm_run(const cpu_crew *crew, const cpu_norm *norm, const float *in, const float *scale,
+                  const float *shift, float *out)
+{
+    cpu_run(crew, norm->rows, 8 * norm->width, CPU_PICK(normalize_rows),
+            &(row_job){norm, in, scale, shift, out});
+}
+
+void cpu_softmax_run(const cpu_crew *crew, const cpu_softmax *softmax, const float *in, float *out)
+{
+    cpu_run(crew, softmax->rows, 20 * softmax->width, CPU_PICK(softmax_rows),
+            &(row_job){softmax, in, .out = out});
+}
+
+void cpu_sum_run(const cpu_crew *crew, const cpu_sum *sum, const float *in, float *out)
+{
+    const row_job job = {sum, in, .out = out};
+    if (sum->inner == 1)
+        cpu_run(crew, sum->outer, 2 * sum->summed, CPU_PICK(sum_rows), &job);
+    else
+        cpu_run(crew, sum->outer * divide_up(sum->inner, SUM_STRIPE),
+                2 * sum->summed * min_int(sum->inner, SUM_STRIPE), CPU_PICK(sum_columns), &job);
+}
+
+void cpu_pool_run(const cpu_crew *crew, const cpu_pool *pool, const float *in, float *out)
+{
+    const cpu_window *w = &pool->window;
+    cpu_run(crew, w->batch * w->out[0], 2 * w->out[1] * w->size[0] * w->size[1] * pool->channels,
+            CPU_PICK(pool_rows), &(row_job){pool, in, .out = out});
+}
