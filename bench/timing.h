@@ -43,14 +43,16 @@ typedef struct {
     int threads, batch_size, examples;
     int channels; /* of a 3x3 convolution and a 2x2 pooling in front, or 0 for none */
     int hidden[2];
+    float shift; /* added to every pixel, after which none is zero; such a case comes last */
 } training_case;
 
 static const training_case training_cases[] = {
-    {"epoch, MLP 784-256-128-10, batch 64", 1, 64, 60000, 0, {256, 128}},
-    {"epoch, the same on two threads", 2, 64, 60000, 0, {256, 128}},
-    {"epoch, MLP 784-50-30-10, batch 16", 1, 16, 60000, 0, {50, 30}},
-    {"1/4 epoch, MLP 784-1500-700-10, batch 500", 1, 500, 15000, 0, {1500, 700}},
-    {"1/4 epoch, CNN with 16 channels, batch 100", 1, 100, 15000, 16, {100, 50}},
+    {"epoch, MLP 784-256-128-10, batch 64", 1, 64, 60000, 0, {256, 128}, 0},
+    {"epoch, the same on two threads", 2, 64, 60000, 0, {256, 128}, 0},
+    {"epoch, MLP 784-50-30-10, batch 16", 1, 16, 60000, 0, {50, 30}, 0},
+    {"1/4 epoch, MLP 784-1500-700-10, batch 500", 1, 500, 15000, 0, {1500, 700}, 0},
+    {"1/4 epoch, CNN with 16 channels, batch 100", 1, 100, 15000, 16, {100, 50}, 0},
+    {"epoch, MLP 784-256-128-10, batch 64, dense data", 1, 64, 60000, 0, {256, 128}, -0.3F},
 };
 
 enum {

@@ -120,6 +120,7 @@ try {
     const torch::data::datasets::MNIST data(argv[1]);
     for (const training_case &c : training_cases) {
         at::set_num_threads(c.threads);
+        data.images().add_(c.shift);
         report(c.name, "tutorial C++", tutorial_epoch(c, data));
         report(c.name, "hand-tuned C++", tuned_epoch(c, data));
     }

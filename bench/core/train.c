@@ -41,6 +41,8 @@ static void time_epoch(tch_scope *outer, const training_case *c, tch_tensor *ima
     tch_optimizer *adam = tch_optim_adam(s, tch_module_parameters(s, net), 1e-3, NULL);
     tch_loader_options options = TCH_LOADER_OPTIONS_INIT;
     options.shuffle = true;
+    if (c->shift != 0)
+        images = tch_add_scalar(s, images, TCH_FLOAT(c->shift));
     tch_tensors columns = TCH_TENSORS(tch_narrow(s, images, 0, 0, c->examples),
                                       tch_narrow(s, labels, 0, 0, c->examples));
     tch_loader *loader =

@@ -2,7 +2,6 @@
 #include "bridge/autograd.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <memory>
 #include <mutex>
@@ -39,62 +38,6 @@ at::Tensor take_over(bridge_tensor *tensor)
     return taken;
 }
 
-class SavingNode : public torch::autograd::Node
-{
-public:
-    void release_variables() override
-    {
-        const std::lock_guard<std::mutex> lock(mutex_);
-        for (torch::autograd::SavedVariable &saved : saved_)
-            saved.reset_data();
-    }
-
-protected:
-    std::vector<torch::autograd::SavedVariable> saved_;
-};
-
-class DerivativeNode final : public SavingNode
-{
-public:
-    DerivativeNode(const bridge_derivative *derivative, const variable_list &inputs,
-                   size_t saved_count)
-        : derivative_(derivative)
-    {
-        set_next_edges(torch::autograd::collect_next_edges(inputs));
-        for (size_t i = 0; i < saved_count; i++)
-            saved_.emplace_back(inputs[i], false);
-    }
-
-    std::string name() const override { return derivative_->name; }
-
-private:
-    variable_list apply(variable_list &&output_grads) override
-    {
-        const std::lock_guard<std::mutex> lock(mutex_);
-        variable_list result(num_outputs());
-        if (!output_grads[0].defined())
-            return result;
-
-        std::array<at::Tensor, BRIDGE_DERIVATIVE_MAX_INPUTS> unpacked;
-        std::array<bridge_tensor *, BRIDGE_DERIVATIVE_MAX_INPUTS> inputs{}, grads{};
-        std::array<bool, BRIDGE_DERIVATIVE_MAX_INPUTS> needed{};
-        for (size_t i = 0; i < result.size(); i++) {
-            if (i < saved_.size())
-                unpacked.at(i) = saved_[i].unpack();
-            inputs.at(i) = peek(unpacked.at(i));
-            needed.at(i) = task_should_compute_output(i);
-        }
-        const bool succeeded = derivative_->backward(
-            {inputs.data(), result.size()}, peek(output_grads[0]), needed.data(), grads.data());
-        TORCH_CHECK(succeeded, derivative_->name, " failed");
-        for (size_t i = 0; i < result.size(); i++)
-            result[i] = take_over(grads.at(i));
-        return result;
-    }
-
-    const bridge_derivative *derivative_;
-};
-
 using Owner = std::unique_ptr<void, void (*)(void *)>;
 
 // The engine carries the exception back to the thread that began the pass.
@@ -128,7 +71,7 @@ auto pointer_to(Node &node)
         return node.shared_from_this();
 }
 
-class FunctionNode final : public SavingNode
+class FunctionNode final : public torch::autograd::Node
 {
 public:
     FunctionNode(const bridge_forward_call &call, bridge_backward_function *backward, Owner owner)
@@ -138,6 +81,13 @@ public:
     }
 
     std::string name() const override { return name_; }
+
+    void release_variables() override
+    {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        for (torch::autograd::SavedVariable &saved : saved_)
+            saved.reset_data();
+    }
 
     // An output is saved as the caller gets it, so that a second derivative passes through here.
     void save(const bridge_forward_call &call, const variable_list &outputs)
@@ -196,6 +146,7 @@ private:
     std::string name_;
     bridge_backward_function *backward_;
     Owner owner_;
+    std::vector<torch::autograd::SavedVariable> saved_;
     std::vector<bool> differentiable_;
 };
 
@@ -308,19 +259,6 @@ bool bridge_gradients(bridge_context *context, const bridge_backward_pass *pass,
             pass->retain_graph, pass->create_graph, pass->allow_unused);
         for (size_t i = 0; i < inputs.count; i++)
             gradients[i] = hand_over(std::move(found[i]));
-    });
-}
-
-bool bridge_record(bridge_context *context, const bridge_derivative *derivative,
-                   bridge_tensors inputs, size_t saved_count, bridge_tensor *output)
-{
-    return run(context, [&] {
-        const variable_list variables = to_variables(inputs);
-        if (!torch::autograd::compute_requires_grad(at::TensorList(variables)))
-            return;
-        at::Tensor result = to_tensor(output);
-        torch::autograd::set_history(
-            result, compat::make_node<DerivativeNode>(derivative, variables, saved_count));
     });
 }
 

@@ -66,9 +66,7 @@ static void multiply_with_blas(tch_scope *s, const skip_zeros_job *job)
     if (job->bias == NULL)
         tch_mm_out(local, a, b, result);
     else
-        tch_addmm_out(local,
-                      view_of(local, (matrix){job->bias, 1, job->b.columns, job->b.columns, 1}), a,
-                      b, result);
+        tch_addmm_out(local, view_of(local, rows_of(job->bias, 1, job->b.columns)), a, b, result);
 }
 
 bool product(tch_scope *s, matrix a, matrix b, float *bias, matrix result)

@@ -10,6 +10,11 @@ typedef struct {
     int64_t rows, columns, row_step, column_step;
 } matrix;
 
+static inline matrix rows_of(float *data, int64_t rows, int64_t columns)
+{
+    return (matrix){data, rows, columns, columns, 1};
+}
+
 static inline matrix transposed(matrix m)
 {
     return (matrix){m.data, m.columns, m.rows, m.column_step, m.row_step};

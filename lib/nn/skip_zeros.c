@@ -7,7 +7,7 @@
 
 enum {
     BAND_ROWS = 256,
-    MAX_VECTORS = 14, /* the sums that AVX2's 16 registers can hold */
+    MAX_VECTORS = 12, /* a panel this wide and of full depth leaves room in the first-level cache */
     MAX_WIDTH = 128,
     FEWEST_TO_FETCH = 1 << 18, /* elements of b; fewer are in a cache already */
     PANEL_FLOATS = 7168,       /* 28 KiB, so that it stays in the first-level cache */
@@ -15,36 +15,56 @@ enum {
 
 typedef struct {
     _Alignas(CACHE_LINE) float panel[PANEL_FLOATS]; /* a block of b */
-    float factors[BAND_ROWS][PANEL_MAX_DEPTH];      /* a block of a */
+    float factors[BAND_ROWS][PANEL_MAX_DEPTH];      /* a block of a, unless it is read in place */
     float first[MAX_WIDTH];                         /* what each row of the result starts from */
-    float edge[MAX_WIDTH]; /* a row of the result where the panel sticks out */
+    float edge[BAND_ROWS][MAX_WIDTH]; /* the sums of a last panel that sticks out of the result */
     uint64_t nonzeros[BAND_ROWS];
 } workspace;
 
-/* out = start + the sum of each of the row's nonzero factors times its row of the panel. */
-typedef void row_combiner(const workspace *w, int64_t row, const float *start, float *out);
+/* A block of a times a block of b. */
+typedef struct {
+    matrix factors;     /* the block of a, row-major */
+    const float *start; /* what is added to the product */
+    int64_t start_step;
+    float *out;
+    int64_t out_step;
+    matrix coming; /* row-major; the next block of b, to be fetched meanwhile */
+} block_product;
+
+/* Each row of `out` is the sum of that row's nonzero factors times their rows of the panel. */
+typedef void row_combiner(const workspace *w, block_product p);
 
 struct skip_zeros_kernel {
     int64_t lanes, max_vectors;
     row_combiner *by_vectors[MAX_VECTORS];
 };
 
-#define EACH_VECTOR(count) _Pragma("GCC unroll 14") for (int i = 0; i < (count); i++)
+static inline void fetch_share(const matrix *m, int64_t share, int64_t shares)
+{
+    for (int64_t row = share; row < m->rows; row += shares)
+        prefetch(m->data + row * m->row_step, m->columns * (int64_t)sizeof(float));
+}
+
+#define EACH_VECTOR(count) _Pragma("GCC unroll 12") for (int i = 0; i < (count); i++)
 
 #define DEFINE_COMBINER(isa, lanes, count)                                                    \
     __attribute__((target(#isa ",fma,bmi"))) static void combine_##isa##_##count(             \
-        const workspace *w, int64_t row, const float *start, float *out)                      \
+        const workspace *w, block_product p)                                                  \
     {                                                                                         \
         typedef float vector __attribute__((vector_size((lanes)*4), aligned(4), may_alias));  \
-        vector sums[count];                                                                   \
-        EACH_VECTOR(count) sums[i] = ((const vector *)start)[i];                              \
-        for (uint64_t left = w->nonzeros[row]; left != 0; left &= left - 1) {                 \
-            size_t k = (size_t)__builtin_ctzll(left);                                         \
-            const vector *from = (const vector *)w->panel + k * (count);                      \
-            __asm__("" : "+r"(from)); /* Intel's CPUs split an indexed multiply-add in two */ \
-            EACH_VECTOR(count) sums[i] += w->factors[row][k] * from[i];                       \
+        for (int64_t row = 0; row < p.factors.rows; row++) {                                  \
+            fetch_share(&p.coming, row, p.factors.rows);                                      \
+            const float *factors = p.factors.data + row * p.factors.row_step;                 \
+            vector sums[count];                                                               \
+            EACH_VECTOR(count) sums[i] = ((const vector *)(p.start + row * p.start_step))[i]; \
+            for (uint64_t left = w->nonzeros[row]; left != 0; left &= left - 1) {             \
+                size_t k = (size_t)__builtin_ctzll(left);                                     \
+                const vector *from = (const vector *)w->panel + k * (count);                  \
+                __asm__("" : "+r"(from)); /* Intel splits an indexed multiply-add in two */   \
+                EACH_VECTOR(count) sums[i] += factors[k] * from[i];                           \
+            }                                                                                 \
+            EACH_VECTOR(count)((vector *)(p.out + row * p.out_step))[i] = sums[i];            \
         }                                                                                     \
-        EACH_VECTOR(count)((vector *)out)[i] = sums[i];                                       \
     }
 #define NAME_COMBINER(isa, lanes, count) combine_##isa##_##count,
 
@@ -52,15 +72,15 @@ struct skip_zeros_kernel {
 #define UP_TO_8(X, isa, lanes) \
     X(isa, lanes, 1) X(isa, lanes, 2) X(isa, lanes, 3) X(isa, lanes, 4) \
     X(isa, lanes, 5) X(isa, lanes, 6) X(isa, lanes, 7) X(isa, lanes, 8)
-#define UP_TO_14(X, isa, lanes) \
+#define UP_TO_12(X, isa, lanes) \
     UP_TO_8(X, isa, lanes) X(isa, lanes, 9) X(isa, lanes, 10) X(isa, lanes, 11) \
-    X(isa, lanes, 12) X(isa, lanes, 13) X(isa, lanes, 14)
+    X(isa, lanes, 12)
 /* clang-format on */
 
-UP_TO_14(DEFINE_COMBINER, avx2, 8)
+UP_TO_12(DEFINE_COMBINER, avx2, 8)
 UP_TO_8(DEFINE_COMBINER, avx512f, 16)
 
-static const skip_zeros_kernel avx2 = {8, 14, {UP_TO_14(NAME_COMBINER, avx2, 8)}};
+static const skip_zeros_kernel avx2 = {8, 12, {UP_TO_12(NAME_COMBINER, avx2, 8)}};
 static const skip_zeros_kernel avx512 = {16, 8, {UP_TO_8(NAME_COMBINER, avx512f, 16)}};
 
 bool skip_zeros_plan(skip_zeros_job *job)
@@ -82,27 +102,30 @@ static matrix block_of(matrix m, int64_t row, int64_t column, int64_t rows, int6
                     min_int(columns, m.columns - column), m.row_step, m.column_step};
 }
 
-/* Meanwhile it fetches `coming`, the block of b that is to be packed next. */
-static void multiply_panel(const skip_zeros_job *job, workspace *w, bool is_first, matrix result,
-                           matrix coming)
+static matrix find_factors(workspace *w, matrix a)
 {
-    if (coming.column_step != 1)
-        coming = transposed(coming);
-    row_combiner *combine =
-        job->kernel->by_vectors[divide_up(result.columns, job->kernel->lanes) - 1];
-    bool sticks_out = result.columns % job->kernel->lanes != 0;
-    size_t bytes = (size_t)result.columns * sizeof(float);
-    for (int64_t row = 0; row < result.rows; row++) {
-        float *out = result.data + row * result.row_step;
-        for (int64_t line = row; line < coming.rows; line += result.rows)
-            prefetch(coming.data + line * coming.row_step, coming.columns * (int64_t)sizeof(float));
-        float *sums = sticks_out ? w->edge : out;
-        if (sticks_out && !is_first)
-            memcpy(sums, out, bytes);
-        combine(w, row, is_first ? w->first : sums, sums);
-        if (sticks_out)
-            memcpy(out, sums, bytes);
+    if (a.column_step != 1 || a.columns < PANEL_MAX_DEPTH) {
+        panel_pack(a, PANEL_MAX_DEPTH, w->factors[0]);
+        a = rows_of(w->factors[0], a.rows, PANEL_MAX_DEPTH);
     }
+    for (int64_t row = 0; row < a.rows; row++)
+        w->nonzeros[row] = panel_find_nonzeros(a.data + row * a.row_step);
+    return a;
+}
+
+/* Adds the panel's product to a block of the result. The panel is of rows `k` to `k_end` of b. */
+static void multiply_panel(const skip_zeros_job *job, workspace *w, block_product p, matrix result,
+                           int64_t k, int64_t k_end)
+{
+    bool sticks_out = result.columns % job->kernel->lanes != 0;
+    p.out = sticks_out ? w->edge[0] : result.data;
+    p.out_step = sticks_out ? MAX_WIDTH : result.row_step;
+    p.start = k == 0 ? w->first : p.out;
+    p.start_step = k == 0 ? 0 : p.out_step;
+    job->kernel->by_vectors[divide_up(result.columns, job->kernel->lanes) - 1](w, p);
+    for (int64_t row = 0; sticks_out && k_end >= job->b.rows && row < result.rows; row++)
+        memcpy(result.data + row * result.row_step, w->edge[row],
+               (size_t)result.columns * sizeof(float));
 }
 
 static bool multiply_band(const skip_zeros_job *job, workspace *w, int64_t row, int64_t begin,
@@ -111,11 +134,7 @@ static bool multiply_band(const skip_zeros_job *job, workspace *w, int64_t row, 
     int64_t width = job->panel_width;
     int64_t depth = min_int(PANEL_MAX_DEPTH, PANEL_FLOATS / width / PANEL_TILE * PANEL_TILE);
     for (int64_t k = 0; k < job->a.columns; k += depth) {
-        matrix a = block_of(job->a, row, k, BAND_ROWS, depth);
-        panel_pack(a, PANEL_MAX_DEPTH, w->factors[0]);
-        for (int64_t i = 0; i < a.rows; i++)
-            w->nonzeros[i] = panel_find_nonzeros(w->factors[i]);
-
+        block_product p = {.factors = find_factors(w, block_of(job->a, row, k, BAND_ROWS, depth))};
         for (int64_t column = begin * width; column < end * width; column += width) {
             matrix b = block_of(job->b, k, column, depth, width);
             if (!panel_pack(b, divide_up(b.columns, job->kernel->lanes) * job->kernel->lanes,
@@ -129,8 +148,9 @@ static bool multiply_band(const skip_zeros_job *job, workspace *w, int64_t row, 
                                 ? (matrix){0}
                                 : block_of(job->b, is_last ? k + depth : k,
                                            is_last ? begin * width : column + width, depth, width);
-            multiply_panel(job, w, k == 0, block_of(job->result, row, column, BAND_ROWS, width),
-                           coming);
+            p.coming = coming.column_step == 1 ? coming : transposed(coming);
+            multiply_panel(job, w, p, block_of(job->result, row, column, BAND_ROWS, width), k,
+                           k + depth);
         }
     }
     return true;
@@ -147,7 +167,6 @@ void skip_zeros_run(int64_t begin, int64_t end, void *data)
     }
     workspace *w = (workspace *)(block + -(uintptr_t)block % _Alignof(workspace));
     memset(w->first, 0, sizeof w->first);
-    memset(w->edge, 0, sizeof w->edge);
     for (int64_t band = begin / job->panels; band * job->panels < end; band++) {
         int64_t skipped = band * job->panels;
         if (!multiply_band(job, w, band * BAND_ROWS, max_int(begin - skipped, 0),

@@ -1,6 +1,4 @@
 lib_libtorchc_la_SOURCES += \
-	lib/nn/dense.c \
-	lib/nn/dense.h \
 	lib/nn/functional.c \
 	lib/nn/init.c \
 	lib/nn/kernels/attention.c \

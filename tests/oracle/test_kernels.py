@@ -245,3 +245,24 @@ class Perceptrons(LayerTest):
                 assert_same(self.c.cross_entropy(scores, classes), expected, rtol=1e-5, atol=1e-6)
         with self.fails("RANGE", "out of bounds"):
             self.c.cross_entropy(scores, classes + 2)
+
+    def test_large_products_of_any_density(self):
+        chance = random.Random(0)
+        for threads in (1, 2) * 12:
+            self.c.scope_set_threads(threads)
+            widths = [chance.choice([3, 64, 101, 200, 300]) for _ in range(2)]
+            _, reference, (layer,) = self.pair(widths, [False], chance)
+            rows = chance.choice([(5,), (64,), (3, 91)])
+            x, grad = (randn(*rows, n) * (torch.rand(*rows, n) < chance.random()) for n in widths)
+            sides = [
+                (self.c.module_forward(layer, x.requires_grad_()), self.c.module_parameters(layer)),
+                (reference(x), reference.parameters()),
+            ]
+            self.assertEqual(sides[0][0].grad_fn.name(), "LinearBackward")
+            assert_near(*([y, *torch.autograd.grad(y, [x, *own], grad)] for y, own in sides))
+
+    def test_zero_times_an_infinite_weight_is_nan(self):
+        module, _, _ = self.pair([70, 9], [False], random.Random(0))
+        self.c.module_parameters(module)[0].data[2, 66] = math.inf
+        y = self.c.module_forward(module, torch.zeros(8, 70))
+        self.assertEqual(y.isnan().sum(0).tolist(), [0, 0, 8, 0, 0, 0, 0, 0, 0])

@@ -47,11 +47,6 @@ typedef struct {
     float *output, *h, *c;
 } lstm_job;
 
-static matrix rows_of(float *data, int64_t rows, int64_t columns)
-{
-    return (matrix){data, rows, columns, columns, 1};
-}
-
 static int64_t row_at(const lstm_sizes *n, int64_t step, int64_t example)
 {
     return (n->is_reversed ? n->steps - 1 - step : step) * n->batch + example;

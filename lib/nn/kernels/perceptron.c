@@ -1,4 +1,4 @@
-/* A run of linear layers and ReLUs as one step of autograd, which spares a pass over each
+/* A linear layer, or a run of them and ReLUs, as one step of autograd. That spares a pass over each
  * activation and most of the engine's work. */
 #include <torchc/ops/nn.h>
 
@@ -12,7 +12,7 @@
 #define BIAS_OF(layer) (2 + 2 * (layer))
 
 enum {
-    FEWEST_ROWS = 4 /* as for one linear layer */
+    FEWEST_ROWS = 4 /* with fewer, reading the weight takes all the time, whoever does it */
 };
 
 typedef struct {
@@ -25,11 +25,6 @@ typedef struct {
 static bool has_relu(const perceptron *p, size_t layer)
 {
     return layer + 1 < p->layers || p->ends_in_relu;
-}
-
-static matrix rows_of(float *data, int64_t rows, int64_t columns)
-{
-    return (matrix){data, rows, columns, columns, 1};
 }
 
 /* Both keep NaN as libtorch does. */
@@ -100,15 +95,21 @@ static void reference(tch_scope *local, const void *settings, tch_tensor *const 
     outputs[0] = x;
 }
 
-/* Fills in the sizes and the elements of the inputs. */
-static bool measure(tch_scope *local, tch_tensor *const *inputs, perceptron *p, float **elements)
+/* Fills in the sizes and the elements of the inputs. All of x's dimensions but one count rows. */
+static bool measure(tch_scope *local, tch_tensor *const *inputs, perceptron *p, float **elements,
+                    tch_ints *x_shape)
 {
     tch_ints shape;
     elements[0] = kernel_elements(local, inputs[0], &shape);
-    if (elements[0] == NULL || shape.count != 2 || shape.data[0] < FEWEST_ROWS)
+    if (elements[0] == NULL || shape.count < 2)
         return false;
-    p->rows = shape.data[0];
-    p->widths[0] = shape.data[1];
+    *x_shape = shape;
+    p->rows = 1;
+    for (size_t i = 0; i + 1 < shape.count; i++)
+        p->rows *= shape.data[i];
+    p->widths[0] = shape.data[shape.count - 1];
+    if (p->rows < FEWEST_ROWS)
+        return false;
     for (size_t layer = 0; layer < p->layers; layer++) {
         elements[WEIGHT_OF(layer)] = kernel_elements(local, inputs[WEIGHT_OF(layer)], &shape);
         if (elements[WEIGHT_OF(layer)] == NULL || shape.count != 2 ||
@@ -123,17 +124,23 @@ static bool measure(tch_scope *local, tch_tensor *const *inputs, perceptron *p, 
 
 tch_tensor *kernel_perceptron(tch_scope *local, tch_tensors inputs, bool ends_in_relu)
 {
-    static const kernel_class kernel = {"Perceptron", backward, reference};
+    static const kernel_class single = {"Linear", backward, reference};
+    static const kernel_class chain = {"Perceptron", backward, reference};
     perceptron p = {.layers = inputs.count / 2, .ends_in_relu = ends_in_relu};
     float *elements[KERNEL_MAX_TENSORS];
-    if (!measure(local, inputs.data, &p, elements))
+    tch_ints shape;
+    if (!measure(local, inputs.data, &p, elements, &shape))
+        return NULL;
+    int64_t *sizes = scope_copy(local, shape.data, shape.count, sizeof *sizes);
+    if (sizes == NULL)
         return NULL;
     tch_tensor *outputs[PERCEPTRON_MAX_LAYERS] = {NULL};
     tch_tensor *output = NULL;
     matrix x = rows_of(elements[0], p.rows, p.widths[0]);
     for (size_t layer = 0; layer < p.layers; layer++) {
         matrix y = rows_of(NULL, p.rows, p.widths[layer + 1]);
-        output = outputs[layer] = kernel_allocate(local, TCH_INTS(y.rows, y.columns), &y.data);
+        sizes[shape.count - 1] = y.columns;
+        output = outputs[layer] = kernel_allocate(local, (tch_ints){sizes, shape.count}, &y.data);
         if (outputs[layer] == NULL ||
             !product(local, x,
                      transposed(rows_of(elements[WEIGHT_OF(layer)], y.columns, x.columns)),
@@ -144,7 +151,7 @@ tch_tensor *kernel_perceptron(tch_scope *local, tch_tensors inputs, bool ends_in
         x = y;
     }
     /* The last output is kept only for a ReLU, or changing it in place would become an error. */
-    kernel_record(local, &kernel, &p, sizeof p, inputs,
+    kernel_record(local, p.layers == 1 && !ends_in_relu ? &single : &chain, &p, sizeof p, inputs,
                   (tch_tensors){outputs, p.layers - !ends_in_relu}, &output, 1);
     return scope_ok(local) ? output : NULL;
 }

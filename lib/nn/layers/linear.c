@@ -1,14 +1,14 @@
 /* Linear and Bilinear. */
 #include <torchc/nn.h>
 
-#include "nn/dense.h"
+#include "nn/kernels/kernels.h"
 #include "nn/layers/layer.h"
 
 DEFINE_OPTIONS(linear, TCH_NN_LINEAR_OPTIONS_INIT)
 
 tch_tensor *linear_apply(tch_scope *local, tch_tensor *input, tch_tensor *weight, tch_tensor *bias)
 {
-    tch_tensor *output = scope_ok(local) ? dense_forward(local, input, weight, bias) : NULL;
+    tch_tensor *output = kernel_perceptron(local, TCH_TENSORS(input, weight, bias), false);
     return output != NULL ? output : tch_linear_with(local, input, weight, bias);
 }
 
