@@ -14,6 +14,7 @@ pkginclude_HEADERS = \
 	include/torchc/functional.h \
 	include/torchc/functional_layers.h \
 	include/torchc/handle.h \
+	include/torchc/handle_custom.h \
 	include/torchc/init.h \
 	include/torchc/io.h \
 	include/torchc/list.h \

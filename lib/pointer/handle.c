@@ -83,7 +83,11 @@ int64_t tch_reference_count(const void *handle)
 
 const char *tch_handle_kind(const void *handle)
 {
-    return handle_kind_name(handle_kind_of(handle));
+    handle_kind kind = handle_kind_of(handle);
+    const handle_header *header = handle;
+    return kind != HANDLE_KIND_COUNT && header->type->kind_name != NULL
+               ? header->type->kind_name(handle)
+               : handle_kind_name(kind);
 }
 
 bool tch_handle_equals(const void *a, const void *b)

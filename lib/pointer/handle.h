@@ -11,6 +11,7 @@
 #define HANDLE_KINDS(X)                       \
     X(SCOPE, "scope")                         \
     X(CLOSURE, "callback")                    \
+    X(CUSTOM, "custom handle")                \
     X(POINTER, "pointer")                     \
     X(ELEMENT, "element")                     \
     X(TYPE, "type")                           \
@@ -55,6 +56,8 @@ typedef struct {
     const char *(*describe)(tch_scope *s, const void *object);
     /* Takes the finalized object's memory. NULL frees it. */
     void (*dispose)(void *object);
+    /* NULL gives the name of `kind`. */
+    const char *(*kind_name)(const void *object);
 } handle_class;
 
 typedef struct {

@@ -53,9 +53,10 @@ static void leave_block(void *object)
     buffer_release_block(buffer_behind(object));
 }
 
-static const handle_class view_class = {HANDLE_POINTER, finalize, equals, hash, describe, NULL};
-static const handle_class founder_class = {HANDLE_POINTER, finalize_founder, equals,
-                                           hash,           describe,         leave_block};
+static const handle_class view_class = {HANDLE_POINTER, finalize, equals, hash,
+                                        .describe = describe};
+static const handle_class founder_class = {HANDLE_POINTER, finalize_founder,      equals, hash,
+                                           describe,       .dispose = leave_block};
 
 static size_t smaller(size_t a, size_t b)
 {

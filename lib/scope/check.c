@@ -17,7 +17,7 @@ void scope_refuse_handle(tch_scope *s, const void *handle, handle_kind wanted, c
                    handle_kind_name(wanted));
     else
         scope_fail(s, TCH_ERR_TYPE, "argument '%s' must be a handle of kind %s, not %s", name,
-                   handle_kind_name(wanted), handle_kind_name(kind));
+                   handle_kind_name(wanted), tch_handle_kind(handle));
 }
 
 bool scope_check_items(tch_scope *s, const void *data, size_t count, const char *name)
@@ -47,36 +47,11 @@ bool scope_check_handle_items(tch_scope *s, const void *data, size_t count, hand
     return true;
 }
 
-static size_t size_member(const void *options)
-{
-    return *(const size_t *)options;
-}
-
 bool scope_read_options(tch_scope *s, void *out, const void *given)
 {
-    if (given == NULL)
-        return true;
-    size_t ours = size_member(out);
-    size_t theirs = size_member(given);
-    if (!scope_require(s, theirs > sizeof(size_t) && theirs % sizeof(size_t) == 0, TCH_ERR_ARGUMENT,
-                       "the options have size %zu: start from their TCH_..._OPTIONS_INIT value",
-                       theirs) ||
-        !scope_require(s, theirs <= ours, TCH_ERR_UNSUPPORTED,
-                       "the options have size %zu, but this torchc knows only %zu bytes of them",
-                       theirs, ours))
-        return false;
-    memcpy((size_t *)out + 1, (const size_t *)given + 1, theirs - sizeof(size_t));
-    return true;
-}
-
-void options_init(void *options, size_t size, const void *defaults)
-{
-    if (options == NULL || size < sizeof(size_t))
-        return;
-    size_t known = size < size_member(defaults) ? size : size_member(defaults);
-    memset(options, 0, size);
-    memcpy(options, defaults, known);
-    *(size_t *)options = size;
+    char reason[OPTIONS_REASON_SIZE];
+    tch_status status = options_read(out, given, reason);
+    return scope_require(s, status == TCH_OK, status, "%s", reason);
 }
 
 bool scope_check_strings(tch_scope *s, tch_strings list, const char *name)

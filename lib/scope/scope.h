@@ -8,6 +8,7 @@
 
 #include <torchc/scope.h>
 
+#include "base/options.h"
 #include "bridge/context.h"
 #include "pointer/handle.h"
 #include "scope/holds.h"
@@ -128,9 +129,6 @@ bool scope_check_handle_items(tch_scope *s, const void *data, size_t count, hand
 
 /* Copies a user's option struct, which may be NULL, older or newer, over the defaults in `out`. */
 bool scope_read_options(tch_scope *s, void *out, const void *given);
-
-/* The body of each tch_..._options_init. */
-void options_init(void *options, size_t size, const void *defaults);
 
 /* ---- Results ---- */
 

@@ -2,6 +2,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/scope/callback.c \
 	lib/scope/callback.h \
 	lib/scope/check.c \
+	lib/scope/custom_handle.c \
 	lib/scope/error.c \
 	lib/scope/holds.c \
 	lib/scope/holds.h \

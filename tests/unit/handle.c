@@ -170,3 +170,25 @@ TEST(every_handle_has_equality_a_hash_and_text)
     }
 }
 END_TEST
+
+TEST(a_custom_handle_is_owned_like_any_other)
+{
+    int destroyed = 0;
+    tch_scope *inner = tch_scope_open(s);
+    void *handle = tch_keep(s, tch_handle_new(inner, "counter", &destroyed, count_destruction));
+    tch_scope_close(inner);
+    ck_assert_str_eq(tch_handle_kind(handle), "counter");
+    ck_assert_ptr_eq(tch_handle_context(handle, "counter"), &destroyed);
+    ck_assert_ptr_null(tch_handle_context(handle, "other"));
+    ck_assert_ptr_null(tch_handle_context(vector(1), "tensor"));
+    tch_tensor_dim(s, handle);
+    assert_fails(s, TCH_ERR_TYPE, "of kind tensor, not counter");
+    ck_assert_int_eq(destroyed, 0);
+    tch_drop(s, handle);
+    ck_assert_int_eq(destroyed, 1);
+
+    ck_assert_ptr_null(tch_handle_new(s, NULL, &destroyed, count_destruction));
+    assert_fails(s, TCH_ERR_ARGUMENT, "'kind' is NULL");
+    ck_assert_int_eq(destroyed, 2);
+}
+END_TEST
