@@ -5,6 +5,8 @@ cpu_sources = \
 	lib/cpu/crew.h \
 	lib/cpu/elementwise.h \
 	lib/cpu/matmul.h \
+	lib/cpu/matvec.c \
+	lib/cpu/matvec.h \
 	lib/cpu/pool.h \
 	lib/cpu/recurrent.h \
 	lib/cpu/rows.h \
@@ -18,6 +20,7 @@ cpu_vector_sources = \
 	lib/cpu/vector/copy.c \
 	lib/cpu/vector/elementwise.c \
 	lib/cpu/vector/maths.h \
+	lib/cpu/vector/matvec.c \
 	lib/cpu/vector/pool.c \
 	lib/cpu/vector/rows.c \
 	lib/cpu/vector/vector.h

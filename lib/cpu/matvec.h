@@ -1,0 +1,40 @@
+/* One row times a matrix that is read where it lies, as in each step of decoding a text.
+ *
+ * This waits for memory, not for arithmetic. A core fetches half as much again from several distant
+ * places at once as from one, so the kernels read the matrix as several streams. */
+#ifndef CPU_MATVEC_H
+#define CPU_MATVEC_H
+
+#include "cpu/crew.h"
+#include "cpu/variant.h"
+
+/* out = row matrix + bias. Neither size is 0, and one of the matrix's steps is 1. */
+typedef struct {
+    int64_t depth, columns, depth_step, column_step;
+} cpu_matvec;
+
+size_t cpu_matvec_room(const cpu_matvec *matvec, int workers);
+/* `bias` may be NULL. `out` overlaps nothing. */
+void cpu_matvec_run(const cpu_crew *crew, const cpu_matvec *matvec, const float *row,
+                    const float *matrix, const float *bias, float *out);
+
+/* ---- Between matvec.c and its variants ---- */
+
+enum {
+    MATVEC_STREAMS = 4
+};
+
+typedef struct {
+    cpu_matvec sizes;
+    const float *row, *matrix, *bias;
+    float *out;
+    int64_t parts;   /* of the depth, for add_scaled_rows */
+    float *partials; /* the sums of each part but the first */
+} matvec_job;
+
+/* For a depth_step of 1. Piece i is column i of each stream. */
+CPU_DECLARE(cpu_work, dot_columns);
+/* For a column_step of 1. Piece i is part i. */
+CPU_DECLARE(cpu_work, add_scaled_rows);
+
+#endif
