@@ -31,9 +31,9 @@ TCH_API tch_checkpoint *tch_checkpoint_new(tch_scope *s);
  * @param s     Scope that receives an error.
  * @param c     The checkpoint.
  * @param name  Its name in the file: new, with no dot, and not "random".
- * @param part  A module, optimizer, scheduler, scaler, loader or generator; or for the program's
- *              own data a tensor, which is restored in place, or a state, to which what was saved
- *              is added. The checkpoint keeps it alive.
+ * @param part  A module, model, optimizer, scheduler, scaler, loader or generator; or for the
+ *              program's own data a tensor, which is restored in place, or a state, to which what
+ *              was saved is added. The checkpoint keeps it alive.
  * @return The scope's status.
  * @since 0.1
  */

@@ -185,6 +185,27 @@ TCH_API tch_state *tch_model_named_parameters(tch_scope *s, tch_model *m);
 TCH_API tch_state *tch_model_named_buffers(tch_scope *s, tch_model *m);
 
 /**
+ * Get a model's weights, like Python's `state_dict`.
+ *
+ * @param s  Scope that owns the result.
+ * @param m  The model.
+ * @return Its parameters and then its buffers, sharing their memory and needing no gradient.
+ * @since 0.1
+ */
+TCH_API tch_state *tch_model_state(tch_scope *s, tch_model *m);
+
+/**
+ * Copy weights into a model, as tch_module_load_state() does into a module.
+ *
+ * @param s      Scope that receives an error, which lists every name that does not fit.
+ * @param m      The model, which is unchanged after an error.
+ * @param state  The names of tch_model_state(), with the same shapes.
+ * @return The scope's status.
+ * @since 0.1
+ */
+TCH_API tch_status tch_model_load_state(tch_scope *s, tch_model *m, const tch_state *state);
+
+/**
  * Get the names of all modules inside a model, such as "layer1" and "layer1.0".
  *
  * @param s  Scope that owns the result.

@@ -385,6 +385,26 @@ TCH_API bool tch_value_dict_has(tch_scope *s, const tch_value *v, const tch_valu
 TCH_API tch_value *tch_value_dict_get(tch_scope *s, const tch_value *v, const tch_value *key);
 
 /**
+ * Make a `Dict[str, Tensor]`.
+ *
+ * @param s      Scope that owns the result.
+ * @param state  The names and the tensors, which are shared. Metadata is left out.
+ * @return The value.
+ * @since 0.1
+ */
+TCH_API tch_value *tch_value_from_state(tch_scope *s, const tch_state *state);
+
+/**
+ * Get a dict of tensors as a state, to look them up by name or to save them.
+ *
+ * @param s  Scope that owns the result.
+ * @param v  A dict from strings to tensors. An item that is None is left out.
+ * @return A new state, which shares the tensors.
+ * @since 0.1
+ */
+TCH_API tch_state *tch_value_to_state(tch_scope *s, const tch_value *v);
+
+/**
  * Get a member of an enum.
  *
  * @param s       Scope that owns the result.

@@ -2,6 +2,7 @@
 #include <torchc/checkpoint.h>
 
 #include <torchc/io.h>
+#include <torchc/model.h>
 #include <torchc/module.h>
 #include <torchc/ops/creation.h>
 #include <torchc/ops/shape.h>
@@ -31,13 +32,18 @@ struct tch_checkpoint {
 
 /* ---- The parts that have no visitor of their own ---- */
 
-static void visit_module(const archive *a, void *object)
+static void visit_network(const archive *a, void *object)
 {
+    bool is_model = handle_is(object, HANDLE_MODEL);
     if (a->pass == ARCHIVE_RESTORE) {
-        tch_module_load_state(a->s, object, tch_state_select(a->s, a->state, a->prefix));
+        tch_state *saved = tch_state_select(a->s, a->state, a->prefix);
+        if (is_model)
+            tch_model_load_state(a->s, object, saved);
+        else
+            tch_module_load_state(a->s, object, saved);
         return;
     }
-    tch_state *weights = tch_module_state(a->s, object);
+    tch_state *weights = is_model ? tch_model_state(a->s, object) : tch_module_state(a->s, object);
     tch_strings names = tch_state_names(a->s, weights);
     tch_tensors tensors = tch_state_tensors(a->s, weights);
     for (size_t i = 0; i < tensors.count; i++)
@@ -47,8 +53,9 @@ static void visit_module(const archive *a, void *object)
     tch_strings saved = tch_state_names(a->s, tch_state_select(a->s, a->state, a->prefix));
     for (size_t i = 0; i < saved.count && scope_ok(a->s); i++) {
         if (!tch_state_has(a->s, weights, saved.data[i]))
-            scope_fail(a->s, TCH_ERR_ARGUMENT, "the module has no place for the saved '%s%s'",
-                       a->prefix, archive_printable(a, saved.data[i]));
+            scope_fail(a->s, TCH_ERR_ARGUMENT, "the %s has no place for the saved '%s%s'",
+                       is_model ? "model" : "module", a->prefix,
+                       archive_printable(a, saved.data[i]));
     }
 }
 
@@ -81,10 +88,11 @@ static void visit_state(const archive *a, void *object)
 }
 
 static archive_visitor *const visitors[HANDLE_KIND_COUNT + 1] = {
-    [HANDLE_MODULE] = visit_module,       [HANDLE_OPTIMIZER] = optimizer_visit,
-    [HANDLE_SCHEDULER] = scheduler_visit, [HANDLE_SCALER] = scaler_visit,
-    [HANDLE_LOADER] = loader_visit,       [HANDLE_GENERATOR] = visit_generator,
-    [HANDLE_TENSOR] = visit_tensor,       [HANDLE_STATE] = visit_state,
+    [HANDLE_MODULE] = visit_network,      [HANDLE_MODEL] = visit_network,
+    [HANDLE_OPTIMIZER] = optimizer_visit, [HANDLE_SCHEDULER] = scheduler_visit,
+    [HANDLE_SCALER] = scaler_visit,       [HANDLE_LOADER] = loader_visit,
+    [HANDLE_GENERATOR] = visit_generator, [HANDLE_TENSOR] = visit_tensor,
+    [HANDLE_STATE] = visit_state,
 };
 
 /* ---- The whole ---- */
@@ -164,8 +172,8 @@ tch_status tch_checkpoint_add(tch_scope *s, tch_checkpoint *c, const char *name,
     if (!enter_with_checkpoint(s, c) || !check_name(s, c, name) ||
         !scope_check_pointer(s, part, "part") ||
         !scope_require(s, visitors[handle_kind_of(part)] != NULL, TCH_ERR_TYPE,
-                       "argument 'part' must be a module, optimizer, scheduler, scaler, loader, "
-                       "generator, tensor or state, not %s",
+                       "argument 'part' must be a module, model, optimizer, scheduler, scaler, "
+                       "loader, generator, tensor or state, not %s",
                        tch_handle_kind(part)))
         return scope_outcome(s);
     named_part *parts = reallocarray(c->parts, c->count + 1, sizeof *parts);

@@ -27,13 +27,7 @@ static tch_value *parts_of(tch_scope *local, tch_model *m, bridge_model_part par
 static tch_state *named_tensors(tch_scope *s, tch_model *m, bridge_model_part part)
 {
     SCOPE_LOCAL(local, s);
-    tch_value *dict = parts_of(local, m, part);
-    tch_strings names = model_names_in(local, dict);
-    tch_values tensors = tch_value_dict_items(local, dict);
-    tch_state *state = tch_state_new(local);
-    for (size_t i = 0; i < names.count; i++)
-        tch_state_set(local, state, names.data[i], tch_value_to_tensor(local, tensors.data[i]));
-    return scope_ok(local) ? scope_share(s, state) : NULL;
+    return scope_share(s, tch_value_to_state(local, parts_of(local, m, part)));
 }
 
 tch_state *tch_model_named_parameters(tch_scope *s, tch_model *m)

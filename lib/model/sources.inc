@@ -8,4 +8,6 @@ lib_libtorchc_la_SOURCES += \
 	lib/model/model.c \
 	lib/model/model.h \
 	lib/model/parts.c \
-	lib/model/save.c
+	lib/model/save.c \
+	lib/model/weights.c \
+	lib/model/weights.h

@@ -1,4 +1,5 @@
 /* Dicts. */
+#include "tensor/state.h"
 #include "value/value.h"
 
 tch_value *tch_value_dict(tch_scope *s, tch_values keys, tch_values items)
@@ -71,4 +72,38 @@ tch_value *tch_value_dict_get(tch_scope *s, const tch_value *v, const tch_value 
             scope_fail(local, TCH_ERR_ARGUMENT, "the dict has no key %s", text);
     }
     return NULL;
+}
+
+tch_value *tch_value_from_state(tch_scope *s, const tch_state *state)
+{
+    if (!scope_enter(s) || !state_check(s, state, "state"))
+        return NULL;
+    SCOPE_LOCAL(local, s);
+    size_t count = state->count;
+    tch_value **keys = scope_reserve(local, 2 * count, sizeof(void *));
+    if (keys == NULL)
+        return NULL;
+    tch_value **items = keys + count;
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = tch_value_from_string(local, state->names[i]);
+        items[i] = tch_value_from_tensor(local, state->tensors[i]);
+    }
+    return scope_share(
+        s, tch_value_dict(local, (tch_values){keys, count}, (tch_values){items, count}));
+}
+
+tch_state *tch_value_to_state(tch_scope *s, const tch_value *v)
+{
+    if (!dict_enter(s, v))
+        return NULL;
+    SCOPE_LOCAL(local, s);
+    tch_values keys = read_column(local, v, true);
+    tch_values items = read_column(local, v, false);
+    tch_state *state = tch_state_new(local);
+    for (size_t i = 0; i < items.count && scope_ok(local); i++) {
+        const char *name = tch_value_to_string(local, keys.data[i]);
+        if (tch_value_kind_of(local, items.data[i]) != TCH_VALUE_NONE)
+            tch_state_set(local, state, name, tch_value_to_tensor(local, items.data[i]));
+    }
+    return scope_ok(local) ? scope_share(s, state) : NULL;
 }

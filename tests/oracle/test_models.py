@@ -39,6 +39,21 @@ class Values(ModelCase):
         ours = self.call("simple", *arguments, text="é", x=3)
         assert_same(self.c.python(ours), self.theirs.simple(*arguments, text="é", x=3.0))
 
+    def test_states_are_dicts_of_tensors(self):
+        c, result = self.c, self.call("split", self.x, self.x)
+        expected, state = self.theirs.split(self.x, self.x), c.value_to_state(result)
+        assert_same(self.state_dict(state), expected)
+        assert_same(c.python(c.value_from_state(state)), expected)
+        self.assertEqual(c.state_names(c.value_to_state({"a": None, "b": self.x})), ["b"])
+        count = c.model_compile("def forward(self, d: Dict[str, Tensor]):\n  return len(d)")
+        for given, size in ((state, 2), (c.state_new(), 0)):
+            self.assertEqual(
+                c.python(c.model_call(count, "forward", [c.value_from_state(given)])), size
+            )
+        for wrong in ({1: self.x}, {"a": 1}, [self.x]):
+            with self.fails("TYPE", "tch_value_to_state"):
+                c.value_to_state(wrong)
+
     def test_containers(self):
         arguments = ({"b": [self.x, self.x], "a": [self.x]}, (1, None), "word", [])
         assert_same(self.c.python(self.call("nested", *arguments)), self.theirs.nested(*arguments))
@@ -148,6 +163,26 @@ class Changes(ModelCase):
         assert_same(self.get("inner.norm.running_mean"), self.theirs.inner.norm.running_mean)
         with self.fails("ARGUMENT", "eval mode"):
             c.model_freeze(self.model, [])
+
+    def test_weights_load_strictly_and_from_a_checkpoint(self):
+        c, other = self.c, Net().eval()
+        torch.testing.assert_close(
+            self.state_dict(c.model_state(self.model)), self.theirs.state_dict()
+        )
+        checkpoint, path = c.checkpoint_new(), self.folder / "run.safetensors"
+        c.checkpoint_add(checkpoint, "net", self.model)
+        c.checkpoint_save(checkpoint, path)
+
+        c.model_set_requires_grad(self.model, True)
+        weights = other.state_dict()
+        with self.fails("ARGUMENT", r"fit the model:.*wrong shape: offset .*unexpected: extra"):
+            wrong = weights | {"offset": self.x, "extra": self.x}
+            c.model_load_state(self.model, c.value_to_state(wrong))
+        assert_same(c.model_forward(self.model, self.x), self.theirs(self.x), **ROUNDING)
+        c.model_load_state(self.model, c.value_to_state(weights))
+        assert_same(c.model_forward(self.model, self.x), other(self.x), **ROUNDING)
+        c.checkpoint_load(checkpoint, path)
+        assert_same(c.model_forward(self.model, self.x), self.theirs(self.x), **ROUNDING)
 
     def test_conversion_leaves_integers(self):
         self.c.model_to_dtype(self.model, torch.float64)
