@@ -29,3 +29,5 @@ include bench/Makefile.inc
 include doc/Makefile.inc
 include abi/Makefile.inc
 include packaging/Makefile.inc
+include lib/mpi/Makefile.inc
+include tests/mpi/Makefile.inc

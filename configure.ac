@@ -34,6 +34,7 @@ PKG_INSTALLDIR
 TORCHC_COMPILER
 TORCHC_LIBTORCH
 TORCHC_FORMATS
+TORCHC_MPI
 
 # A release tarball holds what the generator writes.
 AM_PATH_PYTHON([3.9], [], [PYTHON=:])
@@ -58,6 +59,8 @@ AC_CONFIG_FILES([
     include/torchc/version.h
     packaging/cmake/torchc-config.cmake
     packaging/cmake/torchc-config-version.cmake
+    pkgconfig/torchc-mpi.pc
+    pkgconfig/torchc-mpi-uninstalled.pc
     pkgconfig/torchc.pc
     pkgconfig/torchc-uninstalled.pc
 ])
@@ -70,6 +73,8 @@ AC_MSG_RESULT([
     libtorch        $LIBTORCH_VERSION in $LIBTORCH_LIBDIR
     bridge          $CXX $LIBTORCH_CXXFLAGS
     CUDA            $libtorch_cuda
+    MPI             $have_mpi
+    NCCL            $have_nccl
     unit tests      $have_check
     PyTorch tests   ${TORCH_PYTHON:-no: they need PyTorch $LIBTORCH_VERSION and NumPy in a Python}
     make doc        $have_doxygen

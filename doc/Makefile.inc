@@ -20,13 +20,17 @@ EXTRA_DIST += $(manual) doc/layout.xml doc/reference.dox doc/style.css
 
 # Section 3 is generated, and has too many pages to list.
 section3dir = $(mandir)/man3
+section3_pages = man3/*.3
+if HAVE_MPI
+section3_pages += mpi/man3/*.3
+endif
 
 install-data-local:
 	$(MKDIR_P) '$(DESTDIR)$(section3dir)'
-	cd $(srcdir)/generated/man3 && $(INSTALL_DATA) *.3 '$(DESTDIR)$(section3dir)'
+	cd $(srcdir)/generated && $(INSTALL_DATA) $(section3_pages) '$(DESTDIR)$(section3dir)'
 
 uninstall-local:
-	pages=`ls $(srcdir)/generated/man3` && \
+	pages=`cd $(srcdir)/generated && ls $(section3_pages) | sed 's|.*/||'` && \
 	if test -d '$(DESTDIR)$(section3dir)'; then cd '$(DESTDIR)$(section3dir)' && rm -f $$pages; fi
 
 .PHONY: doc

@@ -57,14 +57,15 @@ dist_pkgdata_DATA = generated/api.json
 
 declaring_headers = $(pkginclude_HEADERS) include/torchc/version.h.in
 
-$(srcdir)/generated/stamp: lib/ops/operators.tsv $(generator) $(declaring_headers)
+$(srcdir)/generated/stamp: lib/ops/operators.tsv $(generator) $(declaring_headers) \
+		include/torchc/mpi.h
 	$(AM_V_GEN)cd $(srcdir) && PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=lib/ops \
-	    $(PYTHON) -m opgen.generate generated $(declaring_headers)
+	    $(PYTHON) -m opgen.generate --mpi include/torchc/mpi.h generated $(declaring_headers)
 	@touch $@
 
 BUILT_SOURCES += $(srcdir)/generated/stamp
 EXTRA_DIST += lib/ops/operators.tsv $(generator) generated/stamp generated/libtorchc.map \
-	generated/facts.txt generated/man3
+	generated/facts.txt generated/man3 generated/mpi
 
 maintainer-clean-local:
 	rm -rf $(srcdir)/generated

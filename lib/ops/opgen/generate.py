@@ -26,30 +26,41 @@ def generate(rows: Sequence[Row], hand_written: Sequence[str]) -> dict[str, str]
         files[f"ops/{topic.name}.c"] = wrappers.source(topic.name, members)
 
     public = [*hand_written, *(text for path, text in files.items() if path.endswith(".h"))]
-    interface = declarations.read(public)
-    files["libtorchc.map"] = exports.version_script(interface)
     marked = {path: _NOTICE + text for path, text in files.items()}
-    pages = {f"man3/{name}.3": text for name, text in manpages.pages(interface, rows).items()}
-    data = {
+    return {**marked, **describe(public, rows, manpages.Library("torchc.h", "torchc"))}
+
+
+def describe(
+    public: Sequence[str], rows: Sequence[Row], library: manpages.Library
+) -> dict[str, str]:
+    """The files that follow from the text of a library's headers."""
+    interface = declarations.read(public)
+    pages = manpages.pages(interface, rows, library)
+    return {
+        f"lib{library.package}.map": _NOTICE + exports.version_script(interface),
         "api.json": exports.api_json(interface, rows),
         "facts.txt": exports.frozen_facts(interface),
+        **{f"man3/{name}.3": text for name, text in pages.items()},
     }
-    return {**marked, **pages, **data}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", type=Path, help="the folder to write to")
     parser.add_argument("headers", type=Path, nargs="+", help="the hand-written public headers")
+    parser.add_argument("--mpi", type=Path, required=True, help="the header of libtorchc-mpi")
     options = parser.parse_args()
     try:
         files = generate(table.read(), [path.read_text("utf-8") for path in options.headers])
+        library = manpages.Library(options.mpi.name, "torchc-mpi")
+        for name, text in describe([options.mpi.read_text("utf-8")], [], library).items():
+            files[f"mpi/{name}"] = text
     except ValueError as error:
         print(f"opgen: {error}", file=sys.stderr)
         return 1
     # The whole folder is installed, so a renamed function's page must go.
-    for path in options.output.glob("man3/*"):
-        if f"man3/{path.name}" not in files:
+    for path in options.output.glob("**/man3/*"):
+        if path.relative_to(options.output).as_posix() not in files:
             path.unlink()
     for name, text in files.items():
         path = options.output / name

@@ -13,8 +13,19 @@ from .declarations import Description, Function, Interface
 from .table import Row
 
 _WIDTH = 71  # what man's indent leaves of 80 columns
-_INCLUDE = ".B #include <torchc/torchc.h>\n"
-_LINKING = ".PP\nCompile and link with " + roff.bold("pkg-config --cflags --libs torchc") + ".\n"
+
+
+@dataclass(frozen=True)
+class Library:
+    """What a program includes, and what it asks pkg-config for."""
+
+    header: str
+    package: str
+
+    def synopsis(self, declarations: str = "") -> str:
+        command = roff.bold(f"pkg-config --cflags --libs {self.package}")
+        include = f".B #include <torchc/{self.header}>\n"
+        return f".nf\n{include}{declarations}.fi\n.PP\nCompile and link with {command}.\n"
 
 
 @dataclass(frozen=True)
@@ -85,9 +96,9 @@ def _page(names: Sequence[str], summary: str, sections: dict[str, str], see: Seq
     )
 
 
-def _function_page(family: Sequence[Function], interface: Interface) -> str:
+def _function_page(family: Sequence[Function], interface: Interface, library: Library) -> str:
     first = family[0]
-    sections = {"SYNOPSIS": f".nf\n{_INCLUDE}{''.join(map(_synopsis, family))}.fi\n{_LINKING}"}
+    sections = {"SYNOPSIS": library.synopsis("".join(map(_synopsis, family)))}
     comments = [_Comment.of(function) for function in family]
     if len(family) == 1:
         sections["DESCRIPTION"] = comments[0].description()
@@ -111,7 +122,9 @@ def _function_page(family: Sequence[Function], interface: Interface) -> str:
     )
 
 
-def _group_page(group: str, interface: Interface, leaders: Sequence[Function]) -> str:
+def _group_page(
+    group: str, interface: Interface, leaders: Sequence[Function], library: Library
+) -> str:
     entries = {e.name: _described(e, interface) for e in interface.descriptions if e.group == group}
     callbacks = (
         roff.subsection(
@@ -129,7 +142,7 @@ def _group_page(group: str, interface: Interface, leaders: Sequence[Function]) -
         if function.group == group
     )
     sections = {
-        "SYNOPSIS": _INCLUDE + _LINKING,
+        "SYNOPSIS": library.synopsis(),
         "DESCRIPTION": roff.paragraphs(interface.groups[group].doc),
         "TYPES": "".join(text for name, text in entries.items() if name.startswith("tch_")),
         "CALLBACKS": "".join(callbacks),
@@ -140,7 +153,7 @@ def _group_page(group: str, interface: Interface, leaders: Sequence[Function]) -
     return _page([f"torchc_{group}"], interface.groups[group].title, sections, inner)
 
 
-def pages(interface: Interface, rows: Sequence[Row]) -> dict[str, str]:
+def pages(interface: Interface, rows: Sequence[Row], library: Library) -> dict[str, str]:
     """The text of each page, by its name. An operator's overloads share the first one's."""
     operators = {
         f.name: f"aten::{row.schema.name.rstrip('_')}" for row in rows for f in row.functions()
@@ -152,9 +165,9 @@ def pages(interface: Interface, rows: Sequence[Row]) -> dict[str, str]:
     texts = {}
     for family in families.values():
         family.sort(key=lambda function: function.name)
-        texts[family[0].name] = _function_page(family, interface)
+        texts[family[0].name] = _function_page(family, interface, library)
         texts.update((other.name, f".so man3/{family[0].name}.3\n") for other in family[1:])
     leaders = [family[0] for family in families.values()]
     for group in interface.groups:
-        texts[f"torchc_{group}"] = _group_page(group, interface, leaders)
+        texts[f"torchc_{group}"] = _group_page(group, interface, leaders, library)
     return texts

@@ -1,0 +1,19 @@
+# Under mpirun: results against PyTorch's on two ranks, and all else in C on three.
+if HAVE_MPI
+check_PROGRAMS += tests/mpi/ranks
+TESTS += tests/mpi/ranks.test
+endif
+AM_TESTS_ENVIRONMENT += export MPIRUN='$(MPIRUN)';
+
+tests_mpi_ranks_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+tests_mpi_ranks_LDADD = $(MPI_LDADD) $(MPI_LIBS) -lpthread
+tests_mpi_ranks_SOURCES = \
+	tests/mpi/checkpoint.c \
+	tests/mpi/collectives.c \
+	tests/mpi/endings.c \
+	tests/mpi/failures.c \
+	tests/mpi/support.c \
+	tests/mpi/support.h \
+	tests/mpi/training.c
+
+EXTRA_DIST += tests/mpi/launch tests/mpi/oracle.py tests/mpi/ranks.test

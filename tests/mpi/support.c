@@ -1,0 +1,99 @@
+/* Usage: ranks all FOLDER, or ranks ENDING. The first prints a line for each test. */
+#include "support.h"
+
+enum {
+    MOST_TESTS = 64
+};
+
+tch_scope *s;
+tch_mpi_comm *world;
+int rank;
+const char *folder;
+size_t bytes_sent;
+bool may_leak;
+
+static struct {
+    const char *name;
+    void (*run)(void);
+} tests[MOST_TESTS];
+static size_t test_count;
+static int failures;
+
+/* MPI's profiling interface. */
+int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+              MPI_Request *request)
+{
+    bytes_sent += (size_t)count;
+    return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
+}
+
+void add_test(const char *name, void (*test)(void))
+{
+    if (test_count == MOST_TESTS)
+        abort();
+    tests[test_count].name = name;
+    tests[test_count++].run = test;
+}
+
+void expect_at(const char *file, int line, bool condition, const char *text)
+{
+    if (condition)
+        return;
+    failures++;
+    printf("# %s:%d: rank %d expected %s; its scope has %s \"%s\"\n", file, line, rank, text,
+           tch_status_name(tch_scope_status(s)), tch_scope_message(s));
+}
+
+void expect_error_at(const char *file, int line, tch_status status, const char *text)
+{
+    expect_at(file, line, tch_scope_status(s) == status && strstr(tch_scope_message(s), text),
+              text);
+    tch_scope_clear_error(s);
+}
+
+bool are_close(tch_tensor *a, tch_tensor *b, double distance)
+{
+    return tch_is_same_size(s, a, b) && tch_tensor_dtype(s, a) == tch_tensor_dtype(s, b) &&
+           tch_allclose_with(s, a, b, 0, distance, false);
+}
+
+void start_again(void)
+{
+    tch_mpi_options options = TCH_MPI_OPTIONS_INIT;
+    options.timeout = 100;
+    world = tch_mpi_world(s, &options);
+}
+
+static void run(size_t number)
+{
+    int64_t handles = tch_memory_total_count();
+    failures = 0;
+    may_leak = false;
+    s = tch_scope_open(NULL);
+    tch_manual_seed(s, 1);
+    start_again();
+    tests[number].run();
+    expect(tch_scope_status(s) == TCH_OK);
+    tch_scope_close(s);
+    s = NULL;
+    expect(may_leak || tch_memory_total_count() == handles);
+    MPI_Allreduce(MPI_IN_PLACE, &failures, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    if (rank == 0)
+        printf("%s %s\n", failures == 0 ? "passed" : "failed", tests[number].name);
+    fflush(stdout);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2)
+        return run_ending(argv[1]);
+    int level = 0;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &level);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    folder = argv[2];
+    for (size_t i = 0; i < test_count; i++) {
+        if (strcmp(argv[1], "all") == 0 || strcmp(argv[1], tests[i].name) == 0)
+            run(i);
+    }
+    return MPI_Finalize();
+}
