@@ -26,7 +26,7 @@ TCH_BEGIN_DECLS
 
 /** A group of processes, each with a rank. */
 typedef struct tch_mpi_comm tch_mpi_comm;
-/** A module that has a copy on every rank. */
+/** A module or a model that has a copy on every rank. */
 typedef struct tch_mpi_replica tch_mpi_replica;
 
 /** The most dimensions that a tensor may have to go between ranks. */
@@ -260,6 +260,19 @@ TCH_API void tch_mpi_replica_options_init(tch_mpi_replica_options *options, size
  */
 TCH_API tch_mpi_replica *tch_mpi_replicate(tch_scope *s, tch_mpi_comm *comm, tch_module *m,
                                            const tch_mpi_replica_options *options);
+
+/**
+ * The same as tch_mpi_replicate(), for a TorchScript model.
+ *
+ * @param s        Scope that owns the result.
+ * @param comm     The communicator.
+ * @param m        The model. Its parameters are trained only after tch_model_set_requires_grad().
+ * @param options  Options, or NULL.
+ * @return The replica, which keeps @p comm and @p m alive.
+ * @since 0.1
+ */
+TCH_API tch_mpi_replica *tch_mpi_replicate_model(tch_scope *s, tch_mpi_comm *comm, tch_model *m,
+                                                 const tch_mpi_replica_options *options);
 
 /**
  * Run a backward pass, and give every rank the mean of all ranks' gradients.

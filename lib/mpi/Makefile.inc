@@ -34,6 +34,8 @@ lib_libtorchc_mpi_la_SOURCES = \
 	lib/mpi/meeting.c \
 	lib/mpi/meeting.h \
 	lib/mpi/nccl.h \
+	lib/mpi/network.c \
+	lib/mpi/network.h \
 	lib/mpi/reduce.c \
 	lib/mpi/reduce.h \
 	lib/mpi/replica.c \

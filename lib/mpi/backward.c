@@ -1,6 +1,7 @@
 /* A backward pass whose gradients are averaged, bucket by bucket, while it still runs. */
 #include "mpi/bucket.h"
 #include "mpi/nccl.h"
+#include "mpi/network.h"
 #include "mpi/replica.h"
 #include "mpi/runtime.h"
 
@@ -124,7 +125,7 @@ static uint64_t fingerprint(const mpi_call *call, const replica_state *r, bucket
 {
     /* Which parameters are trained, and how they and the buffers are to be sent. */
     uint64_t hash = buffers.count;
-    tch_tensors all = tch_module_parameters(call->s, r->module);
+    tch_tensors all = network_parameters(call->s, r->network);
     for (size_t i = 0; i < all.count; i++) {
         int64_t facts[] = {(int64_t)hash, tch_tensor_numel(call->s, all.data[i]),
                            tch_tensor_requires_grad(call->s, all.data[i])};
@@ -286,7 +287,7 @@ int64_t tch_mpi_backward(tch_scope *s, tch_mpi_replica *replica, tch_tensor *los
         return 0;
     tch_scope_set_inference(call->s, false);
     tch_tensors buffers =
-        r->options.sync_buffers ? dense_buffers(call, r->module) : TCH_EMPTY(tch_tensors);
+        r->options.sync_buffers ? network_buffers(call->s, r->network) : TCH_EMPTY(tch_tensors);
     int64_t total = agree(&a, examples, fingerprint(call, r, a.buckets, buffers));
     if (total > 0 && examples > 0 && loss != tch_tensor_none())
         run_backward(&a, r, loss);

@@ -16,6 +16,12 @@ enum {
     METADATA_MARK = 'm'
 };
 
+/* Plans must distrust weights whose address has been taken, so it is taken of a copy. */
+static tch_tensor *copy_on_cpu(tch_scope *s, tch_tensor *t)
+{
+    return tch_clone(s, tch_tensor_to_device(s, t, "cpu"));
+}
+
 /* ---- Moving a state ---- */
 
 static tch_tensor *move_tensor(const mpi_call *call, tch_tensor *t, int from, int to)
@@ -59,9 +65,7 @@ static tch_state *move_state(const mpi_call *call, const tch_state *state, int f
             if (!is_sender)
                 tch_state_set_string(step->s, moved, name, entry);
         } else if (is_sender) {
-            move_tensor(step,
-                        tch_tensor_to_device(step->s, tch_state_get(step->s, state, name), "cpu"),
-                        from, to);
+            move_tensor(step, copy_on_cpu(step->s, tch_state_get(step->s, state, name)), from, to);
         } else {
             tch_state_set(step->s, moved, name, move_tensor(step, NULL, from, to));
         }
@@ -81,8 +85,8 @@ static const char *part_of(tch_scope *s, const char *name)
 static bool has_same_bytes(tch_scope *outer, tch_tensor *a, tch_tensor *b)
 {
     TCH_SCOPE(s, outer);
-    a = flatten_plainly(s, tch_tensor_to_device(s, a, "cpu"));
-    b = flatten_plainly(s, tch_tensor_to_device(s, b, "cpu"));
+    a = flatten_plainly(s, copy_on_cpu(s, a));
+    b = flatten_plainly(s, b);
     size_t bytes = (size_t)tch_tensor_numel(s, a) * tch_dtype_size(tch_tensor_dtype(s, a));
     tch_pointer *first = tch_pointer_from_tensor(s, a);
     tch_pointer *second = tch_pointer_from_tensor(s, b);

@@ -2,9 +2,7 @@
 
 #include "base/options.h"
 #include "mpi/bucket.h"
-#include "mpi/collectives.h"
-#include "mpi/meeting.h"
-#include "mpi/text.h"
+#include "mpi/network.h"
 
 enum {
     BUCKET_BYTES_FOR_EACH_RANK = 256 << 10
@@ -64,7 +62,7 @@ static bool add_hooks(const mpi_call *call, replica_state *r, tch_tensors traine
 
 bool replica_watch(const mpi_call *call, replica_state *r)
 {
-    tch_tensors all = tch_module_parameters(call->s, r->module);
+    tch_tensors all = network_parameters(call->s, r->network);
     tch_tensor **trained = reserve(call->s, all.count, sizeof(tch_tensor *));
     size_t count = 0;
     bool is_unchanged = true;
@@ -81,96 +79,33 @@ bool replica_watch(const mpi_call *call, replica_state *r)
     return add_hooks(call, r, (tch_tensors){trained, count});
 }
 
-/* ---- Comparing the ranks' modules ---- */
-
-static void describe_tensors(tch_scope *s, text_writer *w, const char *kind, const tch_state *state)
-{
-    tch_strings names = tch_state_names(s, state);
-    tch_tensors tensors = tch_state_tensors(s, state);
-    for (size_t i = 0; i < tensors.count; i++) {
-        tch_tensor *t = tensors.data[i];
-        text_add(w, "a %s '%s' of %s", kind, names.data[i],
-                 describe_tensor(s, tch_tensor_dtype(s, t), tch_tensor_shape(s, t)));
-    }
-}
-
-static tch_tensor *describe_module(const mpi_call *call, tch_module *m)
-{
-    tch_scope *s = call->s;
-    text_writer w;
-    if (!text_begin(call, &w))
-        return NULL;
-    describe_tensors(s, &w, "parameter", tch_module_named_parameters(s, m));
-    describe_tensors(s, &w, "buffer", tch_module_named_buffers(s, m));
-    tch_strings paths = tch_module_paths(s, m);
-    tch_modules layers = tch_module_modules(s, m);
-    for (size_t i = 0; i < layers.count; i++)
-        text_add(&w, "a %s at '%s'", tch_module_name(s, layers.data[i]), paths.data[i]);
-    return text_finish(call, &w);
-}
-
-static const char *or_nothing(const char *description)
-{
-    return description[0] != '\0' ? description : "nothing more";
-}
-
-static bool check_same_module(const mpi_call *outer, tch_module *m)
-{
-    MPI_STEP(call, outer);
-    tch_tensor *description = describe_module(call, m);
-    const char *theirs = text_first(call->s, broadcast(call, description, 0, "cpu"));
-    const char *ours = text_first(call->s, description);
-    while (ours[0] != '\0' && strcmp(ours, theirs) == 0) {
-        ours = text_next(ours);
-        theirs = text_next(theirs);
-    }
-    if (strcmp(ours, theirs) != 0)
-        call_fail_everywhere(call, TCH_ERR_ARGUMENT,
-                             "the modules differ: rank 0 has %s where rank %d has %s",
-                             or_nothing(theirs), call->c->rank, or_nothing(ours));
-    return wait_for_all(call);
-}
-
 /* ---- The handle ---- */
-
-tch_tensors dense_buffers(const mpi_call *call, tch_module *m)
-{
-    tch_tensors all = tch_state_tensors(call->s, tch_module_named_buffers(call->s, m));
-    tch_tensor **dense = reserve(call->s, all.count, sizeof(tch_tensor *));
-    size_t count = 0;
-    for (size_t i = 0; dense != NULL && i < all.count; i++) {
-        if (tch_tensor_layout(call->s, all.data[i]) == TCH_LAYOUT_STRIDED)
-            dense[count++] = all.data[i];
-    }
-    return (tch_tensors){dense, count};
-}
 
 static void destroy(void *object)
 {
     replica_state *r = object;
     remove_hooks(r);
     tch_scope_close(r->hook_owner);
-    tch_release(r->module);
+    tch_release(r->network);
     tch_release(r->comm);
     pthread_mutex_destroy(&r->lock);
     free(r);
 }
 
-tch_mpi_replica *tch_mpi_replicate(tch_scope *s, tch_mpi_comm *comm, tch_module *m,
-                                   const tch_mpi_replica_options *options)
+static tch_mpi_replica *replicate(const mpi_call *call, tch_mpi_comm *comm, void *m,
+                                  const char *kind, const tch_mpi_replica_options *options)
 {
-    MPI_CALL(call, s, communicator_of(comm));
     tch_mpi_replica_options chosen = default_options;
-    if (!call_check_comm(call, comm) || !call_check_handle(call, m, "module", "m") ||
+    if (!call_check_comm(call, comm) || !call_check_handle(call, m, kind, "m") ||
         !call_read_options(call, &chosen, options) ||
         !call_require(call, chosen.bucket_bytes >= 0, TCH_ERR_RANGE,
                       "'bucket_bytes' must be at least 0, not %" PRId64, chosen.bucket_bytes) ||
-        !check_same_module(call, m))
+        !network_check_same(call, m))
         return NULL;
     if (chosen.bucket_bytes == 0)
         chosen.bucket_bytes = (int64_t)call->c->size * BUCKET_BYTES_FOR_EACH_RANK;
-    broadcast_into(call, tch_module_parameters(call->s, m), 0);
-    broadcast_into(call, dense_buffers(call, m), 0);
+    broadcast_into(call, network_parameters(call->s, m), 0);
+    broadcast_into(call, network_buffers(call->s, m), 0);
     replica_state *r = call_ok(call) ? malloc(sizeof *r) : NULL;
     if (!call_require(call, r != NULL, TCH_ERR_MEMORY, "out of memory"))
         return NULL;
@@ -180,5 +115,19 @@ tch_mpi_replica *tch_mpi_replicate(tch_scope *s, tch_mpi_comm *comm, tch_module 
                          chosen,
                          .hook_owner = tch_scope_open(NULL),
                          .lock = PTHREAD_MUTEX_INITIALIZER};
-    return tch_handle_new(s, REPLICA_KIND, r, destroy);
+    return tch_handle_new(call->caller, REPLICA_KIND, r, destroy);
+}
+
+tch_mpi_replica *tch_mpi_replicate(tch_scope *s, tch_mpi_comm *comm, tch_module *m,
+                                   const tch_mpi_replica_options *options)
+{
+    MPI_CALL(call, s, communicator_of(comm));
+    return replicate(call, comm, m, "module", options);
+}
+
+tch_mpi_replica *tch_mpi_replicate_model(tch_scope *s, tch_mpi_comm *comm, tch_model *m,
+                                         const tch_mpi_replica_options *options)
+{
+    MPI_CALL(call, s, communicator_of(comm));
+    return replicate(call, comm, m, "model", options);
 }

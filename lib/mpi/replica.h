@@ -1,4 +1,4 @@
-/* A module with a copy on every rank, and the hooks that follow its backward passes. */
+/* A network with a copy on every rank, and the hooks that follow its backward passes. */
 #ifndef MPI_REPLICA_H
 #define MPI_REPLICA_H
 
@@ -13,7 +13,7 @@ typedef struct averaging averaging;
 typedef struct {
     communicator *c;
     tch_mpi_comm *comm;
-    tch_module *module;
+    void *network;
     tch_mpi_replica_options options;
 
     tch_scope *hook_owner;
@@ -24,13 +24,10 @@ typedef struct {
     averaging *averaging; /* NULL outside tch_mpi_backward */
 } replica_state;
 
-/* Brings `trained` and the hooks up to date with the module. */
+/* Brings `trained` and the hooks up to date with the network. */
 bool replica_watch(const mpi_call *call, replica_state *r);
 
 /* The hook of a parameter has been called. False after failing. */
 bool averaging_note(averaging *a, size_t parameter);
-
-/* A sparse buffer, such as a graph, is taken to be a constant. */
-tch_tensors dense_buffers(const mpi_call *call, tch_module *m);
 
 #endif

@@ -129,6 +129,22 @@ def test_training_equals_distributed_data_parallel():
     distributed.destroy_process_group()
 
 
+def test_a_torchscript_model_learns_as_on_whole_batches():
+    torch.manual_seed(RANK)
+    path = f"{sys.argv[1]}/{RANK}.pt"
+    torch.jit.trace(nn.Sequential(nn.Linear(3, 2), nn.Tanh()), torch.ones(3)).save(path)
+    model = c.model_load(path)
+    c.model_set_requires_grad(model, True)
+    replica = c.mpi_replicate_model(world, model, None)
+    torch.manual_seed(0)
+    whole, x = nn.Linear(3, 2), torch.randn(5, 3)
+    whole(x).tanh().mean().backward()
+    part = x.tensor_split(2)[RANK]
+    assert c.mpi_backward(replica, c.model_forward(model, part).mean(), len(part)) == 5
+    for ours, theirs in zip(c.model_parameters(model), whole.parameters(), strict=True):
+        assert_same([ours, ours.grad], [theirs, theirs.grad], **ROUNDING)
+
+
 # An exception ends its rank, and so the other.
 for test_name, test in list(globals().items()):
     if test_name.startswith("test_"):

@@ -134,7 +134,8 @@ TEST(buffers_follow_the_first_rank_with_examples)
 {
     for (int syncs = 0; syncs < 2; syncs++) {
         tch_module *m = tch_nn_batch_norm1d(s, WIDTH, NULL);
-        tch_tensor *mean = tch_fill_scalar_(s, tch_module_buffer(s, m, "running_mean"), TCH_INT(rank));
+        tch_tensor *mean =
+            tch_fill_scalar_(s, tch_module_buffer(s, m, "running_mean"), TCH_INT(rank));
         tch_mpi_replica_options options = TCH_MPI_REPLICA_OPTIONS_INIT;
         options.sync_buffers = syncs;
         tch_mpi_replica *replica = tch_mpi_replicate(s, world, m, &options);
