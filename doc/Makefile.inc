@@ -2,6 +2,7 @@ manual = \
 	doc/abi.md \
 	doc/architecture.md \
 	doc/bindings.md \
+	doc/distributed.md \
 	doc/first_program.md \
 	doc/formats.md \
 	doc/from_javacpp.md \

@@ -17,10 +17,10 @@ fashion_sources = examples/support/fashion.c examples/support/fashion.h
 examples_fashion_cnn_SOURCES = examples/fashion_cnn.c $(fashion_sources)
 
 if HAVE_MPI
-check_PROGRAMS += examples/mpi/fashion_cnn
+check_PROGRAMS += examples/mpi/parallel_cnn
 endif
-examples_mpi_fashion_cnn_SOURCES = examples/mpi/fashion_cnn.c $(fashion_sources)
-examples_mpi_fashion_cnn_LDADD = $(MPI_LDADD)
+examples_mpi_parallel_cnn_SOURCES = examples/mpi/parallel_cnn.c $(fashion_sources)
+examples_mpi_parallel_cnn_LDADD = $(MPI_LDADD)
 
 examples_gpt2_SOURCES = examples/gpt2.c examples/support/tokenizer.c examples/support/tokenizer.h
 

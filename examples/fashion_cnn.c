@@ -3,7 +3,7 @@
  *     cc fashion_cnn.c support/fashion.c $(pkg-config --cflags --libs torchc)
  *     ./a.out CHECKPOINT.safetensors [FOLDER [STEPS]]
  *
- * With STEPS, it stops after that many batches. mpi/fashion_cnn.c is this for many processes.
+ * With STEPS, it stops after that many batches. mpi/parallel_cnn.c is this for many processes.
  */
 #include <signal.h>
 #include <stdio.h>

@@ -14,6 +14,10 @@ EXTRA_DIST += \
 	debian/libtorchc-doc.doc-base \
 	debian/libtorchc-doc.docs \
 	debian/libtorchc-doc.examples \
+	debian/libtorchc-mpi-dev.install \
+	debian/libtorchc-mpi-dev.manpages \
+	debian/libtorchc-mpi0.install \
+	debian/libtorchc-mpi0.symbols \
 	debian/libtorchc0.install \
 	debian/libtorchc0.symbols \
 	debian/not-installed \
@@ -22,6 +26,7 @@ EXTRA_DIST += \
 	debian/source/options \
 	debian/tests/control \
 	debian/tests/first-program \
+	debian/tests/two-ranks \
 	debian/torchc-tools.install \
 	debian/torchc-tools.manpages \
 	packaging/conda/recipe.yaml \

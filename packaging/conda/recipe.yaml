@@ -12,7 +12,7 @@ build:
   script:
     - autoreconf -fi
     - mkdir -p build/conda && cd build/conda
-    - ../../configure --prefix="$PREFIX" --with-libtorch="$PREFIX" PYTHON="$BUILD_PREFIX/bin/python"
+    - ../../configure --prefix="$PREFIX" --with-libtorch="$PREFIX" --without-mpi PYTHON="$BUILD_PREFIX/bin/python"
     - make -j"$CPU_COUNT"
     - make install
     - rm "$PREFIX/lib/libtorchc.la"

@@ -11,6 +11,7 @@ EXTRA_DIST += $(packaging_tests) \
 	tests/clients/c/CMakeLists.txt \
 	tests/clients/c/fit.c \
 	tests/clients/c/meson.build \
+	tests/clients/c/ranks.c \
 	tests/clients/fortran/fit.f90 \
 	tests/clients/python/fit.py \
 	tests/clients/rust/fit.rs \

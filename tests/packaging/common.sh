@@ -3,6 +3,10 @@
 # shellcheck source=tests/scripts/common.sh
 . "${top_srcdir:?}/tests/scripts/common.sh"
 
+has_mpi=false
+[ ! -f "${top_builddir:?}/lib/libtorchc-mpi.la" ] || has_mpi=true
+export has_mpi
+
 # check_with TOOL DESCRIPTION COMMAND...: a test case that is skipped if TOOL is not installed.
 check_with() {
     tool=$1

@@ -1,6 +1,6 @@
 /* ../fashion_cnn.c on many processes, which share each batch. Run it again to resume.
  *
- *     cc fashion_cnn.c ../support/fashion.c $(pkg-config --cflags --libs torchc-mpi)
+ *     cc parallel_cnn.c ../support/fashion.c $(pkg-config --cflags --libs torchc-mpi)
  *     mpirun -n 2 ./a.out CHECKPOINT.safetensors [FOLDER [STEPS]]
  *
  * It saves after each epoch. With STEPS, it saves and stops after that many batches.
@@ -60,7 +60,7 @@ static void show_loss(tch_scope *outer, const run *r)
 
 static run prepare(tch_scope *s, const char *folder)
 {
-    //! [setup]
+    //! [replicate]
     run r = {.world = tch_mpi_world(s, NULL)};
     int rank = tch_mpi_rank(r.world);
     int ranks = tch_mpi_size(r.world);
@@ -72,7 +72,7 @@ static run prepare(tch_scope *s, const char *folder)
     options.sampler = tch_sampler_distributed(s, ranks, rank, NULL);
     int64_t share = ranks > 0 ? (WHOLE_BATCH + ranks - 1) / ranks : 0;
     r.loader = tch_loader_new(s, fashion_load(s, folder, "train"), share, &options);
-    //! [setup]
+    //! [replicate]
     r.optimizer = tch_optim_adamw(s, tch_module_parameters(s, r.net), 0, NULL);
     r.scheduler = tch_lr_one_cycle(s, r.optimizer, TCH_FLOATS(4e-3),
                                    EPOCHS * tch_loader_batch_count(s, r.loader), NULL);
