@@ -47,10 +47,18 @@ static inline void prefetch(const void *data, int64_t bytes)
         __builtin_prefetch((const char *)data + done, 0, 2);
 }
 
+/* Whether two bytes are the UTF-8 of U+0080 to U+009F, which a terminal may obey. */
+static inline bool is_upper_control(unsigned char first, unsigned char second)
+{
+    return first == 0xc2 && second >= 0x80 && second < 0xa0;
+}
+
+/* 2^64 over the golden ratio. It is odd, and its multiples are spread evenly. */
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 static inline uint64_t hash_address(const void *address)
 {
-    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-    return (uintptr_t)address * golden_ratio >> 24;
+    return (uintptr_t)address * GOLDEN_RATIO >> 24;
 }
 
 /* FNV-1a. */

@@ -22,7 +22,7 @@ static size_t *slot_for(const name_index *index, char *const *names, const char 
 {
     /* Names come from files, so the slot depends on an address that their author cannot know. */
     uint64_t hash = hash_bytes(name, strlen(name)) ^ (uintptr_t)index->slots;
-    size_t i = (size_t)(hash * UINT64_C(0x9e3779b97f4a7c15) >> (64 - index->size_log2));
+    size_t i = (size_t)(hash * GOLDEN_RATIO >> (64 - index->size_log2));
     while (index->slots[i] != 0 && strcmp(names[index->slots[i] - 1], name) != 0)
         i = (i + 1) & (((size_t)1 << index->size_log2) - 1);
     return &index->slots[i];

@@ -14,9 +14,9 @@ static void set_callback_modes(tch_scope *local, const tch_loader *l, int64_t nu
 {
     scope_make_host(local);
     local->context.threads = 1;
-    /* libtorch's generator starts from the low half only. An odd step, 2^64 over the golden ratio,
-     * gives 2^32 batches a low half each. */
-    uint64_t seed = l->seed + (uint64_t)number * UINT64_C(0x9e3779b97f4a7c15);
+    /* libtorch's generator starts from the low half only. An odd step gives 2^32 batches a low
+     * half each. */
+    uint64_t seed = l->seed + (uint64_t)number * GOLDEN_RATIO;
     tch_scope_set_generator(local, tch_generator_new(local, seed));
 }
 

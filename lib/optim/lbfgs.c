@@ -4,6 +4,7 @@
 #include <torchc/autograd.h>
 #include <torchc/ops.h>
 
+#include "base/names.h"
 #include "optim/line_search.h"
 #include "optim/update.h"
 
@@ -98,11 +99,10 @@ static void keep_newest(lbfgs_memory *m, size_t count)
 
 static bool append(tch_scope *s, lbfgs_memory *m, secant newest)
 {
-    secant *history = reallocarray(m->history, m->count + 1, sizeof *history);
-    if (!scope_check_memory(s, history))
+    if (!scope_require(s, array_make_room(&m->history, m->count, sizeof *m->history),
+                       TCH_ERR_MEMORY, "out of memory"))
         return false;
-    m->history = history;
-    history[m->count++] = newest;
+    m->history[m->count++] = newest;
     handle_retain(newest.move);
     handle_retain(newest.grad_change);
     return true;

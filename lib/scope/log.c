@@ -9,7 +9,7 @@ static void write_escaped(const char *text, FILE *stream)
 {
     for (const unsigned char *c = (const unsigned char *)text; *c != '\0'; c++) {
         bool is_c0 = (*c < 0x20 && *c != '\n' && *c != '\t') || *c == 0x7f;
-        bool is_c1_in_utf8 = c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0;
+        bool is_c1_in_utf8 = is_upper_control(c[0], c[1]);
         if (is_c1_in_utf8)
             c++;
         if (is_c0 || is_c1_in_utf8)

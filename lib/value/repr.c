@@ -55,7 +55,7 @@ static void write_string(FILE *out, const unsigned char *text, size_t length)
         const char *special = memchr(plain, text[i], sizeof plain - 1);
         if (special != NULL)
             fprintf(out, "\\%c", escaped[special - plain]);
-        else if (text[i] == 0xc2 && i + 1 < length && text[i + 1] >= 0x80 && text[i + 1] < 0xa0)
+        else if (i + 1 < length && is_upper_control(text[i], text[i + 1]))
             fprintf(out, "\\x%02x", text[++i]);
         else if (text[i] < ' ' || text[i] == 0x7f)
             fprintf(out, "\\x%02x", text[i]);

@@ -77,9 +77,8 @@ bool module_check_name(tch_scope *s, const char *name)
         !scope_require(s, *name != '\0', TCH_ERR_ARGUMENT, "the name is empty"))
         return false;
     for (const unsigned char *c = (const unsigned char *)name; *c != '\0'; c++) {
-        bool is_upper_control = c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0; /* in UTF-8 */
-        if (!scope_require(s, *c >= ' ' && *c != 0x7f && !is_upper_control, TCH_ERR_ARGUMENT,
-                           "the name has a control character"))
+        if (!scope_require(s, *c >= ' ' && *c != 0x7f && !is_upper_control(c[0], c[1]),
+                           TCH_ERR_ARGUMENT, "the name has a control character"))
             return false;
     }
     return true;
