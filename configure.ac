@@ -72,7 +72,7 @@ AC_MSG_RESULT([
     prefix          $prefix
     libtorch        $LIBTORCH_VERSION in $LIBTORCH_LIBDIR
     bridge          $CXX $LIBTORCH_CXXFLAGS
-    CUDA            $libtorch_cuda
+    CUDA            $cuda_summary
     MPI             $have_mpi
     NCCL            $have_nccl
     unit tests      $have_check

@@ -13,6 +13,7 @@ pkginclude_HEADERS = \
 	include/torchc/function.h \
 	include/torchc/functional.h \
 	include/torchc/functional_layers.h \
+	include/torchc/gpu.h \
 	include/torchc/handle.h \
 	include/torchc/handle_custom.h \
 	include/torchc/init.h \
@@ -53,6 +54,7 @@ pkginclude_HEADERS = \
 	include/torchc/subscript.h \
 	include/torchc/tensor.h \
 	include/torchc/torchc.h \
+	include/torchc/trainer.h \
 	include/torchc/typeptr.h \
 	include/torchc/types.h \
 	include/torchc/value.h \

@@ -53,6 +53,7 @@ include lib/optim/sources.inc
 include lib/pointer/sources.inc
 include lib/scope/sources.inc
 include lib/tensor/sources.inc
+include lib/trainer/sources.inc
 include lib/typeptr/sources.inc
 include lib/value/sources.inc
 include lib/variant/sources.inc

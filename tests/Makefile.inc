@@ -21,6 +21,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/autograd.c \
 	tests/unit/call.c \
 	tests/unit/classtype.c \
+	tests/unit/device.c \
 	tests/unit/element.c \
 	tests/unit/file.c \
 	tests/unit/handle.c \
@@ -35,6 +36,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/support.c \
 	tests/unit/support.h \
 	tests/unit/tensor.c \
+	tests/unit/trainer.c \
 	tests/unit/typeptr.c \
 	tests/unit/value.c \
 	tests/unit/variant.c
@@ -62,6 +64,7 @@ oracle_tests = \
 	tests/oracle/test_small.py \
 	tests/oracle/test_tensors.py \
 	tests/oracle/test_torch_files.py \
+	tests/oracle/test_trainer.py \
 	tests/oracle/test_types.py
 
 oracle_support = \

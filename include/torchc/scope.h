@@ -214,7 +214,8 @@ TCH_API tch_dtype tch_scope_autocast(const tch_scope *s);
  *
  * @param s       The scope.
  * @param device  A name such as "cpu", "cuda", "cuda:1" or "meta".
- * @return The scope's status: ::TCH_ERR_UNSUPPORTED if the device cannot be used.
+ * @return The scope's status: ::TCH_ERR_UNSUPPORTED if the device cannot be used, with a message
+ *         that says what is missing. See @ref gpus.
  * @since 0.1
  */
 TCH_API tch_status tch_scope_set_device(tch_scope *s, const char *device);
@@ -223,7 +224,7 @@ TCH_API tch_status tch_scope_set_device(tch_scope *s, const char *device);
  * Get the name of the scope's device.
  *
  * @param s  The scope, which owns the result.
- * @return The name.
+ * @return The name. A GPU's has its index, as in "cuda:0".
  * @since 0.1
  */
 TCH_API const char *tch_scope_device(tch_scope *s);

@@ -207,6 +207,20 @@ TCH_API tch_tensor *tch_tensor_to_dtype(tch_scope *s, tch_tensor *t, tch_dtype d
 TCH_API tch_tensor *tch_tensor_to_device(tch_scope *s, tch_tensor *t, const char *device);
 
 /**
+ * Get the address of a strided tensor's first element on its device, for kernels of your own.
+ *
+ * Nothing is checked or waited for, and autograd does not see writes. On the CPU,
+ * tch_pointer_from_tensor() is safer.
+ *
+ * @param s  Scope that receives an error.
+ * @param t  The tensor. Its memory never moves afterwards, so it can no longer grow.
+ * @return The address, which is valid while the tensor lives. It may be NULL if there are no
+ *         elements.
+ * @since 0.1
+ */
+TCH_API void *tch_tensor_address(tch_scope *s, tch_tensor *t);
+
+/**
  * Write a tensor as text, as Python's `print` does.
  *
  * A tensor of over 1,000 elements is shortened with `...`. A sparse or quantized one is shown as

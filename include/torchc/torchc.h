@@ -18,6 +18,7 @@
 #include <torchc/function.h>
 #include <torchc/functional.h>
 #include <torchc/functional_layers.h>
+#include <torchc/gpu.h>
 #include <torchc/handle.h>
 #include <torchc/handle_custom.h>
 #include <torchc/init.h>
@@ -58,6 +59,7 @@
 #include <torchc/stream.h>
 #include <torchc/subscript.h>
 #include <torchc/tensor.h>
+#include <torchc/trainer.h>
 #include <torchc/typeptr.h>
 #include <torchc/types.h>
 #include <torchc/value.h>

@@ -7,6 +7,17 @@ tch_scope *engine_call_begin(void)
     return s;
 }
 
+void engine_call_follow_device(tch_scope *s, bridge_tensors grads)
+{
+    for (size_t i = 0; i < grads.count && scope_ok(s) && s->parent == NULL; i++) {
+        bridge_tensor_info info;
+        if (grads.data[i] != NULL && bridge_tensor_describe(&s->context, grads.data[i], &info)) {
+            s->context.device = info.device;
+            return;
+        }
+    }
+}
+
 void engine_call_end(tch_scope *temporary, bridge_outcome *outcome)
 {
     outcome->status = temporary->status;

@@ -9,6 +9,10 @@
 /* A scope that may be lent to the user's callback. It may have failed already. */
 tch_scope *engine_call_begin(void);
 
+/* A GPU's backward pass runs on a thread of libtorch's, where there is no scope to inherit a device
+ * from. This gives such a scope that of the gradients. */
+void engine_call_follow_device(tch_scope *s, bridge_tensors grads);
+
 /* Closes the scope. Its error, if any, travels through the engine to whoever began the pass. */
 void engine_call_end(tch_scope *temporary, bridge_outcome *outcome);
 

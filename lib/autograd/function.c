@@ -93,6 +93,7 @@ static bridge_tensors unwrap(tch_scope *s, tch_tensors list, bool may_be_none, c
 static void run_backward(void *owner, const bridge_backward_call *request, bridge_outcome *outcome)
 {
     tch_scope *s = engine_call_begin();
+    engine_call_follow_device(s, request->output_grads);
     if (scope_ok(s)) {
         SCOPE_LOCAL(local, s);
         function_pass pass = {.owner = local,

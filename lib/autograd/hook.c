@@ -32,6 +32,7 @@ static bridge_tensor *run_hook(void *owner, bridge_tensor *grad, bridge_outcome 
         return NULL;
 
     tch_scope *s = engine_call_begin();
+    engine_call_follow_device(s, (bridge_tensors){&grad, 1});
     tch_tensors given = engine_call_borrow(s, (bridge_tensors){&grad, 1});
     tch_tensor *result = given.data[0];
     tch_grad_callback callback = (tch_grad_callback)c->function;

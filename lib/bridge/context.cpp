@@ -27,6 +27,17 @@ tch_status status_of(const c10::Error &error)
     return TCH_ERR_TORCH;
 }
 
+// Only the caching allocator's exception has a type of its own, and TorchScript loses even that.
+bool tells_of_full_gpu(std::string_view message)
+{
+    for (const char *sign : {"CUDA out of memory", "CUDA error: out of memory",
+                             "CUBLAS_STATUS_ALLOC_FAILED", "CUDNN_STATUS_ALLOC_FAILED"}) {
+        if (message.find(sign) != std::string_view::npos)
+            return true;
+    }
+    return false;
+}
+
 // Cuts a C++ backtrace, and the pages of backends that follow a missing kernel's name.
 void report(bridge_context *context, tch_status status, std::string_view message)
 {
@@ -34,6 +45,8 @@ void report(bridge_context *context, tch_status status, std::string_view message
         message = message.substr(0, message.find(noise));
     message = message.substr(0, message.find_last_not_of(" \n") + 1);
     message.remove_prefix(std::min(message.find_first_not_of(" \n"), message.size()));
+    if ((status == TCH_ERR_TORCH || status == TCH_ERR_UNSUPPORTED) && tells_of_full_gpu(message))
+        status = TCH_ERR_MEMORY;
     hooks.fail(context, status, std::string(message).c_str());
 }
 

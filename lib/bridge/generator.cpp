@@ -133,10 +133,18 @@ bool bridge_generator_set_state(bridge_context *context, const bridge_value *gen
                        [&](at::Generator &locked) { locked.set_state(to_tensor(state)); });
 }
 
+bool bridge_generator_of_gpu(bridge_context *context, int index, bridge_value *generator)
+{
+    return run(context, [&] {
+        const c10::Device gpu(c10::kCUDA, static_cast<c10::DeviceIndex>(index));
+        hand_over_generator(at::globalContext().defaultGenerator(gpu), generator);
+    });
+}
+
 bool bridge_seed_gpus(bridge_context *context, uint64_t seed)
 {
     return run(context, [&] {
-        const auto count = static_cast<c10::DeviceIndex>(bridge_gpu_count());
+        const auto count = static_cast<c10::DeviceIndex>(bridge_gpu_count(context));
         for (c10::DeviceIndex index = 0; index < count; index++) {
             at::Generator generator = at::globalContext().defaultGenerator({c10::kCUDA, index});
             const std::lock_guard<std::mutex> lock(generator.mutex());

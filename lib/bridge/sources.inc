@@ -15,6 +15,14 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/context.cpp \
 	lib/bridge/context.h \
 	lib/bridge/convert.hpp \
+	lib/bridge/cuda.cpp \
+	lib/bridge/cuda.h \
+	lib/bridge/cuda.hpp \
+	lib/bridge/cuda_api.hpp \
+	lib/bridge/cuda_event.hpp \
+	lib/bridge/cuda_graph.cpp \
+	lib/bridge/cuda_graph.h \
+	lib/bridge/cuda_rehearsal.hpp \
 	lib/bridge/device.cpp \
 	lib/bridge/device.h \
 	lib/bridge/dtypes.h \

@@ -6,11 +6,13 @@
 #include <torchc/module.h>
 #include <torchc/ops/creation.h>
 #include <torchc/ops/shape.h>
-#include <torchc/random.h>
 
+#include "base/names.h"
+#include "bridge/device.h"
 #include "data/loader.h"
 #include "optim/scaler.h"
 #include "optim/scheduler.h"
+#include "tensor/random.h"
 
 #define VERSION_NAME "torchc_checkpoint"
 #define RANDOM_NAME "random"
@@ -66,7 +68,7 @@ static void visit_generator(const archive *a, void *object)
     if (a->pass == ARCHIVE_SAVE || saved == NULL)
         return;
     /* Only libtorch can tell a good state from a bad one, and only by taking it. */
-    tch_generator_set_state(a->s, object, tch_clone(a->s, saved));
+    tch_generator_set_state(a->s, object, tch_clone(a->s, tch_tensor_to_device(a->s, saved, NULL)));
     if (a->pass == ARCHIVE_CHECK)
         tch_generator_set_state(a->s, object, ours);
 }
@@ -122,12 +124,30 @@ static void visit_part(const archive *a, const char *name, void *handle)
         visitor(&part, handle);
 }
 
+/* A run may go on with other GPUs than it had, or none, and versions of libtorch differ in the size
+ * of a state. Such a run cannot repeat the first anyway, so what does not fit is left alone. */
+static void visit_gpu_generators(const archive *a)
+{
+    int count = bridge_gpu_count(&a->s->context);
+    for (int i = 0; i < count && scope_ok(a->s); i++) {
+        tch_generator *g = generator_of_gpu(a->s, i);
+        const char *name = scope_printf(a->s, RANDOM_NAME ".cuda.%d", i);
+        const char *saved = scope_printf(a->s, "%s%s.state", a->prefix, name != NULL ? name : "");
+        if (a->pass == ARCHIVE_SAVE ||
+            (tch_state_has(a->s, a->state, saved) &&
+             tch_tensor_numel(a->s, tch_state_get(a->s, a->state, saved)) ==
+                 tch_tensor_numel(a->s, tch_generator_state(a->s, g))))
+            visit_part(a, name != NULL ? name : "", g);
+    }
+}
+
 static void visit(const archive *a, void *object)
 {
     const tch_checkpoint *c = object;
     if (!visit_version(a))
         return;
     visit_part(a, RANDOM_NAME, tch_scope_generator(a->s));
+    visit_gpu_generators(a);
     for (size_t i = 0; i < c->count; i++)
         visit_part(a, c->parts[i].name, c->parts[i].handle);
 }
@@ -176,13 +196,9 @@ tch_status tch_checkpoint_add(tch_scope *s, tch_checkpoint *c, const char *name,
                        "loader, generator, tensor or state, not %s",
                        tch_handle_kind(part)))
         return scope_outcome(s);
-    named_part *parts = reallocarray(c->parts, c->count + 1, sizeof *parts);
-    if (!scope_check_memory(s, parts))
-        return s->status;
-    c->parts = parts;
-    char *copy = strdup(name);
+    char *copy = array_make_room(&c->parts, c->count, sizeof *c->parts) ? strdup(name) : NULL;
     if (scope_check_memory(s, copy))
-        parts[c->count++] = (named_part){copy, handle_retain(part)};
+        c->parts[c->count++] = (named_part){copy, handle_retain(part)};
     return s->status;
 }
 

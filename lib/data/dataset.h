@@ -55,7 +55,7 @@ example_set dataset_fetch(tch_scope *local, const tch_dataset *d, tch_ints indic
 tch_tensors dataset_gather(tch_scope *local, const tch_dataset *d, tch_ints indices);
 tch_tensors examples_stack(tch_scope *local, example_set examples);
 
-/* The tensors on the device of `s`, as its results. */
-tch_tensors batch_deliver(tch_scope *s, tch_tensors batch);
+/* The tensors on the device of `s`, as its results. A copy to a GPU is only queued. */
+tch_tensors batch_deliver(tch_scope *s, tch_tensors batch, bool is_from_worker);
 
 #endif

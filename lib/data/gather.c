@@ -2,6 +2,7 @@
 #include <torchc/ops/indexing.h>
 #include <torchc/ops/shape.h>
 
+#include "bridge/device.h"
 #include "bridge/hold.h"
 #include "data/dataset.h"
 #include "scope/text.h"
@@ -69,11 +70,13 @@ static tch_tensor *gather_column(tch_scope *local, const tch_dataset *d, size_t 
         return NULL;
     if (may_copy(&info))
         return copy_rows(local, &info, indices);
+    void *data = NULL;
+    tch_tensor *index = tensor_allocate(local, TCH_INTS((int64_t)indices.count), TCH_INT64, &data);
+    if (index != NULL && indices.count > 0)
+        memcpy(data, indices.data, indices.count * sizeof *indices.data);
     SCOPE_LOCAL(on_device, local);
     on_device->context.device = info.device;
-    tch_tensor *index =
-        tch_tensor_from_data(on_device, indices.data, indices.count * sizeof(int64_t), TCH_INT64,
-                             TCH_INTS((int64_t)indices.count));
+    index = batch_deliver(on_device, (tch_tensors){&index, 1}, false).data[0];
     return tch_index_select(local, d->columns[position], 0, index);
 }
 
@@ -204,16 +207,14 @@ tch_tensors dataset_gather(tch_scope *local, const tch_dataset *d, tch_ints indi
     return LIST_OR_FAILED(tch_tensors, batch, d->column_count);
 }
 
-tch_tensors batch_deliver(tch_scope *s, tch_tensors batch)
+tch_tensors batch_deliver(tch_scope *s, tch_tensors batch, bool is_from_worker)
 {
-    SCOPE_LOCAL(local, s);
-    tch_tensor **moved = scope_reserve(s, batch.count, sizeof(void *));
+    bridge_tensor **moved = scope_ok(s) ? scope_reserve(s, batch.count, sizeof(void *)) : NULL;
     if (moved == NULL)
         return FAILED_LIST(tch_tensors);
     for (size_t i = 0; i < batch.count; i++)
-        moved[i] = handle_retain(tch_tensor_to_device(local, batch.data[i], NULL));
-    return scope_adopt_all(s, moved, batch.count) ? (tch_tensors){moved, batch.count}
-                                                  : FAILED_LIST(tch_tensors);
+        moved[i] = bridge_tensor_deliver(&s->context, batch.data[i]->impl, is_from_worker);
+    return tensor_adopt_all(s, moved, batch.count);
 }
 
 tch_tensors tch_dataset_gather(tch_scope *s, const tch_dataset *d, tch_ints indices)
@@ -222,7 +223,7 @@ tch_tensors tch_dataset_gather(tch_scope *s, const tch_dataset *d, tch_ints indi
         return FAILED_LIST(tch_tensors);
     SCOPE_LOCAL(local, s);
     tch_tensors batch = dataset_gather(local, d, indices);
-    return scope_ok(local) ? batch_deliver(s, batch) : FAILED_LIST(tch_tensors);
+    return scope_ok(local) ? batch_deliver(s, batch, false) : FAILED_LIST(tch_tensors);
 }
 
 tch_tensors tch_dataset_get(tch_scope *s, const tch_dataset *d, int64_t index)
@@ -233,6 +234,6 @@ tch_tensors tch_dataset_get(tch_scope *s, const tch_dataset *d, int64_t index)
     tch_tensor **example = scope_reserve(local, d->column_count, sizeof(void *));
     return example != NULL && read_example(local, dataset_source(d),
                                            d->whole != NULL ? d->chosen[index] : index, example)
-               ? batch_deliver(s, (tch_tensors){example, d->column_count})
+               ? batch_deliver(s, (tch_tensors){example, d->column_count}, false)
                : FAILED_LIST(tch_tensors);
 }

@@ -2,6 +2,9 @@
 #include "data/loader.h"
 
 #include <torchc/ops/creation.h>
+#include <torchc/stream.h>
+
+#include "bridge/device.h"
 
 enum {
     MOST_WORKERS = 1024,
@@ -118,18 +121,40 @@ static void end_epoch(tch_loader *l)
     l->served = 0;
 }
 
+/* A worker also copies its batch to where the GPU can fetch it. */
+static tch_tensors make_ahead(tch_scope *local, void *context, int64_t number)
+{
+    const tch_loader *l = context;
+    tch_tensors batch = loader_make_batch(local, context, number);
+    if (!scope_ok(local) || l->device.type != BRIDGE_CUDA)
+        return batch;
+    bridge_tensor **staged = scope_reserve(local, batch.count, sizeof(void *));
+    if (staged == NULL)
+        return FAILED_LIST(tch_tensors);
+    for (size_t i = 0; i < batch.count; i++)
+        staged[i] = bridge_tensor_stage(&local->context, batch.data[i]->impl, l->device);
+    return tensor_adopt_all(local, staged, batch.count);
+}
+
+static void start_workers(tch_scope *local, tch_loader *l)
+{
+    /* They use the default stream, and the scope's may still be writing a dataset on the GPU. */
+    if (local->stream != NULL && tch_stream_synchronize(local, local->stream) != TCH_OK)
+        return;
+    size_t threads = dataset_is_stream(l->dataset) ? 1 : (size_t)l->options.workers;
+    size_t ahead = (size_t)(l->options.workers * l->options.prefetch);
+    l->device = local->context.device;
+    l->workers = workers_start(local, (workers_job){make_ahead, l, l->served, threads, ahead});
+}
+
 static tch_tensors next_batch(tch_scope *local, tch_loader *l)
 {
     if (l->options.workers == 0)
         return loader_make_batch(local, l, l->served);
     if (l->workers != NULL && workers_are_lost(l->workers))
         stop_workers(l);
-    if (l->workers == NULL) {
-        size_t threads = dataset_is_stream(l->dataset) ? 1 : (size_t)l->options.workers;
-        size_t ahead = (size_t)(l->options.workers * l->options.prefetch);
-        l->workers =
-            workers_start(local, (workers_job){loader_make_batch, l, l->served, threads, ahead});
-    }
+    if (l->workers == NULL)
+        start_workers(local, l);
     return l->workers != NULL ? workers_take(local, l->workers) : FAILED_LIST(tch_tensors);
 }
 
@@ -140,7 +165,7 @@ static bool serve(tch_scope *s, tch_loader *l, tch_tensors *batch)
     tch_tensors made = next_batch(local, l);
     if (!scope_ok(local) || made.count == 0)
         return false;
-    *batch = batch_deliver(s, made);
+    *batch = batch_deliver(s, made, l->options.workers > 0);
     return scope_ok(s);
 }
 

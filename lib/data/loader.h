@@ -26,6 +26,7 @@ struct tch_loader {
     int64_t served;    /* batches */
 
     workers *workers;
+    bridge_device device; /* that they stage batches for */
     int64_t stream_batch; /* the one that a stream would give next, or STREAM_UNKNOWN */
     bool stream_has_ended;
 };

@@ -141,7 +141,11 @@ int64_t sampler_length(const tch_sampler *sampler, int64_t size)
 int64_t *order_indices(tch_scope *s, const tch_tensor *order)
 {
     bridge_tensor_info info;
-    return scope_ok(s) && tensor_describe(s, order, "order", &info) ? info.data : NULL;
+    return scope_ok(s) && tensor_describe(s, order, "order", &info) &&
+                   scope_require(s, info.data != NULL || info.numel == 0, TCH_ERR_ARGUMENT,
+                                 "a dataset cannot be shuffled while a plan is being recorded")
+               ? info.data
+               : NULL;
 }
 
 uint64_t draw_seed(tch_scope *local)

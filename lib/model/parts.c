@@ -107,7 +107,7 @@ tch_status tch_model_to_device(tch_scope *s, tch_model *m, const char *device)
 {
     bridge_device parsed;
     if (model_enter(s, m) && scope_parse_device(s, device, &parsed) &&
-        bridge_device_check(&s->context, parsed))
+        bridge_device_check(&s->context, &parsed))
         move(s, m, TCH_DTYPE_DEFAULT, &parsed);
     return scope_outcome(s);
 }

@@ -49,8 +49,8 @@ static void on_lists(tch_scope *local, const update_lists *x)
     const tch_adagrad_options *adagrad = &x->step.settings->adagrad;
     tch_value *grads = foreach_descent(local, x, adagrad->maximize, adagrad->weight_decay);
     FOREACH(local, "addcmul_.Scalar", 1, x->buffers[SUM_OF_SQUARES], grads, grads);
-    FOREACH(local, "addcdiv_.Scalar", -decayed_lr(x->step), x->parameters, grads,
-            foreach_root(local, x->buffers[SUM_OF_SQUARES], 1, adagrad->eps));
+    foreach_descend(local, x, decayed_lr, grads,
+                    foreach_root(local, x, x->buffers[SUM_OF_SQUARES], NULL, adagrad->eps));
 }
 
 static bool on_sparse(tch_scope *local, update_step step, const optimizer_slot *slot,
@@ -81,7 +81,7 @@ static const option_field fields[] = {
     SETTING(adagrad, maximize, FLAG),
     {0},
 };
-static const update_rule rule = {{"sum"}, buffer_start, on_arrays, on_lists, on_sparse};
+static const update_rule rule = {{"sum"}, buffer_start, on_arrays, on_lists, on_sparse, NULL};
 static const optimizer_algorithm algorithm = {.name = "Adagrad", .options = fields, .rule = &rule};
 
 tch_optimizer *tch_optim_adagrad(tch_scope *s, tch_tensors parameters, double lr,

@@ -87,13 +87,32 @@ static FOR_EACH_CPU void on_arrays(int64_t begin, int64_t end, const update_arra
         loop(begin, end, *arrays, false, true);
 }
 
+static double shrink_of(update_step step)
+{
+    return factors_of(step).shrink;
+}
+
+static double step_size_of(update_step step)
+{
+    return factors_of(step).step_size;
+}
+
+static double root_scale_of(update_step step)
+{
+    return 1 / factors_of(step).root_correction;
+}
+
+static double number_of(update_step step)
+{
+    return (double)step.number;
+}
+
 static void on_lists(tch_scope *local, const update_lists *x)
 {
     const tch_adam_options *adam = &x->step.settings->adam;
-    const factors f = factors_of(x->step);
-    tch_value *grads = foreach_descent(local, x, adam->maximize, f.penalty);
-    if (f.shrink != 1)
-        FOREACH(local, "mul_.Scalar", f.shrink, x->parameters);
+    tch_value *grads = foreach_descent(local, x, adam->maximize, factors_of(x->step).penalty);
+    if (adam->decoupled_weight_decay && adam->weight_decay != 0)
+        foreach_scale(local, x, x->parameters, shrink_of);
     tch_value *squares = x->buffers[MEAN_SQUARE];
     foreach_average(local, x->buffers[MEAN], grads, adam->beta1);
     foreach_average_squares(local, squares, grads, adam->beta2);
@@ -102,8 +121,33 @@ static void on_lists(tch_scope *local, const update_lists *x)
                  TCH_VALUES(x->buffers[MAX_MEAN_SQUARE], squares));
         squares = x->buffers[MAX_MEAN_SQUARE];
     }
-    FOREACH(local, "addcdiv_.Scalar", -f.step_size, x->parameters, x->buffers[MEAN],
-            foreach_root(local, squares, f.root_correction, adam->eps));
+    foreach_descend(local, x, step_size_of, x->buffers[MEAN],
+                    foreach_root(local, x, squares, root_scale_of, adam->eps));
+}
+
+static void on_fused(tch_scope *local, const update_lists *x)
+{
+    const tch_adam_options *adam = &x->step.settings->adam;
+    /* The kernel wants a float32 count for each parameter, but only reads them. */
+    update_lists narrow = *x;
+    narrow.precision = TCH_FLOAT32;
+    tch_tensor *number = update_tensor(local, &narrow, number_of);
+    tch_tensor **numbers = scope_reserve(local, x->count, sizeof(void *));
+    if (numbers == NULL)
+        return;
+    for (size_t i = 0; i < x->count; i++)
+        numbers[i] = number;
+    tch_value *maxima = adam->amsgrad ? x->buffers[MAX_MEAN_SQUARE]
+                                      : tch_value_from_tensors(local, TCH_EMPTY(tch_tensors));
+    fused_call(
+        local, x, adam->decoupled_weight_decay ? "aten::_fused_adamw_" : "aten::_fused_adam_",
+        TCH_VALUES(
+            x->parameters, x->grads, x->buffers[MEAN], x->buffers[MEAN_SQUARE], maxima,
+            tch_value_from_tensors(local, (tch_tensors){numbers, x->count}),
+            update_number(local, x, update_lr), tch_value_from_float(local, adam->beta1),
+            tch_value_from_float(local, adam->beta2),
+            tch_value_from_float(local, adam->weight_decay), tch_value_from_float(local, adam->eps),
+            tch_value_from_bool(local, adam->amsgrad), tch_value_from_bool(local, adam->maximize)));
 }
 
 static const option_field fields[] = {
@@ -118,7 +162,7 @@ static const option_field fields[] = {
     {0},
 };
 static const update_rule rule = {
-    {"exp_avg", "exp_avg_sq", "max_exp_avg_sq"}, buffer_start, on_arrays, on_lists, NULL};
+    {"exp_avg", "exp_avg_sq", "max_exp_avg_sq"}, buffer_start, on_arrays, on_lists, NULL, on_fused};
 static const optimizer_algorithm adam_algorithm = {
     .name = "Adam", .options = fields, .rule = &rule};
 static const optimizer_algorithm adamw_algorithm = {

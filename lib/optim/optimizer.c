@@ -6,6 +6,7 @@
 #include <torchc/autograd.h>
 #include <torchc/ops/query.h>
 
+#include "base/names.h"
 #include "scope/text.h"
 
 static void finalize(void *object)
@@ -68,17 +69,16 @@ static bool add_group(tch_scope *s, tch_optimizer *o, tch_tensors parameters)
 {
     if (!check_parameters(s, o, parameters))
         return false;
-    optimizer_slot *slots = reallocarray(o->slots, o->slot_count + parameters.count, sizeof *slots);
-    if (!scope_check_memory(s, slots))
+    bool has_room = array_make_room(&o->groups, o->group_count, sizeof *o->groups);
+    for (size_t i = 0; has_room && i < parameters.count; i++)
+        has_room = array_make_room(&o->slots, o->slot_count + i, sizeof *o->slots);
+    if (!scope_require(s, has_room, TCH_ERR_MEMORY, "out of memory"))
         return false;
-    o->slots = slots;
-    optimizer_group *groups = reallocarray(o->groups, o->group_count + 1, sizeof *groups);
-    if (!scope_check_memory(s, groups))
-        return false;
-    o->groups = groups;
-    groups[o->group_count++] = (optimizer_group){o->defaults, NAN, o->slot_count, parameters.count};
+    o->groups[o->group_count++] =
+        (optimizer_group){o->defaults, NAN, o->slot_count, parameters.count};
     for (size_t i = 0; i < parameters.count; i++)
-        slots[o->slot_count++] = (optimizer_slot){.parameter = handle_retain(parameters.data[i])};
+        o->slots[o->slot_count++] =
+            (optimizer_slot){.parameter = handle_retain(parameters.data[i])};
     return true;
 }
 

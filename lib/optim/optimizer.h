@@ -86,6 +86,8 @@ bool optimizer_check_settings(tch_scope *s, const optimizer_algorithm *algorithm
                               const optimizer_settings *settings);
 bool optimizer_check_idle(tch_scope *s, const tch_optimizer *o);
 
+void optimizer_remove_grads(tch_scope *s, const tch_optimizer *o);
+
 /* Removes the gradients, and has the callback compute new ones. `local` owns the loss. */
 tch_tensor *optimizer_evaluate(tch_scope *local, tch_optimizer *o, const objective *loss);
 

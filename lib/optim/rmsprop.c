@@ -80,15 +80,15 @@ static void on_lists(tch_scope *local, const update_lists *x)
         foreach_average(local, x->buffers[MEAN], grads, rmsprop->alpha);
         squares = FOREACH(local, "addcmul.Scalar", -1, squares, x->buffers[MEAN], x->buffers[MEAN]);
     }
-    tch_value *roots = foreach_root(local, squares, 1, rmsprop->eps);
+    tch_value *roots = foreach_root(local, x, squares, NULL, rmsprop->eps);
     tch_value *velocities = x->buffers[VELOCITY];
     if (velocities == NULL) {
-        FOREACH(local, "addcdiv_.Scalar", -x->step.settings->lr, x->parameters, grads, roots);
+        foreach_descend(local, x, update_lr, grads, roots);
         return;
     }
     FOREACH(local, "mul_.Scalar", rmsprop->momentum, velocities);
     FOREACH(local, "addcdiv_.Scalar", 1, velocities, grads, roots);
-    FOREACH(local, "add_.List", -x->step.settings->lr, x->parameters, velocities);
+    foreach_descend(local, x, update_lr, velocities, NULL);
 }
 
 static const option_field fields[] = {
@@ -102,7 +102,7 @@ static const option_field fields[] = {
     {0},
 };
 static const update_rule rule = {
-    {"square_avg", "grad_avg", "momentum_buffer"}, buffer_start, on_arrays, on_lists, NULL};
+    {"square_avg", "grad_avg", "momentum_buffer"}, buffer_start, on_arrays, on_lists, NULL, NULL};
 static const optimizer_algorithm algorithm = {.name = "RMSprop", .options = fields, .rule = &rule};
 
 tch_optimizer *tch_optim_rmsprop(tch_scope *s, tch_tensors parameters, double lr,

@@ -69,7 +69,21 @@ static void on_lists(tch_scope *local, const update_lists *x)
         grads = sgd->nesterov ? FOREACH(local, "add.List", sgd->momentum, grads, velocities)
                               : velocities;
     }
-    FOREACH(local, "add_.List", -x->step.settings->lr, x->parameters, grads);
+    foreach_descend(local, x, update_lr, grads, NULL);
+}
+
+static void on_fused(tch_scope *local, const update_lists *x)
+{
+    const tch_sgd_options *sgd = &x->step.settings->sgd;
+    fused_call(local, x, "aten::_fused_sgd_",
+               TCH_VALUES(x->parameters, x->grads, x->buffers[VELOCITY],
+                          tch_value_from_float(local, sgd->weight_decay),
+                          tch_value_from_float(local, sgd->momentum),
+                          update_number(local, x, update_lr),
+                          tch_value_from_float(local, sgd->dampening),
+                          tch_value_from_bool(local, sgd->nesterov),
+                          tch_value_from_bool(local, sgd->maximize),
+                          tch_value_from_bool(local, x->step.new_buffers)));
 }
 
 /* Momentum and weight decay move every element, whatever its gradient. */
@@ -100,7 +114,8 @@ static const option_field fields[] = {
     SETTING(sgd, maximize, FLAG),
     {0},
 };
-static const update_rule rule = {{"momentum_buffer"}, buffer_start, on_arrays, on_lists, on_sparse};
+static const update_rule rule = {{"momentum_buffer"}, buffer_start, on_arrays, on_lists,
+                                 on_sparse,           on_fused};
 static const optimizer_algorithm algorithm = {
     .name = "SGD", .options = fields, .check = check, .rule = &rule};
 

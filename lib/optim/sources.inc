@@ -21,5 +21,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/optim/sgd.c \
 	lib/optim/state.c \
 	lib/optim/step.c \
+	lib/optim/tape.c \
+	lib/optim/tape.h \
 	lib/optim/update.c \
 	lib/optim/update.h

@@ -2,7 +2,7 @@
 #include "bridge/autograd.h"
 #include "optim/update.h"
 
-static void remove_grads(tch_scope *s, const tch_optimizer *o)
+void optimizer_remove_grads(tch_scope *s, const tch_optimizer *o)
 {
     for (size_t i = 0; i < o->slot_count; i++)
         bridge_set_grad(&s->context, o->slots[i].parameter->impl, NULL);
@@ -11,7 +11,7 @@ static void remove_grads(tch_scope *s, const tch_optimizer *o)
 tch_status tch_optimizer_zero_grad(tch_scope *s, tch_optimizer *o)
 {
     if (enter_with_optimizer(s, o))
-        remove_grads(s, o);
+        optimizer_remove_grads(s, o);
     return scope_outcome(s);
 }
 
@@ -24,7 +24,7 @@ tch_status tch_optimizer_step(tch_scope *s, tch_optimizer *o)
         return scope_outcome(s);
     SCOPE_LOCAL(local, s);
     scope_make_lasting(local);
-    update_all(local, o);
+    update_all(local, o, NULL);
     return local->status;
 }
 
@@ -32,7 +32,7 @@ tch_tensor *optimizer_evaluate(tch_scope *local, tch_optimizer *o, const objecti
 {
     if (!scope_ok(local))
         return NULL;
-    remove_grads(local, o);
+    optimizer_remove_grads(local, o);
     tch_scope *temporary = callback_begin(tch_scope_open(local));
     tch_scope_set_grad(temporary, true);
     tch_scope_set_autocast(temporary, loss->caller->context.autocast);
@@ -59,6 +59,6 @@ tch_tensor *tch_optimizer_step_with(tch_scope *s, tch_optimizer *o, tch_loss_cal
     if (o->algorithm->rule == NULL)
         first = o->algorithm->search(local, o, &loss);
     else if ((first = optimizer_evaluate(local, o, &loss)) != NULL)
-        update_all(local, o);
+        update_all(local, o, NULL);
     return scope_ok(local) ? scope_share(s, first) : NULL;
 }

@@ -6,7 +6,9 @@
 #include <torchc/autograd.h>
 #include <torchc/ops.h>
 
+#include "bridge/device.h"
 #include "bridge/hold.h"
+#include "optim/tape.h"
 
 enum {
     ELEMENTS_PER_THREAD = 16384, /* fewer are not worth waking one for */
@@ -24,15 +26,18 @@ enum {
 /* A parameter, its gradient and the buffers in use; the other buffers are NULL. */
 typedef struct {
     update_step step;
+    size_t slot;
     tch_tensor *tensors[OPERAND_COUNT];
 } operands;
 
-/* Parameters that wait for one foreach step. */
+/* Parameters that wait for one fused or foreach step. */
 typedef struct {
     operands items[TENSORS_PER_LIST];
     size_t count;
     int64_t elements;
     bridge_tensor_info first;
+    bool is_fused;
+    update_tape *tape;
 } waiting_list;
 
 typedef struct {
@@ -47,10 +52,12 @@ tch_tensor *tensor_as_real(tch_scope *local, tch_tensor *t)
                : t;
 }
 
-static operands prepare(tch_scope *local, const update_rule *rule,
-                        const optimizer_settings *settings, optimizer_slot *slot, tch_tensor *grad)
+static operands prepare(tch_scope *local, tch_optimizer *o, const optimizer_settings *settings,
+                        size_t position, tch_tensor *grad)
 {
-    operands x = {{settings, slot->steps + 1, false}, {slot->parameter, grad}};
+    const update_rule *rule = o->algorithm->rule;
+    optimizer_slot *slot = &o->slots[position];
+    operands x = {{settings, slot->steps + 1, false}, position, {slot->parameter, grad}};
     for (size_t k = 0; k < OPTIMIZER_MAX_BUFFERS && rule->buffer_names[k] != NULL; k++) {
         double start = rule->buffer_start(settings, k);
         if (isnan(start))
@@ -123,17 +130,51 @@ static void update_waiting(tch_scope *s, const update_rule *rule, waiting_list *
     if (waiting->count == 0)
         return;
     SCOPE_LOCAL(local, s);
-    update_lists lists = {waiting->items[0].step,
-                          list_of(local, waiting, PARAMETER),
-                          list_of(local, waiting, GRAD),
-                          {NULL}};
+    update_lists lists = {.step = waiting->items[0].step,
+                          .parameters = list_of(local, waiting, PARAMETER),
+                          .grads = list_of(local, waiting, GRAD),
+                          .count = waiting->count,
+                          .device = waiting->first.device,
+                          .precision = dtype_part_size(waiting->first.dtype) == sizeof(double)
+                                           ? TCH_FLOAT64
+                                           : TCH_FLOAT32,
+                          .tape = waiting->tape,
+                          .first_slot = waiting->items[0].slot};
     for (size_t k = 0; k < OPTIMIZER_MAX_BUFFERS; k++)
         lists.buffers[k] = list_of(local, waiting, FIRST_BUFFER + k);
-    rule->on_lists(local, &lists);
-    /* Not every version's foreach kernels tell autograd. */
+    for (size_t i = 0; i < waiting->count; i++)
+        tape_note_slot(waiting->tape, waiting->items[i].slot, lists.first_slot);
+    (waiting->is_fused ? rule->on_fused : rule->on_lists)(local, &lists);
+    /* Fused kernels do not tell autograd, nor do the foreach kernels of every version. */
     for (size_t i = 0; i < waiting->count && scope_ok(local); i++)
         bridge_tensor_mark_written(&local->context, waiting->items[i].tensors[PARAMETER]->impl);
     waiting->count = 0;
+}
+
+static bool has_fused_kernel(const bridge_tensor_info *parameter, const update_tape *tape)
+{
+    bool is_half = parameter->dtype == TCH_FLOAT16 || parameter->dtype == TCH_BFLOAT16;
+    bool is_on_gpu = parameter->device.type == BRIDGE_CUDA;
+    /* A learning rate in a tensor must be a float32, which is too coarse for float64. */
+    return bridge_has_fused_optimizers() && (is_on_gpu || parameter->device.type == BRIDGE_CPU) &&
+           (parameter->dtype == TCH_FLOAT32 || (parameter->dtype == TCH_FLOAT64 && tape == NULL) ||
+            (is_half && is_on_gpu));
+}
+
+/* A fused kernel walks through memory and ignores strides. A buffer has no gaps or overlaps, and so
+ * neither has what lies like one. */
+static bool lie_alike(tch_scope *local, const operands *x, const bridge_tensor_info *parameter)
+{
+    for (size_t k = GRAD; k < OPERAND_COUNT; k++) {
+        bridge_tensor_info info;
+        if (x->tensors[k] != NULL &&
+            !(tensor_describe(local, x->tensors[k], "buffer", &info) &&
+              info.dtype == parameter->dtype && devices_equal(info.device, parameter->device) &&
+              ints_equal(info.shape, parameter->shape) &&
+              ints_equal(info.strides, parameter->strides)))
+            return false;
+    }
+    return x->tensors[FIRST_BUFFER] != NULL && parameter->numel > 0;
 }
 
 /* One list has one step, and for libtorch's fast path also one dtype and device. */
@@ -142,8 +183,8 @@ static bool may_join(const waiting_list *waiting, update_step step, const bridge
     const update_step *other = &waiting->items[0].step;
     return waiting->count < TENSORS_PER_LIST && waiting->elements < ELEMENTS_PER_LIST &&
            step.number == other->number && step.new_buffers == other->new_buffers &&
-           info->dtype == waiting->first.dtype && info->device.type == waiting->first.device.type &&
-           info->device.index == waiting->first.device.index;
+           info->dtype == waiting->first.dtype &&
+           devices_equal(info->device, waiting->first.device);
 }
 
 static void update_slot(tch_scope *local, const update_rule *rule, operands x,
@@ -159,11 +200,14 @@ static void update_slot(tch_scope *local, const update_rule *rule, operands x,
     if (!scope_ok(local) || !tensor_describe(local, slot->parameter, "parameter", &info) ||
         update_in_c(local, rule, &x, &info, grad))
         return;
-    if (waiting->count > 0 && !may_join(waiting, x.step, &info))
+    bool is_fused = rule->on_fused != NULL && has_fused_kernel(&info, waiting->tape) &&
+                    info.layout == TCH_LAYOUT_STRIDED && lie_alike(local, &x, &info);
+    if (waiting->count > 0 && (is_fused != waiting->is_fused || !may_join(waiting, x.step, &info)))
         update_waiting(local, rule, waiting);
     if (waiting->count == 0) {
         waiting->first = info;
         waiting->elements = 0;
+        waiting->is_fused = is_fused;
     }
     waiting->items[waiting->count++] = x;
     waiting->elements += info.numel;
@@ -194,6 +238,7 @@ static gradient *gather_grads(tch_scope *local, const tch_optimizer *o)
 typedef struct {
     tch_scope *local;
     tch_optimizer *optimizer;
+    update_tape *tape;
 } step_job;
 
 static void update_groups(void *data)
@@ -204,21 +249,24 @@ static void update_groups(void *data)
     gradient *grads = gather_grads(local, o);
     waiting_list waiting;
     waiting.count = 0;
+    waiting.tape = ((step_job *)data)->tape;
     for (size_t g = 0; grads != NULL && g < o->group_count; g++) {
         const optimizer_group *group = &o->groups[g];
         for (size_t i = group->first; i < group->first + group->count && scope_ok(local); i++) {
             optimizer_slot *slot = &o->slots[i];
             if (grads[i].tensor == NULL)
                 continue;
-            update_slot(local, rule, prepare(local, rule, &group->settings, slot, grads[i].tensor),
-                        slot, &grads[i].info, &waiting);
+            update_slot(local, rule, prepare(local, o, &group->settings, i, grads[i].tensor), slot,
+                        &grads[i].info, &waiting);
             slot->steps += scope_ok(local);
         }
         update_waiting(local, rule, &waiting);
     }
 }
 
-void update_all(tch_scope *local, tch_optimizer *o)
+void update_all(tch_scope *local, tch_optimizer *o, update_tape *tape)
 {
-    bridge_hold_modes(&local->context, update_groups, &(step_job){local, o});
+    if (!bridge_has_fused_optimizers())
+        tape = NULL;
+    bridge_hold_modes(&local->context, update_groups, &(step_job){local, o, tape});
 }

@@ -22,6 +22,7 @@
     X(TENSOR, "tensor")                       \
     X(GENERATOR, "generator")                 \
     X(STREAM, "stream")                       \
+    X(EVENT, "event")                         \
     X(VALUE, "value")                         \
     X(STATE, "state")                         \
     X(MODEL, "model")                         \
@@ -32,6 +33,7 @@
     X(OPTIMIZER, "optimizer")                 \
     X(SCHEDULER, "scheduler")                 \
     X(SCALER, "scaler")                       \
+    X(TRAINER, "trainer")                     \
     X(CHECKPOINT, "checkpoint")               \
     X(SAMPLER, "sampler")                     \
     X(DATASET, "dataset")                     \

@@ -66,7 +66,7 @@ tch_status tch_scope_set_device(tch_scope *s, const char *device)
         return scope_outcome(s);
     bridge_context wanted = s->context;
     if (!scope_parse_device(s, device, &wanted.device) ||
-        !bridge_device_check(&s->context, wanted.device))
+        !bridge_device_check(&s->context, &wanted.device))
         return s->status;
     return try_modes(s, wanted);
 }
@@ -78,8 +78,10 @@ const char *tch_scope_device(tch_scope *s)
 
 tch_strings tch_devices(tch_scope *s)
 {
-    size_t count = 1 + (size_t)bridge_gpu_count();
-    const char **names = scope_enter(s) ? scope_reserve(s, count, sizeof *names) : NULL;
+    if (!scope_enter(s))
+        return FAILED_LIST(tch_strings);
+    size_t count = 1 + (size_t)bridge_gpu_count(&s->context);
+    const char **names = scope_reserve(s, count, sizeof *names);
     for (size_t i = 0; names != NULL && i < count; i++)
         names[i] = i == 0 ? "cpu" : scope_printf(s, "cuda:%zu", i - 1);
     return names != NULL && scope_ok(s) ? (tch_strings){names, count} : FAILED_LIST(tch_strings);

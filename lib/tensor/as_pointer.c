@@ -1,4 +1,5 @@
 /* A pointer as a tensor and a tensor as a pointer, over the same memory. */
+#include "bridge/storage.h"
 #include "bridge/value.h"
 #include "pointer/pointer.h"
 #include "scope/text.h"
@@ -60,4 +61,23 @@ tch_pointer *tch_pointer_from_tensor(tch_scope *s, tch_tensor *t)
     bridge_tensor_pin(&local->context, t->impl, storage);
     return scope_share(s, tch_pointer_wrap(local, tch_element_of_dtype(info.dtype), info.data,
                                            (size_t)info.numel, release_storage, storage));
+}
+
+void *tch_tensor_address(tch_scope *s, tch_tensor *t)
+{
+    bridge_tensor_info info;
+    bridge_storage_info memory;
+    bridge_value storage;
+    if (!scope_enter(s) || !tensor_describe(s, t, "t", &info) ||
+        !scope_require(s, info.layout == TCH_LAYOUT_STRIDED, TCH_ERR_TYPE,
+                       "only a strided tensor has an address: use tch_to_dense") ||
+        !bridge_storage_describe(&s->context, t->impl, &memory) ||
+        !scope_require(s, !memory.is_lazy, TCH_ERR_ARGUMENT,
+                       "the elements have yet to be conjugated or negated: use tch_clone") ||
+        !scope_require(s, memory.first != NULL || info.numel == 0, TCH_ERR_ARGUMENT,
+                       "the tensor has no data") ||
+        !bridge_tensor_pin(&s->context, t->impl, &storage))
+        return NULL;
+    bridge_value_clear(&storage);
+    return memory.first;
 }

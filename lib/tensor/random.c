@@ -1,5 +1,5 @@
 /* Random generators. */
-#include <torchc/random.h>
+#include "tensor/random.h"
 
 #include "bridge/device.h"
 #include "tensor/boxed.h"
@@ -51,6 +51,14 @@ tch_generator *tch_scope_generator(tch_scope *s)
 {
     bridge_value value;
     if (!scope_enter(s) || !bridge_generator_current(&s->context, &value))
+        return NULL;
+    return scope_adopt(s, boxed_wrap(s, &generator_class, sizeof(tch_generator), &value));
+}
+
+tch_generator *generator_of_gpu(tch_scope *s, int index)
+{
+    bridge_value value;
+    if (!bridge_generator_of_gpu(&s->context, index, &value))
         return NULL;
     return scope_adopt(s, boxed_wrap(s, &generator_class, sizeof(tch_generator), &value));
 }

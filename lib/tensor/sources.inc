@@ -5,10 +5,12 @@ lib_libtorchc_la_SOURCES += \
 	lib/tensor/boxed.c \
 	lib/tensor/boxed.h \
 	lib/tensor/from_data.c \
+	lib/tensor/gpu.c \
 	lib/tensor/notation.c \
 	lib/tensor/notation.h \
 	lib/tensor/print.c \
 	lib/tensor/random.c \
+	lib/tensor/random.h \
 	lib/tensor/read.c \
 	lib/tensor/scalar.c \
 	lib/tensor/state.c \

@@ -162,7 +162,7 @@ tch_tensor *tch_tensor_to_device(tch_scope *s, tch_tensor *t, const char *device
 {
     bridge_device target;
     if (!scope_enter(s) || !tensor_check(s, t, "t") || !scope_parse_device(s, device, &target) ||
-        (device != NULL && !bridge_device_check(&s->context, target)))
+        (device != NULL && !bridge_device_check(&s->context, &target)))
         return NULL;
     return tensor_adopt(s, bridge_tensor_to(&s->context, t->impl, TCH_DTYPE_DEFAULT, &target));
 }
