@@ -35,10 +35,11 @@ static double estimate_density(matrix m)
 
 static bool multiply_skipping_zeros(tch_scope *s, skip_zeros_job *job)
 {
-    if (!skip_zeros_plan(job))
-        return false;
     double rows = (double)job->a.rows;
     double depth = (double)job->a.columns;
+    bool is_shared = rows * depth * (double)job->b.columns > 4 * COST_OF_A_THREAD;
+    if (!skip_zeros_plan(job, is_shared ? (int)max_int(bridge_thread_count(&s->context), 1) : 1))
+        return false;
     double width = (double)(job->panels * max_int(job->panel_width, LEAST_PANEL_COST));
     /* The kernel loads an operand for each multiply-add, and so falls a little short of BLAS. */
     double cost = depth * (1.25 * estimate_density(job->a) * rows * width +

@@ -7,7 +7,9 @@
 
 enum {
     BAND_ROWS = 256,
+    LEAST_BAND_ROWS = 64, /* each band packs b again */
     MAX_VECTORS = 12, /* a panel this wide and of full depth leaves room in the first-level cache */
+    LEAST_VECTORS = 6, /* in a narrower panel, each sum waits for the one before */
     MAX_WIDTH = 128,
     FEWEST_TO_FETCH = 1 << 18, /* elements of b; fewer are in a cache already */
     PANEL_FLOATS = 7168,       /* 28 KiB, so that it stays in the first-level cache */
@@ -83,16 +85,25 @@ UP_TO_8(DEFINE_COMBINER, avx512f, 16)
 static const skip_zeros_kernel avx2 = {8, 12, {UP_TO_12(NAME_COMBINER, avx2, 8)}};
 static const skip_zeros_kernel avx512 = {16, 8, {UP_TO_8(NAME_COMBINER, avx512f, 16)}};
 
-bool skip_zeros_plan(skip_zeros_job *job)
+bool skip_zeros_plan(skip_zeros_job *job, int threads)
 {
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
         !__builtin_cpu_supports("bmi"))
         return false;
     job->kernel = __builtin_cpu_supports("avx512f") ? &avx512 : &avx2;
     int64_t vectors = divide_up(job->b.columns, job->kernel->lanes);
-    job->bands = divide_up(job->a.rows, BAND_ROWS);
-    job->panels = divide_up(vectors, job->kernel->max_vectors);
-    job->panel_width = divide_up(vectors, job->panels) * job->kernel->lanes;
+    /* Each thread should get as many pieces. Bands come first, for then a thread writes the part of
+     * a weight's gradient that it reads again in the optimizer. */
+    int64_t bands = divide_up(job->a.rows, BAND_ROWS);
+    while (bands % threads != 0 && job->a.rows / (bands + 1) >= LEAST_BAND_ROWS)
+        bands++;
+    job->band_rows = divide_up(job->a.rows, bands);
+    job->bands = divide_up(job->a.rows, job->band_rows);
+    int64_t panels = divide_up(vectors, job->kernel->max_vectors);
+    while (job->bands * panels % threads != 0 && vectors / (panels + 1) >= LEAST_VECTORS)
+        panels++;
+    job->panel_width = divide_up(vectors, panels) * job->kernel->lanes;
+    job->panels = divide_up(job->b.columns, job->panel_width);
     return true;
 }
 
@@ -134,7 +145,8 @@ static bool multiply_band(const skip_zeros_job *job, workspace *w, int64_t row, 
     int64_t width = job->panel_width;
     int64_t depth = min_int(PANEL_MAX_DEPTH, PANEL_FLOATS / width / PANEL_TILE * PANEL_TILE);
     for (int64_t k = 0; k < job->a.columns; k += depth) {
-        block_product p = {.factors = find_factors(w, block_of(job->a, row, k, BAND_ROWS, depth))};
+        block_product p = {.factors =
+                               find_factors(w, block_of(job->a, row, k, job->band_rows, depth))};
         for (int64_t column = begin * width; column < end * width; column += width) {
             matrix b = block_of(job->b, k, column, depth, width);
             if (!panel_pack(b, divide_up(b.columns, job->kernel->lanes) * job->kernel->lanes,
@@ -149,7 +161,7 @@ static bool multiply_band(const skip_zeros_job *job, workspace *w, int64_t row, 
                                 : block_of(job->b, is_last ? k + depth : k,
                                            is_last ? begin * width : column + width, depth, width);
             p.coming = coming.column_step == 1 ? coming : transposed(coming);
-            multiply_panel(job, w, p, block_of(job->result, row, column, BAND_ROWS, width), k,
+            multiply_panel(job, w, p, block_of(job->result, row, column, job->band_rows, width), k,
                            k + depth);
         }
     }
@@ -169,7 +181,7 @@ void skip_zeros_run(int64_t begin, int64_t end, void *data)
     memset(w->first, 0, sizeof w->first);
     for (int64_t band = begin / job->panels; band * job->panels < end; band++) {
         int64_t skipped = band * job->panels;
-        if (!multiply_band(job, w, band * BAND_ROWS, max_int(begin - skipped, 0),
+        if (!multiply_band(job, w, band * job->band_rows, max_int(begin - skipped, 0),
                            min_int(end - skipped, job->panels)))
             job->gave_up = true;
     }
@@ -178,9 +190,9 @@ void skip_zeros_run(int64_t begin, int64_t end, void *data)
 
 #else
 
-bool skip_zeros_plan(skip_zeros_job *job)
+bool skip_zeros_plan(skip_zeros_job *job, int threads)
 {
-    (void)job;
+    (void)job, (void)threads;
     return false;
 }
 

@@ -15,13 +15,13 @@ typedef struct {
     matrix a, b, result;
     float *bias;
     const skip_zeros_kernel *kernel;
-    int64_t bands, panels, panel_width;
+    int64_t bands, band_rows, panels, panel_width;
     /* Without memory, or because b is not finite: zero times infinity must give NaN. */
     atomic_bool gave_up;
 } skip_zeros_job;
 
 /* Fills in the kernel and the cuts. False on a CPU that there is no kernel for. */
-bool skip_zeros_plan(skip_zeros_job *job);
+bool skip_zeros_plan(skip_zeros_job *job, int threads);
 
 /* Computes the panels from `begin` to `end`, counted band after band, of a skip_zeros_job. */
 void skip_zeros_run(int64_t begin, int64_t end, void *data);
