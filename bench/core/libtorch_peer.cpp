@@ -5,7 +5,7 @@
 #include <torch/script.h>
 #include <torch/torch.h>
 
-#include "../timing.h"
+#include "calls.h"
 
 namespace
 {
@@ -88,22 +88,27 @@ double tuned_epoch(const training_case &c, const torch::data::datasets::MNIST &d
     return seconds_now() - start;
 }
 
-void time_calls(const std::string &models)
+#define TIME_ROW(name, last_mode, runs, ours, theirs) \
+    TIME_IN_MODE(name, last_mode, "C++", runs, theirs)
+
+void time_calls(int mode)
+{
+    using at::indexing::Slice;
+    const c10::InferenceMode inference(mode == INFERENCE);
+    const at::Tensor small = at::rand({SMALL_TENSOR}).requires_grad_(mode == WITH_GRAD);
+    const at::Tensor grid = at::rand({8, 8}).requires_grad_(mode == WITH_GRAD);
+    at::Tensor target = at::rand({SMALL_TENSOR});
+    const at::Tensor one = at::rand({1});
+    const at::Tensor row = at::rand({8});
+    const at::Tensor square = at::rand({512, 512});
+    const at::Tensor large = at::rand({LARGE_TENSOR});
+    const at::Tensor picks = at::arange(4);
+    CALLS(TIME_ROW)
+}
+
+void time_models(const std::string &models)
 {
     const c10::InferenceMode inference;
-    const at::Tensor small = at::rand({SMALL_TENSOR});
-    const at::Tensor large = at::rand({LARGE_TENSOR});
-    const at::Tensor grid = at::rand({8, 8});
-    TIME_EACH("add, 16 floats", "C++", 20000, at::add(small, small));
-    TIME_EACH("add by name, 16 floats", "C++", 20000, at::add(small, small));
-    TIME_EACH("multiply by a scalar, 16 floats", "C++", 20000, at::mul(small, 2.5));
-    TIME_EACH("view, 16 floats", "C++", 20000, small.view({4, 4}));
-    TIME_EACH("index [2, 1:5]", "C++", 20000, grid.index({2, at::indexing::Slice(1, 5)}));
-    TIME_EACH("add, 4M floats", "C++", 10, at::add(large, large));
-    std::vector<float> buffer(SMALL_TENSOR);
-    TIME_EACH("copy in, 16 floats", "C++", 20000,
-              at::from_blob(buffer.data(), {SMALL_TENSOR}).clone());
-
     torch::jit::Module narrow = torch::jit::load(models + "/narrow.pt");
     torch::jit::Module wide = torch::jit::load(models + "/wide.pt");
     const at::Tensor one = at::rand({1, 32});
@@ -125,7 +130,9 @@ try {
         report(c.name, "hand-tuned C++", tuned_epoch(c, data));
     }
     at::set_num_threads(1);
-    time_calls(argv[2]);
+    for (int mode = 0; mode < MODE_COUNT; mode++)
+        time_calls(mode);
+    time_models(argv[2]);
     return 0;
 } catch (const std::exception &error) {
     fprintf(stderr, "%s\n", error.what());
