@@ -61,7 +61,7 @@ oracle_tests = \
 	tests/oracle/test_pretrained.py \
 	tests/oracle/test_programs.py \
 	tests/oracle/test_schedulers.py \
-	tests/oracle/test_small.py \
+	tests/oracle/test_shortcuts.py \
 	tests/oracle/test_tensors.py \
 	tests/oracle/test_torch_files.py \
 	tests/oracle/test_trainer.py \

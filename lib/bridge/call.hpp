@@ -9,7 +9,6 @@
 
 #include <c10/core/AutogradState.h>
 #include <c10/core/GradMode.h>
-#include <c10/core/InferenceMode.h>
 #include <c10/core/StreamGuard.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
@@ -75,6 +74,43 @@ private:
     bool cache_before_;
 };
 
+// Where libtorch keeps a thread's modes. Asking it at each call would cost more than many
+// operators.
+struct ThreadState {
+    c10::AutogradState *autograd;
+    c10::impl::PODLocalDispatchKeySet *keys;
+    bridge_context *context; // of the innermost call
+};
+
+// Not thread_local, for which each use would check for an initializer.
+extern __thread ThreadState thread_state __attribute__((tls_model("initial-exec")));
+
+void find_thread_state();
+
+inline ThreadState &this_thread()
+{
+    if (thread_state.keys == nullptr)
+        find_thread_state();
+    return thread_state;
+}
+
+// Applies the one mode that bears on a tensor that is made without an operator.
+class CreationGuard
+{
+public:
+    explicit CreationGuard(const bridge_context &context)
+        : state_(*this_thread().autograd), before_(state_.get_inference_mode())
+    {
+        state_.set_inference_mode(context.inference);
+    }
+    CreationGuard(const CreationGuard &) = delete;
+    ~CreationGuard() { state_.set_inference_mode(before_); }
+
+private:
+    c10::AutogradState &state_;
+    bool before_;
+};
+
 // Applies a context's modes, and leaves the thread as it found it.
 class ModeGuard
 {
@@ -85,13 +121,12 @@ public:
 
 private:
     bridge_context *outer_;
+    c10::impl::PODLocalDispatchKeySet keys_before_;
+    compat::AutogradFlags flags_before_;
     compat::WarningHandlerGuard warnings_;
     std::optional<ThreadCountGuard> threads_;
     std::optional<c10::StreamGuard> stream_;
     std::optional<AutocastGuard> autocast_;
-    std::optional<c10::InferenceMode> inference_;
-    std::optional<c10::AutoGradMode> grad_;
-    std::optional<c10::impl::ForceDispatchKeyGuard> keys_;
 };
 
 // Runs `body`, which needs no modes, and reports what it throws.
@@ -121,6 +156,9 @@ bool run(bridge_context *context, Body &&body) noexcept
 // itself never uses it. CustomRNGKeyId would not do: it ranks below BackendSelect, whose kernels
 // choose the next key without skipping those that fall through.
 constexpr c10::DispatchKey generator_key = c10::DispatchKey::TESTING_ONLY_GenericMode;
+
+// The dispatch key that is on while a plan records this thread's calls.
+constexpr c10::DispatchKey recorder_key = c10::DispatchKey::TESTING_ONLY_GenericWrapper;
 
 void install_allocator();
 

@@ -9,9 +9,12 @@
 #include <utility>
 
 #include <c10/core/Allocator.h>
+#include <c10/core/AutogradState.h>
 #include <c10/core/DispatchKey.h>
 #include <c10/core/ScalarType.h>
+#include <c10/core/SymIntArrayRef.h>
 #include <c10/util/Exception.h>
+#include <c10/util/Optional.h>
 #include <c10/util/intrusive_ptr.h>
 #include <torch/version.h>
 #if __has_include(<caffe2/core/common.h>)
@@ -135,9 +138,56 @@ private:
 
 #if LIBTORCH_AT_LEAST(2, 2)
 using std::nullopt;
+using std::optional;
 #else
 using c10::nullopt;
+using c10::optional;
 #endif
+
+inline c10::SymIntArrayRef to_symbolic(c10::IntArrayRef ints)
+{
+#if LIBTORCH_AT_LEAST(2, 0)
+    return c10::fromIntArrayRefSlow(ints);
+#else
+    return c10::fromIntArrayRef(ints);
+#endif
+}
+
+// What c10::InferenceMode sets besides the dispatch keys. Copying a whole AutogradState is slow.
+struct AutogradFlags {
+    bool grad, inference, forward_grad, multithreading;
+
+    static AutogradFlags of(const c10::AutogradState &state)
+    {
+        AutogradFlags flags{state.get_grad_mode(), state.get_inference_mode(),
+                            state.get_fw_grad_mode(), true};
+#if LIBTORCH_AT_LEAST(2, 0)
+        flags.multithreading = state.get_multithreading_enabled();
+#endif
+        return flags;
+    }
+
+    void apply_to(c10::AutogradState &state) const
+    {
+        state.set_grad_mode(grad);
+        state.set_inference_mode(inference);
+        state.set_fw_grad_mode(forward_grad);
+#if LIBTORCH_AT_LEAST(2, 0)
+        state.set_multithreading_enabled(multithreading);
+#endif
+    }
+};
+
+// Makes `view` a view of `base` for autograd. It needs <torch/csrc/autograd/VariableTypeUtils.h>.
+template <typename Tensor, typename CreationMeta>
+Tensor track_view(const Tensor &base, const Tensor &view, CreationMeta creation)
+{
+#if LIBTORCH_AT_LEAST(2, 3)
+    return as_view(base, view, true, true, nullptr, nullptr, creation);
+#else
+    return as_view(base, view, true, true, nullptr, creation);
+#endif
+}
 
 namespace missing_types
 {

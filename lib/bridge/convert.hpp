@@ -31,6 +31,34 @@ inline at::Tensor to_tensor(bridge_tensor *tensor)
     return tensor != nullptr ? at::Tensor(Pointer::reclaim_copy(impl_of(tensor))) : at::Tensor();
 }
 
+// A tensor that C holds for longer than this lives, so that no reference needs counting.
+class Borrowed
+{
+public:
+    explicit Borrowed(bridge_tensor *tensor)
+        : tensor_(c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>::reclaim(
+              impl_of(tensor)))
+    {
+    }
+    Borrowed(const Borrowed &) = delete;
+    ~Borrowed() { tensor_.unsafeReleaseTensorImpl(); }
+
+    const at::Tensor &operator*() const { return tensor_; }
+    const at::Tensor *operator->() const { return &tensor_; }
+
+private:
+    at::Tensor tensor_;
+};
+
+// A tensor with any other key is sparse, quantized, lazy, wrapped or not on the CPU.
+inline bool has_plain_keys(const at::Tensor &tensor)
+{
+    constexpr c10::DispatchKeySet plain({c10::DispatchKey::CPU, c10::DispatchKey::AutogradCPU,
+                                         c10::DispatchKey::ADInplaceOrView,
+                                         c10::DispatchKey::AutocastCPU});
+    return (tensor.key_set() | plain) == plain;
+}
+
 // Adds no reference.
 inline bridge_tensor *peek(const at::Tensor &tensor)
 {

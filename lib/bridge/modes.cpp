@@ -16,8 +16,6 @@ namespace bridge
 namespace
 {
 
-thread_local bridge_context *current_context;
-
 void forward_warning(const std::string &message)
 {
     hooks.warn(message.c_str());
@@ -36,8 +34,6 @@ std::atomic<bool> forked;
 
 int threads_for(const bridge_context &context)
 {
-    [[maybe_unused]] static const int watching =
-        pthread_atfork(nullptr, nullptr, [] { forked.store(true, std::memory_order_relaxed); });
     return forked.load(std::memory_order_relaxed) ? 1 : context.threads;
 }
 
@@ -58,6 +54,17 @@ c10::DeviceType checked_autocast_device(c10::DeviceType device, tch_dtype dtype)
     return device;
 }
 
+// As c10::InferenceMode changes them.
+c10::impl::LocalDispatchKeySet with_inference(bool inference, c10::impl::LocalDispatchKeySet keys)
+{
+    constexpr c10::DispatchKey tracks_views = c10::DispatchKey::ADInplaceOrView;
+    keys.included_ =
+        inference ? keys.included_.remove(tracks_views) : keys.included_.add(tracks_views);
+    keys.excluded_ = inference ? keys.excluded_ | c10::autograd_dispatch_keyset
+                               : keys.excluded_ - c10::autograd_dispatch_keyset;
+    return keys;
+}
+
 c10::impl::LocalDispatchKeySet keys_for(const bridge_context &context,
                                         c10::impl::LocalDispatchKeySet keys)
 {
@@ -70,6 +77,16 @@ c10::impl::LocalDispatchKeySet keys_for(const bridge_context &context,
 }
 
 } // namespace
+
+__thread ThreadState thread_state __attribute__((tls_model("initial-exec")));
+
+void find_thread_state()
+{
+    [[maybe_unused]] static const int watching =
+        pthread_atfork(nullptr, nullptr, [] { forked.store(true, std::memory_order_relaxed); });
+    thread_state.autograd = &c10::AutogradState::get_tls_state();
+    thread_state.keys = &c10::impl::raw_local_dispatch_key_set;
+}
 
 ThreadCountGuard::ThreadCountGuard(int count)
 {
@@ -109,7 +126,8 @@ AutocastGuard::~AutocastGuard()
 }
 
 ModeGuard::ModeGuard(bridge_context *context)
-    : outer_(current_context), warnings_(warning_handler())
+    : outer_(this_thread().context), keys_before_(*thread_state.keys),
+      flags_before_(compat::AutogradFlags::of(*thread_state.autograd)), warnings_(warning_handler())
 {
     if (const int threads = threads_for(*context); threads != 0)
         threads_.emplace(threads);
@@ -118,24 +136,27 @@ ModeGuard::ModeGuard(bridge_context *context)
     if (context->autocast != TCH_DTYPE_DEFAULT)
         autocast_.emplace(to_device(context->device).type(), context->autocast);
 
-    // Inference mode first: entering or leaving it overwrites the grad mode.
-    const c10::AutogradState &state = c10::AutogradState::get_tls_state();
-    if (state.get_inference_mode() != context->inference)
-        inference_.emplace(context->inference);
-    if (const bool grad = context->grad && !context->inference; state.get_grad_mode() != grad)
-        grad_.emplace(grad);
-
-    const c10::impl::LocalDispatchKeySet before = c10::impl::tls_local_dispatch_key_set();
-    const c10::impl::LocalDispatchKeySet wanted = keys_for(*context, before);
-    if (wanted.included_ != before.included_ || wanted.excluded_ != before.excluded_)
-        keys_.emplace(wanted);
-
-    current_context = context;
+    // Nothing throws from here on, so the destructor will run.
+    compat::AutogradFlags flags = flags_before_;
+    c10::impl::LocalDispatchKeySet keys = keys_before_;
+    if (flags.inference != context->inference) {
+        flags.inference = context->inference;
+        flags.forward_grad = flags.multithreading = !context->inference;
+        keys = with_inference(context->inference, keys);
+    }
+    flags.grad = context->grad && !context->inference;
+    flags.apply_to(*thread_state.autograd);
+    keys = keys_for(*context, keys);
+    thread_state.keys->set_included(keys.included_);
+    thread_state.keys->set_excluded(keys.excluded_);
+    thread_state.context = context;
 }
 
 ModeGuard::~ModeGuard()
 {
-    current_context = outer_;
+    thread_state.context = outer_;
+    *thread_state.keys = keys_before_;
+    flags_before_.apply_to(*thread_state.autograd);
 }
 
 } // namespace bridge
@@ -144,7 +165,7 @@ using namespace bridge;
 
 bridge_context *bridge_current_context(void)
 {
-    return current_context;
+    return thread_state.context;
 }
 
 void bridge_read_modes(bridge_context *context)

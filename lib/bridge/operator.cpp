@@ -13,6 +13,7 @@
 #include <torch/csrc/jit/runtime/operator.h>
 
 #include "bridge/convert.hpp"
+#include "bridge/unboxed.hpp"
 
 namespace bridge
 {
@@ -91,6 +92,70 @@ int64_t our_enumerator(bridge_slot slot, const c10::IValue &value)
     }
 }
 
+bool is_symbolic(const c10::Argument &argument)
+{
+    const c10::TypePtr type = without_optional(argument.real_type());
+    return (type->kind() == TypeKind::ListType ? type->containedType(0) : type)->kind() ==
+           TypeKind::SymIntType;
+}
+
+bool is_written(const c10::Argument &argument)
+{
+    return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
+}
+
+// An enum's default is one of libtorch's numbers, and so not plain.
+bridge_arg fallback_of(const c10::Argument &argument, bridge_slot slot)
+{
+    if (const auto &value = argument.default_value()) {
+        if (value->isNone() || slot == BRIDGE_SLOT_INT || slot == BRIDGE_SLOT_BOOL ||
+            slot == BRIDGE_SLOT_SCALAR || slot == BRIDGE_SLOT_STRING ||
+            (slot == BRIDGE_SLOT_FLOAT && value->isDouble()))
+            return bridge_value_view(reinterpret_cast<const bridge_value *>(&*value));
+    }
+    return {BRIDGE_ARG_DEFAULT, {}};
+}
+
+// libtorch moves the versions of the tensors that one of its own operators returns. That leaves out
+// the fused and foreach kernels, lists of outputs, and the operators of extensions.
+bool may_forget_versions(const c10::FunctionSchema &schema)
+{
+    const std::string &name = schema.name();
+    const bool leaves_the_elements =
+        name == "aten::retain_grad" || name == "aten::record_stream" || name == "aten::set_data";
+    return schema.is_mutable() && !leaves_the_elements &&
+           (schema.returns().empty() || name.rfind("aten::", 0) != 0);
+}
+
+// The versions of the tensors that a call is about to write.
+class Versions
+{
+public:
+    void add(const c10::IValue &argument)
+    {
+        if (argument.isList()) {
+            for (const c10::IValue &item : argument.toListRef())
+                add(item);
+        } else if (argument.isTensor()) {
+            if (const at::Tensor &tensor = argument.toTensor();
+                tensor.defined() && !tensor.is_inference())
+                before_.emplace_back(tensor, tensor._version());
+        }
+    }
+
+    // Moving one twice would spoil a result that autograd has just saved.
+    void move_the_rest() const
+    {
+        for (const auto &[tensor, version] : before_) {
+            if (tensor._version() == version)
+                tensor.unsafeGetTensorImpl()->bump_version();
+        }
+    }
+
+private:
+    std::vector<std::pair<at::Tensor, int64_t>> before_;
+};
+
 class Overload : public bridge_op
 {
 public:
@@ -103,7 +168,8 @@ public:
             params_.push_back({argument.name().c_str(), keep(argument.real_type()->str()),
                                static_cast<size_t>(argument.N().value_or(0)), slot,
                                argument.type()->kind() == TypeKind::OptionalType,
-                               argument.default_value().has_value()});
+                               argument.default_value().has_value(), is_symbolic(argument),
+                               is_written(argument), fallback_of(argument, slot)});
             is_factory = is_factory && slot != BRIDGE_SLOT_TENSOR && slot != BRIDGE_SLOT_TENSORS;
         }
         for (const c10::Argument &result : schema_.returns())
@@ -114,6 +180,8 @@ public:
         param_count = params_.size();
         result_count = result_slots_.size();
         script_only = !op.isC10Op();
+        may_forget_versions_ = !script_only && may_forget_versions(schema_);
+        unboxed_ = find_unboxed(*this, schema_);
     }
 
     std::optional<c10::IValue> conformed(size_t param, const bridge_value *value) const
@@ -123,11 +191,24 @@ public:
 
     void call(const bridge_arg *args, bridge_value *results) const
     {
+        if (unboxed_ == nullptr || !unboxed_->call(args, results))
+            call_boxed(args, results);
+    }
+
+private:
+    void call_boxed(const bridge_arg *args, bridge_value *results) const
+    {
         torch::jit::Stack stack;
         stack.reserve(std::max(param_count, result_count));
         for (size_t i = 0; i < param_count; i++)
             stack.push_back(argument(i, args[i]));
+        Versions versions;
+        for (size_t i = 0; may_forget_versions_ && i < param_count; i++) {
+            if (params[i].is_written)
+                versions.add(stack[i]);
+        }
         operation_(stack);
+        versions.move_the_rest();
         TORCH_CHECK(stack.size() == result_count, "the operator returned ", stack.size(),
                     " results, not ", result_count);
         for (size_t i = 0; i < result_count; i++) {
@@ -138,7 +219,6 @@ public:
             hand_over(std::move(stack[i]), &results[i]);
     }
 
-private:
     c10::IValue argument(size_t param, const bridge_arg &arg) const
     {
         if (arg.kind == BRIDGE_ARG_DEFAULT)
@@ -152,6 +232,8 @@ private:
 
     c10::FunctionSchema schema_;
     mutable torch::jit::Operation operation_;
+    std::unique_ptr<const Unboxed> unboxed_;
+    bool may_forget_versions_;
     std::vector<bridge_param> params_;
     std::vector<bridge_slot> result_slots_;
     std::deque<std::string> texts_;

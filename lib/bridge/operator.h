@@ -34,6 +34,8 @@ typedef struct {
     size_t length; /* N of int[N], else 0 */
     bridge_slot slot;
     bool optional, has_default;
+    bool is_symbolic, is_written; /* SymInt, and Tensor(a!), also in a list */
+    bridge_arg fallback;          /* the default as plain data, or else BRIDGE_ARG_DEFAULT */
 } bridge_param;
 
 /* One overload, as the running libtorch has it. It lives until the process ends. */
@@ -55,7 +57,8 @@ bool bridge_op_find(bridge_context *context, const char *name, const bridge_op *
 bool bridge_op_accepts(const bridge_op *op, size_t param, const bridge_value *value);
 
 /* One argument for each parameter, each fit for it: libtorch checks nothing, and would crash.
- * Dtypes and quantization schemes come back as ints that hold our enumerators. */
+ * Dtypes and quantization schemes come back as ints that hold our enumerators. The version of a
+ * tensor that is written moves, unless the operator keeps that tensor for its own backward pass. */
 bool bridge_op_call(bridge_context *context, const bridge_op *op, const bridge_arg *args,
                     bridge_value *results);
 

@@ -38,6 +38,8 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/object.cpp \
 	lib/bridge/operator.cpp \
 	lib/bridge/operator.h \
+	lib/bridge/shortcut.cpp \
+	lib/bridge/shortcut.h \
 	lib/bridge/singletons.h \
 	lib/bridge/storage.cpp \
 	lib/bridge/storage.h \
@@ -46,5 +48,7 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/type.cpp \
 	lib/bridge/type.h \
 	lib/bridge/type.hpp \
+	lib/bridge/unboxed.cpp \
+	lib/bridge/unboxed.hpp \
 	lib/bridge/value.cpp \
 	lib/bridge/value.h

@@ -7,7 +7,6 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/TensorIndexing.h>
 #include <ATen/ops/from_blob.h>
-#include <ATen/record_function.h>
 
 #include "bridge/convert.hpp"
 
@@ -16,60 +15,12 @@ namespace bridge
 namespace
 {
 
-// A tensor with any other key is sparse, quantized, lazy, wrapped or elsewhere.
-const c10::DispatchKeySet plain_keys({c10::DispatchKey::CPU, c10::DispatchKey::AutogradCPU,
-                                      c10::DispatchKey::ADInplaceOrView,
-                                      c10::DispatchKey::AutocastCPU});
-
 void *plain_data(const at::Tensor &tensor)
 {
-    if ((tensor.key_set() | plain_keys) != plain_keys || !tensor.is_contiguous() ||
-        tensor._fw_grad(0).defined())
+    if (!has_plain_keys(tensor) || !tensor.is_contiguous() || tensor._fw_grad(0).defined() ||
+        this_thread().keys->included().has(recorder_key))
         return nullptr;
     return tensor.data_ptr();
-}
-
-// libtorch's own grain, above which it would use more threads.
-constexpr int64_t most_small_elements = 32768;
-
-// NULL unless C may work on the tensor with nobody else knowing.
-float *small_floats(const bridge_context &context, const at::Tensor &tensor)
-{
-    const bool is_small =
-        tensor.scalar_type() == at::kFloat && tensor.numel() <= most_small_elements;
-    return is_small && !(context.grad && !context.inference && tensor.requires_grad())
-               ? static_cast<float *>(plain_data(tensor))
-               : nullptr;
-}
-
-bool is_watched()
-{
-    const c10::DispatchKeySet included = c10::impl::tls_local_dispatch_key_set().included_;
-    return (included | c10::default_included_set).remove(generator_key) !=
-               c10::default_included_set ||
-           at::hasCallbacks();
-}
-
-// libtorch refuses each of these, and should be the one to say so.
-bool may_overwrite(const bridge_context &context, const at::Tensor &left,
-                   const bridge_elementwise &job)
-{
-    const bool overlaps = job.right != nullptr && job.right_data != job.left_data &&
-                          job.right_data < job.left_data + job.count &&
-                          job.left_data < job.right_data + job.count;
-    return !overlaps && (context.inference || !left.is_inference());
-}
-
-// Of all the modes, only this flag bears on a new tensor.
-at::Tensor empty_floats(c10::IntArrayRef sizes, bool inference)
-{
-    struct Flag {
-        c10::AutogradState &state = c10::AutogradState::get_tls_state();
-        const bool before = state.get_inference_mode();
-        ~Flag() { state.set_inference_mode(before); }
-    } const flag;
-    flag.state.set_inference_mode(inference);
-    return at::detail::empty_cpu(sizes, at::kFloat);
 }
 
 // A dense tensor of ordinary numbers, unless quantized ones are wanted as they are.
@@ -129,7 +80,8 @@ bool bridge_tensor_describe(bridge_context *context, bridge_tensor *tensor,
                             bridge_tensor_info *info)
 {
     return attempt(context, [&] {
-        const at::Tensor t = to_tensor(tensor);
+        const Borrowed borrowed(tensor);
+        const at::Tensor &t = *borrowed;
         if (t.is_nested())
             throw Failure(TCH_ERR_TYPE, "a nested tensor has no one shape: pad or unbind it first");
         info->dtype = from_scalar_type(t.scalar_type());
@@ -229,30 +181,4 @@ bool bridge_tensor_pin(bridge_context *context, bridge_tensor *tensor, bridge_va
         pinned.unsafeGetStorageImpl()->set_resizable(false);
         hand_over(pinned, storage);
     });
-}
-
-bool bridge_elementwise_prepare(bridge_context *context, bridge_elementwise *job)
-{
-    bool prepared = false;
-    attempt(context, [&] {
-        const at::Tensor left = to_tensor(job->left);
-        const at::Tensor right = to_tensor(job->right);
-        job->left_data = job->out_data = small_floats(*context, left);
-        job->right_data = right.defined() ? small_floats(*context, right) : job->left_data;
-        if (job->left_data == nullptr || job->right_data == nullptr ||
-            (right.defined() && left.sizes() != right.sizes()) || is_watched())
-            return;
-        job->count = left.numel();
-        if (!job->in_place) {
-            at::Tensor out = empty_floats(left.sizes(), context->inference);
-            job->out_data = static_cast<float *>(out.data_ptr());
-            job->out = hand_over(std::move(out));
-        } else if (!may_overwrite(*context, left, *job)) {
-            return;
-        } else if (!left.is_inference()) {
-            left.unsafeGetTensorImpl()->bump_version();
-        }
-        prepared = true;
-    });
-    return prepared;
 }

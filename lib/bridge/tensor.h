@@ -18,7 +18,8 @@ typedef struct {
     int64_t numel;
     bool requires_grad;
     /* The elements, if C may use them as they lie: on the CPU, row-major without gaps, and with
-     * no lazy conjugation, forward gradient or Python subclass. Otherwise NULL. */
+     * no lazy conjugation, forward gradient or Python subclass. Otherwise NULL, as it is while a
+     * plan is being recorded on this thread. */
     void *data;
 } bridge_tensor_info;
 
@@ -63,21 +64,6 @@ bool bridge_tensor_assign(bridge_context *context, bridge_tensor *tensor,
 
 /* Keeps the storage alive in `storage`, and stops it from ever moving. */
 bool bridge_tensor_pin(bridge_context *context, bridge_tensor *tensor, bridge_value *storage);
-
-/* Elementwise work on float32 tensors that C is about to do itself. */
-typedef struct {
-    bridge_tensor *left, *right; /* `right` may be NULL */
-    bool in_place;
-    /* The rest is filled in. */
-    bridge_tensor *out; /* a new tensor, unless in place */
-    const float *left_data, *right_data;
-    float *out_data;
-    size_t count;
-} bridge_elementwise;
-
-/* False, and no failure, unless the tensors are plain, small and of one shape, and nothing in
- * libtorch (autograd, a profiler, a mode of a host Python) needs to see the call. */
-bool bridge_elementwise_prepare(bridge_context *context, bridge_elementwise *job);
 
 TCH_END_DECLS
 

@@ -20,6 +20,16 @@ typedef struct {
 bool op_read_argument(tch_scope *s, const op_param *param, const void *given, op_room *room,
                       bridge_arg *arg);
 
+/* op_fit, for an argument that has been read. */
+static inline bool op_fit_typed(const tch_scope *s, const bridge_op *op, size_t place,
+                                bridge_arg *arg)
+{
+    /* An older schema says `dim=[]` where the table says `dim=None`. */
+    if (arg->kind == BRIDGE_ARG_NONE && !op->params[place].optional)
+        arg->kind = BRIDGE_ARG_DEFAULT;
+    return op_fit(s, op, place, arg);
+}
+
 /* Whether an argument that has been read is the same as the parameter's default. */
 bool op_is_default(tch_scope *s, const op_param *param, const bridge_arg *arg);
 

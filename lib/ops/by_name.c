@@ -3,6 +3,7 @@
 
 #include "ops/lookup.h"
 #include "scope/text.h"
+#include "tensor/tensor.h"
 #include "value/arguments.h"
 
 static bool read_value(tch_scope *s, const bridge_param *param, const bridge_value *value,
@@ -49,17 +50,30 @@ static void refuse_all(tch_scope *s, const char *name, op_overloads overloads,
                 value_type_name(s, &given->values.data[i]->box.value));
     fputs("). It has:", out);
     for (size_t i = 0; i < overloads.count; i++)
-        fprintf(out, "\n  %s", overloads.data[i]->schema);
+        fprintf(out, "\n  %s", overloads.data[i].op->schema);
     const char *details = text_end(s, &text);
     if (details != NULL)
         scope_fail(s, TCH_ERR_TYPE, "no overload of %s takes (%s", name, details);
 }
 
-static tch_value *run(tch_scope *s, const bridge_op *op, const bridge_arg *placed)
+static tch_value *adopt_tensor(tch_scope *s, bridge_tensor *tensor)
 {
+    bridge_value value;
+    bool made =
+        bridge_value_make(&s->context, &(bridge_arg){BRIDGE_ARG_TENSOR, .tensor = tensor}, &value);
+    bridge_tensor_release(tensor);
+    return made ? value_adopt(s, &value) : NULL;
+}
+
+static tch_value *run(tch_scope *s, const op_callee *callee, const bridge_arg *placed)
+{
+    const bridge_op *op = callee->op;
+    bridge_tensor *tensor = NULL;
     bridge_value results[OP_MAX_RESULTS];
-    if (!bridge_op_call(&s->context, op, placed, results))
+    if (!op_invoke(s, callee, placed, &tensor, results))
         return NULL;
+    if (tensor != NULL)
+        return adopt_tensor(s, tensor);
     if (op->result_count <= 1)
         return op->result_count == 1 ? value_adopt(s, &results[0]) : tch_value_none();
 
@@ -84,8 +98,8 @@ static tch_value *call(tch_scope *s, const char *name, const call_arguments *giv
         return NULL;
     for (size_t i = 0; i < overloads.count && scope_ok(s); i++) {
         bridge_arg placed[OP_MAX_PARAMS];
-        if (try_overload(s, overloads.data[i], overloads.count == 1, given, placed))
-            return run(s, overloads.data[i], placed);
+        if (try_overload(s, overloads.data[i].op, overloads.count == 1, given, placed))
+            return run(s, &overloads.data[i], placed);
     }
     if (scope_ok(s))
         refuse_all(s, name, overloads, given);
@@ -109,7 +123,7 @@ tch_strings tch_operator_schemas(tch_scope *s, const char *name)
         return FAILED_LIST(tch_strings);
     const char **schemas = scope_reserve(s, overloads.count, sizeof *schemas);
     for (size_t i = 0; schemas != NULL && i < overloads.count; i++)
-        schemas[i] = overloads.data[i]->schema;
+        schemas[i] = overloads.data[i].op->schema;
     return LIST_OR_FAILED(tch_strings, schemas, overloads.count);
 }
 

@@ -14,7 +14,7 @@ static bool fit_absent(const tch_scope *s, const bridge_op *op, const bridge_par
     if (param->slot == BRIDGE_SLOT_DEVICE && param->optional && op->is_factory)
         *arg = (bridge_arg){BRIDGE_ARG_DEVICE, .device = s->context.device};
     else if (arg->kind == BRIDGE_ARG_DEFAULT && param->has_default)
-        return true;
+        *arg = param->fallback;
     else if (param->optional)
         arg->kind = BRIDGE_ARG_NONE;
     else

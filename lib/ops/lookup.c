@@ -10,7 +10,7 @@ typedef struct entry {
     uint64_t generation;
     const char *name;
     size_t count;
-    const bridge_op *overloads[];
+    op_callee overloads[];
 } entry;
 
 static entry *_Atomic buckets[BUCKET_COUNT];
@@ -39,18 +39,18 @@ static entry *make_entry(tch_scope *s, const char *name)
     const char *qualified = scope_printf(
         local, "%s%.*s", strstr(name, "::") != NULL ? "" : "aten::", (int)strcspn(name, "."), name);
     uint64_t now = generation;
-    op_overloads all;
-    if (qualified == NULL || !bridge_op_find(&local->context, qualified, &all.data, &all.count))
+    const bridge_op *const *all = NULL;
+    size_t count = 0;
+    if (qualified == NULL || !bridge_op_find(&local->context, qualified, &all, &count))
         return NULL;
 
-    entry *made = malloc(sizeof *made + all.count * sizeof(void *) + name_size);
+    entry *made = malloc(sizeof *made + count * sizeof(op_callee) + name_size);
     if (!scope_check_memory(local, made))
         return NULL;
-    *made =
-        (entry){.generation = now, .name = memcpy(made->overloads + all.count, name, name_size)};
-    for (size_t i = 0; i < all.count; i++) {
-        if (is_meant(all.data[i], all.data[0], dot != NULL ? dot + 1 : NULL))
-            made->overloads[made->count++] = all.data[i];
+    *made = (entry){.generation = now, .name = memcpy(made->overloads + count, name, name_size)};
+    for (size_t i = 0; i < count; i++) {
+        if (is_meant(all[i], all[0], dot != NULL ? dot + 1 : NULL))
+            made->overloads[made->count++] = op_callee_for(qualified, all[i]);
     }
     return made;
 }

@@ -3,10 +3,10 @@
 #ifndef OPS_LOOKUP_H
 #define OPS_LOOKUP_H
 
-#include "ops/fit.h"
+#include "ops/callee.h"
 
 typedef struct {
-    const bridge_op *const *data;
+    const op_callee *data;
     size_t count;
 } op_overloads;
 

@@ -1,100 +1,212 @@
 #include "ops/small.h"
 
+#include <float.h>
 #include <math.h>
 
+#include "bridge/shortcut.h"
+#include "cpu/elementwise.h"
+#include "ops/broadcast.h"
 #include "tensor/tensor.h"
 
-/* `step` is 1, or 0 to repeat one number. `out` may be `left` or `right`. */
-typedef void loop(const float *left, const float *right, size_t step, float *out, size_t count);
-
-#define DEFINE_LOOP(name, expression)                                                        \
-    FOR_EACH_CPU static void name##_loop(const float *left, const float *right, size_t step, \
-                                         float *out, size_t count)                           \
-    {                                                                                        \
-        if (step == 0) {                                                                     \
-            const float b = *right;                                                          \
-            FOR_EACH_ELEMENT(out[i] = (expression); (void)b)                                 \
-        } else {                                                                             \
-            FOR_EACH_ELEMENT(const float b = right[i]; out[i] = (expression); (void)b)       \
-        }                                                                                    \
-    }
-#define FOR_EACH_ELEMENT(statements)                       \
-    _Pragma("omp simd") for (size_t i = 0; i < count; i++) \
-    {                                                      \
-        const float a = left[i];                           \
-        statements;                                        \
-    }
-
-#define OPERATIONS(X) \
-    X(add, a + b)     \
-    X(sub, a - b)     \
-    X(mul, (a) * (b)) \
-    X(div, a / b)     \
-    X(neg, -a)        \
-    X(abs, fabsf(a))  \
-    X(relu, a < 0 ? 0 : a)
-
-OPERATIONS(DEFINE_LOOP)
-
-struct small_kernel {
-    const char *name;
-    loop *run;
-    bool in_place;
+/* Beyond this the dispatch counts for little, and libtorch starts to use more threads. */
+enum {
+    MOST_ELEMENTS = 8192
 };
 
-#define ROWS(name, expression) \
-    {"aten::" #name, name##_loop, false}, {"aten::" #name "_", name##_loop, true},
-static const small_kernel kernels[] = {OPERATIONS(ROWS)};
+/* ---- The parameters that follow the operands ---- */
 
-/* The overloads (self), (self, other) and (self, other, alpha). */
-const small_kernel *small_kernel_for(const op_entry *entry)
+/* False if libtorch must deal with these values. */
+typedef bool settings_reader(const bridge_arg *args, size_t count, cpu_function *f);
+
+/* Each kind is rounded once, as libtorch does. It refuses a number that would overflow. */
+static bool read_real(const bridge_arg *arg, float *real)
 {
-    if (*entry->overload != '\0' && strcmp(entry->overload, "Tensor") != 0 &&
-        strcmp(entry->overload, "Scalar") != 0)
+    if (arg->kind != BRIDGE_ARG_NUMBER)
+        return false;
+    const tch_scalar *number = &arg->number;
+    *real = number->kind == TCH_SCALAR_INT ? (float)number->integer : (float)number->real;
+    return number->kind == TCH_SCALAR_INT ||
+           (number->kind == TCH_SCALAR_FLOAT &&
+            (isinf(number->real) || !(fabs(number->real) > FLT_MAX)));
+}
+
+static bool is_one(const bridge_arg *arg)
+{
+    float real = 0;
+    return read_real(arg, &real) && real == 1;
+}
+
+static bool read_alpha(const bridge_arg *args, size_t count, cpu_function *f)
+{
+    (void)f;
+    return count == 1 && is_one(&args[0]);
+}
+
+static bool read_constants(const bridge_arg *args, size_t count, cpu_function *f)
+{
+    return (count == 1 || (count == 2 && read_real(&args[1], &f->b))) && read_real(&args[0], &f->a);
+}
+
+static bool read_elu(const bridge_arg *args, size_t count, cpu_function *f)
+{
+    return count == 3 && read_constants(args, 2, f) && is_one(&args[2]);
+}
+
+static bool is_text(const bridge_arg *arg, const char *text)
+{
+    return arg->kind == BRIDGE_ARG_STRING && arg->list.count == strlen(text) &&
+           memcmp(arg->list.data, text, arg->list.count) == 0;
+}
+
+static bool read_gelu(const bridge_arg *args, size_t count, cpu_function *f)
+{
+    if (count != 1)
+        return false;
+    f->kind = is_text(&args[0], "tanh") ? CPU_GELU_TANH : CPU_GELU;
+    return f->kind == CPU_GELU_TANH || is_text(&args[0], "none");
+}
+
+static bool read_minimum(const bridge_arg *args, size_t count, cpu_function *f)
+{
+    return count == 1 && read_real(&args[0], &f->a) && f->a <= f->b;
+}
+
+static bool read_maximum(const bridge_arg *args, size_t count, cpu_function *f)
+{
+    return count == 1 && read_real(&args[0], &f->b) && f->a <= f->b;
+}
+
+static bool read_bounds(const bridge_arg *args, size_t count, cpu_function *f)
+{
+    if (count != 2)
+        return false;
+    if (args[0].kind == BRIDGE_ARG_NONE)
+        return read_maximum(&args[1], 1, f);
+    return read_minimum(&args[0], 1, f) &&
+           (args[1].kind == BRIDGE_ARG_NONE || read_maximum(&args[1], 1, f));
+}
+
+/* ---- The table ---- */
+
+struct small_kernel {
+    const char *name; /* it stands for the in-place and `out` forms too */
+    cpu_function function;
+    settings_reader *read_settings; /* NULL if there are none */
+    uint8_t x, y;                   /* the parameters that are the function's operands */
+};
+
+#define UNBOUNDED                      \
+    {                                  \
+        CPU_CLAMP, -INFINITY, INFINITY \
+    }
+
+static const small_kernel kernels[] = {
+    {"add", {.kind = CPU_ADD}, read_alpha, .y = 1},
+    {"sub", {.kind = CPU_SUB}, read_alpha, .y = 1},
+    {"rsub", {.kind = CPU_SUB}, read_alpha, .x = 1},
+    {"mul", {.kind = CPU_MUL}, .y = 1},
+    {"div", {.kind = CPU_DIV}, .y = 1},
+    {"maximum", {.kind = CPU_MAXIMUM}, .y = 1},
+    {"minimum", {.kind = CPU_MINIMUM}, .y = 1},
+    {"square", .function = {.kind = CPU_MUL}},
+    {"neg", .function = {.kind = CPU_NEG}},
+    {"abs", .function = {.kind = CPU_ABS}},
+    {"exp", .function = {.kind = CPU_EXP}},
+    {"log", .function = {.kind = CPU_LOG}},
+    {"erf", .function = {.kind = CPU_ERF}},
+    {"sqrt", .function = {.kind = CPU_SQRT}},
+    {"rsqrt", .function = {.kind = CPU_RSQRT}},
+    {"clamp", UNBOUNDED, .read_settings = read_bounds},
+    {"clamp_min", UNBOUNDED, .read_settings = read_minimum},
+    {"clamp_max", UNBOUNDED, .read_settings = read_maximum},
+    {"hardtanh", UNBOUNDED, .read_settings = read_bounds},
+    {"relu", .function = {.kind = CPU_RELU}},
+    {"relu6", .function = {CPU_CLAMP, 0, 6}},
+    {"leaky_relu", {.kind = CPU_LEAKY_RELU}, .read_settings = read_constants},
+    {"elu", {.kind = CPU_ELU}, .read_settings = read_elu},
+    {"selu", .function = {CPU_ELU, 1.67326324F, 1.05070099F}},
+    {"sigmoid", .function = {.kind = CPU_SIGMOID}},
+    {"tanh", .function = {.kind = CPU_TANH}},
+    {"silu", .function = {.kind = CPU_SILU}},
+    {"gelu", {.kind = CPU_GELU}, .read_settings = read_gelu},
+    {"mish", .function = {.kind = CPU_MISH}},
+    {"softplus", {.kind = CPU_SOFTPLUS}, .read_settings = read_constants},
+    {"hardsigmoid", .function = {.kind = CPU_HARDSIGMOID}},
+    {"hardswish", .function = {.kind = CPU_HARDSWISH}},
+};
+
+const small_kernel *small_kernel_for(const char *name, const bridge_op *op)
+{
+    const char prefix[] = "aten::";
+    if (strncmp(name, prefix, strlen(prefix)) != 0 || op->script_only || op->result_count != 1 ||
+        op->param_count == 0 || op->params[0].slot != BRIDGE_SLOT_TENSOR)
         return NULL;
-    for (size_t i = 0; i < COUNT_OF(kernels); i++) {
-        if (strcmp(entry->name, kernels[i].name) == 0)
-            return &kernels[i];
+    name += strlen(prefix);
+    for (const small_kernel *k = kernels; k < kernels + COUNT_OF(kernels); k++) {
+        size_t length = strlen(k->name);
+        if (strncmp(name, k->name, length) == 0 &&
+            strcmp(name + length, op->params[0].is_written ? "_" : "") == 0 &&
+            op->param_count > (size_t)(k->x | k->y))
+            return k;
     }
     return NULL;
 }
 
-/* NULL for anything but a tensor: the general path says what is wrong. */
-static bridge_tensor *impl_in(const void *argument)
+/* ---- Running ---- */
+
+static bool read_operand(const tch_scope *s, const bridge_arg *arg, float *number,
+                         bridge_floats *operand)
 {
-    const tch_tensor *t = *(tch_tensor *const *)argument;
-    return handle_is(t, HANDLE_TENSOR) ? t->impl : NULL;
+    if (arg->kind == BRIDGE_ARG_TENSOR)
+        return bridge_plain_floats(&s->context, arg->tensor, operand) &&
+               operand->count <= MOST_ELEMENTS;
+    *operand = (bridge_floats){number, 1, TCH_EMPTY(tch_ints)};
+    return read_real(arg, number);
 }
 
-/* Each kind is rounded once, as libtorch does. */
-static bool read_real(const tch_scalar *number, float *real)
+static bool is_apart_or_same(const bridge_floats *a, const bridge_floats *b)
 {
-    *real = number->kind == TCH_SCALAR_INT ? (float)number->integer : (float)number->real;
-    return number->kind == TCH_SCALAR_INT || number->kind == TCH_SCALAR_FLOAT;
+    return (a->data == b->data && ints_equal(a->shape, b->shape)) ||
+           a->data + a->count <= b->data || b->data + b->count <= a->data;
 }
 
-static bool is_one(const tch_scalar *alpha)
+/* NULL where libtorch would resize the target or refuse it. */
+static float *overwrite(const tch_scope *s, bridge_tensor *target, tch_ints shape,
+                        const bridge_floats *operands)
 {
-    return alpha == NULL || (alpha->kind == TCH_SCALAR_INT && alpha->integer == 1);
+    bridge_floats out;
+    bool fits = bridge_plain_floats(&s->context, target, &out) && ints_equal(out.shape, shape) &&
+                is_apart_or_same(&out, &operands[0]) && is_apart_or_same(&out, &operands[1]);
+    return fits && bridge_plain_overwrite(&s->context, target) ? out.data : NULL;
 }
 
-bool small_kernel_try(tch_scope *s, const small_kernel *kernel, const op_entry *entry,
-                      const void *const *args, tch_tensor **result)
+bridge_tensor *small_kernel_try(tch_scope *s, const small_kernel *kernel, const bridge_op *op,
+                                const bridge_arg *placed)
 {
-    bool has_other = entry->param_count > 1;
-    bool other_is_tensor = has_other && entry->params[1].type == OP_TENSOR;
+    size_t first = (size_t)(kernel->x | kernel->y) + 1, end = op->param_count;
+    bridge_tensor *result = op->params[0].is_written ? placed[0].tensor : NULL;
+    if (end > first && op->params[end - 1].is_written)
+        result = placed[--end].tensor;
+
+    cpu_function f = kernel->function;
     float number = 0;
-    bridge_elementwise job = {.left = impl_in(args[0]),
-                              .right = other_is_tensor ? impl_in(args[1]) : NULL,
-                              .in_place = kernel->in_place};
-    if (job.left == NULL ||
-        (other_is_tensor ? job.right == NULL : has_other && !read_real(args[1], &number)) ||
-        (entry->param_count > 2 && !is_one(args[2])) ||
-        !bridge_elementwise_prepare(&s->context, &job))
-        return !scope_ok(s);
-    kernel->run(job.left_data, other_is_tensor ? job.right_data : &number, other_is_tensor,
-                job.out_data, job.count);
-    *result =
-        kernel->in_place ? scope_share(s, *(tch_tensor *const *)args[0]) : tensor_adopt(s, job.out);
-    return true;
+    bridge_floats operands[2];
+    if (!read_operand(s, &placed[kernel->x], &number, &operands[0]))
+        return NULL;
+    operands[1] = operands[0];
+    broadcast over;
+    if ((kernel->y != kernel->x && !read_operand(s, &placed[kernel->y], &number, &operands[1])) ||
+        !(kernel->read_settings != NULL ? kernel->read_settings(placed + first, end - first, &f)
+                                        : first == end) ||
+        !broadcast_prepare(&over, operands, MOST_ELEMENTS) || bridge_is_watched())
+        return NULL;
+
+    float *out = result != NULL ? overwrite(s, result, over.shape, operands) : NULL;
+    if (result != NULL && out == NULL)
+        return NULL;
+    result = result != NULL ? bridge_tensor_retain(result)
+                            : bridge_new_floats(&s->context, over.shape, &out);
+    if (result != NULL)
+        broadcast_apply(&over, f, operands, out);
+    return result;
 }

@@ -1,17 +1,17 @@
-/* Arithmetic on small float32 tensors, where libtorch's dispatch would cost several times the work.
- * Results are libtorch's, bit for bit. */
+/* Arithmetic and activations on small float32 tensors, where libtorch's dispatch would cost several
+ * times the work. */
 #ifndef OPS_SMALL_H
 #define OPS_SMALL_H
 
-#include "ops/typed.h"
+#include "ops/fit.h"
 
 typedef struct small_kernel small_kernel;
 
-/* NULL if the operator has none. */
-const small_kernel *small_kernel_for(const op_entry *entry);
+/* For a name such as "aten::add_". NULL if this overload has none. */
+const small_kernel *small_kernel_for(const char *name, const bridge_op *op);
 
-/* False, and nothing is done, unless the kernel applies to these arguments. */
-bool small_kernel_try(tch_scope *s, const small_kernel *kernel, const op_entry *entry,
-                      const void *const *args, tch_tensor **result);
+/* A reference to the result. NULL after failing, or if these arguments are left to libtorch. */
+bridge_tensor *small_kernel_try(tch_scope *s, const small_kernel *kernel, const bridge_op *op,
+                                const bridge_arg *placed);
 
 #endif

@@ -3,7 +3,10 @@ lib_libtorchc_la_SOURCES += \
 	lib/ops/argument.h \
 	lib/ops/bind.c \
 	lib/ops/bind.h \
+	lib/ops/broadcast.c \
+	lib/ops/broadcast.h \
 	lib/ops/by_name.c \
+	lib/ops/callee.h \
 	lib/ops/fit.c \
 	lib/ops/fit.h \
 	lib/ops/guard.c \
@@ -13,4 +16,6 @@ lib_libtorchc_la_SOURCES += \
 	lib/ops/small.c \
 	lib/ops/small.h \
 	lib/ops/typed.c \
-	lib/ops/typed.h
+	lib/ops/typed.h \
+	lib/ops/views.c \
+	lib/ops/views.h

@@ -7,16 +7,36 @@
 #include "tensor/tensor.h"
 #include "value/value.h"
 
-static bool fit_or_refuse(tch_scope *s, const bridge_op *op, size_t place, bridge_arg *arg)
+/* The usual cases, which need no conversion. False leaves the argument to place_argument. */
+static inline bool place_directly(const op_bound_param *bound, const void *given,
+                                  bridge_arg *placed)
 {
-    if (LIKELY(op_fit(s, op, place, arg)))
+    if (given == NULL) {
+        if (bound->has_preset)
+            placed[bound->place] = bound->preset;
+        return bound->has_preset;
+    }
+    if (bound->direct == BRIDGE_ARG_NONE)
+        return false;
+    bridge_arg *arg = &placed[bound->place];
+    arg->kind = bound->direct;
+    if (bound->direct == BRIDGE_ARG_TENSOR) {
+        const tch_tensor *t = *(tch_tensor *const *)given;
+        arg->tensor = handle_is(t, HANDLE_TENSOR) ? t->impl : NULL;
+        return arg->tensor != NULL;
+    }
+    if (bound->direct == BRIDGE_ARG_NUMBER) {
+        arg->number = TCH_INT(*(const int64_t *)given);
         return true;
-    op_refuse(s, op, place, arg);
-    return false;
+    }
+    const tch_ints *ints = given;
+    arg->list.data = ints->data;
+    arg->list.count = ints->count;
+    return ints->data != NULL && ints->count <= OP_MAX_PARAMS;
 }
 
-static bool place_argument(tch_scope *s, const op_binding *binding, const op_param *param,
-                           int place, const void *given, op_room *room, bridge_arg *placed)
+static bool place_argument(tch_scope *s, const bridge_op *op, const op_param *param, int place,
+                           const void *given, op_room *room, bridge_arg *placed)
 {
     bridge_arg lacking;
     bridge_arg *arg = place != OP_UNMATCHED ? &placed[place] : &lacking;
@@ -26,32 +46,35 @@ static bool place_argument(tch_scope *s, const op_binding *binding, const op_par
         return scope_require(s, op_is_default(s, param, arg), TCH_ERR_UNSUPPORTED,
                              "libtorch has no argument '%s' here: leave it at its default",
                              param->name);
-    /* An older schema says `dim=[]` where the table says `dim=None`. */
-    if (arg->kind == BRIDGE_ARG_NONE && !binding->op->params[place].optional)
-        arg->kind = BRIDGE_ARG_DEFAULT;
-    return fit_or_refuse(s, binding->op, (size_t)place, arg);
+    if (LIKELY(op_fit_typed(s, op, (size_t)place, arg)))
+        return true;
+    op_refuse(s, op, (size_t)place, arg);
+    return false;
 }
 
 static bool place_arguments(tch_scope *s, const op_entry *entry, const op_binding *binding,
                             const void *const *args, op_room *room, bridge_arg *placed)
 {
+    const bridge_op *op = binding->callee.op;
     for (size_t i = 0; i < entry->param_count; i++) {
-        if (!place_argument(s, binding, &entry->params[i], binding->places[i], args[i], room,
-                            placed))
+        const op_bound_param *bound = &binding->params[i];
+        if (!place_directly(bound, args[i], placed) &&
+            !place_argument(s, op, &entry->params[i], bound->place, args[i], room, placed))
             return false;
     }
     for (uint64_t left = binding->unmatched_in_libtorch; left != 0; left &= left - 1) {
         size_t place = (size_t)__builtin_ctzll(left);
         placed[place].kind = BRIDGE_ARG_DEFAULT;
-        if (!scope_require(s, op_fit(s, binding->op, place, &placed[place]), TCH_ERR_UNSUPPORTED,
+        if (!scope_require(s, op_fit(s, op, place, &placed[place]), TCH_ERR_UNSUPPORTED,
                            "libtorch wants an argument '%s' that this function lacks: use tch_call",
-                           binding->op->params[place].name))
+                           op->params[place].name))
             return false;
     }
     return true;
 }
 
 typedef struct {
+    bridge_tensor *tensor; /* from a shortcut, in place of the items */
     size_t count;
     bridge_value items[OP_MAX_RESULTS];
 } result_set;
@@ -69,10 +92,10 @@ static bool call(OP_CALL_PARAMS, result_set *results)
     op_room room;
     room.used = room.spill_count = 0;
     bridge_arg placed[OP_MAX_PARAMS];
-    results->count = binding->op->result_count;
+    results->count = binding->callee.op->result_count;
     results->items[0] = (bridge_value){0};
     bool called = place_arguments(s, op, binding, args, &room, placed) &&
-                  bridge_op_call(&s->context, binding->op, placed, results->items);
+                  op_invoke(s, &binding->callee, placed, &results->tensor, results->items);
     while (room.spill_count > 0)
         free(room.spills[--room.spill_count]);
     return called;
@@ -87,9 +110,8 @@ static void discard_from(result_set *results, size_t first)
 
 /* As in Python, an operator that returns its argument returns the very same handle. */
 static tch_tensor *wrap_result(tch_scope *s, const op_entry *op, const void *const *args,
-                               bridge_value *result)
+                               bridge_tensor *impl)
 {
-    bridge_tensor *impl = bridge_value_take_tensor(result);
     for (size_t i = 0; i < op->param_count; i++) {
         const tch_tensor *t = op->params[i].type == OP_TENSOR && args[i] != NULL
                                   ? *(tch_tensor *const *)args[i]
@@ -104,16 +126,13 @@ static tch_tensor *wrap_result(tch_scope *s, const op_entry *op, const void *con
 
 tch_tensor *op_call_tensor(OP_CALL_PARAMS)
 {
-    const op_binding *binding = atomic_load_explicit(&op->binding, memory_order_acquire);
-    tch_tensor *result = NULL;
-    if (binding != NULL && binding->small != NULL && scope_enter_as(s, function) &&
-        small_kernel_try(s, binding->small, op, args, &result))
-        return result;
     result_set results;
     if (!call(s, function, op, args, &results))
         return NULL;
     discard_from(&results, 1);
-    return scope_adopt(s, wrap_result(s, op, args, &results.items[0]));
+    if (results.tensor == NULL)
+        results.tensor = bridge_value_take_tensor(&results.items[0]);
+    return scope_adopt(s, wrap_result(s, op, args, results.tensor));
 }
 
 static bool is_list(const bridge_value *value)
@@ -134,13 +153,14 @@ tch_tensors op_call_tensors(OP_CALL_PARAMS)
     tch_tensor **tensors = scope_reserve(s, total, sizeof(void *));
     for (size_t i = 0, filled = 0; tensors != NULL && i < results.count; i++) {
         if (!is_list(&results.items[i])) {
-            tensors[filled++] = wrap_result(s, op, args, &results.items[i]);
+            tensors[filled++] =
+                wrap_result(s, op, args, bridge_value_take_tensor(&results.items[i]));
             continue;
         }
         for (size_t k = 0; k < bridge_value_count(&results.items[i]); k++) {
             bridge_value item;
             bridge_value_item(&results.items[i], k, &item);
-            tensors[filled++] = wrap_result(s, op, args, &item);
+            tensors[filled++] = wrap_result(s, op, args, bridge_value_take_tensor(&item));
         }
     }
     discard_from(&results, 0);

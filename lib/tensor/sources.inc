@@ -5,6 +5,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/tensor/boxed.c \
 	lib/tensor/boxed.h \
 	lib/tensor/from_data.c \
+	lib/tensor/geometry.c \
+	lib/tensor/geometry.h \
 	lib/tensor/gpu.c \
 	lib/tensor/notation.c \
 	lib/tensor/notation.h \

@@ -1,7 +1,7 @@
 /* Python's t[...]. libtorch has the rules; this checks what it would take on trust. */
 #include <torchc/subscript.h>
 
-#include "tensor/tensor.h"
+#include "tensor/geometry.h"
 
 enum {
     MAX_SUBSCRIPTS = 128 /* libtorch's kernels stop at 64 dimensions */
@@ -33,11 +33,36 @@ static bool unwrap(tch_scope *s, tch_subscripts index, bridge_subscript *out)
     return true;
 }
 
+/* False unless the index picks a view. */
+static bool apply_index(geometry *g, const bridge_subscript *items, size_t count)
+{
+    int64_t dim = 0, untouched = g->rank;
+    for (size_t i = 0; i < count; i++)
+        untouched -= items[i].kind == TCH_SUBSCRIPT_AT || items[i].kind == TCH_SUBSCRIPT_SLICE;
+    bool is_view = untouched >= 0;
+    for (const bridge_subscript *item = items; is_view && item < items + count; item++) {
+        if (item->kind == TCH_SUBSCRIPT_AT)
+            is_view = geometry_select(g, dim, item->start);
+        else if (item->kind == TCH_SUBSCRIPT_SLICE)
+            is_view = geometry_slice(g, dim++, item->start, item->stop, item->step);
+        else if (item->kind == TCH_SUBSCRIPT_NEW_AXIS)
+            is_view = geometry_unsqueeze(g, dim++);
+        else if (item->kind == TCH_SUBSCRIPT_ELLIPSIS)
+            dim += untouched;
+        else
+            is_view = false;
+    }
+    return is_view;
+}
+
 tch_tensor *tch_tensor_index(tch_scope *s, tch_tensor *t, tch_subscripts index)
 {
     bridge_subscript items[MAX_SUBSCRIPTS];
     if (!scope_enter(s) || !tensor_check(s, t, "t") || !unwrap(s, index, items))
         return NULL;
+    geometry g;
+    if (geometry_of(s, t->impl, &g) && apply_index(&g, items, index.count))
+        return tensor_adopt(s, geometry_make_view(s, t->impl, &g));
     return tensor_adopt(s, bridge_tensor_index(&s->context, t->impl, items, index.count));
 }
 

@@ -18,6 +18,9 @@ ROWS = table.read()
 # What these leave uninitialised cannot be compared, so only shapes and dtypes are.
 UNINITIALISED = r"(new_)?empty.*|resize(_as)?_?|embedding_bag|linalg_lstsq"
 
+# On small float32 tensors torchc computes these itself, to within a few ulps.
+ROUNDED = r"(exp|log|erf|r?sqrt|s?elu|sigmoid|tanh|silu|gelu|mish|softplus|hardsigmoid|hardswish)_?"
+
 # libtorch trusts the arguments of these, so guessing some would crash PyTorch and torchc alike.
 NO_GUESSING = (
     r"fbgemm_.*|quantized_.*_cell|mkldnn_rnn_layer|sparse_.*_tensor|native_batch_norm"
@@ -143,15 +146,21 @@ class Operators(TestCase):
         except Exception:
             return False
         actual, arguments = call_c(function, bound)
+        is_rounded = re.fullmatch(ROUNDED, schema.name)
+        tolerance = (
+            {"rtol": 6e-7, "atol": 1e-6 if "gelu" in schema.name else 1e-7} if is_rounded else {}
+        )
         assert_same(
-            comparable(schema, actual), comparable(schema, in_our_numbers(schema, expected))
+            comparable(schema, actual),
+            comparable(schema, in_our_numbers(schema, expected)),
+            **tolerance,
         )
         for param in schema.params:
             if param.written:
                 pair = (
                     comparable(schema, side[param.name]) for side in (arguments, expected_arguments)
                 )
-                assert_same(*pair)
+                assert_same(*pair, **tolerance)
         return True
 
     def refusal(self, function):

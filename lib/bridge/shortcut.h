@@ -1,0 +1,49 @@
+/* What C needs to answer a cheap call by itself, when nothing in libtorch needs to see it.
+ *
+ * A tensor is "plain" if it is strided and on the CPU, has no lazy conjugation, forward gradient or
+ * Python subclass, and needs no gradient in the context. */
+#ifndef BRIDGE_SHORTCUT_H
+#define BRIDGE_SHORTCUT_H
+
+#include "bridge/context.h"
+
+TCH_BEGIN_DECLS
+
+/* Whether a recorder, a tracer, a profiler or a mode of a host Python is on for this thread. If so,
+ * nothing below may be used. */
+bool bridge_is_watched(void);
+
+/* Where a tensor's elements lie in its storage. */
+typedef struct {
+    tch_ints shape;
+    const int64_t *strides;
+    int64_t offset;
+} bridge_placement;
+
+/* False unless the tensor is plain and has elements. */
+bool bridge_plain_placement(const bridge_context *context, bridge_tensor *tensor,
+                            bridge_placement *placement);
+
+/* A view of a plain tensor, which autograd knows as one. It must lie within the tensor. */
+bridge_tensor *bridge_plain_view(bridge_context *context, bridge_tensor *tensor,
+                                 const bridge_placement *placement);
+
+typedef struct {
+    float *data;
+    int64_t count;
+    tch_ints shape;
+} bridge_floats;
+
+/* False unless the tensor is plain, has elements, and holds float32 in row-major order. */
+bool bridge_plain_floats(const bridge_context *context, bridge_tensor *tensor,
+                         bridge_floats *floats);
+
+/* Like bridge_tensor_empty(), but it applies no more of the modes than it needs. */
+bridge_tensor *bridge_new_floats(bridge_context *context, tch_ints shape, float **data);
+
+/* Tells autograd that C is about to write to a plain tensor. False if libtorch would refuse. */
+bool bridge_plain_overwrite(const bridge_context *context, bridge_tensor *tensor);
+
+TCH_END_DECLS
+
+#endif

@@ -1,0 +1,79 @@
+#include "ops/broadcast.h"
+
+#include "tensor/tensor.h"
+
+/* A row costs a call, so many short ones are better left to libtorch. */
+enum {
+    FEW_ROWS = 64,
+    LONG_ROW = 32
+};
+
+static int64_t size_from_end(tch_ints shape, size_t back)
+{
+    return back <= shape.count ? shape.data[shape.count - back] : 1;
+}
+
+static bool merge_dimensions(broadcast *over, const bridge_floats operands[2], int64_t most)
+{
+    size_t rank =
+        (size_t)max_int((int64_t)operands[0].shape.count, (int64_t)operands[1].shape.count);
+    if (rank > BROADCAST_MAX_RANK)
+        return false;
+    over->shape = (tch_ints){over->sizes, rank};
+    int64_t passed[2] = {1, 1}, count = 1;
+    int loop = -1;
+    for (size_t back = 1; back <= rank; back++) {
+        int64_t x = size_from_end(operands[0].shape, back),
+                y = size_from_end(operands[1].shape, back);
+        int64_t size = over->sizes[rank - back] = max_int(x, y);
+        count *= size;
+        if ((x != y && x != 1 && y != 1) || count > most)
+            return false;
+        if (size == 1)
+            continue;
+        if (loop < 0 || (x == 1) != (over->loops[loop].steps[0] == 0) ||
+            (y == 1) != (over->loops[loop].steps[1] == 0)) {
+            if (++loop == BROADCAST_LOOPS)
+                return false;
+            over->loops[loop].steps[0] = x > 1 ? passed[0] : 0;
+            over->loops[loop].steps[1] = y > 1 ? passed[1] : 0;
+        }
+        over->loops[loop].count *= size;
+        passed[0] *= x;
+        passed[1] *= y;
+    }
+    return over->loops[0].count >= LONG_ROW || count <= FEW_ROWS * over->loops[0].count;
+}
+
+bool broadcast_prepare(broadcast *over, const bridge_floats operands[2], int64_t most)
+{
+    for (int i = 0; i < BROADCAST_LOOPS; i++) {
+        over->loops[i].count = 1;
+        over->loops[i].steps[0] = over->loops[i].steps[1] = 0;
+    }
+    bool is_number = operands[1].shape.count == 0;
+    if (!is_number && operands[0].shape.data != operands[1].shape.data &&
+        !ints_equal(operands[0].shape, operands[1].shape))
+        return merge_dimensions(over, operands, most);
+    over->shape = operands[0].shape;
+    over->loops[0].count = operands[0].count;
+    over->loops[0].steps[0] = 1;
+    over->loops[0].steps[1] = !is_number;
+    return true;
+}
+
+void broadcast_apply(const broadcast *over, cpu_function f, const bridge_floats operands[2],
+                     float *out)
+{
+    for (int64_t outer = 0; outer < over->loops[2].count; outer++) {
+        for (int64_t row = 0; row < over->loops[1].count; row++) {
+            cpu_operand in[2];
+            for (int k = 0; k < 2; k++)
+                in[k] = (cpu_operand){operands[k].data + outer * over->loops[2].steps[k] +
+                                          row * over->loops[1].steps[k],
+                                      over->loops[0].steps[k]};
+            cpu_apply(f, in, out, over->loops[0].count);
+            out += over->loops[0].count;
+        }
+    }
+}

@@ -1,0 +1,15 @@
+/* Views that are made without libtorch's dispatcher, which costs more than they do. */
+#ifndef OPS_VIEWS_H
+#define OPS_VIEWS_H
+
+#include "ops/fit.h"
+
+typedef struct view_rule view_rule;
+
+/* For a name such as "aten::view". NULL if this overload has none. */
+const view_rule *view_rule_for(const char *name, const bridge_op *op);
+
+/* NULL after failing, or if the rule leaves these arguments to libtorch. */
+bridge_tensor *view_rule_try(tch_scope *s, const view_rule *rule, const bridge_arg *placed);
+
+#endif
