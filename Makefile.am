@@ -24,6 +24,7 @@ include tools/Makefile.inc
 include examples/Makefile.inc
 include tests/Makefile.inc
 include tests/cpu/Makefile.inc
+include tests/gpu/Makefile.inc
 include tests/packaging/Makefile.inc
 include bench/Makefile.inc
 include doc/Makefile.inc

@@ -7,6 +7,7 @@ manual = \
 	doc/formats.md \
 	doc/from_javacpp.md \
 	doc/from_pytorch.md \
+	doc/gpu.md \
 	doc/index.md \
 	doc/layers.md \
 	doc/models.md \

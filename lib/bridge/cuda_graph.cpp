@@ -7,6 +7,7 @@
 
 #include <ATen/core/function_schema.h>
 #include <ATen/core/jit_type.h>
+#include <ATen/detail/CUDAHooksInterface.h>
 #include <ATen/ops/empty_like.h>
 
 #include "bridge/cuda.hpp"
@@ -55,7 +56,18 @@ auto placement_of(const at::Tensor &tensor)
                            tensor.is_cpu() ? current_version(tensor) : 0);
 }
 
+// Some kernels send tables to the GPU through pinned memory. From this version on, a graph keeps
+// such memory for itself.
+bool may_replay_upload(c10::ArrayRef<const c10::IValue> copy)
+{
+    const at::Tensor &source = copy[1].toTensor();
+    const bool non_blocking = copy.size() > 2 && copy[2].isBool() && copy[2].toBool();
+    return LIBTORCH_AT_LEAST(2, 11) && non_blocking && source.is_cpu() &&
+           at::detail::getCUDAHooks().isPinnedPtr(source.data_ptr());
+}
+
 thread_local bool is_capturing;
+thread_local int call_depth; // 1 for a call that no operator made
 
 // For the length of a capture, the context's stream is the graph's.
 class Capturing
@@ -115,6 +127,7 @@ bool Sighting::was_written() const
 std::shared_ptr<Witness> Witness::watch(c10::Device device, const std::function<void()> &body)
 {
     const auto before = [](const at::RecordFunction &call) -> std::unique_ptr<at::ObserverContext> {
+        call_depth++;
         if (Witness *witness = current())
             witness->see_call(call);
         return nullptr;
@@ -124,6 +137,7 @@ std::shared_ptr<Witness> Witness::watch(c10::Device device, const std::function<
             for (const c10::IValue &result : call.outputs())
                 witness->see_value(call, result);
         }
+        call_depth--;
     };
     auto witness = std::make_shared<Witness>(device);
     {
@@ -177,7 +191,7 @@ void Witness::see_call(const at::RecordFunction &call)
     if (is_here(0) && std::find(waiting_operators.begin(), waiting_operators.end(), name) !=
                           waiting_operators.end())
         object(c10::str("waits for a value from the GPU, in ", name));
-    if (name == "aten::copy_" && is_here(0) != is_here(1))
+    if (name == "aten::copy_" && is_here(0) != is_here(1) && !may_replay_upload(inputs))
         object("copies between devices");
     for (const c10::IValue &input : inputs)
         see_value(call, input);
@@ -201,8 +215,12 @@ void Witness::see_tensor(const at::RecordFunction &call, const at::Tensor &tenso
         return object(c10::str("uses a tensor that is not dense, in ", call.name()));
     // libtorch passes numbers to its kernels as tensors on the CPU.
     const bool is_number = tensor.is_cpu() && (tensor.dim() == 0 || tensor.numel() == 0);
-    if (tensor.device() != device_ && (!is_number || draws_random_numbers(call)))
-        return object(c10::str("uses a tensor on ", tensor.device(), ", in ", call.name()));
+    if (tensor.device() != device_ && (!is_number || draws_random_numbers(call))) {
+        // A kernel's own scratch on the CPU matters only if it is copied.
+        if (call_depth == 1 || !tensor.is_cpu() || draws_random_numbers(call))
+            object(c10::str("uses a tensor on ", tensor.device(), ", in ", call.name()));
+        return;
+    }
     const std::lock_guard<std::mutex> lock(mutex_);
     seen_.try_emplace(tensor.unsafeGetTensorImpl(), tensor);
 }
