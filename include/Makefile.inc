@@ -41,6 +41,7 @@ pkginclude_HEADERS = \
 	include/torchc/object.h \
 	include/torchc/optim.h \
 	include/torchc/optimizer.h \
+	include/torchc/plan.h \
 	include/torchc/pointer.h \
 	include/torchc/property.h \
 	include/torchc/random.h \

@@ -50,6 +50,7 @@ include lib/model/sources.inc
 include lib/nn/sources.inc
 include lib/ops/sources.inc
 include lib/optim/sources.inc
+include lib/plan/sources.inc
 include lib/pointer/sources.inc
 include lib/scope/sources.inc
 include lib/tensor/sources.inc

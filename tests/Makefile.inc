@@ -29,6 +29,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/memory.c \
 	tests/unit/modes.c \
 	tests/unit/module.c \
+	tests/unit/plan.c \
 	tests/unit/pointer.c \
 	tests/unit/pointer_model.c \
 	tests/unit/scope.c \
@@ -58,6 +59,8 @@ oracle_tests = \
 	tests/oracle/test_modules.py \
 	tests/oracle/test_operators.py \
 	tests/oracle/test_optim.py \
+	tests/oracle/test_plan_layers.py \
+	tests/oracle/test_plan_rules.py \
 	tests/oracle/test_pretrained.py \
 	tests/oracle/test_programs.py \
 	tests/oracle/test_schedulers.py \
@@ -74,6 +77,7 @@ oracle_support = \
 	tests/oracle/layer_stand_ins.py \
 	tests/oracle/op_binding.py \
 	tests/oracle/op_samples.py \
+	tests/oracle/plan_support.py \
 	tests/oracle/sample_models.py \
 	tests/oracle/samples.py \
 	tests/oracle/tap.py \

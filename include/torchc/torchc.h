@@ -47,6 +47,7 @@
 #include <torchc/ops.h>
 #include <torchc/optim.h>
 #include <torchc/optimizer.h>
+#include <torchc/plan.h>
 #include <torchc/pointer.h>
 #include <torchc/property.h>
 #include <torchc/random.h>

@@ -21,7 +21,7 @@ typedef enum {
     TCH_ERR_RANGE = 2,       /**< An index, a size or a count is out of range. */
     TCH_ERR_TYPE = 3,        /**< A handle or a value is of the wrong kind. */
     TCH_ERR_MEMORY = 4,      /**< Memory ran out, or a budget would be passed. */
-    TCH_ERR_IO = 5,          /**< A file could not be opened, read or written. */
+    TCH_ERR_IO = 5,          /**< A file, or a link to another process, failed. */
     TCH_ERR_FORMAT = 6,      /**< A file or a text is not what its format requires. */
     TCH_ERR_UNSUPPORTED = 7, /**< The libtorch in use cannot do this. */
     TCH_ERR_TORCH = 8        /**< libtorch refused, as it does when shapes do not match. */
@@ -55,6 +55,8 @@ typedef struct tch_value tch_value;
 typedef struct tch_state tch_state;
 /** A program exported from Python. @ingroup model */
 typedef struct tch_model tch_model;
+/** A network, recorded for running fast. @ingroup plan */
+typedef struct tch_plan tch_plan;
 /** A layer, or a network of layers. @ingroup module */
 typedef struct tch_module tch_module;
 /** A function with a derivative written in C. @ingroup autograd_custom */

@@ -1,6 +1,7 @@
 // Describes and calls TorchScript's functions and methods.
 #include "bridge/function.h"
 
+#include "bridge/trace.hpp"
 #include "bridge/type.hpp"
 
 namespace bridge
@@ -18,7 +19,10 @@ Function &function_of(bridge_function *function)
 
 c10::IValue run_conformed(Function &function, Stack &stack)
 {
-    function.run(stack);
+    if (bridge_current_tracer() != nullptr)
+        run_traced(function, stack);
+    else
+        function.run(stack);
     return stack.empty() ? c10::IValue() : std::move(stack.front());
 }
 

@@ -14,6 +14,7 @@
 
 #include "bridge/convert.hpp"
 #include "bridge/unboxed.hpp"
+#include "bridge/watch.hpp"
 
 namespace bridge
 {
@@ -156,6 +157,14 @@ private:
     std::vector<std::pair<at::Tensor, int64_t>> before_;
 };
 
+// Whether it leaves the storage of its second argument, or its only one, with two version counters.
+bool splits_versions(const c10::FunctionSchema &schema)
+{
+    const std::string &name = schema.name();
+    return name == "aten::set_data" || name == "aten::data" || name == "prim::data" ||
+           (name == "aten::set_" && schema.arguments().size() > 1);
+}
+
 class Overload : public bridge_op
 {
 public:
@@ -181,7 +190,8 @@ public:
         result_count = result_slots_.size();
         script_only = !op.isC10Op();
         may_forget_versions_ = !script_only && may_forget_versions(schema_);
-        unboxed_ = find_unboxed(*this, schema_);
+        splits_versions_ = splits_versions(schema_);
+        unboxed_ = splits_versions_ ? nullptr : find_unboxed(*this, schema_);
     }
 
     std::optional<c10::IValue> conformed(size_t param, const bridge_value *value) const
@@ -207,6 +217,8 @@ private:
             if (params[i].is_written)
                 versions.add(stack[i]);
         }
+        if (splits_versions_)
+            mark_shared(stack[param_count > 1 ? 1 : 0]);
         operation_(stack);
         versions.move_the_rest();
         TORCH_CHECK(stack.size() == result_count, "the operator returned ", stack.size(),
@@ -233,7 +245,7 @@ private:
     c10::FunctionSchema schema_;
     mutable torch::jit::Operation operation_;
     std::unique_ptr<const Unboxed> unboxed_;
-    bool may_forget_versions_;
+    bool may_forget_versions_, splits_versions_;
     std::vector<bridge_param> params_;
     std::vector<bridge_slot> result_slots_;
     std::deque<std::string> texts_;

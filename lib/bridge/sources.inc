@@ -35,6 +35,8 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/model.cpp \
 	lib/bridge/model.h \
 	lib/bridge/modes.cpp \
+	lib/bridge/nesting.cpp \
+	lib/bridge/nesting.h \
 	lib/bridge/object.cpp \
 	lib/bridge/operator.cpp \
 	lib/bridge/operator.h \
@@ -45,10 +47,17 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/storage.h \
 	lib/bridge/tensor.cpp \
 	lib/bridge/tensor.h \
+	lib/bridge/trace.cpp \
+	lib/bridge/trace.h \
+	lib/bridge/trace.hpp \
+	lib/bridge/trace_script.cpp \
 	lib/bridge/type.cpp \
 	lib/bridge/type.h \
 	lib/bridge/type.hpp \
 	lib/bridge/unboxed.cpp \
 	lib/bridge/unboxed.hpp \
 	lib/bridge/value.cpp \
-	lib/bridge/value.h
+	lib/bridge/value.h \
+	lib/bridge/watch.cpp \
+	lib/bridge/watch.h \
+	lib/bridge/watch.hpp

@@ -43,8 +43,12 @@ bool bridge_storage_describe(bridge_context *context, bridge_tensor *tensor,
 {
     return attempt(context, [&] {
         const at::Tensor t = to_tensor(tensor);
-        *info = {t.storage().unsafeGetStorageImpl(), t.storage().nbytes(), t.storage_offset(),
-                 t.is_meta() ? nullptr : t.data_ptr(), t.is_conj() || t.is_neg()};
+        *info = {t.storage().unsafeGetStorageImpl(),
+                 t.storage().data(),
+                 t.storage().nbytes(),
+                 t.storage_offset(),
+                 t.is_meta() ? nullptr : t.data_ptr(),
+                 t.is_conj() || t.is_neg()};
     });
 }
 

@@ -12,6 +12,7 @@ enum {
 
 typedef struct {
     const void *identity; /* equal for tensors that share a storage */
+    const void *start;
     size_t bytes;
     int64_t offset; /* of the tensor's first element, in elements */
     void *first;    /* its address on the tensor's device; NULL if there is no data */

@@ -8,7 +8,7 @@
 #include <ATen/TensorIndexing.h>
 #include <ATen/ops/from_blob.h>
 
-#include "bridge/convert.hpp"
+#include "bridge/trace.hpp"
 
 namespace bridge
 {
@@ -141,6 +141,8 @@ bridge_tensor *bridge_tensor_to(bridge_context *context, bridge_tensor *tensor, 
 bool bridge_tensor_read(bridge_context *context, bridge_tensor *tensor, tch_dtype dtype, void *out)
 {
     return run(context, [&] {
+        trace_read(tensor);
+        const TracePause pause;
         const c10::AutoGradMode no_grad(false);
         const c10::ScalarType wanted = to_scalar_type(dtype);
         const at::Tensor source = readable(to_tensor(tensor), wanted);

@@ -26,6 +26,7 @@
     X(VALUE, "value")                         \
     X(STATE, "state")                         \
     X(MODEL, "model")                         \
+    X(PLAN, "plan")                           \
     X(MODULE, "module")                       \
     X(AUTOGRAD_FUNCTION, "autograd function") \
     X(AUTOGRAD_CONTEXT, "autograd context")   \

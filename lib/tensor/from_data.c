@@ -1,4 +1,5 @@
 /* Tensors from C data, copied or borrowed. */
+#include "bridge/watch.h"
 #include "scope/text.h"
 #include "tensor/tensor.h"
 
@@ -138,6 +139,9 @@ tch_tensor *tch_tensor_borrow(tch_scope *s, void *data, size_t bytes, tch_dtype 
         return NULL;
     }
     *kept = borrowed;
-    return tensor_adopt(
-        s, bridge_tensor_borrow(&s->context, data, dtype, shape, strides, end_loan, kept));
+    bridge_tensor *impl =
+        bridge_tensor_borrow(&s->context, data, dtype, shape, strides, end_loan, kept);
+    if (impl != NULL)
+        bridge_tensor_set_shared(&s->context, impl, true);
+    return tensor_adopt(s, impl);
 }

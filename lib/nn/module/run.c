@@ -1,4 +1,5 @@
 /* Running a module: every forward pass goes through here. */
+#include "bridge/trace.h"
 #include "nn/module/module.h"
 
 static bool check_inputs(tch_scope *local, const tch_module *m, tch_tensors inputs)
@@ -37,6 +38,9 @@ static size_t run(tch_scope *local, const tch_module *m, tch_tensors given, tch_
     /* A callback further in may take this module out of its parent. */
     if (!scope_ok(local) || scope_share(local, m) == NULL || !check_inputs(local, m, given))
         return 0;
+    bridge_tracer *tracer = bridge_current_tracer();
+    if (tracer != NULL)
+        tracer->enter_module(tracer, m);
     tch_tensor *padded[TCH_MAX_MODULE_TENSORS] = {NULL};
     tch_tensors inputs = {padded, given.count};
     for (size_t i = 0; i < m->layer.required_inputs + m->layer.optional_inputs; i++)

@@ -1,0 +1,53 @@
+/* Showing C each operator that a thread calls, before autograd and before any decomposition. */
+#ifndef BRIDGE_TRACE_H
+#define BRIDGE_TRACE_H
+
+#include "bridge/watch.h"
+
+TCH_BEGIN_DECLS
+
+typedef struct {
+    const char *name, *overload;
+    const bridge_value *values; /* the arguments, and after bridge_call_proceed() the results */
+    size_t count;
+    uint64_t written;          /* a bit for each argument that the schema says is written to */
+    bool writes_only_geometry; /* as unsqueeze_ does */
+    bool shape_follows_values; /* as that of nonzero does */
+    bool records_gradient;
+} bridge_call;
+
+/* Nothing is traced while the bridge runs one of these. A false return ends the traced code with an
+ * error. */
+typedef struct bridge_tracer {
+    /* Must call bridge_call_proceed() to return true. */
+    bool (*intercept)(struct bridge_tracer *tracer, bridge_call *call);
+    /* C is about to look at a tensor's elements. */
+    bool (*read)(struct bridge_tracer *tracer, bridge_tensor *tensor);
+    /* What comes next would leave no trace. `deed` follows "it". */
+    void (*lose_sight)(struct bridge_tracer *tracer, const char *deed);
+    /* For the layers above: a module, or a user's callback, is about to run. */
+    void (*enter_module)(struct bridge_tracer *tracer, const void *module);
+    bool (*enter_callback)(struct bridge_tracer *tracer);
+    bridge_watch *watch; /* receives the attributes that TorchScript reads */
+} bridge_tracer;
+
+/* Runs `body`. The tracer's tags last until it returns. */
+bool bridge_trace(bridge_context *context, bridge_tracer *tracer, void (*body)(void *data),
+                  void *data);
+
+/* The tracer of this thread, or NULL. */
+bridge_tracer *bridge_current_tracer(void);
+
+/* False if the operator failed. Its caller then gets the error. */
+bool bridge_call_proceed(bridge_call *call);
+
+/* A place for one pointer, at first NULL, that belongs to the tensor's storage and does not keep it
+ * alive. It is NULL itself, with no failure, unless the tensor is strided and of plain numbers. */
+void **bridge_trace_tag(bridge_context *context, bridge_tensor *tensor);
+
+/* A tensor of bytes with a copy of the whole storage. */
+bridge_tensor *bridge_storage_clone(bridge_context *context, bridge_tensor *tensor);
+
+TCH_END_DECLS
+
+#endif

@@ -1,0 +1,229 @@
+// Noticing changes to tensors and attributes.
+#include "bridge/watch.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include <ATen/core/class_type.h>
+
+#include "bridge/trace.hpp"
+
+namespace bridge
+{
+namespace
+{
+
+// libtorch has no use for this flag on the CPU.
+bool is_shared(const c10::Storage &storage)
+{
+    return storage.unsafeGetStorageImpl()->received_cuda();
+}
+
+uint32_t version_of(const at::Tensor &tensor)
+{
+    const c10::VariableVersion &counter = tensor.unsafeGetTensorImpl()->version_counter();
+    return counter.enabled() ? counter.current_version() : 0;
+}
+
+const void *data_of(const c10::Storage &storage)
+{
+    return std::as_const(*storage.unsafeGetStorageImpl()).data();
+}
+
+bool holds(const bridge_watch::Tensor &was)
+{
+    const c10::TensorImpl &now = *was.tensor.unsafeGetTensorImpl();
+    if (!now.unsafe_storage().is_alias_of(was.storage) || data_of(was.storage) != was.data ||
+        now.storage_offset() != was.offset || now.dtype() != was.dtype ||
+        !now.sizes().equals(was.sizes) || !now.strides().equals(was.strides))
+        return false;
+    switch (was.kind) {
+    case BRIDGE_WATCH_PLACE:
+        return true;
+    case BRIDGE_WATCH_BYTES:
+        return std::memcmp(static_cast<const char *>(was.data) + was.offset * was.dtype.itemsize(),
+                           was.bytes.data(), was.bytes.size()) == 0;
+    default:
+        return version_of(was.tensor) == was.version &&
+               (was.kind == BRIDGE_WATCH_VERSION || !is_shared(was.storage));
+    }
+}
+
+template <typename Visit>
+bool all_contents(const c10::IValue &container, Visit &&visit)
+{
+    if (!container.isGenericDict()) {
+        const c10::ArrayRef<c10::IValue> items = elements_of(container);
+        return std::all_of(items.begin(), items.end(), visit);
+    }
+    const c10::impl::GenericDict dict = container.toGenericDict();
+    return std::all_of(dict.begin(), dict.end(), [&](const auto &entry) {
+        return visit(entry.key()) && visit(entry.value());
+    });
+}
+
+bool holds(const bridge_watch::Container &was)
+{
+    auto next = was.contents.begin();
+    return all_contents(was.container,
+                        [&](const c10::IValue &now) {
+                            return next != was.contents.end() && is_identical(now, *next++);
+                        }) &&
+           next == was.contents.end();
+}
+
+void restore(const bridge_watch::Container &was)
+{
+    if (was.container.isList()) {
+        const c10::impl::GenericList list = was.container.toList();
+        list.clear();
+        for (const c10::IValue &item : was.contents)
+            list.push_back(item);
+        return;
+    }
+    const c10::impl::GenericDict dict = was.container.toGenericDict();
+    dict.clear();
+    for (size_t i = 0; i < was.contents.size(); i += 2)
+        dict.insert(was.contents[i], was.contents[i + 1]);
+}
+
+void add_tensor(bridge_watch &watch, const at::Tensor &t, bridge_watch_kind kind)
+{
+    if (!watch.seen.emplace(t.unsafeGetTensorImpl(), kind).second)
+        return;
+    std::string bytes;
+    if (kind == BRIDGE_WATCH_BYTES)
+        bytes.assign(static_cast<const char *>(t.data_ptr()), t.nbytes());
+    watch.tensors.push_back(
+        {t, t.storage(), kind, version_of(t), data_of(t.storage()), t.storage_offset(), t.dtype(),
+         decltype(bridge_watch::Tensor::sizes)(t.sizes()),
+         decltype(bridge_watch::Tensor::strides)(t.strides()), std::move(bytes)});
+}
+
+} // namespace
+
+void mark_shared(const c10::IValue &value, bool is_shared)
+{
+    if (value.isTensor() && !value.toTensor().has_storage())
+        return;
+    const c10::Storage storage = value.isTensor() ? value.toTensor().storage() : value.toStorage();
+    if (storage.device().is_cpu())
+        storage.unsafeGetStorageImpl()->set_received_cuda(is_shared);
+}
+
+} // namespace bridge
+
+using namespace bridge;
+
+void bridge_watch::add_attributes(const c10::IValue &value, const std::set<std::string> &names)
+{
+    if (value.isObject()) {
+        const auto object = value.toObject();
+        const c10::ClassTypePtr type = object->type();
+        for (size_t slot = 0; slot < object->slots().size(); slot++) {
+            const c10::IValue &member = object->getSlot(slot);
+            if (names.count(type->getAttributeName(slot)) == 0) {
+                if (member.isTensor())
+                    bystanders.push_back(member.toTensor());
+                continue;
+            }
+            if (seen.emplace(object.get(), slot).second)
+                attributes.push_back({object, slot, member});
+            add_attributes(member, names);
+        }
+    } else if (value.isList() || value.isTuple() || value.isGenericDict()) {
+        Container now = {value, {}};
+        all_contents(value, [&](const c10::IValue &item) {
+            now.contents.push_back(item);
+            add_attributes(item, names);
+            return true;
+        });
+        if (!value.isTuple() && seen.emplace(value.internalToPointer(), 0).second)
+            containers.push_back(std::move(now));
+    }
+}
+
+bool bridge_watch::restore_containers() const
+{
+    bool changed = false;
+    for (const Container &was : containers) {
+        if (!holds(was)) {
+            restore(was);
+            changed = true;
+        }
+    }
+    return changed;
+}
+
+bridge_watch *bridge_watch_new(bridge_context *context)
+{
+    bridge_watch *watch = nullptr;
+    attempt(context, [&] { watch = new bridge_watch; });
+    return watch;
+}
+
+void bridge_watch_free(bridge_watch *watch)
+{
+    delete watch;
+}
+
+bool bridge_watch_tensor(bridge_context *context, bridge_watch *watch, bridge_tensor *tensor,
+                         bridge_watch_kind kind)
+{
+    return attempt(context, [&] { add_tensor(*watch, to_tensor(tensor), kind); });
+}
+
+bool bridge_watch_finish(bridge_context *context, bridge_watch *watch)
+{
+    return attempt(context, [&] {
+        // Tensors that were saved on one storage are loaded with a version counter each.
+        std::set<const void *> versioned;
+        for (const bridge_watch::Tensor &was : watch->tensors) {
+            if (was.kind == BRIDGE_WATCH_VERSION || was.kind == BRIDGE_WATCH_PRIVACY)
+                versioned.insert(was.storage.unsafeGetStorageImpl());
+        }
+        for (const at::Tensor &t : watch->bystanders) {
+            if (t.defined() && t.has_storage() &&
+                versioned.count(t.storage().unsafeGetStorageImpl()) != 0)
+                add_tensor(*watch, t, BRIDGE_WATCH_VERSION);
+        }
+        watch->bystanders = {};
+        watch->seen = {};
+
+        // Nobody else can reach a tensor that the traced code made from a number or from C data.
+        const auto is_ours = [](const bridge_watch::Tensor &was) {
+            return was.tensor.use_count() == 1 && was.storage.use_count() == 2;
+        };
+        watch->tensors.erase(std::remove_if(watch->tensors.begin(), watch->tensors.end(), is_ours),
+                             watch->tensors.end());
+    });
+}
+
+bool bridge_watch_holds(const bridge_watch *watch)
+{
+    for (const bridge_watch::Attribute &was : watch->attributes) {
+        if (!is_identical(was.object->getSlot(was.slot), was.value))
+            return false;
+    }
+    const auto all_hold = [](const auto &list) {
+        return std::all_of(list.begin(), list.end(), [](const auto &was) { return holds(was); });
+    };
+    return all_hold(watch->containers) && all_hold(watch->tensors);
+}
+
+bool bridge_watch_is_private(const bridge_watch *watch, bridge_tensor *tensor)
+{
+    const c10::TensorImpl &impl = *impl_of(tensor);
+    return !watch->nothing_is_private && impl.version_counter().enabled() &&
+           !is_shared(impl.unsafe_storage());
+}
+
+bool bridge_tensor_set_shared(bridge_context *context, bridge_tensor *tensor, bool is_shared)
+{
+    return attempt(context, [&] {
+        // Its memory may be gone, or be written to, by the time of a replay.
+        if (is_shared && bridge_current_tracer() != nullptr)
+            lose_sight("borrows or hands out a tensor's memory");
+        mark_shared(to_tensor(tensor), is_shared);
+    });
+}

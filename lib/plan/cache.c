@@ -1,0 +1,189 @@
+/* Recording costs several runs. So new shapes are recorded only when they come a second time, and
+ * each recording has to be earned by runs: shapes or weights that never settle pay next to nothing.
+ */
+#include "plan/cache.h"
+
+#include "plan/kernels/call.h"
+#include "plan/packed.h"
+
+enum {
+    RUNS_PER_RECORDING = 64,
+    LEAST_FREE_RECORDINGS = 16
+};
+
+/* The parts of a slot's state. */
+#define OPEN UINT64_C(1)
+#define ONE_USER UINT64_C(2)
+#define ONE_RUN (UINT64_C(1) << 24)
+#define USERS (ONE_RUN - ONE_USER)
+
+static int64_t full_credit(const plan_cache *cache)
+{
+    return max_int((int64_t)cache->slot_count, LEAST_FREE_RECORDINGS) * RUNS_PER_RECORDING;
+}
+
+bool cache_init(tch_scope *s, plan_cache *cache, size_t slot_count)
+{
+    cache->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    cache->slots = calloc(slot_count, sizeof *cache->slots);
+    if (!scope_check_memory(s, cache->slots))
+        return false;
+    cache->slot_count = slot_count;
+    cache->credit = full_credit(cache);
+    return true;
+}
+
+/* False if a run is using it. */
+static bool try_to_empty(cache_slot *slot)
+{
+    uint64_t idle = slot->state & ~USERS;
+    if (slot->recording != NULL &&
+        !atomic_compare_exchange_strong(&slot->state, &idle, idle & ~OPEN))
+        return false;
+    recording_free(slot->recording);
+    slot->recording = NULL;
+    return true;
+}
+
+void cache_clear(plan_cache *cache)
+{
+    for (size_t i = 0; i < cache->slot_count; i++)
+        try_to_empty(&cache->slots[i]);
+    workspaces_free(&cache->workspaces);
+    cache->credit = full_credit(cache);
+}
+
+void cache_free(plan_cache *cache)
+{
+    cache_clear(cache);
+    free(cache->slots);
+}
+
+static cache_slot *find(plan_cache *cache, const plan_key *key)
+{
+    for (cache_slot *slot = cache->slots; slot != cache->slots + cache->slot_count; slot++) {
+        if (atomic_load_explicit(&slot->hash, memory_order_relaxed) != key->hash)
+            continue;
+        if ((atomic_fetch_add(&slot->state, ONE_USER) & OPEN) != 0 &&
+            key_equals(&slot->recording->key, key) && guard_holds(&slot->recording->guard))
+            return slot;
+        atomic_fetch_sub(&slot->state, ONE_USER);
+    }
+    return NULL;
+}
+
+void cache_leave(cache_slot *slot)
+{
+    atomic_fetch_add(&slot->state, ONE_RUN - ONE_USER);
+}
+
+static bool is_worth_recording(plan_cache *cache, uint64_t hash)
+{
+    bool is_known = false;
+    bool is_empty = true;
+    for (size_t i = 0; i < REMEMBERED_MISSES; i++)
+        is_known |= cache->misses[i] == hash;
+    cache->misses[cache->miss_count++ % REMEMBERED_MISSES] = hash;
+    cache->credit++;
+    for (cache_slot *slot = cache->slots; slot != cache->slots + cache->slot_count; slot++) {
+        uint64_t runs = slot->state / ONE_RUN;
+        if (runs != slot->counted_runs)
+            slot->last_used = cache->miss_count;
+        cache->credit += runs > slot->counted_runs ? (int64_t)(runs - slot->counted_runs) : 0;
+        slot->counted_runs = runs;
+        is_known |= slot->recording != NULL && slot->hash == hash;
+        is_empty &= slot->recording == NULL;
+    }
+    cache->credit = min_int(cache->credit, full_credit(cache));
+    return (is_known || is_empty) && cache->credit >= RUNS_PER_RECORDING;
+}
+
+/* The graphs of all recordings, in an array that lies in the scope. */
+static const graph **list_graphs(tch_scope *s, const plan_cache *cache, size_t *count)
+{
+    const graph **graphs = scope_reserve(s, cache->slot_count, sizeof(void *));
+    *count = 0;
+    for (size_t i = 0; graphs != NULL && i < cache->slot_count; i++) {
+        if (cache->slots[i].recording != NULL)
+            graphs[(*count)++] = &cache->slots[i].recording->graph;
+    }
+    return graphs;
+}
+
+/* Drops what is out of date, and if that frees no slot, what was used longest ago. */
+static cache_slot *make_room(plan_cache *cache)
+{
+    cache_slot *best = NULL;
+    for (cache_slot *slot = cache->slots + cache->slot_count; slot-- != cache->slots;) {
+        if (slot->recording != NULL && !guard_holds(&slot->recording->guard))
+            try_to_empty(slot);
+        if (slot->recording == NULL)
+            slot->last_used = 0;
+        if ((slot->recording == NULL || (slot->state & USERS) == 0) &&
+            (best == NULL || slot->last_used <= best->last_used))
+            best = slot;
+    }
+    return best != NULL && try_to_empty(best) ? best : NULL;
+}
+
+static void count_steps(plan_cache *cache, const recording *r)
+{
+    cache->recording_count++;
+    cache->latest_steps = cache->latest_fallbacks = 0;
+    for (const graph_node *n = r->graph.first; n != NULL && r->obstacle == NULL; n = n->next) {
+        cache->latest_steps++;
+        cache->latest_fallbacks += n->kernel == &call_kernel;
+    }
+}
+
+static cache_slot *add(tch_scope *s, plan_cache *cache, const plan_source *source,
+                       const plan_request *request)
+{
+    SCOPE_LOCAL(local, s);
+    size_t count = 0;
+    const graph **others = list_graphs(local, cache, &count);
+    recording *r = others != NULL ? recording_new(local, source, request, others, count) : NULL;
+    bool is_ready = r != NULL && (r->obstacle != NULL ||
+                                  workspaces_prepare(local, &cache->workspaces, &r->graph));
+    cache_slot *slot = is_ready ? make_room(cache) : NULL;
+    if (slot == NULL) {
+        recording_free(r);
+        return NULL;
+    }
+    count_steps(cache, r);
+    cache->credit = max_int(cache->credit - RUNS_PER_RECORDING, 0);
+    slot->recording = r;
+    slot->last_used = cache->miss_count;
+    slot->hash = request->key.hash;
+    atomic_fetch_add(&slot->state, OPEN + ONE_USER);
+    return slot;
+}
+
+cache_slot *cache_enter(tch_scope *s, plan_cache *cache, const plan_source *source,
+                        const plan_request *request, bool insists)
+{
+    cache_slot *slot = find(cache, &request->key);
+    if (LIKELY(slot != NULL) ||
+        (insists ? pthread_mutex_lock(&cache->lock) : pthread_mutex_trylock(&cache->lock)) != 0)
+        return slot;
+    slot = find(cache, &request->key);
+    if (slot == NULL && (is_worth_recording(cache, request->key.hash) || insists))
+        slot = add(s, cache, source, request);
+    pthread_mutex_unlock(&cache->lock);
+    return slot;
+}
+
+int64_t cache_count(tch_scope *s, plan_cache *cache, tch_plan_counter counter)
+{
+    SCOPE_LOCAL(local, s);
+    pthread_mutex_lock(&cache->lock);
+    size_t shapes = 0;
+    const graph **graphs = list_graphs(local, cache, &shapes);
+    int64_t count = counter == TCH_PLAN_STEPS        ? cache->latest_steps
+                    : counter == TCH_PLAN_FALLBACKS  ? cache->latest_fallbacks
+                    : counter == TCH_PLAN_SHAPES     ? (int64_t)shapes
+                    : counter == TCH_PLAN_RECORDINGS ? cache->recording_count
+                                                     : (int64_t)packed_total(graphs, shapes);
+    pthread_mutex_unlock(&cache->lock);
+    return count;
+}

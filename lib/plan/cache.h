@@ -1,0 +1,46 @@
+/* A plan's recordings. Finding one takes no lock; making one does, but no run waits for it. */
+#ifndef PLAN_CACHE_H
+#define PLAN_CACHE_H
+
+#include <pthread.h>
+
+#include "plan/recording.h"
+#include "plan/replay.h"
+
+enum {
+    REMEMBERED_MISSES = 64
+};
+
+typedef struct {
+    _Atomic uint64_t hash;
+    _Atomic uint64_t state; /* whether it is open, its users now, and its runs ever */
+    recording *recording;
+    uint64_t counted_runs, last_used; /* under the lock */
+} cache_slot;
+
+typedef struct {
+    cache_slot *slots;
+    size_t slot_count;
+    workspace_pool workspaces;
+
+    pthread_mutex_t lock; /* guards all below, and changes to the slots */
+    int64_t credit;
+    uint64_t miss_count, misses[REMEMBERED_MISSES];
+    int64_t recording_count, latest_steps, latest_fallbacks;
+} plan_cache;
+
+bool cache_init(tch_scope *s, plan_cache *cache, size_t slot_count);
+
+/* No other thread may be using it. */
+void cache_clear(plan_cache *cache);
+void cache_free(plan_cache *cache);
+
+/* A slot whose recording is valid for the request, and stays until cache_leave(). NULL is no
+ * failure in itself: it has not paid to record. With `insists`, that is not asked. */
+cache_slot *cache_enter(tch_scope *s, plan_cache *cache, const plan_source *source,
+                        const plan_request *request, bool insists);
+void cache_leave(cache_slot *slot);
+
+int64_t cache_count(tch_scope *s, plan_cache *cache, tch_plan_counter counter);
+
+#endif

@@ -1,0 +1,174 @@
+/* One recording: a list of nodes that read and write views of buffers.
+ *
+ * Nothing here fails visibly. Once the graph's scope has failed, new buffers are all one stand-in
+ * and new nodes are dropped, so passes need not check. */
+#ifndef PLAN_GRAPH_H
+#define PLAN_GRAPH_H
+
+#include "io/arena.h"
+#include "plan/view.h"
+#include "tensor/tensor.h"
+
+typedef enum {
+    HOME_SCRATCH,  /* in the room of the run */
+    HOME_LIBTORCH, /* made anew by each run of the operator that returns it */
+    HOME_INPUT,
+    HOME_OUTPUT,
+    HOME_CONSTANT, /* the same for as long as the recording is valid */
+    HOME_LIVE      /* a weight that stays in one place, but whose elements may change unseen */
+} buffer_home;
+
+typedef struct graph_node graph_node;
+
+struct graph_buffer {
+    buffer_home home;
+    size_t bytes;
+    bool is_foreign; /* the recording did not make it, and must not write to it */
+    bool is_mutated; /* is written to after it may have been read */
+
+    /* For a constant or a live weight, once a node uses it. */
+    tch_tensor *tensor; /* any on its storage */
+    const char *data;
+
+    /* While lowering: its elements may be elsewhere, in another layout. */
+    struct buffer_move *move;
+
+    /* From graph_count_uses(). An output of the graph counts as a read. */
+    int reads, writes;
+    graph_node *writer, *last_user;
+
+    /* From pass_place(). */
+    bool is_placed;
+    size_t space, start;
+    graph_buffer *next_foreign;
+};
+
+typedef struct graph graph;
+typedef struct run_frame run_frame;
+
+enum {
+    NODE_MAX_OPERANDS = 12
+};
+
+typedef struct {
+    const char *name;
+    /* Packs weights, and sets the node's `room`. May be NULL. */
+    void (*prepare)(graph *g, graph_node *n);
+    /* `operands` are the inputs and then the outputs, and NULL where absent. False gives up the
+     * run, with an error or without. */
+    bool (*run)(const run_frame *frame, const graph_node *n, void *const *operands);
+} node_kernel;
+
+/* Where an operand starts: `offset` bytes into one of the run's spaces. */
+typedef struct {
+    size_t space;
+    uintptr_t offset;
+} operand_place;
+
+struct graph_node {
+    graph_node *next;
+    const node_kernel *kernel;
+    void *settings;
+    size_t input_count, count;
+    operand_place *places; /* NULL for a call of libtorch, which takes tensors */
+    view *views;           /* the inputs, and then the outputs */
+    size_t room;
+    bool has_effects;      /* is needed even if its outputs are not */
+    const char *operators; /* that it stands for */
+    const char *method;    /* says more than the kernel's name, or is NULL */
+};
+
+struct graph {
+    /* While it is being made. */
+    tch_scope *scope;
+    const char *operators;        /* for the nodes that come next */
+    const graph *const *siblings; /* whose packed weights it may share */
+    size_t sibling_count;
+
+    int workers;
+    bool allows_bfloat16, uses_gpu;
+    struct packed_weights *packs;
+
+    graph_node *first, **end;
+    view *inputs, *outputs;
+    size_t input_count, output_count;
+    const tch_value *result_nesting; /* of the outputs, if they are a model's */
+
+    /* From pass_place(). */
+    size_t space_count, scratch_bytes, room_bytes, most_arguments;
+    graph_buffer *foreign; /* the weights that runs read where they lie */
+
+    arena memory;
+    void **handles;
+    size_t handle_count;
+    graph_buffer stand_in;
+};
+
+#define FOR_EACH_NODE(n, g) for (graph_node *n = (g)->first; (n) != NULL; (n) = (n)->next)
+
+static inline view *node_output(const graph_node *n)
+{
+    return &n->views[n->input_count];
+}
+
+static inline bool view_is_constant(const view *v)
+{
+    return v->buffer != NULL && v->buffer->home == HOME_CONSTANT;
+}
+
+/* Whether it is each element of its buffer, once. */
+static inline bool view_is_whole(const view *v)
+{
+    return v->offset == 0 && view_bytes(v) == v->buffer->bytes && view_is_dense(v);
+}
+
+/* If so, it may not be moved. */
+bool node_reads_mutated(const graph_node *n);
+
+void graph_free(graph *g);
+
+/* Zeroed memory that lasts as long as the graph, or NULL after failing. */
+void *graph_allocate(graph *g, size_t count, size_t size);
+void *graph_copy(graph *g, const void *items, size_t count, size_t size);
+
+/* Keeps a handle alive as long as the graph, and returns it. */
+void *graph_keep(graph *g, const void *handle);
+
+graph_buffer *graph_add_buffer(graph *g, buffer_home home, size_t bytes);
+
+/* A new scratch buffer for a tensor of this shape and dtype. */
+view graph_add_tensor(graph *g, view like, dim_order order);
+
+/* Appends a node with copies of the views and settings. Returns it, or NULL after failing. */
+graph_node *graph_add_node(graph *g, const node_kernel *kernel, const view *views,
+                           size_t input_count, size_t count, const void *settings, size_t size);
+
+void graph_append(graph *g, graph_node *n);
+
+/* Empties the list, for a pass that appends its nodes again. Returns the first. */
+graph_node *graph_take_nodes(graph *g);
+
+/* The names of both nodes' operators. */
+const char *graph_join_operators(graph *g, const graph_node *first, const graph_node *second);
+
+void graph_count_uses(graph *g);
+
+/* ---- Tensors ---- */
+
+/* The geometry, with no buffer. False, with no failure, if it has too many dimensions. */
+bool view_describe(tch_scope *s, bridge_tensor *tensor, view *v);
+
+/* Makes the storage of `tensor` that of a constant or live buffer. */
+void graph_attach(graph *g, graph_buffer *buffer, bridge_tensor *tensor);
+
+/* A tensor of the graph's scope as a constant, and a constant or live view as such a tensor. */
+view graph_constant(graph *g, tch_tensor *tensor);
+tch_tensor *graph_tensor(graph *g, const view *v);
+
+/* The view in the storage of `holder`, where its buffer begins at byte `start`. */
+bridge_tensor *view_over(tch_scope *s, const view *v, bridge_tensor *holder, size_t start);
+
+/* A constant as contiguous floats that last as long as the scope. NULL if absent or failed. */
+const float *graph_floats(graph *g, const view *v);
+
+#endif

@@ -1,0 +1,30 @@
+/* The node that calls one of libtorch's operators. A recording has no other kind. */
+#ifndef PLAN_KERNELS_CALL_H
+#define PLAN_KERNELS_CALL_H
+
+#include "bridge/operator.h"
+#include "plan/graph.h"
+
+typedef struct {
+    tch_value *value;    /* NULL for tensors, which are among the node's inputs */
+    size_t first, count; /* there */
+} call_argument;
+
+/* The node's outputs are the tensors that the operator returns, absent where they are not new, and
+ * then those that it writes to. */
+typedef struct {
+    const bridge_op *op;
+    const char *name;         /* without "aten::" */
+    call_argument *arguments; /* one for each parameter */
+    size_t result_count;
+    /* It rewrites all of this input, which the graph takes for a new tensor; or SIZE_MAX. */
+    size_t renewed;
+} call_settings;
+
+extern const node_kernel call_kernel;
+
+/* Visits the tensors in values and in lists among them; an absent one in a list is NULL. */
+typedef bool tensor_visitor(void *state, size_t value_index, bridge_tensor *tensor);
+bool visit_tensors(const bridge_value *values, size_t count, tensor_visitor *visit, void *state);
+
+#endif

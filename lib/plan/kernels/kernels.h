@@ -1,0 +1,47 @@
+/* The table of kernels: each is one of lib/cpu's, as a kind of node. */
+#ifndef PLAN_KERNELS_KERNELS_H
+#define PLAN_KERNELS_KERNELS_H
+
+#include "cpu/conv.h"
+#include "cpu/recurrent.h"
+#include "plan/graph.h"
+
+/* With their operands, and their settings where those are not the struct of the same name. */
+extern const node_kernel copy_kernel, /* from; to */
+    conv_kernel,                      /* in, residual; out. conv_settings */
+    recurrent_kernel,                 /* gates, h, c; out, h, c. recurrent_settings */
+    matmul_kernel,                    /* left, right; out */
+    attention_kernel,                 /* query, key, value, mask; out */
+    norm_kernel,                      /* in, scale, shift; out */
+    softmax_kernel,                   /* in; out */
+    sum_kernel,                       /* in; out */
+    pool_kernel,                      /* in; out */
+    embedding_kernel;                 /* table, indices; out. None */
+
+enum {
+    CONV_IN,
+    CONV_RESIDUAL,
+    CONV_OUT
+};
+
+typedef struct {
+    cpu_conv conv;
+    view weight;          /* constant, with four dimensions */
+    float *scales, *bias; /* for each output channel, or NULL; the scales are the weight's */
+    const void *packed;
+} conv_settings;
+
+typedef struct {
+    cpu_recurrent layer;
+    view weight, bias; /* constants */
+    const void *packed;
+} recurrent_settings;
+
+#define ADD_NODE(g, kernel, settings, input_count, ...)              \
+    graph_add_node(g, &(kernel), (view[]){__VA_ARGS__}, input_count, \
+                   sizeof((view[]){__VA_ARGS__}) / sizeof(view), &(settings), sizeof(settings))
+
+/* The two have one shape and dtype. */
+void add_copy(graph *g, view from, view to);
+
+#endif

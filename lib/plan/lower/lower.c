@@ -1,0 +1,145 @@
+/* The pass that finds a rule for each call. */
+#include "plan/lower/lower.h"
+
+#include "plan/lower/moves.h"
+#include "plan/passes.h"
+
+typedef enum {
+    ANY_DTYPES,
+    FLOAT_OUTPUTS,
+    FLOATS_ONLY
+} dtype_need;
+
+static const struct {
+    const lowering_rule *rules;
+    dtype_need need;
+} families[] = {{movement_rules, ANY_DTYPES},  {elementwise_rules, FLOAT_OUTPUTS},
+                {product_rules, FLOATS_ONLY},  {image_rules, FLOATS_ONLY},
+                {row_rules, FLOATS_ONLY},      {attention_rules, FLOATS_ONLY},
+                {recurrent_rules, FLOATS_ONLY}};
+
+static bool is_named(const lowering_rule *rule, const char *name)
+{
+    size_t length = strlen(name);
+    length -= name[length - 1] == '_';
+    for (const char *word = rule->names; *word != '\0'; word += strspn(word, " ")) {
+        size_t word_length = strcspn(word, " ");
+        if (word_length == length && strncmp(word, name, length) == 0)
+            return true;
+        word += word_length;
+    }
+    return false;
+}
+
+static bool meets(const graph_node *n, dtype_need need)
+{
+    for (size_t i = 0; i < n->count; i++) {
+        const view *v = &n->views[i];
+        bool is_output = i >= n->input_count;
+        bool is_floating = dtype_family_of(v->dtype) >= DTYPE_REAL;
+        bool must_be_float = is_output ? need != ANY_DTYPES : need == FLOATS_ONLY && is_floating;
+        /* Rules add up to two dimensions. */
+        if (v->buffer != NULL &&
+            (v->rank > VIEW_MAX_RANK - 2 || (must_be_float && v->dtype != TCH_FLOAT32) ||
+             (view_count(v) == 0 && (is_output || need != ANY_DTYPES))))
+            return false;
+    }
+    return n->input_count > 0 && n->count > n->input_count && !n->has_effects;
+}
+
+static bool try_rules(graph *g, const graph_node *n)
+{
+    lowering l = {g, n, n->settings, 0};
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        for (const lowering_rule *rule = families[i].rules; rule->names != NULL; rule++) {
+            l.variant = rule->variant;
+            if (is_named(rule, l.call->name) && meets(n, families[i].need) && rule->lower(&l))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* libtorch gets the strides that it was recorded with, so that its results have theirs. */
+static void keep_call(graph *g, graph_node *n)
+{
+    const call_settings *call = n->settings;
+    for (size_t i = 0; i < n->input_count; i++) {
+        view *input = &n->views[i];
+        if (i == call->renewed) {
+            add_copy(g, move_follow(g, *input), n->views[n->count - 1]);
+            *input = n->views[n->count - 1];
+        } else {
+            *input = move_follow_exactly(g, *input);
+        }
+    }
+    /* Even if nothing reads its results, the recording may rest on their shapes. */
+    n->has_effects = true;
+    graph_append(g, n);
+}
+
+bool deliver_at(const lowering *l, size_t index, view result)
+{
+    view recorded = *recorded_result(l, index);
+    if (recorded.buffer == NULL || recorded.dtype != result.dtype)
+        return false;
+    if (!ints_equal(view_shape(&recorded), view_shape(&result))) {
+        if (!view_is_packed(&recorded, order_row_major()) ||
+            view_count(&recorded) != view_count(&result))
+            return false;
+        view reshaped = view_packed(result, order_row_major());
+        reshaped.buffer = recorded.buffer;
+        reshaped.offset = recorded.offset;
+        recorded = reshaped;
+    }
+    if (index < l->call->result_count)
+        recorded.buffer->home = HOME_SCRATCH;
+    move_add(l->graph, recorded, result);
+    return true;
+}
+
+view arrange(graph *g, view v, dim_order order)
+{
+    if (v.buffer == NULL || view_is_packed(&v, order))
+        return v;
+    view copy = graph_add_tensor(g, v, order);
+    add_copy(g, v, copy);
+    return copy;
+}
+
+view arrange_inner(graph *g, view v, unsigned inner)
+{
+    return arrange(g, v, order_with_inner(order_of(&v), v.rank, inner));
+}
+
+/* Each output gets a buffer that it fills in row-major order, which a run points at the caller's.
+ */
+static void settle_outputs(graph *g)
+{
+    g->operators = "output";
+    for (view *output = g->outputs; output != g->outputs + g->output_count; output++) {
+        view found = move_follow(g, *output);
+        *output = found;
+        if (found.buffer->home != HOME_SCRATCH || !view_is_whole(&found) ||
+            !view_is_packed(&found, order_row_major())) {
+            *output = graph_add_tensor(g, found, order_row_major());
+            add_copy(g, found, *output);
+        }
+        output->buffer->home = HOME_OUTPUT;
+    }
+}
+
+void pass_lower(graph *g, bool uses_kernels)
+{
+    graph_count_uses(g);
+    for (graph_node *n = graph_take_nodes(g), *next = NULL; n != NULL && scope_ok(g->scope);
+         n = next) {
+        next = n->next;
+        g->operators = n->operators;
+        if (n->kernel != &call_kernel)
+            graph_append(g, n);
+        else if (!uses_kernels || !try_rules(g, n))
+            keep_call(g, n);
+    }
+    settle_outputs(g);
+}

@@ -1,0 +1,130 @@
+/* Lowering: calls of libtorch become nodes with kernels of ours.
+ *
+ * A rule puts its result wherever suits it, in any layout, and delivers it. Later readers follow it
+ * there; it is copied to the recorded place only for one that cannot. So images keep their channels
+ * last from layer to layer, and most calls of contiguous and reshape cost nothing. */
+#ifndef PLAN_LOWER_LOWER_H
+#define PLAN_LOWER_LOWER_H
+
+#include "cpu/elementwise.h"
+#include "cpu/matmul.h"
+#include "plan/kernels/call.h"
+#include "plan/kernels/kernels.h"
+
+typedef struct {
+    graph *graph;
+    const graph_node *node;
+    const call_settings *call;
+    int variant; /* from the rule */
+} lowering;
+
+/* `lower` is false, having delivered nothing, to leave the call to libtorch. No tensor is empty. */
+typedef struct {
+    const char *names; /* apart by spaces; each also stands for its in-place form */
+    bool (*lower)(lowering *l);
+    int variant;
+} lowering_rule;
+
+/* Each ends with a rule of zeros. Those of the first are for any dtype. In the others each
+ * output is float32, as is each floating input but for those of the second. */
+extern const lowering_rule movement_rules[], elementwise_rules[], product_rules[], image_rules[],
+    row_rules[], attention_rules[], recurrent_rules[];
+
+/* ---- Arguments, by name. One that the operator lacks is like None. ---- */
+
+view arg_first(const lowering *l);
+view arg_tensor(const lowering *l, const char *name);
+view arg_list_item(const lowering *l, const char *name, size_t index);
+size_t arg_list_length(const lowering *l, const char *name);
+
+bool arg_is_given(const lowering *l, const char *name);
+bool arg_is_text(const lowering *l, const char *name, const char *text);
+
+/* An item of a list of numbers, where a single one stands for all. */
+double arg_real_at(const lowering *l, const char *name, size_t index, double absent);
+int64_t arg_int_at(const lowering *l, const char *name, size_t index, int64_t absent);
+
+static inline double arg_real(const lowering *l, const char *name, double absent)
+{
+    return arg_real_at(l, name, 0, absent);
+}
+
+static inline int64_t arg_int(const lowering *l, const char *name, int64_t absent)
+{
+    return arg_int_at(l, name, 0, absent);
+}
+
+static inline int wrap_dim(int64_t dim, int rank)
+{
+    return (int)(dim < 0 ? dim + rank : dim);
+}
+
+/* ---- Results ---- */
+
+static inline const view *recorded_result(const lowering *l, size_t index)
+{
+    return &node_output(l->node)[index];
+}
+
+/* `result` has the recorded shape, or the recorded result is row-major. */
+bool deliver_at(const lowering *l, size_t index, view result);
+
+static inline bool deliver(const lowering *l, view result)
+{
+    return deliver_at(l, 0, result);
+}
+
+/* ---- Building blocks ---- */
+
+/* The view itself if it is packed in that order, and otherwise a copy that is. */
+view arrange(graph *g, view v, dim_order order);
+
+/* The same, where only the dimensions of a bit mask have to be innermost. */
+view arrange_inner(graph *g, view v, unsigned inner);
+
+view number(graph *g, double x);
+
+/* These broadcast, and take any dtype that map_reads(). */
+view apply(graph *g, cpu_function function, view x);
+view combine(graph *g, cpu_function_kind kind, view x, view y);
+view scaled(graph *g, view x, double factor);
+view choose(graph *g, view condition, view if_true, view if_false);
+
+/* `weight` is [out, in], and `bias` may be absent. */
+view linear(graph *g, view x, view weight, view bias);
+
+view layer_norm(graph *g, view x, int dims, view scale, view shift, float epsilon, bool centers);
+
+/* The summed dimensions, which are a bit mask, keep a size of 1. */
+view sum_over(graph *g, view x, unsigned dims, bool takes_mean);
+
+static inline unsigned last_dims(int rank, int count)
+{
+    return ((1U << count) - 1) << (rank - count);
+}
+
+/* A vector, as it broadcasts over dimension 1 of a tensor of that rank. */
+static inline view per_channel(view v, int rank)
+{
+    while (v.rank < rank - 1)
+        v = view_unsqueeze(v, v.rank);
+    return v;
+}
+
+/* The weight is a constant. pass_fuse takes in the bias. */
+void add_conv(graph *g, cpu_conv conv, view weight, view in, view out);
+
+/* Expands all but the last two dimensions. */
+view expand_batch(view v, const view *other);
+
+static inline cpu_steps steps_of(const view *v)
+{
+    return (cpu_steps){{v->strides[0], v->strides[1]}, v->strides[2], v->strides[3]};
+}
+
+/* Calls `add` on views with two batch dimensions before the last two, as often as it takes to cover
+ * these, which have one rank and batch shape. */
+typedef void batch_adder(graph *g, const view *views, const void *settings);
+void add_batched(graph *g, const view *views, size_t count, batch_adder *add, const void *settings);
+
+#endif

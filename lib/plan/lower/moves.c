@@ -1,0 +1,46 @@
+#include "plan/lower/moves.h"
+
+#include "plan/kernels/kernels.h"
+
+typedef struct buffer_move {
+    view from, to;
+    bool is_copied_back;
+} buffer_move;
+
+void move_add(graph *g, view recorded, view actual)
+{
+    graph_buffer *buffer = recorded.buffer;
+    if (view_is_whole(&recorded) && !buffer->is_mutated && !actual.buffer->is_mutated)
+        buffer->move =
+            graph_copy(g, &(buffer_move){recorded, actual, false}, 1, sizeof(buffer_move));
+    else
+        add_copy(g, actual, recorded);
+}
+
+static view copy_back(graph *g, view recorded)
+{
+    buffer_move *move = recorded.buffer->move;
+    if (!move->is_copied_back)
+        add_copy(g, move->to, move->from);
+    move->is_copied_back = true;
+    return recorded;
+}
+
+view move_follow(graph *g, view recorded)
+{
+    const buffer_move *move = recorded.buffer != NULL ? recorded.buffer->move : NULL;
+    view found;
+    if (move == NULL)
+        return recorded;
+    return view_follow(&recorded, &move->from, &move->to, &found) ? found : copy_back(g, recorded);
+}
+
+view move_follow_exactly(graph *g, view recorded)
+{
+    view found = move_follow(g, recorded);
+    if (!view_same_layout(&found, &recorded))
+        return copy_back(g, recorded);
+    recorded.buffer = found.buffer;
+    recorded.offset = found.offset;
+    return recorded;
+}

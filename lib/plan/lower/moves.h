@@ -1,0 +1,16 @@
+/* Recorded buffers whose elements a kernel has put elsewhere. */
+#ifndef PLAN_LOWER_MOVES_H
+#define PLAN_LOWER_MOVES_H
+
+#include "plan/graph.h"
+
+/* Says that the elements of `recorded` are those of `actual`, which has the same shape. */
+void move_add(graph *g, view recorded, view actual);
+
+/* The same elements, wherever they are now. */
+view move_follow(graph *g, view recorded);
+
+/* The same, with the recorded strides. */
+view move_follow_exactly(graph *g, view recorded);
+
+#endif

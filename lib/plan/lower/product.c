@@ -1,0 +1,170 @@
+/* Linear layers, and other products of matrices. */
+#include "plan/lower/lower.h"
+
+void add_conv(graph *g, cpu_conv conv, view weight, view in, view out)
+{
+    conv_settings settings = {.conv = conv, .weight = weight};
+    ADD_NODE(g, conv_kernel, settings, 2, in, {0}, out);
+}
+
+/* The distance between the rows of `x`, in some order of them, or 0 if there is no one distance. */
+static int64_t row_step(view x, dim_order order)
+{
+    int last = x.rank - 1;
+    int64_t width = x.shape[last];
+    int64_t step = width;
+    for (int i = 0; i < last; i++)
+        step = x.shape[order.dims[i]] > 1 ? x.strides[order.dims[i]] : step;
+    if (width == 1)
+        x.strides[last] = 1;
+    x.shape[last] = step;
+    return step >= width && view_is_packed(&x, order) ? step : 0;
+}
+
+static view packed_linear(graph *g, view x, view weight)
+{
+    dim_order order = order_with_inner(order_of(&x), x.rank, 1U << (x.rank - 1));
+    if (row_step(x, order) == 0)
+        x = arrange(g, x, order);
+    int64_t rows = view_count(&x) / view_last_size(&x);
+    cpu_conv conv = {.window = {1, {1, rows}, {1, rows}, {1, 1}, {1, 1}, {0, 0}, {1, 1}},
+                     .in_channels = weight.shape[1],
+                     .out_channels = weight.shape[0],
+                     .groups = 1,
+                     .in_step = row_step(x, order),
+                     .out_step = weight.shape[0]};
+    view out = x;
+    out.shape[x.rank - 1] = conv.out_channels;
+    out = graph_add_tensor(g, out, order);
+    add_conv(g, conv, view_unsqueeze(view_unsqueeze(weight, 2), 2), x, out);
+    return out;
+}
+
+view expand_batch(view v, const view *other)
+{
+    view wanted = *other;
+    wanted.shape[other->rank - 2] = v.shape[v.rank - 2];
+    wanted.shape[other->rank - 1] = view_last_size(&v);
+    return view_expand_as(v, &wanted);
+}
+
+void add_batched(graph *g, const view *views, size_t count, batch_adder *add, const void *settings)
+{
+    view merged[NODE_MAX_OPERANDS];
+    memcpy(merged, views, count * sizeof *views);
+    for (int dim = merged[0].rank - 4; dim >= 0 && merged[0].rank > 4; dim--)
+        views_merge(merged, count, dim);
+    if (merged[0].rank > 4) {
+        for (int64_t index = 0; index < merged[0].shape[0]; index++) {
+            view slices[NODE_MAX_OPERANDS];
+            for (size_t i = 0; i < count; i++)
+                slices[i] = view_select(merged[i], 0, index);
+            add_batched(g, slices, count, add, settings);
+        }
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        while (merged[i].rank < 4)
+            merged[i] = view_unsqueeze(merged[i], 0);
+    }
+    add(g, merged, settings);
+}
+
+static void add_matmul(graph *g, const view *v, const void *settings)
+{
+    (void)settings;
+    cpu_matmul matmul = {{v[2].shape[0], v[2].shape[1]},
+                         v[0].shape[2],
+                         v[0].shape[3],
+                         v[1].shape[3],
+                         steps_of(&v[0]),
+                         steps_of(&v[1]),
+                         steps_of(&v[2])};
+    matmul.out.column = 1;
+    ADD_NODE(g, matmul_kernel, matmul, 2, v[0], v[1], v[2]);
+}
+
+/* Both have at least two dimensions. */
+static view multiply(graph *g, view left, view right)
+{
+    view out = left.rank >= right.rank ? left : right;
+    const view *other = left.rank >= right.rank ? &right : &left;
+    for (int d = 0; d < other->rank - 2; d++) {
+        int64_t *size = &out.shape[out.rank - other->rank + d];
+        *size = max_int(*size, other->shape[d]);
+    }
+    out.shape[out.rank - 2] = left.shape[left.rank - 2];
+    out.shape[out.rank - 1] = view_last_size(&right);
+    out = graph_add_tensor(g, out, order_row_major());
+    add_batched(g, (view[]){expand_batch(left, &out), expand_batch(right, &out), out}, 3,
+                add_matmul, NULL);
+    return out;
+}
+
+view linear(graph *g, view x, view weight, view bias)
+{
+    if (x.rank == 1)
+        return view_select(linear(g, view_unsqueeze(x, 0), weight, bias), 0, 0);
+    view product;
+    if (view_is_constant(&weight)) {
+        product = packed_linear(g, x, weight);
+    } else {
+        /* All rows as one matrix, where they lie so. */
+        view rows = x;
+        while (rows.rank > 2 && views_merge(&rows, 1, rows.rank - 3)) {
+        }
+        product = multiply(g, rows, view_transpose(weight, 0, 1));
+        x.shape[x.rank - 1] = weight.shape[0];
+        x.buffer = product.buffer;
+        product = view_packed(x, order_row_major());
+    }
+    return bias.buffer != NULL ? combine(g, CPU_ADD, product, bias) : product;
+}
+
+static bool lower_linear(lowering *l)
+{
+    view weight = arg_tensor(l, "weight");
+    return weight.rank == 2 &&
+           deliver(l, linear(l->graph, arg_first(l), weight, arg_tensor(l, "bias")));
+}
+
+static view matmul(graph *g, view left, view right)
+{
+    if (right.rank == 1) {
+        view column = matmul(g, left, view_unsqueeze(right, 1));
+        return view_select(column, column.rank - 1, 0);
+    }
+    if (right.rank == 2)
+        return linear(g, left, view_transpose(right, 0, 1), (view){0});
+    if (left.rank > 1)
+        return multiply(g, left, right);
+    view row = multiply(g, view_unsqueeze(left, 0), right);
+    return view_select(row, row.rank - 2, 0);
+}
+
+/* The factors are the parameters from `variant` on. */
+static view product_of_arguments(const lowering *l)
+{
+    const bridge_param *factors = l->call->op->params + l->variant;
+    return matmul(l->graph, arg_tensor(l, factors[0].name), arg_tensor(l, factors[1].name));
+}
+
+static bool lower_matmul(lowering *l)
+{
+    return deliver(l, product_of_arguments(l));
+}
+
+static bool lower_addmm(lowering *l)
+{
+    graph *g = l->graph;
+    view sum = scaled(g, product_of_arguments(l), arg_real(l, "alpha", 1));
+    double beta = arg_real(l, "beta", 1);
+    return deliver(l, beta != 0 ? combine(g, CPU_ADD, sum, scaled(g, arg_first(l), beta)) : sum);
+}
+
+const lowering_rule product_rules[] = {
+    {"linear", lower_linear, 0},
+    {"matmul mm bmm mv", lower_matmul, 0},
+    {"addmm baddbmm addmv", lower_addmm, 1},
+    {0},
+};

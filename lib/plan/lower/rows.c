@@ -1,0 +1,155 @@
+/* Sums, softmax and the norms. */
+#include <float.h>
+
+#include <torchc/ops.h>
+
+#include "cpu/rows.h"
+#include "plan/lower/lower.h"
+
+static int64_t count_in(const view *v, unsigned dims)
+{
+    int64_t count = 1;
+    for (int d = 0; d < v->rank; d++)
+        count *= dims >> d & 1 ? v->shape[d] : 1;
+    return count;
+}
+
+/* False unless the dimensions lie side by side in memory. */
+static bool split_around(const view *x, dim_order order, unsigned dims, cpu_sum *sum)
+{
+    *sum = (cpu_sum){1, 1, 1, 1};
+    for (int i = 0; i < x->rank; i++) {
+        int64_t size = x->shape[order.dims[i]];
+        bool is_summed = dims >> order.dims[i] & 1;
+        if (is_summed && size > 1 && sum->inner > 1)
+            return false;
+        *(is_summed ? &sum->summed : sum->summed > 1 ? &sum->inner : &sum->outer) *= size;
+    }
+    return true;
+}
+
+view sum_over(graph *g, view x, unsigned dims, bool takes_mean)
+{
+    dim_order order = order_of(&x);
+    cpu_sum sum;
+    while (!split_around(&x, order, dims, &sum))
+        order = order_with_inner(order, x.rank, dims);
+    sum.scale = takes_mean ? 1 / (float)sum.summed : 1;
+    view out = x;
+    for (int d = 0; d < x.rank; d++)
+        out.shape[d] = dims >> d & 1 ? 1 : x.shape[d];
+    x = arrange(g, x, order);
+    out = graph_add_tensor(g, out, order);
+    ADD_NODE(g, sum_kernel, sum, 1, x, out);
+    return out;
+}
+
+static bool lower_sum(lowering *l)
+{
+    view x = arg_first(l);
+    unsigned dims = arg_list_length(l, "dim") == 0 ? last_dims(x.rank, x.rank) : 0;
+    if (x.dtype != TCH_FLOAT32 || x.rank == 0)
+        return false;
+    for (size_t i = 0; i < arg_list_length(l, "dim"); i++)
+        dims |= 1U << wrap_dim(arg_int_at(l, "dim", i, 0), x.rank);
+    view out = sum_over(l->graph, x, dims, l->variant);
+    for (int d = x.rank - 1; d >= 0 && !arg_int(l, "keepdim", false); d--)
+        out = dims >> d & 1 ? view_select(out, d, 0) : out;
+    return deliver(l, out);
+}
+
+static bool lower_softmax(lowering *l)
+{
+    graph *g = l->graph;
+    view x = arg_first(l);
+    if (x.dtype != TCH_FLOAT32 || x.rank == 0)
+        return false;
+    int dim = wrap_dim(arg_int(l, "dim", 0), x.rank);
+    x = arrange_inner(g, x, 1U << dim);
+    view out = graph_add_tensor(g, x, order_of(&x));
+    cpu_softmax softmax = {view_count(&x) / x.shape[dim], x.shape[dim], l->variant};
+    ADD_NODE(g, softmax_kernel, softmax, 1, x, out);
+    return deliver(l, out);
+}
+
+view layer_norm(graph *g, view x, int dims, view scale, view shift, float epsilon, bool centers)
+{
+    x = arrange_inner(g, x, last_dims(x.rank, dims));
+    scale = arrange(g, scale, order_row_major());
+    shift = arrange(g, shift, order_row_major());
+    view out = graph_add_tensor(g, x, order_of(&x));
+    int64_t width = count_in(&x, last_dims(x.rank, dims));
+    cpu_norm norm = {view_count(&x) / width, width, epsilon, centers};
+    ADD_NODE(g, norm_kernel, norm, 3, x, scale, shift, out);
+    return out;
+}
+
+static bool lower_layer_norm(lowering *l)
+{
+    return deliver(l,
+                   layer_norm(l->graph, arg_first(l), (int)arg_list_length(l, "normalized_shape"),
+                              arg_tensor(l, "weight"), arg_tensor(l, "bias"),
+                              (float)arg_real(l, "eps", FLT_EPSILON), l->variant));
+}
+
+static view scale_channels(graph *g, view x, view scale, view shift)
+{
+    if (scale.buffer != NULL)
+        x = combine(g, CPU_MUL, x, per_channel(scale, x.rank));
+    return shift.buffer != NULL ? combine(g, CPU_ADD, x, per_channel(shift, x.rank)) : x;
+}
+
+static bool lower_group_norm(lowering *l)
+{
+    graph *g = l->graph;
+    if (arg_is_given(l, "running_mean"))
+        return false;
+    view x = arrange(g, arg_first(l), order_row_major());
+    view groups = view_unflatten(x, 1, arg_int(l, "num_groups", x.shape[1]));
+    x.buffer = layer_norm(g, groups, groups.rank - 2, (view){0}, (view){0},
+                          (float)arg_real(l, "eps", 0), true)
+                   .buffer;
+    x.offset = 0;
+    return deliver(l, scale_channels(g, x, arg_tensor(l, "weight"), arg_tensor(l, "bias")));
+}
+
+static tch_tensor *as_doubles(graph *g, view v, double absent)
+{
+    return v.buffer != NULL ? tch_tensor_to_dtype(g->scope, graph_tensor(g, &v), TCH_FLOAT64)
+                            : tch_scalar_tensor(g->scope, TCH_FLOAT(absent));
+}
+
+/* With its running statistics. pass_fuse folds the result into the layer before. */
+static bool lower_batch_norm(lowering *l)
+{
+    graph *g = l->graph;
+    tch_scope *s = g->scope;
+    if (arg_int(l, "training", true))
+        return false;
+    for (size_t i = 1; i < l->node->input_count; i++) {
+        if (l->node->views[i].buffer != NULL && !view_is_constant(&l->node->views[i]))
+            return false;
+    }
+    tch_tensor *variance = as_doubles(g, arg_tensor(l, "running_var"), 1);
+    tch_tensor *scale =
+        tch_mul(s, tch_rsqrt(s, tch_add_scalar(s, variance, TCH_FLOAT(arg_real(l, "eps", 0)))),
+                as_doubles(g, arg_tensor(l, "weight"), 1));
+    tch_tensor *shift = tch_sub(s, as_doubles(g, arg_tensor(l, "bias"), 0),
+                                tch_mul(s, as_doubles(g, arg_tensor(l, "running_mean"), 0), scale));
+    return deliver(l,
+                   scale_channels(g, arg_first(l),
+                                  graph_constant(g, tch_tensor_to_dtype(s, scale, TCH_FLOAT32)),
+                                  graph_constant(g, tch_tensor_to_dtype(s, shift, TCH_FLOAT32))));
+}
+
+const lowering_rule row_rules[] = {
+    {"sum", lower_sum, false},
+    {"mean", lower_sum, true},
+    {"softmax _softmax", lower_softmax, false},
+    {"log_softmax _log_softmax", lower_softmax, true},
+    {"layer_norm", lower_layer_norm, true},
+    {"rms_norm", lower_layer_norm, false},
+    {"group_norm instance_norm", lower_group_norm, 0},
+    {"batch_norm", lower_batch_norm, 0},
+    {0},
+};

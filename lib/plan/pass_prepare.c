@@ -1,0 +1,15 @@
+#include "plan/passes.h"
+
+void pass_prepare(graph *g)
+{
+    tch_scope *outer = g->scope;
+    FOR_EACH_NODE(n, g) {
+        /* So that one layer's temporary weights are gone before the next one's are made. */
+        SCOPE_LOCAL(local, outer);
+        g->scope = local;
+        if (n->kernel->prepare != NULL && scope_ok(local))
+            n->kernel->prepare(g, n);
+        g->room_bytes = n->room > g->room_bytes ? n->room : g->room_bytes;
+    }
+    g->scope = outer;
+}

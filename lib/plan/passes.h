@@ -1,0 +1,25 @@
+/* The passes, in the order that they run. Each leaves a graph that computes the same. */
+#ifndef PLAN_PASSES_H
+#define PLAN_PASSES_H
+
+#include "plan/graph.h"
+
+/* Removes the nodes that no output needs, and leaves the uses counted. */
+void pass_prune(graph *g);
+
+/* Replaces calls of libtorch with kernels, which choose their layouts. */
+void pass_lower(graph *g, bool uses_kernels);
+
+/* Puts biases, batch norms, residuals and activations into the layers before them. */
+void pass_fuse_layers(graph *g);
+
+/* Joins runs of elementwise functions. */
+void pass_fuse_maps(graph *g);
+
+/* Lets each kernel pack its weights. */
+void pass_prepare(graph *g);
+
+/* Gives each buffer its place. Those that are not needed at once share one. */
+void pass_place(graph *g);
+
+#endif

@@ -1,0 +1,119 @@
+/* Making plans, and counting what they hold. */
+#include "plan/plan.h"
+
+#include "scope/callback.h"
+
+enum {
+    MOST_SHAPES = 1024,
+    MOST_CALLBACK_OUTPUTS = 65536
+};
+
+static const tch_plan_options defaults = TCH_PLAN_OPTIONS_INIT;
+
+void tch_plan_options_init(tch_plan_options *options, size_t size)
+{
+    options_init(options, size, &defaults);
+}
+
+static void finalize(void *object)
+{
+    tch_plan *p = object;
+    cache_free(&p->cache);
+    handle_release(p->source.handle);
+    free((char *)p->source.options.method);
+}
+
+static const handle_class plan_class = {.kind = HANDLE_PLAN, .finalize = finalize};
+
+static bool read_options(tch_scope *s, tch_plan_options *o, const tch_plan_options *given,
+                         bool is_model)
+{
+    *o = defaults;
+    return scope_read_options(s, o, given) &&
+           scope_require(s, is_model || o->method == NULL, TCH_ERR_ARGUMENT,
+                         "'method' is for models only") &&
+           scope_require(s,
+                         o->precision == TCH_DTYPE_DEFAULT || o->precision == TCH_FLOAT32 ||
+                             o->precision == TCH_BFLOAT16,
+                         TCH_ERR_ARGUMENT, "'precision' must be float32 or bfloat16") &&
+           scope_require(s, o->max_shapes >= 1 && o->max_shapes <= MOST_SHAPES, TCH_ERR_RANGE,
+                         "'max_shapes' must be from 1 to %d, not %" PRId32, MOST_SHAPES,
+                         o->max_shapes);
+}
+
+static void record_examples(tch_scope *local, tch_plan *p, tch_tensors examples)
+{
+    /* Only their shapes matter, so they may need gradients. */
+    local->context.grad = false;
+    plan_request request;
+    cache_slot *slot = request_read(local, (plan_values){.tensors = examples}, &request) &&
+                               request.obstacle == NULL
+                           ? cache_enter(local, &p->cache, &p->source, &request, true)
+                           : NULL;
+    if (slot != NULL)
+        cache_leave(slot);
+}
+
+static tch_plan *new_plan(tch_scope *s, const void *source, size_t outputs, tch_tensors examples,
+                          const tch_plan_options *given)
+{
+    SCOPE_LOCAL(local, s);
+    tch_plan_options options;
+    tch_plan *p = read_options(local, &options, given, handle_is(source, HANDLE_MODEL))
+                      ? scope_adopt(local, scope_allocate_handle(local, &plan_class, sizeof *p))
+                      : NULL;
+    if (p == NULL)
+        return NULL;
+    options.method = strdup(options.method != NULL ? options.method : "forward");
+    p->source = (plan_source){handle_retain(source), options, outputs};
+    if (scope_check_memory(local, options.method) &&
+        cache_init(local, &p->cache, (size_t)options.max_shapes) && examples.count != SIZE_MAX)
+        record_examples(local, p, examples);
+    return scope_ok(local) ? scope_share(s, p) : NULL;
+}
+
+tch_plan *tch_plan_from_model(tch_scope *s, tch_model *m, tch_tensors examples,
+                              const tch_plan_options *options)
+{
+    return scope_enter(s) && scope_check_handle(s, m, HANDLE_MODEL, "m")
+               ? new_plan(s, m, 0, examples, options)
+               : NULL;
+}
+
+tch_plan *tch_plan_from_module(tch_scope *s, tch_module *m, tch_tensors examples,
+                               const tch_plan_options *options)
+{
+    return scope_enter(s) && scope_check_handle(s, m, HANDLE_MODULE, "m")
+               ? new_plan(s, m, 0, examples, options)
+               : NULL;
+}
+
+tch_plan *tch_plan_from_callback(tch_scope *s, tch_tensors examples, size_t outputs,
+                                 const tch_plan_options *options, tch_plan_callback callback,
+                                 void *context, tch_destructor destructor)
+{
+    closure *c = closure_new(s, callback, context, destructor);
+    tch_plan *p =
+        c != NULL && scope_require(s, outputs >= 1 && outputs <= MOST_CALLBACK_OUTPUTS,
+                                   TCH_ERR_RANGE, "'outputs' must be from 1 to %d, not %zu",
+                                   MOST_CALLBACK_OUTPUTS, outputs)
+            ? new_plan(s, c, outputs, examples, options)
+            : NULL;
+    handle_release(c);
+    return p;
+}
+
+tch_status tch_plan_forget(tch_scope *s, tch_plan *p)
+{
+    if (plan_enter(s, p))
+        cache_clear(&p->cache);
+    return scope_outcome(s);
+}
+
+int64_t tch_plan_count(tch_scope *s, tch_plan *p, tch_plan_counter counter)
+{
+    if (!plan_enter(s, p) || !scope_require(s, (unsigned)counter <= TCH_PLAN_PACKED_BYTES,
+                                            TCH_ERR_ARGUMENT, "%d is not a counter", (int)counter))
+        return 0;
+    return counter == TCH_PLAN_EAGER_RUNS ? p->eager_runs : cache_count(s, &p->cache, counter);
+}

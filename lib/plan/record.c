@@ -1,0 +1,206 @@
+/* Starting and ending a recording, and telling which buffer a tensor is in. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include <torchc/ops.h>
+#include <torchc/random.h>
+
+#include "bridge/device.h"
+#include "bridge/storage.h"
+#include "plan/recorder.h"
+
+enum {
+    LONGEST_DEED = 200
+};
+
+bool recorder_stop(recorder *r, const char *format, ...)
+{
+    char *deed = recorder_goes_on(r) ? graph_allocate(r->graph, LONGEST_DEED, 1) : NULL;
+    if (deed != NULL) {
+        va_list arguments;
+        va_start(arguments, format);
+        (void)vsnprintf(deed, LONGEST_DEED, format, arguments);
+        va_end(arguments);
+        r->verdict.deed = deed;
+    }
+    return false;
+}
+
+bool recorder_stop_reading(recorder *r, const char *how)
+{
+    r->verdict.is_refused |= recorder_goes_on(r) && r->has_entered_callback;
+    return recorder_stop(r, "reads the value of a tensor (%s)", how);
+}
+
+static bool is_on_cpu(tch_scope *s, bridge_tensor *tensor)
+{
+    bridge_tensor_info info;
+    return bridge_tensor_describe(&s->context, tensor, &info) && info.device.type == BRIDGE_CPU;
+}
+
+bool recorder_look(recorder *r, bridge_tensor *tensor, sighting *seen)
+{
+    *seen = (sighting){.tensor = tensor};
+    if (tensor == NULL)
+        return true;
+    tch_scope *s = r->graph->scope;
+    seen->tag = bridge_trace_tag(&s->context, tensor);
+    if (seen->tag == NULL)
+        return recorder_stop(r, "uses a tensor that is sparse, quantized, nested or lazy");
+    if (!view_describe(s, tensor, &seen->view))
+        return recorder_stop(r, "uses a tensor of more than %d dimensions", VIEW_MAX_RANK);
+    seen->view.buffer = *seen->tag;
+    r->graph->uses_gpu |= !is_on_cpu(s, tensor);
+    return true;
+}
+
+graph_buffer *recorder_renew(recorder *r, sighting *seen, buffer_home home)
+{
+    bridge_storage_info storage = {0};
+    bridge_storage_describe(&r->graph->scope->context, seen->tensor, &storage);
+    return *seen->tag = seen->view.buffer = graph_add_buffer(r->graph, home, storage.bytes);
+}
+
+bool recorder_find(recorder *r, bridge_tensor *tensor, sighting *seen)
+{
+    if (!recorder_look(r, tensor, seen) || tensor == NULL)
+        return recorder_goes_on(r);
+    bool is_trusted = r->source->options.pack_shared_weights;
+    if (seen->view.buffer == NULL) {
+        bool is_fixed = is_on_cpu(r->graph->scope, tensor) &&
+                        (is_trusted || bridge_watch_is_private(r->guard->watch, tensor));
+        recorder_renew(r, seen, is_fixed ? HOME_CONSTANT : HOME_LIVE)->is_foreign = true;
+    }
+    const graph_buffer *buffer = seen->view.buffer;
+    if (buffer->is_foreign)
+        bridge_watch_tensor(&r->graph->scope->context, r->guard->watch, tensor,
+                            buffer->home == HOME_LIVE ? BRIDGE_WATCH_PLACE
+                            : is_trusted              ? BRIDGE_WATCH_VERSION
+                                                      : BRIDGE_WATCH_PRIVACY);
+    return recorder_goes_on(r);
+}
+
+void recorder_use(recorder *r, const sighting *seen)
+{
+    graph_buffer *buffer = seen->view.buffer;
+    if (buffer != NULL && buffer->tensor == NULL &&
+        (buffer->home == HOME_CONSTANT || buffer->home == HOME_LIVE))
+        graph_attach(r->graph, buffer, seen->tensor);
+}
+
+static recorder *recorder_of(bridge_tracer *tracer)
+{
+    return CONTAINER_OF(tracer, recorder, tracer);
+}
+
+static bool read_elements(bridge_tracer *tracer, bridge_tensor *tensor)
+{
+    recorder *r = recorder_of(tracer);
+    sighting seen;
+    return recorder_find(r, tensor, &seen) &&
+           (view_is_constant(&seen.view) || recorder_stop_reading(r, "from C"));
+}
+
+static void lose_sight(bridge_tracer *tracer, const char *deed)
+{
+    recorder_stop(recorder_of(tracer), "%s", deed);
+}
+
+static void enter_module(bridge_tracer *tracer, const void *module)
+{
+    recorder *r = recorder_of(tracer);
+    guard_add_module(r->guard, r->graph, module);
+}
+
+static bool enter_callback(bridge_tracer *tracer)
+{
+    recorder *r = recorder_of(tracer);
+    r->has_entered_callback = true;
+    return handle_is(r->source->handle, HANDLE_CLOSURE) || r->source->options.pure_callbacks ||
+           recorder_stop(r, "runs a callback, and 'pure_callbacks' is not set");
+}
+
+static void add_inputs(recorder *r)
+{
+    graph *g = r->graph;
+    g->inputs = graph_allocate(g, r->given.tensors.count, sizeof(view));
+    for (size_t i = 0; i < r->given.tensors.count && recorder_goes_on(r); i++) {
+        sighting seen;
+        if (recorder_look(r, r->given.tensors.data[i]->impl, &seen) && seen.tensor != NULL)
+            recorder_renew(r, &seen, HOME_INPUT);
+        g->inputs[g->input_count++] = seen.view;
+    }
+}
+
+static void add_outputs(recorder *r, plan_values results)
+{
+    graph *g = r->graph;
+    tch_tensors outputs = results.tensors;
+    if (results.has_objects)
+        recorder_stop(r, "returns an object");
+    g->result_nesting = graph_keep(g, results.nesting);
+    g->outputs = graph_allocate(g, outputs.count, sizeof(view));
+    for (size_t i = 0; i < outputs.count && recorder_goes_on(r); i++) {
+        sighting seen;
+        if (outputs.data[i] == tch_tensor_none())
+            recorder_stop(r, "returns an undefined tensor");
+        if (recorder_find(r, outputs.data[i]->impl, &seen))
+            recorder_use(r, &seen);
+        g->outputs[g->output_count++] = seen.view;
+    }
+}
+
+typedef struct {
+    recorder *recorder;
+    tch_scope *scope;
+} traced_run;
+
+static void run_traced(void *data)
+{
+    const traced_run *run = data;
+    recorder *r = run->recorder;
+    add_inputs(r);
+    if (!recorder_goes_on(r))
+        return;
+    plan_values results = source_run(run->scope, r->source, r->given);
+    if (scope_ok(run->scope))
+        add_outputs(r, results);
+}
+
+/* Copies, so that each has a storage of its own that it fills. */
+static tch_tensors copy_inputs(tch_scope *s, tch_tensors inputs)
+{
+    tch_tensor **copies = scope_copy(s, inputs.data, inputs.count, sizeof(void *));
+    for (size_t i = 0; copies != NULL && i < inputs.count; i++) {
+        if (copies[i] != tch_tensor_none())
+            copies[i] = tch_clone_with(s, copies[i], TCH_FORMAT_CONTIGUOUS);
+    }
+    return (tch_tensors){copies, inputs.count};
+}
+
+record_verdict record(graph *g, plan_guard *guard, const plan_source *source, plan_values given,
+                      const tch_scope *caller)
+{
+    /* Apart from the graph's scope, which outlasts an error that only ends the recording. */
+    tch_scope *s = tch_scope_open_isolated(caller);
+    if (scope_ok(s))
+        s->context.inference = s->context.grad = false;
+    recorder r = {
+        {recorder_intercept, read_elements, lose_sight, enter_module, enter_callback, guard->watch},
+        g,
+        guard,
+        source,
+        {copy_inputs(s, given.tensors), given.nesting, false},
+        .modes = &s->context};
+    tch_generator *generator = tch_generator_new(s, 0);
+    if (tch_scope_set_generator(s, generator) == TCH_OK) {
+        r.random_state = bridge_generator_state(&s->context, s->context.generator);
+        bridge_trace(&g->scope->context, &r.tracer, run_traced, &(traced_run){&r, s});
+        bridge_tensor_release(r.random_state);
+    }
+    tch_status status = tch_scope_status(s);
+    if (status != TCH_OK && recorder_goes_on(&r))
+        scope_fail(g->scope, status, "%s", s->error.message);
+    tch_scope_close(s);
+    return r.verdict;
+}

@@ -1,0 +1,51 @@
+/* The state of a recording, for record.c and record_call.c. */
+#ifndef PLAN_RECORDER_H
+#define PLAN_RECORDER_H
+
+#include "bridge/trace.h"
+#include "plan/record.h"
+
+typedef struct {
+    bridge_tracer tracer;
+    graph *graph;
+    plan_guard *guard;
+    const plan_source *source;
+    plan_values given;
+    const bridge_context *modes; /* that the code started with */
+    bridge_tensor *random_state; /* of their generator, after the last operator */
+    size_t node_count;
+    bool has_entered_callback;
+    record_verdict verdict;
+} recorder;
+
+/* Gives the verdict, unless there is one. Returns false. */
+bool recorder_stop(recorder *r, const char *format, ...) PRINTF_LIKE(2, 3);
+bool recorder_stop_reading(recorder *r, const char *how);
+
+static inline bool recorder_goes_on(const recorder *r)
+{
+    return r->verdict.deed == NULL && scope_ok(r->graph->scope);
+}
+
+/* A tensor as the graph sees it. `tag` holds the current buffer of its storage. */
+typedef struct {
+    view view;
+    bridge_tensor *tensor; /* NULL if absent */
+    void **tag;
+} sighting;
+
+/* The view's buffer is NULL if the storage is new. False after stopping. */
+bool recorder_look(recorder *r, bridge_tensor *tensor, sighting *seen);
+
+/* The same for a tensor that no operator has just made: a new storage is a weight. */
+bool recorder_find(recorder *r, bridge_tensor *tensor, sighting *seen);
+
+/* Gives a storage a new buffer, which stands for it from now on. */
+graph_buffer *recorder_renew(recorder *r, sighting *seen, buffer_home home);
+
+/* Call for each tensor that a node or an output refers to. */
+void recorder_use(recorder *r, const sighting *seen);
+
+bool recorder_intercept(bridge_tracer *tracer, bridge_call *call);
+
+#endif

@@ -1,0 +1,215 @@
+#include "plan/replay.h"
+
+#include <time.h>
+
+#include "plan/frame.h"
+
+/* The start of a tensor of bytes. After it come the parts of a workspace_layout. */
+typedef struct workspace {
+    tch_tensor *tensor;
+    size_t bytes;
+} workspace;
+
+/* Where each part starts. */
+typedef struct {
+    size_t bases, holders, arguments, room, scratch;
+    size_t spare; /* for outputs that overlap what the run reads */
+    size_t end;
+} workspace_layout;
+
+static workspace_layout layout_of(const graph *g)
+{
+    workspace_layout at = {.bases = sizeof(workspace)};
+    at.holders = at.bases + g->space_count * sizeof(uintptr_t);
+    at.arguments = at.holders + g->space_count * sizeof(void *);
+    at.room = whole_lines(at.arguments + g->most_arguments * sizeof(void *));
+    at.scratch = at.room + whole_lines(g->room_bytes);
+    at.end = at.spare = at.scratch + g->scratch_bytes;
+    for (size_t i = 0; i < g->output_count; i++)
+        at.end += whole_lines(g->outputs[i].buffer->bytes);
+    return at;
+}
+
+static void workspace_free(workspace *w)
+{
+    if (w != NULL)
+        handle_release(w->tensor);
+}
+
+static workspace *workspace_take(tch_scope *s, workspace_pool *pool, size_t bytes)
+{
+    workspace *w = NULL;
+    for (size_t i = 0; w == NULL && i < MAX_IDLE_WORKSPACES; i++) {
+        if (atomic_load_explicit(&pool->idle[i], memory_order_relaxed) != NULL)
+            w = atomic_exchange(&pool->idle[i], NULL);
+    }
+    if (LIKELY(w != NULL && w->bytes >= bytes))
+        return w;
+    workspace_free(w);
+    SCOPE_LOCAL(local, s);
+    scope_make_lasting(local);
+    void *memory = NULL;
+    tch_tensor *tensor = tensor_allocate(local, TCH_INTS((int64_t)bytes), TCH_UINT8, &memory);
+    if (tensor == NULL)
+        return NULL;
+    w = memory;
+    *w = (workspace){handle_retain(tensor), bytes};
+    return w;
+}
+
+static void workspace_give_back(workspace_pool *pool, workspace *w)
+{
+    for (size_t i = 0; i < MAX_IDLE_WORKSPACES; i++) {
+        workspace *none = NULL;
+        if (atomic_compare_exchange_strong(&pool->idle[i], &none, w))
+            return;
+    }
+    workspace_free(w);
+}
+
+bool workspaces_prepare(tch_scope *s, workspace_pool *pool, const graph *g)
+{
+    workspace_layout at = layout_of(g);
+    workspace *w = workspace_take(s, pool, at.end);
+    if (w == NULL)
+        return false;
+    /* The first run should not wait for page faults. */
+    memset((char *)w + at.bases, 0, at.spare - at.bases);
+    workspace_give_back(pool, w);
+    return true;
+}
+
+void workspaces_free(workspace_pool *pool)
+{
+    for (size_t i = 0; i < MAX_IDLE_WORKSPACES; i++)
+        workspace_free(atomic_exchange(&pool->idle[i], NULL));
+}
+
+typedef struct {
+    int64_t count, workers;
+    cpu_work *work;
+    const void *job;
+} shared_work;
+
+static void do_shares(int64_t first, int64_t end, void *data)
+{
+    const shared_work *w = data;
+    for (int64_t i = first; i < end; i++)
+        w->work(w->job, w->count * i / w->workers, w->count * (i + 1) / w->workers, (int)i);
+}
+
+static void share(const cpu_crew *crew, int64_t count, cpu_work *work, const void *job)
+{
+    const run_frame *frame = CONTAINER_OF(crew, run_frame, crew);
+    shared_work w = {count, min_int(crew->workers, count), work, job};
+    bridge_parallel_for(&frame->scope->context, w.workers, 1, do_shares, &w);
+}
+
+static bool run_node(const run_frame *frame, const graph_node *n)
+{
+    void *operands[NODE_MAX_OPERANDS];
+    for (size_t i = 0; n->places != NULL && i < n->count; i++)
+        operands[i] = (void *)(frame->bases[n->places[i].space] + n->places[i].offset);
+    return n->kernel->run(frame, n, operands);
+}
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static bool run_nodes(const run_frame *frame, const graph *g, double *seconds)
+{
+    FOR_EACH_NODE(n, g) {
+        double start = seconds != NULL ? now() : 0;
+        if (!run_node(frame, n))
+            return false;
+        if (seconds != NULL)
+            *seconds++ = now() - start;
+    }
+    return scope_ok(frame->scope);
+}
+
+static bool overlap(const void *a, const graph_buffer *a_buffer, const void *b,
+                    const graph_buffer *b_buffer)
+{
+    return b_buffer != NULL && (uintptr_t)a < (uintptr_t)b + b_buffer->bytes &&
+           (uintptr_t)b < (uintptr_t)a + a_buffer->bytes;
+}
+
+static bool outputs_overlap(const graph *g, const placed_tensor *inputs,
+                            const placed_tensor *outputs)
+{
+    bool found = false;
+    for (size_t i = 0; i < g->output_count; i++) {
+        const void *data = outputs[i].data;
+        const graph_buffer *buffer = g->outputs[i].buffer;
+        for (size_t k = 0; k < g->input_count; k++)
+            found |= overlap(data, buffer, inputs[k].data, g->inputs[k].buffer);
+        for (size_t k = 0; k < i; k++)
+            found |= overlap(data, buffer, outputs[k].data, g->outputs[k].buffer);
+        for (const graph_buffer *weight = g->foreign; weight != NULL; weight = weight->next_foreign)
+            found |= overlap(data, buffer, weight->data, weight);
+    }
+    return found;
+}
+
+static void set_space(const run_frame *frame, size_t space, placed_tensor tensor)
+{
+    frame->bases[space] = (uintptr_t)tensor.data;
+    frame->holders[space] = tensor.impl;
+}
+
+bool replay(tch_scope *local, workspace_pool *pool, const graph *g, const placed_tensor *inputs,
+            const placed_tensor *outputs, double *seconds)
+{
+    workspace_layout at = layout_of(g);
+    workspace *w = workspace_take(local, pool, at.end);
+    if (w == NULL)
+        return false;
+    char *memory = (char *)w;
+    run_frame frame = {{g->workers, share, memory + at.room},
+                       local,
+                       (uintptr_t *)(memory + at.bases),
+                       (bridge_tensor **)(memory + at.holders),
+                       (bridge_tensor **)(memory + at.arguments)};
+    local->context.grad = false;
+    set_space(&frame, SPACE_FIXED, (placed_tensor){0});
+    set_space(&frame, SPACE_SCRATCH, (placed_tensor){w->tensor->impl, memory + at.scratch});
+    for (size_t i = 0; i < g->input_count; i++)
+        set_space(&frame, SPACE_FIRST_INPUT + i, inputs[i]);
+    bool uses_spare = outputs_overlap(g, inputs, outputs);
+    for (size_t i = 0, spare = at.spare; i < g->output_count; i++) {
+        set_space(&frame, first_output_space(g) + i,
+                  uses_spare ? (placed_tensor){w->tensor->impl, memory + spare} : outputs[i]);
+        spare += whole_lines(g->outputs[i].buffer->bytes);
+    }
+    for (size_t space = first_result_space(g); space < g->space_count; space++)
+        frame.holders[space] = NULL;
+
+    bool finished = run_nodes(&frame, g, seconds);
+
+    for (size_t i = 0; finished && uses_spare && i < g->output_count; i++) {
+        if (outputs[i].data != NULL)
+            memcpy(outputs[i].data, (void *)frame.bases[first_output_space(g) + i],
+                   g->outputs[i].buffer->bytes);
+    }
+    for (size_t space = first_result_space(g); space < g->space_count; space++)
+        bridge_tensor_release(frame.holders[space]);
+    workspace_give_back(pool, w);
+    return finished;
+}
+
+bool replay_allocate(tch_scope *local, const graph *g, tch_tensor **tensors, placed_tensor *outputs)
+{
+    for (size_t i = 0; i < g->output_count; i++) {
+        const view *v = &g->outputs[i];
+        tensors[i] = tensor_allocate(local, view_shape(v), v->dtype, &outputs[i].data);
+        if (tensors[i] == NULL)
+            return false;
+        outputs[i].impl = tensors[i]->impl;
+    }
+    return true;
+}

@@ -1,0 +1,110 @@
+#include "plan/source.h"
+
+#include <torchc/model.h>
+#include <torchc/ops.h>
+
+#include "bridge/nesting.h"
+#include "nn/module/module.h"
+#include "scope/callback.h"
+#include "value/value.h"
+
+plan_values values_split(tch_scope *local, const tch_value *value)
+{
+    bridge_parts parts;
+    if (!scope_ok(local) || !bridge_nesting_split(&local->context, &value->box.value, &parts))
+        return (plan_values){FAILED_LIST(tch_tensors), NULL, false};
+    tch_tensors tensors = tensor_adopt_all(local, parts.tensors, parts.count);
+    return (plan_values){tensors, value_adopt(local, &parts.nesting), parts.has_objects};
+}
+
+tch_value *values_join(tch_scope *s, plan_values values)
+{
+    SCOPE_LOCAL(local, s);
+    bridge_tensor **impls =
+        scope_ok(local) ? tensor_unwrap_all(local, values.tensors, true, "tensors", NULL) : NULL;
+    bridge_value joined;
+    return impls != NULL &&
+                   bridge_nesting_join(&s->context, &values.nesting->box.value, impls, &joined)
+               ? value_adopt(s, &joined)
+               : NULL;
+}
+
+static tch_values arguments_for_model(tch_scope *local, plan_values given)
+{
+    if (given.nesting != NULL)
+        return tch_value_items(local, values_join(local, given));
+    tch_tensors inputs = given.tensors;
+    tch_value **arguments = scope_reserve(local, inputs.count, sizeof(void *));
+    for (size_t i = 0; arguments != NULL && i < inputs.count; i++)
+        arguments[i] = is_given(inputs.data[i]) ? tch_value_from_tensor(local, inputs.data[i])
+                                                : tch_value_from_scalar(local, TCH_NONE);
+    return (tch_values){arguments, inputs.count};
+}
+
+static tch_tensors run_module(tch_scope *local, tch_module *m, tch_tensors inputs)
+{
+    tch_tensors outputs = tch_module_forward_many(local, m, inputs);
+    tch_tensor **present = scope_reserve(local, outputs.count, sizeof(void *));
+    size_t count = 0;
+    for (size_t i = 0; present != NULL && i < outputs.count; i++) {
+        if (is_given(outputs.data[i]))
+            present[count++] = outputs.data[i];
+    }
+    return LIST_OR_FAILED(tch_tensors, present, count);
+}
+
+static tch_tensors run_callback(tch_scope *local, const closure *c, tch_tensors inputs,
+                                size_t count)
+{
+    tch_tensor **outputs = scope_reserve(local, count, sizeof(void *));
+    if (outputs == NULL)
+        return FAILED_LIST(tch_tensors);
+    memset(outputs, 0, count * sizeof(void *));
+    tch_scope *temporary = callback_begin(tch_scope_open(local));
+    bool returned = scope_ok(temporary) &&
+                    ((tch_plan_callback)c->function)(temporary, inputs, outputs, c->context);
+    bool worked = callback_succeeded(temporary, returned, "a plan");
+    for (size_t i = 0; worked && i < count; i++)
+        worked =
+            scope_require(temporary, handle_is(outputs[i], HANDLE_TENSOR) && is_given(outputs[i]),
+                          TCH_ERR_ARGUMENT, "the callback left no tensor in output %zu", i) &&
+            scope_share(local, outputs[i]) != NULL;
+    callback_end(temporary);
+    return scope_ok(local) ? (tch_tensors){outputs, count} : FAILED_LIST(tch_tensors);
+}
+
+plan_values source_run(tch_scope *local, const plan_source *source, plan_values given)
+{
+    local->context.grad = false;
+    void *handle = source->handle;
+    if (handle_is(handle, HANDLE_MODEL))
+        return values_split(local, tch_model_call(local, handle, source->options.method,
+                                                  arguments_for_model(local, given)));
+    return (plan_values){
+        .tensors = handle_is(handle, HANDLE_MODULE)
+                       ? run_module(local, handle, given.tensors)
+                       : run_callback(local, handle, given.tensors, source->output_count)};
+}
+
+plan_values source_run_apart(tch_scope *local, const plan_source *source, plan_values given)
+{
+    local->context.grad = false;
+    plan_values results;
+    tch_tensor **tensors = NULL;
+    {
+        SCOPE_LOCAL(inner, local);
+        results = source_run(inner, source, given);
+        if (scope_ok(inner)) {
+            tensors = scope_share_all(local, results.tensors.data, results.tensors.count);
+            results.nesting = results.nesting != NULL ? scope_share(local, results.nesting) : NULL;
+        }
+    }
+    for (size_t i = 0; tensors != NULL && i < results.tensors.count && scope_ok(local); i++) {
+        const tch_tensor *t = tensors[i];
+        if (is_given(t) && (t->header.references > 1 || !bridge_tensor_is_alone(t->impl)))
+            tensors[i] = tch_clone(local, tensors[i]);
+    }
+    results.tensors =
+        LIST_OR_FAILED(tch_tensors, scope_ok(local) ? tensors : NULL, results.tensors.count);
+    return results;
+}

@@ -1,0 +1,31 @@
+/* What a plan is made from, and running that eagerly. */
+#ifndef PLAN_SOURCE_H
+#define PLAN_SOURCE_H
+
+#include <torchc/plan.h>
+
+#include "scope/scope.h"
+
+typedef struct {
+    void *handle;             /* a model, a module or a closure */
+    tch_plan_options options; /* its `method` is the plan's own copy */
+    size_t output_count;      /* of a closure */
+} plan_source;
+
+/* Arguments or a result. */
+typedef struct {
+    tch_tensors tensors;
+    const tch_value *nesting; /* what surrounds them, or NULL if they are a plain list */
+    bool has_objects;
+} plan_values;
+
+plan_values values_split(tch_scope *local, const tch_value *value);
+tch_value *values_join(tch_scope *s, plan_values values);
+
+/* Runs it with no gradients. The result lasts as long as `local`, and only a model's is nested. */
+plan_values source_run(tch_scope *local, const plan_source *source, plan_values given);
+
+/* The same, but a tensor that anything else could reach or change is copied. */
+plan_values source_run_apart(tch_scope *local, const plan_source *source, plan_values given);
+
+#endif
