@@ -14,6 +14,7 @@ manual = \
 	doc/operators.md \
 	doc/packaging.md \
 	doc/performance.md \
+	doc/plans.md \
 	doc/scopes.md \
 	doc/training.md
 

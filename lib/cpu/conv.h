@@ -2,7 +2,7 @@
 #ifndef CPU_CONV_H
 #define CPU_CONV_H
 
-#include "cpu/elementwise.h"
+#include "cpu/product.h"
 #include "cpu/window.h"
 
 /* out = activation(in * weight + bias + residual). A linear layer is a window of 1 x 1 over an
@@ -14,9 +14,13 @@ typedef struct {
     cpu_function activation; /* of one operand */
     bool allows_bfloat16;
 
-    /* cpu_conv_prepare() fills in the rest, and may keep more here. */
+    /* cpu_conv_prepare() fills in the rest. */
     const char *method; /* such as "winograd" */
     size_t packed_bytes, room_bytes;
+    const struct conv_method *how;
+    cpu_product product; /* of the direct method */
+    int64_t staged[2];   /* the size of the padded or rounded image that it reads, or zeros */
+    int winograd_tile;   /* the outputs along one side */
 } cpu_conv;
 
 void cpu_conv_prepare(cpu_conv *conv, int workers);

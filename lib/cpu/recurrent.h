@@ -2,7 +2,7 @@
 #ifndef CPU_RECURRENT_H
 #define CPU_RECURRENT_H
 
-#include "cpu/crew.h"
+#include "cpu/product.h"
 
 typedef enum {
     CPU_LSTM,
@@ -18,8 +18,9 @@ typedef struct {
     int64_t gate_steps[2], out_steps[2];
     bool is_reversed, allows_bfloat16;
 
-    /* cpu_recurrent_prepare() fills in the rest, and may keep more here. */
+    /* cpu_recurrent_prepare() fills in the rest. */
     size_t packed_bytes, room_bytes;
+    product_format format;
 } cpu_recurrent;
 
 void cpu_recurrent_prepare(cpu_recurrent *layer, int workers);

@@ -1,9 +1,12 @@
 tests_cpu_libcases_la_SOURCES = \
+	tests/cpu/conv.c \
 	tests/cpu/copy.c \
 	tests/cpu/elementwise.c \
 	tests/cpu/guards.c \
+	tests/cpu/matmul.c \
 	tests/cpu/matvec.c \
 	tests/cpu/pool.c \
+	tests/cpu/recurrent.c \
 	tests/cpu/rows.c \
 	tests/cpu/support.c \
 	tests/cpu/support.h

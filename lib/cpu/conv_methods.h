@@ -1,0 +1,26 @@
+/* The ways to convolve. Each has the three steps of conv.h. */
+#ifndef CPU_CONV_METHODS_H
+#define CPU_CONV_METHODS_H
+
+#include "cpu/conv.h"
+
+typedef struct {
+    const cpu_conv *conv;
+    const float *packed, *in, *residual;
+    float *out;
+} conv_job;
+
+typedef struct conv_method {
+    /* False, with no change, if it does not suit. */
+    bool (*prepare)(cpu_conv *conv, int workers);
+    void (*pack)(const cpu_conv *conv, const float *weight, const int64_t steps[4],
+                 const float *bias, float *packed);
+    void (*run)(const cpu_crew *crew, const conv_job *job);
+} conv_method;
+
+extern const conv_method depthwise_method, winograd_method, direct_method;
+
+/* Piece i is line i of the output. The weights are the bias and then each tap's, all padded. */
+CPU_DECLARE(cpu_work, convolve_depthwise);
+
+#endif

@@ -1,0 +1,133 @@
+/* A convolution as one product, whose rows are the pixels under each position of the window. */
+#include "cpu/conv_methods.h"
+
+static int64_t extent_of(const cpu_window *w, int axis)
+{
+    return (w->out[axis] - 1) * w->stride[axis] + (w->size[axis] - 1) * w->dilation[axis] + 1;
+}
+
+static bool stays_inside(const cpu_window *w, int axis)
+{
+    return w->padding[axis] == 0 && extent_of(w, axis) <= w->in[axis];
+}
+
+/* The words that some channels take on the left of the product. */
+static int64_t words_of(const cpu_conv *c, int64_t channels)
+{
+    return c->product.format == PRODUCT_PAIRS ? channels / 2 : channels;
+}
+
+static int64_t bias_floats(const cpu_conv *c)
+{
+    return c->groups * product_padded(c->product.columns);
+}
+
+static bool prepare(cpu_conv *c, int workers)
+{
+    (void)workers;
+    const cpu_window *w = &c->window;
+    int64_t rows = w->batch * w->out[0] * w->out[1];
+    int64_t taps = w->size[0] * w->size[1];
+    int64_t channels = c->in_channels / c->groups;
+    product_format format =
+        c->allows_bfloat16
+            ? product_rounded_format(rows, channels, taps * channels * c->out_channels)
+            : PRODUCT_FLOATS;
+    cpu_product *p = &c->product;
+    *p = product_of(format, rows, channels, c->out_channels / c->groups, 0, c->out_step);
+    bool stages = format == PRODUCT_PAIRS || !stays_inside(w, 0) || !stays_inside(w, 1);
+    for (int axis = 0; axis < 2; axis++)
+        c->staged[axis] = stages ? extent_of(w, axis) : 0;
+    int64_t pixel = stages ? words_of(c, c->in_channels) : c->in_step;
+    int64_t line = pixel * (stages ? c->staged[1] : w->in[1]);
+    int64_t image = line * (stages ? c->staged[0] : w->in[0]);
+    p->row_starts =
+        (product_grid){{w->out[1], w->out[0]}, {w->stride[1] * pixel, w->stride[0] * line, image}};
+    p->run_starts = (product_grid){{w->size[1], w->size[0]},
+                                   {w->dilation[1] * pixel, w->dilation[0] * line, 0}};
+    p->run_count = taps;
+    /* A line of the window is one run where its pixels touch. */
+    if (p->run_starts.steps[0] == words_of(c, channels)) {
+        p->run_starts.sizes[0] = 1;
+        p->run_count = w->size[0];
+        p->run_length *= w->size[1];
+    }
+    p->groups = c->groups;
+    p->panel_step *= taps;
+    p->left_group_step = words_of(c, channels);
+    p->panel_group_step = p->run_count * p->run_length * product_padded(p->columns);
+    p->out_group_step = p->columns;
+    p->residual_step = c->residual_step;
+    p->activation = c->activation;
+    c->method = format != PRODUCT_FLOATS ? "bfloat16 product" : "product";
+    c->packed_bytes = (size_t)(bias_floats(c) + c->groups * p->panel_group_step) * sizeof(float);
+    c->room_bytes = stages ? (size_t)(w->batch * image) * sizeof(float) : 0;
+    return true;
+}
+
+static void pack(const cpu_conv *c, const float *weight, const int64_t steps[4], const float *bias,
+                 float *packed)
+{
+    const cpu_product *p = &c->product;
+    const int64_t *size = c->window.size;
+    for (int64_t group = 0; group < c->groups; group++, weight += p->columns * steps[0]) {
+        product_pack_bias(bias != NULL ? bias + group * p->columns : NULL, p->columns,
+                          packed + group * product_padded(p->columns));
+        float *panels = packed + bias_floats(c) + group * p->panel_group_step;
+        for (int64_t tap = 0; tap < size[0] * size[1]; tap++) {
+            product_matrix matrix = {weight + tap / size[1] * steps[2] + tap % size[1] * steps[3],
+                                     c->in_channels / c->groups, p->columns, steps[1], steps[0]};
+            product_pack(p->format, matrix, panels + tap * p->panel_step / (size[0] * size[1]),
+                         p->panel_step);
+        }
+    }
+}
+
+static void stage_pixels(const cpu_conv *c, const float *from, float *to, int64_t count)
+{
+    int64_t together = c->in_step == c->in_channels ? count : 1;
+    for (int64_t i = 0; i < count; i += together) {
+        if (c->product.format == PRODUCT_PAIRS)
+            CPU_PICK(round_floats)
+        (from + i * c->in_step, to + i * c->in_channels / 2, together * c->in_channels);
+        else memcpy(to + i * c->in_channels, from + i * c->in_step,
+                    (size_t)(together * c->in_channels) * sizeof *to);
+    }
+}
+
+/* Here `out` is the staged image. */
+static void stage_lines(const void *data, int64_t begin, int64_t end, int worker)
+{
+    (void)worker;
+    const conv_job *job = data;
+    const cpu_conv *c = job->conv;
+    const cpu_window *w = &c->window;
+    int64_t pixel = words_of(c, c->in_channels);
+    int64_t before = min_int(w->padding[1], c->staged[1]);
+    for (int64_t line = begin; line < end; line++) {
+        int64_t y = line % c->staged[0] - w->padding[0];
+        int64_t inside = y >= 0 && y < w->in[0] ? min_int(w->in[1], c->staged[1] - before) : 0;
+        float *to = job->out + line * c->staged[1] * pixel;
+        memset(to, 0, (size_t)(before * pixel) * sizeof *to);
+        if (inside > 0)
+            stage_pixels(c, job->in + (line / c->staged[0] * w->in[0] + y) * w->in[1] * c->in_step,
+                         to + before * pixel, inside);
+        memset(to + (before + inside) * pixel, 0,
+               (size_t)((c->staged[1] - before - inside) * pixel) * sizeof *to);
+    }
+}
+
+static void run(const cpu_crew *crew, const conv_job *job)
+{
+    const cpu_conv *c = job->conv;
+    const float *left = job->in;
+    if (c->staged[0] > 0) {
+        left = crew->room;
+        cpu_run(crew, c->window.batch * c->staged[0], c->staged[1] * c->in_channels, stage_lines,
+                &(conv_job){.conv = c, .in = job->in, .out = crew->room});
+    }
+    product_run(crew, &(product_job){&c->product, left, job->packed + bias_floats(c), job->packed,
+                                     job->residual, job->out, false});
+}
+
+const conv_method direct_method = {prepare, pack, run};

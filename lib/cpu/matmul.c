@@ -1,0 +1,90 @@
+#include "cpu/copy.h"
+#include "cpu/matvec.h"
+#include "cpu/unpacked.h"
+
+typedef struct {
+    const cpu_matmul *matmul;
+    const float *left, *right;
+    float *out, *room;
+} matmul_job;
+
+static product_matrix right_of(const cpu_matmul *m, const float *data)
+{
+    return (product_matrix){data, m->depth, m->columns, m->right.row, m->right.column};
+}
+
+static bool copies_left(const cpu_matmul *m)
+{
+    return m->left.column != 1 && m->depth > 1;
+}
+
+static int64_t left_room(const cpu_matmul *m)
+{
+    return copies_left(m) ? room_for(m->rows * m->depth) : 0;
+}
+
+static int64_t matrix_room(const cpu_matmul *m)
+{
+    return left_room(m) + right_room(right_of(m, NULL), m->rows);
+}
+
+/* Otherwise all workers share each matrix. */
+static bool shares_batch(const cpu_matmul *m, int workers)
+{
+    return m->batch[0] * m->batch[1] >= workers;
+}
+
+size_t cpu_matmul_room(const cpu_matmul *m, int workers)
+{
+    if (shares_batch(m, workers))
+        return (size_t)(workers * matrix_room(m)) * sizeof(float);
+    cpu_matvec matvec = {m->depth, m->columns, m->right.row, m->right.column};
+    return (size_t)matrix_room(m) * sizeof(float) + cpu_matvec_room(&matvec, workers);
+}
+
+static void multiply_one(const cpu_crew *crew, const matmul_job *job, int64_t index, float *room)
+{
+    const cpu_matmul *m = job->matmul;
+    left_operand left = {job->left + batch_offset(&m->left, m->batch, index),
+                         job->out + batch_offset(&m->out, m->batch, index),
+                         m->rows,
+                         m->depth,
+                         m->columns,
+                         m->left.row,
+                         m->out.row};
+    if (copies_left(m)) {
+        cpu_copy copy = {
+            2, sizeof(float), {m->rows, m->depth}, {m->left.row, m->left.column}, {m->depth, 1}};
+        cpu_copy_prepare(&copy);
+        cpu_copy_run(crew, &copy, left.left, room);
+        left.left = room;
+        left.left_step = m->depth;
+    }
+    right_operand right =
+        right_prepare(crew, right_of(m, job->right + batch_offset(&m->right, m->batch, index)),
+                      m->rows, room + left_room(m));
+    cpu_crew rest = *crew;
+    rest.room = room + matrix_room(m);
+    right_multiply(crew->workers > 1 ? &rest : crew, &right, left);
+}
+
+static void multiply_some(const void *data, int64_t begin, int64_t end, int worker)
+{
+    const matmul_job *job = data;
+    cpu_crew alone = cpu_alone(NULL);
+    for (int64_t index = begin; index < end; index++)
+        multiply_one(&alone, job, index, job->room + worker * matrix_room(job->matmul));
+}
+
+void cpu_matmul_run(const cpu_crew *crew, const cpu_matmul *m, const float *left,
+                    const float *right, float *out)
+{
+    matmul_job job = {m, left, right, out, crew->room};
+    int64_t count = m->batch[0] * m->batch[1];
+    if (shares_batch(m, crew->workers)) {
+        cpu_run(crew, count, m->depth * m->columns * (1 + m->rows / 4), multiply_some, &job);
+        return;
+    }
+    for (int64_t index = 0; index < count; index++)
+        multiply_one(crew, &job, index, job.room);
+}

@@ -1,0 +1,127 @@
+#include "cpu/product.h"
+
+#include "cpu/copy.h"
+
+enum {
+    WIDEST_PANEL = 64
+};
+
+int64_t product_panel_width(void)
+{
+    return cpu_chosen >= CPU_AVX512 ? WIDEST_PANEL : cpu_chosen == CPU_AVX2 ? 16 : 8;
+}
+
+cpu_product product_of(product_format format, int64_t rows, int64_t depth, int64_t columns,
+                       int64_t left_step, int64_t out_step)
+{
+    int64_t words = format == PRODUCT_FLOATS ? depth : depth / 2;
+    return (cpu_product){.format = format,
+                         .groups = 1,
+                         .rows = rows,
+                         .columns = columns,
+                         .row_starts = product_line(left_step),
+                         .run_starts = product_line(0),
+                         .run_count = 1,
+                         .run_length = words,
+                         .panel_step = words * product_panel_width(),
+                         .out_step = out_step};
+}
+
+product_format product_rounded_format(int64_t rows, int64_t run_length, int64_t weights)
+{
+    /* Widening costs arithmetic, and pays where the weights are not in the nearer caches. */
+    const int64_t many_weights = 100000;
+    if (run_length % 2 != 0)
+        return PRODUCT_FLOATS;
+    if (rows <= MOST_WIDENED_ROWS)
+        return weights >= many_weights ? PRODUCT_WIDENED : PRODUCT_FLOATS;
+    return cpu_chosen == CPU_AVX512_BF16 ? PRODUCT_PAIRS : PRODUCT_FLOATS;
+}
+
+static void pack_floats(product_matrix m, float *panel, int64_t width)
+{
+    if (m.columns < width)
+        memset(panel, 0, (size_t)(m.depth * width) * sizeof *panel);
+    cpu_copy copy = {
+        2, sizeof(float), {m.depth, m.columns}, {m.depth_step, m.column_step}, {width, 1}};
+    cpu_copy_prepare(&copy);
+    cpu_crew alone = cpu_alone(NULL);
+    cpu_copy_run(&alone, &copy, m.data, panel);
+}
+
+static void pack_pairs(product_matrix m, float *panel, int64_t width)
+{
+    for (int64_t k = 0; k < m.depth; k += 2) {
+        float pairs[2 * WIDEST_PANEL] = {0};
+        for (int64_t i = 0; i < 2 * m.columns; i++)
+            pairs[i] = m.data[(k + i % 2) * m.depth_step + i / 2 * m.column_step];
+        CPU_PICK(round_floats)(pairs, panel + k / 2 * width, 2 * width);
+    }
+}
+
+void product_pack(product_format format, product_matrix matrix, float *panels, int64_t panel_step)
+{
+    int64_t width = product_panel_width();
+    for (int64_t column = 0; column < matrix.columns; column += width, panels += panel_step) {
+        product_matrix part = matrix;
+        part.data += column * matrix.column_step;
+        part.columns = min_int(width, matrix.columns - column);
+        (format == PRODUCT_FLOATS ? pack_floats : pack_pairs)(part, panels, width);
+    }
+}
+
+void product_pack_bias(const float *bias, int64_t columns, float *packed)
+{
+    for (int64_t i = 0; i < product_padded(columns); i++)
+        packed[i] = bias != NULL && i < columns ? bias[i] : 0;
+}
+
+typedef struct {
+    const product_job *job;
+    bool splits_columns;
+    int64_t piece, pieces; /* the rows or columns of one, and how many a group has */
+} shared_product;
+
+static void multiply_pieces(const void *data, int64_t begin, int64_t end, int worker)
+{
+    (void)worker;
+    const shared_product *shared = data;
+    const cpu_product *p = shared->job->product;
+    for (int64_t group = begin / shared->pieces; group * shared->pieces < end; group++) {
+        int64_t first = max_int(begin - group * shared->pieces, 0) * shared->piece;
+        int64_t last = (end - group * shared->pieces) * shared->piece;
+        product_part part =
+            shared->splits_columns
+                ? (product_part){group, 0, p->rows, first, min_int(last, p->columns)}
+                : (product_part){group, first, min_int(last, p->rows), 0, p->columns};
+        CPU_PICK(multiply_part)(shared->job, part);
+    }
+}
+
+/* The share of the work that the busiest worker gets. */
+static double longest_share(int64_t pieces, int workers)
+{
+    return (double)divide_up(pieces, workers) / (double)pieces;
+}
+
+void product_run(const cpu_crew *crew, const product_job *job)
+{
+    const cpu_product *p = job->product;
+    if (crew->workers == 1) {
+        for (int64_t group = 0; group < p->groups; group++)
+            CPU_PICK(multiply_part)(job, (product_part){group, 0, p->rows, 0, p->columns});
+        return;
+    }
+    /* Each worker reads all of one operand, which should be the smaller. */
+    const double preference = p->columns > p->rows ? 0.9 : 1.1;
+    int64_t width = product_panel_width();
+    shared_product by_rows = {job, false, TILE_ROWS, divide_up(p->rows, TILE_ROWS)};
+    shared_product by_columns = {job, true, width, divide_up(p->columns, width)};
+    const shared_product *shared =
+        preference * longest_share(p->groups * by_columns.pieces, crew->workers) <
+                longest_share(p->groups * by_rows.pieces, crew->workers)
+            ? &by_columns
+            : &by_rows;
+    int64_t cost = p->run_count * p->run_length * p->columns * (1 + p->rows / 4);
+    cpu_run(crew, p->groups * shared->pieces, cost / shared->pieces, multiply_pieces, shared);
+}

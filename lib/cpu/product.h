@@ -1,0 +1,110 @@
+/* The one product of matrices, which convolutions, attention and recurrent layers all come to.
+ *
+ * The right operand is packed into panels of a few columns. The left one is read where it lies:
+ * each of its rows is some runs of consecutive numbers, as the pixels under a window are. */
+#ifndef CPU_PRODUCT_H
+#define CPU_PRODUCT_H
+
+#include <math.h>
+
+#include "cpu/elementwise.h"
+#include "cpu/variant.h"
+
+/* Depths count words of four bytes in a panel. */
+typedef enum {
+    PRODUCT_FLOATS,
+    PRODUCT_WIDENED, /* a word holds two bfloat16s, for two floats on the left */
+    PRODUCT_PAIRS    /* so it does on the left */
+} product_format;
+
+enum {
+    TILE_ROWS = 6,
+    MOST_WIDENED_ROWS = 2
+};
+
+/* Index i lies at i % sizes[0] * steps[0] + i / sizes[0] % sizes[1] * steps[1] + the rest *
+ * steps[2]. */
+typedef struct {
+    int64_t sizes[2], steps[3];
+} product_grid;
+
+/* `groups` times out = activation(left panels + bias + residual). */
+typedef struct {
+    product_format format;
+    int64_t groups, rows, columns;
+    product_grid row_starts, run_starts;
+    int64_t run_count, run_length;
+    int64_t panel_step, residual_step, out_step;
+    int64_t left_group_step, panel_group_step, out_group_step; /* the last is the residual's too */
+    cpu_function activation;
+} cpu_product;
+
+typedef struct {
+    const cpu_product *product;
+    const float *left, *panels;
+    const float *bias, *residual; /* may be NULL; each group's bias is as wide as its panels */
+    float *out;
+    bool goes_backwards; /* so that what was read last time, and is still cached, comes first */
+} product_job;
+
+int64_t product_panel_width(void);
+
+static inline int64_t product_padded(int64_t columns)
+{
+    return divide_up(columns, product_panel_width()) * product_panel_width();
+}
+
+static inline product_grid product_line(int64_t step)
+{
+    return (product_grid){{INT64_MAX, 1}, {step, 0, 0}};
+}
+
+/* One group, of rows that are each one run. */
+cpu_product product_of(product_format format, int64_t rows, int64_t depth, int64_t columns,
+                       int64_t left_step, int64_t out_step);
+
+/* The format for weights that may be bfloat16, where that is faster on this CPU. */
+product_format product_rounded_format(int64_t rows, int64_t run_length, int64_t weights);
+
+typedef struct {
+    const float *data;
+    int64_t depth, columns, depth_step, column_step;
+} product_matrix;
+
+/* Fills the next rows of each panel. The depth is even unless the format is PRODUCT_FLOATS. */
+void product_pack(product_format format, product_matrix matrix, float *panels, int64_t panel_step);
+
+/* Fills product_padded(columns) floats. NULL gives zeros. */
+void product_pack_bias(const float *bias, int64_t columns, float *packed);
+
+void product_run(const cpu_crew *crew, const product_job *job);
+
+/* Whether the function only clamps, which a kernel can do in its registers. If not, the bounds do
+ * nothing. */
+static inline bool cpu_function_bounds(cpu_function f, float *low, float *high)
+{
+    *low = f.kind == CPU_CLAMP ? f.a : f.kind == CPU_RELU ? 0 : -INFINITY;
+    *high = f.kind == CPU_CLAMP ? f.b : INFINITY;
+    return f.kind == CPU_CLAMP || f.kind == CPU_RELU || f.kind == CPU_IDENTITY;
+}
+
+/* A crew of the calling thread alone. */
+static inline cpu_crew cpu_alone(void *room)
+{
+    return (cpu_crew){1, NULL, room};
+}
+
+/* ---- Between product.c and its variants ---- */
+
+typedef struct {
+    int64_t group, first_row, end_row, first_column, end_column;
+} product_part;
+
+typedef void part_multiplier(const product_job *job, product_part part);
+CPU_DECLARE(part_multiplier, multiply_part);
+
+/* To the nearest bfloat16s. */
+typedef void float_rounder(const float *from, void *to, int64_t count);
+CPU_DECLARE(float_rounder, round_floats);
+
+#endif

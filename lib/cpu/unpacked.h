@@ -1,0 +1,53 @@
+/* A product whose right operand is not known in advance, for matmul.c and attention.c. */
+#ifndef CPU_UNPACKED_H
+#define CPU_UNPACKED_H
+
+#include "cpu/matmul.h"
+#include "cpu/product.h"
+
+static inline int64_t batch_offset(const cpu_steps *steps, const int64_t sizes[2], int64_t index)
+{
+    return index / sizes[1] * steps->batch[0] + index % sizes[1] * steps->batch[1];
+}
+
+/* Floats, in whole cache lines. */
+static inline int64_t room_for(int64_t floats)
+{
+    const int64_t line = CACHE_LINE / sizeof(float);
+    return divide_up(floats, line) * line;
+}
+
+typedef struct {
+    product_matrix matrix;
+    const float *panels; /* NULL if it is read where it lies */
+} right_operand;
+
+/* Whether a matrix is packed, for so many rows on the left in all. */
+bool right_is_packed(product_matrix matrix, int64_t rows);
+
+/* The floats that right_prepare() needs. */
+int64_t right_room(product_matrix matrix, int64_t rows);
+right_operand right_prepare(const cpu_crew *crew, product_matrix matrix, int64_t rows, float *room);
+
+/* Some rows, times the first rows and columns of the right operand. */
+typedef struct {
+    const float *left;
+    float *out;
+    int64_t rows, depth, columns, left_step, out_step;
+} left_operand;
+
+/* The crew's room is for cpu_matvec_run(). */
+void right_multiply(const cpu_crew *crew, const right_operand *right, left_operand left);
+
+/* Turns scaled and masked scores into weights, in place. Those from `visible` on become 0. */
+typedef struct {
+    float scale;
+    const float *mask; /* may be NULL */
+    int64_t mask_step, visible, width;
+    bool zeroes_blind_rows;
+} score_row;
+
+typedef void score_weigher(float *scores, const score_row *row);
+CPU_DECLARE(score_weigher, weigh_scores);
+
+#endif

@@ -1,0 +1,167 @@
+/* Cuts a part of a product into blocks that fit the second-level cache, and those into tiles. */
+#include "cpu/streaming.h"
+#include "cpu/vector/tile.h"
+
+enum {
+    BLOCK_DEPTH = 512,
+    BLOCK_ROWS = 22 * TILE_ROWS,
+    FEW_ROWS = 4 * TILE_ROWS, /* of a block, when all the panels stay cached anyway */
+    CACHED_WORDS = 32768,
+    BLOCK_RUNS = 64
+};
+
+/* Where indices from `first` on lie. */
+static void locate(const product_grid *grid, int64_t first, int64_t count, int64_t base,
+                   int64_t *places)
+{
+    int64_t inner = first;
+    int64_t middle = 0;
+    if (first >= grid->sizes[0]) {
+        int64_t line = first / grid->sizes[0];
+        inner = first % grid->sizes[0];
+        middle = line % grid->sizes[1];
+        base += line / grid->sizes[1] * grid->steps[2];
+    }
+    for (int64_t i = 0; i < count; i++) {
+        places[i] = base + middle * grid->steps[1] + inner * grid->steps[0];
+        if (++inner < grid->sizes[0])
+            continue;
+        inner = 0;
+        if (++middle == grid->sizes[1]) {
+            middle = 0;
+            base += grid->steps[2];
+        }
+    }
+}
+
+typedef struct {
+    const product_job *job;
+    product_part part; /* narrowed to the block's rows */
+    int64_t row_starts[BLOCK_ROWS];
+    int64_t depth; /* the words before it */
+    bool is_last;
+} block;
+
+static const float *panel_at(const block *b, int64_t column)
+{
+    const cpu_product *p = b->job->product;
+    return b->job->panels + b->part.group * p->panel_group_step +
+           column / PANEL_WIDTH * p->panel_step + b->depth * PANEL_WIDTH;
+}
+
+/* What to fetch while these columns are multiplied: the next panel, or the first one further on. */
+static const float *panel_after(const block *b, const tile *t, int64_t column)
+{
+    if (column + PANEL_WIDTH < b->part.end_column)
+        return t->right + t->panel_step;
+    return b->is_last
+               ? t->right + t->run_count * t->run_length * PANEL_WIDTH
+               : panel_at(b, b->part.first_column) + t->run_count * t->run_length * PANEL_WIDTH;
+}
+
+static void multiply_columns(const block *b, tile *t, int64_t column, int64_t width)
+{
+    const product_job *job = b->job;
+    const cpu_product *p = job->product;
+    int64_t rows = b->part.end_row - b->part.first_row;
+    int64_t vectors = divide_up(width, LANES);
+    int64_t first = b->part.group * p->out_group_step + column;
+    float *out = job->out + first + b->part.first_row * p->out_step;
+    const float *bias =
+        job->bias != NULL
+            ? job->bias + b->part.group * divide_up(p->columns, PANEL_WIDTH) * PANEL_WIDTH + column
+            : NULL;
+    t->last_count = width - (vectors - 1) * LANES;
+    t->right = panel_at(b, column);
+    const float *ahead = panel_after(b, t, column);
+    int64_t ahead_step = t->run_count * (t->run_length / WORDS_PER_PREFETCH) * PANEL_WIDTH;
+    for (int64_t row = 0; row < rows; row += TILE_ROWS, ahead += ahead_step) {
+        int64_t height = min_int(TILE_ROWS, rows - row);
+        for (int64_t r = 0; r < height; r++)
+            t->left[r] = job->left + b->row_starts[row + r];
+        t->ahead = row < TILE_ROWS * WORDS_PER_PREFETCH ? ahead : t->right;
+        t->out = out + row * p->out_step;
+        t->start = b->depth > 0 ? t->out : bias;
+        t->residual = b->is_last && job->residual != NULL
+                          ? job->residual + first + (b->part.first_row + row) * p->residual_step
+                          : NULL;
+        VARIANT(tiles)[p->format][height - 1][vectors - 1](t);
+    }
+}
+
+static void multiply_block(const block *b, tile *t)
+{
+    const cpu_product *p = b->job->product;
+    const cpu_function *f = &p->activation;
+    int64_t rows = b->part.end_row - b->part.first_row;
+    int64_t columns = b->part.end_column - b->part.first_column;
+    t->start_step = b->depth > 0 ? p->out_step : 0;
+    bool is_clamp = cpu_function_bounds(*f, &t->low, &t->high);
+    t->clamps = b->is_last && is_clamp && f->kind != CPU_IDENTITY;
+    int64_t most = tile_most_vectors(rows) * LANES;
+    int64_t last = (columns - 1) & -most;
+    for (int64_t done = 0; done < columns; done += most) {
+        int64_t start = b->job->goes_backwards ? last - done : done;
+        multiply_columns(b, t, b->part.first_column + start, min_int(most, columns - start));
+    }
+    if (b->is_last && !is_clamp)
+        VARIANT(activate_rows)
+    (f,
+     b->job->out + b->part.group * p->out_group_step + b->part.first_row * p->out_step +
+         b->part.first_column,
+     rows, columns, p->out_step);
+}
+
+/* Equal pieces of at most `most`. */
+static int64_t even_piece(int64_t total, int64_t most)
+{
+    return total <= most ? total : divide_up(total, divide_up(total, most));
+}
+
+static void multiply_rows(block *b)
+{
+    const cpu_product *p = b->job->product;
+    /* A single tile's rows are read once, so blocks would gain nothing. */
+    int64_t most_depth = b->part.end_row - b->part.first_row > TILE_ROWS ? BLOCK_DEPTH : INT32_MAX;
+    int64_t length = even_piece(p->run_length, most_depth);
+    int64_t run_count =
+        p->run_count == 1
+            ? 1
+            : even_piece(p->run_count, min_int(max_int(most_depth / p->run_length, 1), BLOCK_RUNS));
+    int64_t runs[BLOCK_RUNS];
+    tile t;
+    t.runs = runs;
+    t.panel_step = p->panel_step;
+    t.residual_step = p->residual_step;
+    t.out_step = p->out_step;
+    for (int64_t run = 0; run < p->run_count; run += run_count) {
+        for (int64_t word = 0; word < p->run_length; word += length) {
+            t.run_count = min_int(run_count, p->run_count - run);
+            t.run_length = min_int(length, p->run_length - word);
+            locate(&p->run_starts, run, t.run_count, p->format == PRODUCT_WIDENED ? 2 * word : word,
+                   runs);
+            b->depth = run * p->run_length + word;
+            b->is_last = b->depth + t.run_count * t.run_length == p->run_count * p->run_length;
+            multiply_block(b, &t);
+        }
+    }
+}
+
+void VARIANT(multiply_part)(const product_job *job, product_part part)
+{
+    const cpu_product *p = job->product;
+    int64_t words = p->run_count * p->run_length * (part.end_column - part.first_column);
+    int64_t tiles = divide_up(part.end_row - part.first_row, TILE_ROWS);
+    int64_t rows =
+        even_piece(tiles, (words <= CACHED_WORDS ? FEW_ROWS : BLOCK_ROWS) / TILE_ROWS) * TILE_ROWS;
+    block b;
+    b.job = job;
+    b.part = part;
+    for (int64_t row = part.first_row; row < part.end_row; row += rows) {
+        b.part.first_row = row;
+        b.part.end_row = min_int(row + rows, part.end_row);
+        locate(&p->row_starts, row, b.part.end_row - row, part.group * p->left_group_step,
+               b.row_starts);
+        multiply_rows(&b);
+    }
+}

@@ -1,0 +1,45 @@
+/* The innermost loop of the product: a tile of its result, which stays in registers. */
+#ifndef CPU_VECTOR_TILE_H
+#define CPU_VECTOR_TILE_H
+
+#include "cpu/product.h"
+#include "cpu/vector/vector.h"
+
+/* As many as leave registers for one row of the panel, beside TILE_ROWS rows of sums. */
+#if LANES == 16
+#define PANEL_VECTORS 4
+#else
+#define PANEL_VECTORS 2
+#endif
+
+enum {
+    PANEL_WIDTH = PANEL_VECTORS * LANES,
+    MOST_TILE_VECTORS = 8,
+    WORDS_PER_PREFETCH = 4 /* a tile fetches one row of a panel ahead for this many that it reads */
+};
+
+typedef struct {
+    const float *left[TILE_ROWS];
+    const int64_t *runs; /* where each starts in a row */
+    int64_t run_count, run_length;
+    const float *right, *ahead;
+    int64_t panel_step;
+    const float *start, *residual; /* may be NULL; the sums begin with the first */
+    float *out;
+    int64_t start_step, residual_step, out_step;
+    int64_t last_count; /* of the last vector's lanes */
+    bool clamps;
+    float low, high;
+} tile;
+
+typedef void tile_function(const tile *t);
+
+/* With few rows, a tile goes across several panels. */
+static inline int tile_most_vectors(int64_t rows)
+{
+    return rows == 1 ? MOST_TILE_VECTORS : rows <= 3 ? 4 : PANEL_VECTORS;
+}
+
+extern tile_function *const VARIANT(tiles)[PRODUCT_PAIRS + 1][TILE_ROWS][MOST_TILE_VECTORS];
+
+#endif

@@ -1,0 +1,201 @@
+/* The packed weights are those of the direct method, and then a matrix for each point. */
+#include "cpu/winograd.h"
+
+enum {
+    MOST_POINTS = 6,
+    BLOCK_TILES = 4 * TILE_ROWS,
+    CACHED_WEIGHTS = 300000, /* with more than these, blocks are larger and fewer */
+    LARGE_BLOCK_TILES = 11 * TILE_ROWS
+};
+
+static int outputs_along(const cpu_conv *c, int axis, int tile)
+{
+    return c->window.size[axis] == 1 ? 1 : tile;
+}
+
+static winograd_shape shape_for(const cpu_conv *c, int tile)
+{
+    /* The gap keeps a tile's points out of each other's sets in the cache. */
+    const int64_t gap = CACHE_LINE / sizeof(float);
+    winograd_shape shape = {.points = 1,
+                            .in_step = divide_up(c->in_channels, gap) * gap + gap,
+                            .out_step = divide_up(c->out_channels, gap) * gap + gap};
+    for (int axis = 0; axis < 2; axis++) {
+        /* A dilated window sees that many images, which are interleaved. */
+        int64_t dilation = c->window.dilation[axis];
+        int outputs = outputs_along(c, axis, tile);
+        shape.tiles[axis] = min_int(dilation, c->window.out[axis]) *
+                            divide_up(c->window.out[axis], dilation * outputs);
+        shape.points *= outputs + c->window.size[axis] - 1;
+    }
+    return shape;
+}
+
+static int64_t tile_count(const cpu_conv *c, const winograd_shape *shape)
+{
+    return c->window.batch * shape->tiles[0] * shape->tiles[1];
+}
+
+static int64_t matrix_floats(const cpu_conv *c)
+{
+    return c->in_channels * product_padded(c->out_channels);
+}
+
+/* In multiplications. With few rows, a product waits for its weights instead. */
+static int64_t product_cost(const cpu_conv *c, int64_t rows)
+{
+    int64_t rows_per_fetch = cpu_chosen >= CPU_AVX512 ? 20 : 10;
+    return (rows + rows_per_fetch / 2 + max_int(rows_per_fetch - rows, 0)) * c->in_channels *
+           c->out_channels;
+}
+
+static int64_t cost_for(const cpu_conv *c, int tile)
+{
+    int64_t transform_cost = cpu_chosen >= CPU_AVX512 ? 24 : 14;
+    winograd_shape shape = shape_for(c, tile);
+    int64_t tiles = tile_count(c, &shape);
+    return shape.points *
+           (product_cost(c, tiles) + transform_cost * tiles * (c->in_channels + c->out_channels));
+}
+
+static int64_t tiles_per_block(const cpu_conv *c, const winograd_shape *shape)
+{
+    int64_t tiles = tile_count(c, shape);
+    int64_t most =
+        shape->points * matrix_floats(c) <= CACHED_WEIGHTS ? BLOCK_TILES : LARGE_BLOCK_TILES;
+    return min_int(tiles,
+                   divide_up(divide_up(tiles, divide_up(tiles, most)), TILE_ROWS) * TILE_ROWS);
+}
+
+static int64_t block_floats(const cpu_conv *c, const winograd_shape *shape)
+{
+    return tiles_per_block(c, shape) * shape->points * (shape->in_step + shape->out_step);
+}
+
+static bool prepare(cpu_conv *c, int workers)
+{
+    const cpu_window *w = &c->window;
+    if (c->groups != 1 || w->size[1] != 3 || (w->size[0] != 1 && w->size[0] != 3) ||
+        w->stride[0] != 1 || w->stride[1] != 1)
+        return false;
+    cpu_conv direct = *c;
+    direct_method.prepare(&direct, workers);
+    int tile = cost_for(c, 4) < cost_for(c, 2) ? 4 : 2;
+    /* vdpbf16ps gains a factor of two at most. */
+    int64_t direct_cost = 3 * w->size[0] * product_cost(c, direct.product.rows) /
+                          (direct.product.format != PRODUCT_FLOATS ? 2 : 1);
+    if (cost_for(c, tile) > direct_cost / 10 * 9)
+        return false;
+    *c = direct;
+    c->winograd_tile = tile;
+    c->method = tile == 4 ? "Winograd 4" : "Winograd 2";
+    winograd_shape shape = shape_for(c, tile);
+    c->packed_bytes += (size_t)(shape.points * matrix_floats(c)) * sizeof(float);
+    size_t room = (size_t)(workers * block_floats(c, &shape)) * sizeof(float);
+    c->room_bytes = room > c->room_bytes ? room : c->room_bytes;
+    return true;
+}
+
+static int64_t first_matrix(const cpu_conv *c)
+{
+    return product_padded(c->out_channels) + c->product.panel_group_step;
+}
+
+/* What each of an axis's taps adds to each of its points. Returns how many points it has. */
+static int weigh_taps(int outputs, double factors[MOST_POINTS][3])
+{
+    const double points[] = {0, WINOGRAD_NEAR, -WINOGRAD_NEAR, WINOGRAD_FAR, -WINOGRAD_FAR};
+    int finite = outputs == 1 ? 1 : outputs + 1;
+    for (int i = 0; i < finite; i++) {
+        double scale = 1;
+        for (int k = 0; k < finite; k++)
+            scale /= k != i ? points[i] - points[k] : 1;
+        for (int tap = 0; tap < 3; tap++, scale *= points[i])
+            factors[i][tap] = scale;
+    }
+    memcpy(factors[finite], (double[]){0, 0, 1}, sizeof factors[0]);
+    return outputs == 1 ? 1 : finite + 1;
+}
+
+static void pack(const cpu_conv *c, const float *weight, const int64_t steps[4], const float *bias,
+                 float *packed)
+{
+    direct_method.pack(c, weight, steps, bias, packed);
+    double factors[2][MOST_POINTS][3];
+    int high = weigh_taps(outputs_along(c, 0, c->winograd_tile), factors[0]);
+    int wide = weigh_taps(c->winograd_tile, factors[1]);
+    int64_t width = product_panel_width();
+    float *matrices = packed + first_matrix(c);
+    for (int64_t i = 0; i < matrix_floats(c); i++) {
+        int64_t in = i / width % c->in_channels;
+        int64_t out = i / (width * c->in_channels) * width + i % width;
+        double lines[3][MOST_POINTS] = {{0}};
+        for (int64_t y = 0; y < c->window.size[0] && out < c->out_channels; y++) {
+            const float *taps = weight + out * steps[0] + in * steps[1] + y * steps[2];
+            for (int x = 0; x < wide; x++)
+                lines[y][x] = factors[1][x][0] * taps[0] + factors[1][x][1] * taps[steps[3]] +
+                              factors[1][x][2] * taps[2 * steps[3]];
+        }
+        for (int y = 0; y < high; y++) {
+            const double *f = factors[0][y];
+            for (int x = 0; x < wide; x++)
+                matrices[(y * wide + x) * matrix_floats(c) + i] =
+                    (float)(f[0] * lines[0][x] + f[1] * lines[1][x] + f[2] * lines[2][x]);
+        }
+    }
+}
+
+static void run_block(const cpu_crew *crew, winograd_block b, int64_t index)
+{
+    const cpu_conv *c = b.job->conv;
+    const winograd_shape *shape = &b.shape;
+    int64_t most = tiles_per_block(c, shape);
+    b.first = index * most;
+    b.inputs = crew->room;
+    b.outputs = b.inputs + most * shape->points * shape->in_step;
+    int64_t tiles = min_int(most, tile_count(c, shape) - b.first);
+    cpu_product p = product_of(PRODUCT_FLOATS, tiles, c->in_channels, c->out_channels,
+                               shape->points * shape->in_step, shape->points * shape->out_step);
+    p.groups = shape->points;
+    p.left_group_step = shape->in_step;
+    p.panel_group_step = matrix_floats(c);
+    p.out_group_step = shape->out_step;
+    const int64_t cost_of_a_number = 4;
+    cpu_run(crew, tiles, cost_of_a_number * shape->points * c->in_channels,
+            CPU_PICK(winograd_inputs), &b);
+    product_run(
+        crew,
+        &(product_job){.product = &p, b.inputs, b.job->packed + first_matrix(c), .out = b.outputs});
+    cpu_run(crew, tiles, cost_of_a_number * shape->points * c->out_channels,
+            CPU_PICK(winograd_outputs), &b);
+}
+
+/* Here `inputs` is the room of all workers. */
+static void run_blocks(const void *data, int64_t begin, int64_t end, int worker)
+{
+    const winograd_block *b = data;
+    cpu_crew alone = cpu_alone(b->inputs + worker * block_floats(b->job->conv, &b->shape));
+    for (int64_t index = begin; index < end; index++)
+        run_block(&alone, *b, index);
+}
+
+static void run(const cpu_crew *crew, const conv_job *job)
+{
+    const cpu_conv *c = job->conv;
+    atomic_bool is_spoilt = false;
+    winograd_block b = {job, shape_for(c, c->winograd_tile), .inputs = crew->room,
+                        .is_spoilt = &is_spoilt};
+    int64_t blocks = divide_up(tile_count(c, &b.shape), tiles_per_block(c, &b.shape));
+    if (blocks >= 4 * (int64_t)crew->workers || blocks % crew->workers == 0) {
+        cpu_run(crew, blocks, cost_for(c, c->winograd_tile) / blocks, run_blocks, &b);
+    } else {
+        for (int64_t index = 0; index < blocks; index++)
+            run_block(crew, b, index);
+    }
+    /* An infinity or a NaN reaches all of a tile, but should reach only the windows that hold it.
+     */
+    if (is_spoilt)
+        direct_method.run(crew, job);
+}
+
+const conv_method winograd_method = {prepare, pack, run};

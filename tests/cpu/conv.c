@@ -1,0 +1,185 @@
+/* Each method of convolution, against a loop in double precision. */
+#include "cpu/conv.h"
+
+#include "support.h"
+
+typedef struct {
+    cpu_conv conv;
+    int64_t steps[4];
+    float *weight, *bias, *in, *residual;
+} conv_case;
+
+static int64_t pixels_in(const cpu_window *w, const int64_t *size)
+{
+    return w->batch * size[0] * size[1];
+}
+
+/* The window has its batch, sizes, strides and dilations. */
+static conv_case make_case(cpu_window w, int64_t groups, int64_t in_channels, int64_t out_channels)
+{
+    for (int axis = 0; axis < 2; axis++) {
+        int64_t reach = (w.size[axis] - 1) * w.dilation[axis] + 1;
+        w.padding[axis] = random_between(0, 1) * random_between(0, reach);
+        w.in[axis] = max_int(w.in[axis], reach);
+        int64_t after = random_between(0, w.padding[axis]);
+        w.out[axis] = (w.padding[axis] + w.in[axis] + after - reach) / w.stride[axis] + 1;
+    }
+    const cpu_function functions[] = {
+        {CPU_IDENTITY, 0, 0}, {CPU_RELU, 0, 0}, {CPU_CLAMP, -1, 0.5F}, {CPU_LEAKY_RELU, 0.25F, 0}};
+    conv_case c = {.conv = {w, groups * in_channels, groups * out_channels, groups,
+                            .activation = functions[random_between(0, 3)]}};
+    c.conv.in_step = c.conv.in_channels + random_between(0, 1) * 3;
+    c.conv.residual_step = c.conv.out_channels + random_between(0, 1);
+    c.conv.out_step = c.conv.out_channels + random_between(0, 1) * 2;
+    int64_t taps = w.size[0] * w.size[1];
+    const int64_t layouts[2][4] = {{in_channels * taps, taps, w.size[1], 1},
+                                   {1, c.conv.out_channels, c.conv.out_channels * in_channels,
+                                    c.conv.out_channels * in_channels * w.size[0]}};
+    memcpy(c.steps, layouts[random_between(0, 1)], sizeof c.steps);
+    c.weight = random_floats(c.conv.out_channels * in_channels * taps);
+    c.bias = random_between(0, 3) ? random_floats(c.conv.out_channels) : NULL;
+    c.in = random_floats((pixels_in(&w, w.in) - 1) * c.conv.in_step + c.conv.in_channels);
+    if (random_between(0, 1))
+        c.residual =
+            random_floats((pixels_in(&w, w.out) - 1) * c.conv.residual_step + c.conv.out_channels);
+    return c;
+}
+
+static double expected_at(const conv_case *c, int64_t pixel, int64_t channel)
+{
+    const cpu_window *w = &c->conv.window;
+    int64_t width = c->conv.in_channels / c->conv.groups;
+    int64_t group = channel / (c->conv.out_channels / c->conv.groups);
+    double sum = c->bias != NULL ? c->bias[channel] : 0;
+    for (int64_t tap = 0; tap < w->size[0] * w->size[1]; tap++) {
+        int64_t ty = tap / w->size[1];
+        int64_t tx = tap % w->size[1];
+        int64_t y =
+            pixel / w->out[1] % w->out[0] * w->stride[0] - w->padding[0] + ty * w->dilation[0];
+        int64_t x = pixel % w->out[1] * w->stride[1] - w->padding[1] + tx * w->dilation[1];
+        int64_t from = (pixel / (w->out[0] * w->out[1]) * w->in[0] + y) * w->in[1] + x;
+        for (int64_t i = 0; y >= 0 && y < w->in[0] && x >= 0 && x < w->in[1] && i < width; i++)
+            sum += (double)c->in[from * c->conv.in_step + group * width + i] *
+                   c->weight[channel * c->steps[0] + i * c->steps[1] + ty * c->steps[2] +
+                             tx * c->steps[3]];
+    }
+    sum += c->residual != NULL ? c->residual[pixel * c->conv.residual_step + channel] : 0;
+    cpu_function f = c->conv.activation;
+    if (f.kind == CPU_CLAMP)
+        return sum < f.a ? f.a : sum > f.b ? f.b : sum;
+    if (f.kind == CPU_RELU)
+        return sum < 0 ? 0 : sum;
+    return f.kind == CPU_LEAKY_RELU && sum < 0 ? sum * f.a : sum;
+}
+
+/* Returns the method's name. */
+static const char *check_case(conv_case c)
+{
+    cpu_conv *conv = &c.conv;
+    int workers = (int)random_between(1, 3);
+    cpu_conv_prepare(conv, workers);
+    void *packed = guarded(conv->packed_bytes);
+    cpu_conv_pack(conv, c.weight, c.steps, c.bias, packed);
+    int64_t pixels = pixels_in(&conv->window, conv->window.out);
+    int64_t count = (pixels - 1) * conv->out_step + conv->out_channels;
+    float *out = guarded_floats(count);
+    cpu_crew crew = test_crew(workers, conv->room_bytes);
+    cpu_conv_run(&crew, conv, packed, c.in, c.residual, out);
+    int64_t depth = conv->window.size[0] * conv->window.size[1] * conv->in_channels / conv->groups;
+    double tolerance = sqrt((double)depth) * (conv->allows_bfloat16 ? 8e-3 : 5e-6);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t channel = i % conv->out_step;
+        double expected =
+            channel < conv->out_channels ? expected_at(&c, i / conv->out_step, channel) : NAN;
+        if (!is_close(out[i], expected, tolerance))
+            ck_abort_msg("%s: element %" PRId64 " is %.9g, not %.9g", conv->method, i, out[i],
+                         expected);
+    }
+    free_guarded();
+    return conv->method;
+}
+
+static cpu_window random_window(int64_t largest)
+{
+    cpu_window w = {.batch = random_between(1, 2)};
+    for (int axis = 0; axis < 2; axis++) {
+        w.in[axis] = random_between(1, largest);
+        w.size[axis] = random_between(1, 4);
+        w.stride[axis] = random_between(1, 2);
+        w.dilation[axis] = random_between(1, 2);
+    }
+    return w;
+}
+
+static conv_case linear_case(int64_t rows, int64_t depth, int64_t columns)
+{
+    return make_case((cpu_window){1, {1, rows}, .size = {1, 1}, {1, 1}, .dilation = {1, 1}}, 1,
+                     depth, columns);
+}
+
+KERNEL_TEST(linear_layers_of_each_tile_shape)
+{
+    for (int64_t rows = 1; rows <= 7; rows++) {
+        for (int64_t columns = 1; columns < 140; columns += random_between(1, 5))
+            check_case(linear_case(rows, random_between(1, 20), columns));
+    }
+}
+
+KERNEL_TEST(linear_layers_of_several_blocks)
+{
+    for (int i = 0; i < 6; i++)
+        check_case(
+            linear_case(random_between(1, 200), random_between(400, 1200), random_between(1, 80)));
+}
+
+KERNEL_TEST(any_window_with_groups)
+{
+    for (int i = 0; i < 150; i++) {
+        conv_case c = make_case(random_window(9), random_between(1, 3),
+                                random_between(1, i % 10 ? 6 : 150), random_between(1, 20));
+        c.conv.allows_bfloat16 = i % 3 == 0;
+        check_case(c);
+    }
+}
+
+KERNEL_TEST(depthwise_windows)
+{
+    for (int i = 0; i < 100; i++)
+        ck_assert_str_eq(check_case(make_case(random_window(24), random_between(2, 40), 1, 1)),
+                         "depthwise");
+}
+
+KERNEL_TEST(winograd_keeps_an_infinity_to_its_windows)
+{
+    int counts[2][2] = {{0}};
+    for (int i = 0; i < 40; i++) {
+        bool is_flat = i % 2;
+        int64_t side = i % 4 < 2 ? random_between(4, 7) : random_between(11, 16);
+        cpu_window w = {1 + i % 3 / 2,
+                        {is_flat ? 1 : side, is_flat ? side * side : side},
+                        .size = {is_flat ? 1 : 3, 3},
+                        {1, 1},
+                        .dilation = {1, 1 + i % 5 / 4}};
+        int64_t channels = is_flat ? 200 : 90;
+        conv_case c =
+            make_case(w, 1, channels + random_between(0, 9), channels / 2 + random_between(0, 40));
+        if (i % 7 == 0)
+            c.in[c.conv.in_step * 3] = INFINITY;
+        const char *method = check_case(c);
+        counts[is_flat][0] += strcmp(method, "Winograd 2") == 0;
+        counts[is_flat][1] += strcmp(method, "Winograd 4") == 0;
+    }
+    ck_assert_msg(counts[0][0] > 0 && counts[0][1] > 0 && counts[1][1] > 0,
+                  "a method was not tried");
+}
+
+KERNEL_TEST(bfloat16_weights_for_few_rows_and_many)
+{
+    for (int64_t rows = 1; rows < 14; rows++) {
+        conv_case c = linear_case(rows, 2 * random_between(400, 600), random_between(130, 260));
+        c.conv.allows_bfloat16 = true;
+        bool is_rounded = strcmp(check_case(c), "bfloat16 product") == 0;
+        ck_assert(is_rounded == (cpu_chosen == CPU_AVX512_BF16 ||
+                                 c.conv.window.out[0] * c.conv.window.out[1] <= 2));
+    }
+}

@@ -1,0 +1,135 @@
+/* Products and attention, against loops in double precision. */
+#include "cpu/matmul.h"
+
+#include <math.h>
+
+#include "support.h"
+
+typedef struct {
+    cpu_steps steps;
+    float *data;
+} matrices;
+
+typedef enum {
+    ROW_MAJOR_OUTPUT,
+    ROW_MAJOR,
+    ANY_STEPS
+} layout_kind;
+
+static matrices make_matrices(const int64_t batch[2], int64_t rows, int64_t columns,
+                              layout_kind kind)
+{
+    int64_t gap = random_between(0, 2);
+    int64_t layout = kind == ANY_STEPS ? random_between(0, 3) : 0;
+    const int64_t steps[][2] = {{columns + gap, 1}, {1, rows + gap}, {2 * columns, 2}, {1, 0}};
+    int64_t size = (rows - 1) * steps[layout][0] + (columns - 1) * steps[layout][1] + 1;
+    int64_t inner = kind == ROW_MAJOR_OUTPUT || random_between(0, 3) ? size : 0;
+    int64_t count = (batch[0] - 1) * batch[1] * size + (batch[1] - 1) * inner + size;
+    return (matrices){{{batch[1] * size, inner}, steps[layout][0], steps[layout][1]},
+                      kind == ROW_MAJOR_OUTPUT ? guarded_floats(count) : random_floats(count)};
+}
+
+static float *at(const matrices *m, const int64_t batch[2], int64_t index, int64_t row,
+                 int64_t column)
+{
+    return m->data + index / batch[1] * m->steps.batch[0] + index % batch[1] * m->steps.batch[1] +
+           row * m->steps.row + column * m->steps.column;
+}
+
+static void check_matmul(int64_t rows, int64_t depth, int64_t columns)
+{
+    const int64_t batch[] = {random_between(1, 2), random_between(1, 2)};
+    matrices left = make_matrices(batch, rows, depth, ANY_STEPS);
+    matrices right = make_matrices(batch, depth, columns, ANY_STEPS);
+    matrices out = make_matrices(batch, rows, columns, ROW_MAJOR_OUTPUT);
+    cpu_matmul m = {{batch[0], batch[1]}, rows, depth, columns, left.steps, right.steps, out.steps};
+    int workers = (int)random_between(1, 3);
+    cpu_crew crew = test_crew(workers, cpu_matmul_room(&m, workers));
+    cpu_matmul_run(&crew, &m, left.data, right.data, out.data);
+    for (int64_t n = 0; n < batch[0] * batch[1]; n++) {
+        for (int64_t i = 0; i < rows * columns; i++) {
+            double sum = 0;
+            for (int64_t k = 0; k < depth; k++)
+                sum += (double)*at(&left, batch, n, i / columns, k) *
+                       *at(&right, batch, n, k, i % columns);
+            if (!is_close(*at(&out, batch, n, i / columns, i % columns), sum, 1e-6 * (double)depth))
+                ck_abort_msg("wrong in %" PRId64 " x %" PRId64 " x %" PRId64, rows, depth, columns);
+        }
+    }
+    free_guarded();
+}
+
+KERNEL_TEST(products_with_any_steps)
+{
+    for (int i = 0; i < 200; i++)
+        check_matmul(random_between(1, i % 2 ? 3 : 20), random_between(1, 30),
+                     random_between(1, 80));
+    for (int i = 0; i < 10; i++)
+        check_matmul(random_between(1, i % 2 ? 2 : 9), random_between(500, 600),
+                     random_between(400, 500));
+}
+
+enum {
+    MOST_KEYS = 150
+};
+
+typedef struct {
+    cpu_attention a;
+    matrices query, key, value, mask, out;
+} attention_case;
+
+static void check_query(const attention_case *c, int64_t n, int64_t i)
+{
+    const cpu_attention *a = &c->a;
+    double weights[MOST_KEYS];
+    double total = 0;
+    for (int64_t j = 0; j < a->keys; j++) {
+        double score = c->mask.data != NULL ? *at(&c->mask, a->batch, n, i, j) : 0;
+        for (int64_t k = 0; k < a->width; k++)
+            score += (double)a->scale * *at(&c->query, a->batch, n, i, k) *
+                     *at(&c->key, a->batch, n, j, k);
+        total += weights[j] = a->is_causal && j > i ? 0 : exp(score);
+    }
+    for (int64_t k = 0; k < a->value_width; k++) {
+        double sum = 0;
+        for (int64_t j = 0; j < a->keys; j++)
+            sum += weights[j] * *at(&c->value, a->batch, n, j, k);
+        double expected = total == 0 && a->zeroes_blind_rows ? 0 : sum / total;
+        if (!is_close(*at(&c->out, a->batch, n, i, k), expected, 3e-6))
+            ck_abort_msg("query %" PRId64 " of %" PRId64 ": %g is not %g", i, a->queries,
+                         *at(&c->out, a->batch, n, i, k), expected);
+    }
+}
+
+KERNEL_TEST(attention_with_masks_and_blind_rows)
+{
+    for (int round = 0; round < 80; round++) {
+        attention_case c = {.a = {{random_between(1, 2), random_between(1, 2)},
+                                  random_between(1, round % 3 ? 60 : 3),
+                                  random_between(1, MOST_KEYS),
+                                  random_between(1, 20),
+                                  random_between(1, 20),
+                                  .scale = random_float(),
+                                  random_between(0, 1),
+                                  random_between(0, 1)}};
+        cpu_attention *a = &c.a;
+        a->query = (c.query = make_matrices(a->batch, a->queries, a->width, ROW_MAJOR)).steps;
+        a->key = (c.key = make_matrices(a->batch, a->keys, a->width, ROW_MAJOR)).steps;
+        a->value = (c.value = make_matrices(a->batch, a->keys, a->value_width, ROW_MAJOR)).steps;
+        a->out =
+            (c.out = make_matrices(a->batch, a->queries, a->value_width, ROW_MAJOR_OUTPUT)).steps;
+        if (round % 2 == 0) {
+            a->mask = (c.mask = make_matrices(a->batch, a->queries, a->keys, ANY_STEPS)).steps;
+            for (int64_t j = 0; j < a->keys; j++)
+                *at(&c.mask, a->batch, 0, 0, j) = *at(&c.mask, a->batch, 0, a->queries - 1, j / 2) =
+                    -INFINITY;
+        }
+        int workers = (int)random_between(1, 3);
+        cpu_crew crew = test_crew(workers, cpu_attention_room(a, workers));
+        cpu_attention_run(&crew, a, c.query.data, c.key.data, c.value.data, c.mask.data,
+                          c.out.data);
+        for (int64_t i = 0; i < a->batch[0] * a->batch[1] * a->queries; i++)
+            check_query(&c, i / a->queries, i % a->queries);
+        free_guarded();
+    }
+}

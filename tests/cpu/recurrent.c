@@ -1,0 +1,98 @@
+/* Recurrent layers, against their equations in double precision. */
+#include "cpu/recurrent.h"
+
+#include "support.h"
+
+enum {
+    MOST_HIDDEN = 200
+};
+
+static double sigmoid(double x)
+{
+    return 1 / (1 + exp(-x));
+}
+
+/* `x` and `u` are the gates' shares from the input and from the state. */
+static void update(cpu_cell cell, int64_t n, const float *x, const double *u, double *h, double *c)
+{
+    for (int64_t i = 0; i < n; i++) {
+        double first = x[i] + u[i];
+        if (cell == CPU_LSTM) {
+            c[i] = sigmoid(x[n + i] + u[n + i]) * c[i] +
+                   sigmoid(first) * tanh(x[2 * n + i] + u[2 * n + i]);
+            h[i] = sigmoid(x[3 * n + i] + u[3 * n + i]) * tanh(c[i]);
+        } else if (cell == CPU_GRU) {
+            double keep = sigmoid(x[n + i] + u[n + i]);
+            h[i] = keep * h[i] + (1 - keep) * tanh(x[2 * n + i] + sigmoid(first) * u[2 * n + i]);
+        } else {
+            h[i] = cell == CPU_RNN_TANH ? tanh(first) : fmax(first, 0);
+        }
+    }
+}
+
+static void check_layer(cpu_recurrent l)
+{
+    int64_t n = l.hidden;
+    int64_t width = (l.cell == CPU_LSTM ? 4 : l.cell == CPU_GRU ? 3 : 1) * n;
+    bool is_batch_first = random_between(0, 1);
+    l.gate_steps[0] = width * (is_batch_first ? 1 : l.batch);
+    l.gate_steps[1] = width * (is_batch_first ? l.length : 1);
+    l.out_steps[0] = n * l.batch;
+    l.out_steps[1] = n;
+    float *weight = random_floats(width * n);
+    for (int64_t i = 0; i < width * n; i++)
+        weight[i] /= sqrtf((float)n);
+    const float *bias = random_between(0, 1) ? random_floats(width) : NULL;
+    const float *gates = random_floats(l.length * l.batch * width);
+    const float *first[] = {random_floats(l.batch * n), random_floats(l.batch * n)};
+    float *last[] = {guarded_floats(l.batch * n), guarded_floats(l.batch * n)};
+    float *out = guarded_floats(l.length * l.batch * n);
+    int workers = (int)random_between(1, 3);
+    cpu_recurrent_prepare(&l, workers);
+    void *packed = guarded(l.packed_bytes);
+    cpu_recurrent_pack(&l, weight, bias, packed);
+    cpu_crew crew = test_crew(workers, l.room_bytes);
+    cpu_recurrent_run(&crew, &l, packed, gates, first, out, last);
+
+    double tolerance = l.allows_bfloat16 ? 1e-2 : 1e-5;
+    bool is_right = true;
+    for (int64_t b = 0; b < l.batch; b++) {
+        double h[MOST_HIDDEN];
+        double c[MOST_HIDDEN];
+        double u[4 * MOST_HIDDEN] = {0};
+        for (int64_t i = 0; i < n; i++) {
+            h[i] = first[0][b * n + i];
+            c[i] = first[1][b * n + i];
+        }
+        for (int64_t step = 0; step < l.length; step++) {
+            int64_t t = l.is_reversed ? l.length - 1 - step : step;
+            for (int64_t k = 0; k < width; k++) {
+                u[k] = bias != NULL ? bias[k] : 0;
+                for (int64_t i = 0; i < n; i++)
+                    u[k] += weight[k * n + i] * h[i];
+            }
+            update(l.cell, n, gates + t * l.gate_steps[0] + b * l.gate_steps[1], u, h, c);
+            for (int64_t i = 0; i < n; i++)
+                is_right &= is_close(out[(t * l.batch + b) * n + i], h[i], tolerance);
+        }
+        for (int64_t i = 0; i < n; i++)
+            is_right &= is_close(last[0][b * n + i], h[i], tolerance) &&
+                        is_close(last[1][b * n + i], l.cell == CPU_LSTM ? c[i] : NAN, tolerance);
+    }
+    ck_assert_msg(is_right, "cell %d, batch %" PRId64 ", hidden %" PRId64, l.cell, l.batch, n);
+    free_guarded();
+}
+
+KERNEL_TEST(each_cell_in_both_directions)
+{
+    for (int i = 0; i < 80; i++)
+        check_layer((cpu_recurrent){
+            (cpu_cell)(i % 4), random_between(1, 5), random_between(1, i % 5 ? 3 : 12),
+            random_between(1, i % 3 ? 40 : MOST_HIDDEN), .is_reversed = random_between(0, 1)});
+}
+
+KERNEL_TEST(weights_in_bfloat16)
+{
+    for (int64_t batch = 1; batch <= 3; batch++)
+        check_layer((cpu_recurrent){CPU_LSTM, 4, batch, MOST_HIDDEN, .allows_bfloat16 = true});
+}
