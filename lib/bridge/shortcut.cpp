@@ -21,12 +21,14 @@ bool is_plain(const bridge_context &context, const at::Tensor &tensor)
 }
 
 // What libtorch's own views record, which decides whether writing to them can be differentiated.
-torch::autograd::CreationMeta creation_in(const bridge_context &context)
+torch::autograd::CreationMeta creation_in(const bridge_context &context, bool is_piece)
 {
     using torch::autograd::CreationMeta;
     if (context.inference)
         return CreationMeta::INFERENCE_MODE;
-    return context.grad ? CreationMeta::DEFAULT : CreationMeta::NO_GRAD_MODE;
+    if (!context.grad)
+        return CreationMeta::NO_GRAD_MODE;
+    return is_piece ? CreationMeta::MULTI_OUTPUT_NODE : CreationMeta::DEFAULT;
 }
 
 } // namespace
@@ -55,7 +57,7 @@ bool bridge_plain_placement(const bridge_context *context, bridge_tensor *tensor
 }
 
 bridge_tensor *bridge_plain_view(bridge_context *context, bridge_tensor *tensor,
-                                 const bridge_placement *placement)
+                                 const bridge_placement *placement, bool is_piece)
 {
     bridge_tensor *result = nullptr;
     attempt(context, [&] {
@@ -67,7 +69,7 @@ bridge_tensor *bridge_plain_view(bridge_context *context, bridge_tensor *tensor,
                                     c10::IntArrayRef(placement->strides, placement->shape.count));
         impl->set_storage_offset(placement->offset);
         if (!base->is_inference())
-            view = compat::track_view(*base, view, creation_in(*context));
+            view = compat::track_view(*base, view, creation_in(*context, is_piece));
         result = hand_over(std::move(view));
     });
     return result;

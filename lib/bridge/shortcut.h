@@ -24,9 +24,10 @@ typedef struct {
 bool bridge_plain_placement(const bridge_context *context, bridge_tensor *tensor,
                             bridge_placement *placement);
 
-/* A view of a plain tensor, which autograd knows as one. It must lie within the tensor. */
+/* A view of a plain tensor, which autograd knows as one. It must lie within the tensor. `is_piece`
+ * says that it is one of several results, through which autograd allows no writing. */
 bridge_tensor *bridge_plain_view(bridge_context *context, bridge_tensor *tensor,
-                                 const bridge_placement *placement);
+                                 const bridge_placement *placement, bool is_piece);
 
 typedef struct {
     float *data;

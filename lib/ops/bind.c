@@ -56,14 +56,15 @@ static bridge_arg_kind direct_kind(op_type type, const bridge_param *wanted)
     return type == OP_INTS && takes_any_list ? BRIDGE_ARG_INTS : BRIDGE_ARG_NONE;
 }
 
-/* Does once what would be the same at every call. A device depends on the scope. */
+/* Does once what would be the same at every call. A named default device is read each time. */
 static void prepare_param(tch_scope *s, const bridge_op *op, const op_param *param,
                           op_bound_param *bound)
 {
     if (bound->place == OP_UNMATCHED)
         return;
     bound->direct = direct_kind(param->type, &op->params[bound->place]);
-    bound->has_preset = param->type != OP_DEVICE && param->type != OP_TENSORS &&
+    bound->has_preset = (param->type != OP_DEVICE || param->fallback == NULL) &&
+                        param->type != OP_TENSORS &&
                         op_read_argument(s, param, NULL, NULL, &bound->preset) &&
                         op_fit_typed(s, op, (size_t)bound->place, &bound->preset);
 }

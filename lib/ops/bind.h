@@ -16,7 +16,7 @@ typedef struct {
     /* What any value of the C type, but for an absent one, fits as it is; else BRIDGE_ARG_NONE. */
     bridge_arg_kind direct;
     bool has_preset;
-    bridge_arg preset; /* the default, already fitted */
+    bridge_arg preset; /* the default, already fitted; a device stands for the scope's */
 } op_bound_param;
 
 struct op_binding {

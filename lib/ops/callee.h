@@ -20,17 +20,17 @@ static inline op_callee op_callee_for(const char *name, const bridge_op *op)
     return (op_callee){op, op_guard_for(name), small_kernel_for(name, op), view_rule_for(name, op)};
 }
 
-/* Takes arguments that fit. A shortcut's one result comes back in `*tensor`. If that is NULL, the
- * results are libtorch's. */
+/* Takes arguments that fit. A shortcut's one tensor comes back in `*tensor`. If that is NULL, the
+ * results are in `results`. */
 static inline bool op_invoke(tch_scope *s, const op_callee *callee, const bridge_arg *placed,
                              bridge_tensor **tensor, bridge_value *results)
 {
     *tensor = NULL;
     if (callee->guard != NULL && !op_guard_allows(s, callee->guard, callee->op, placed))
         return false;
-    if (callee->view != NULL)
-        *tensor = view_rule_try(s, callee->view, placed);
-    else if (callee->small != NULL)
+    if (callee->view != NULL && view_rule_try(s, callee->view, placed, tensor, results))
+        return true;
+    if (callee->small != NULL)
         *tensor = small_kernel_try(s, callee->small, callee->op, placed);
     return *tensor != NULL ||
            (scope_ok(s) && bridge_op_call(&s->context, callee->op, placed, results));

@@ -8,13 +8,16 @@
 #include "value/value.h"
 
 /* The usual cases, which need no conversion. False leaves the argument to place_argument. */
-static inline bool place_directly(const op_bound_param *bound, const void *given,
-                                  bridge_arg *placed)
+static inline bool place_directly(const tch_scope *s, const op_bound_param *bound,
+                                  const void *given, bridge_arg *placed)
 {
     if (given == NULL) {
-        if (bound->has_preset)
-            placed[bound->place] = bound->preset;
-        return bound->has_preset;
+        if (!bound->has_preset)
+            return false;
+        placed[bound->place] = bound->preset;
+        if (bound->preset.kind == BRIDGE_ARG_DEVICE)
+            placed[bound->place].device = s->context.device;
+        return true;
     }
     if (bound->direct == BRIDGE_ARG_NONE)
         return false;
@@ -58,7 +61,7 @@ static bool place_arguments(tch_scope *s, const op_entry *entry, const op_bindin
     const bridge_op *op = binding->callee.op;
     for (size_t i = 0; i < entry->param_count; i++) {
         const op_bound_param *bound = &binding->params[i];
-        if (!place_directly(bound, args[i], placed) &&
+        if (!place_directly(s, bound, args[i], placed) &&
             !place_argument(s, op, &entry->params[i], bound->place, args[i], room, placed))
             return false;
     }

@@ -2,6 +2,11 @@
 
 #include "tensor/geometry.h"
 
+/* With more, the cost of one call counts for nothing. */
+enum {
+    MOST_PIECES = 64
+};
+
 static int64_t int_or(const bridge_arg *arg, int64_t absent)
 {
     return arg->kind == BRIDGE_ARG_NUMBER ? arg->number.integer : absent;
@@ -35,15 +40,44 @@ static int64_t int_or(const bridge_arg *arg, int64_t absent)
     }
 RULES(DEFINE_RULE)
 
+/* How an operator cuts a tensor into pieces. The last may be shorter. */
+typedef struct {
+    int64_t dim, length;
+    bool drops_dim;
+} cutting;
+
+static cutting cut_split(const geometry *g, const bridge_arg *args)
+{
+    (void)g;
+    return (cutting){INT(2), INT(1), false};
+}
+
+static cutting cut_chunk(const geometry *g, const bridge_arg *args)
+{
+    int64_t size = geometry_size(g, INT(2));
+    return (cutting){INT(2), INT(1) > 0 ? (size - 1) / INT(1) + 1 : 0, false};
+}
+
+static cutting cut_unbind(const geometry *g, const bridge_arg *args)
+{
+    (void)g;
+    return (cutting){INT(1), 1, true};
+}
+
 struct view_rule {
     const char *name, *overload;
     size_t param_count;
+    /* One of these two is NULL. */
     bool (*apply)(geometry *g, const bridge_arg *args);
+    cutting (*cut)(const geometry *g, const bridge_arg *args);
 };
 
 #define ROW(name, overload, param_count, change) \
-    {"aten::" #name, overload, param_count, apply_##name},
-static const view_rule rules[] = {RULES(ROW)};
+    {"aten::" #name, overload, param_count, apply_##name, NULL},
+static const view_rule rules[] = {{"aten::split", "Tensor", 3, NULL, cut_split},
+                                  {"aten::chunk", "", 3, NULL, cut_chunk},
+                                  {"aten::unbind", "int", 2, NULL, cut_unbind},
+                                  RULES(ROW)};
 
 const view_rule *view_rule_for(const char *name, const bridge_op *op)
 {
@@ -55,10 +89,39 @@ const view_rule *view_rule_for(const char *name, const bridge_op *op)
     return NULL;
 }
 
-bridge_tensor *view_rule_try(tch_scope *s, const view_rule *rule, const bridge_arg *placed)
+static bool make_pieces(tch_scope *s, bridge_tensor *whole, const geometry *g, cutting cut,
+                        bridge_value *list)
+{
+    bridge_tensor *pieces[MOST_PIECES];
+    int64_t size = geometry_size(g, cut.dim);
+    if (size == 0 || cut.length < 1 || (size - 1) / cut.length >= MOST_PIECES)
+        return false;
+    size_t count = 0;
+    bool made = true;
+    for (int64_t start = 0, length = 0; made && start < size; start += length) {
+        geometry piece = *g;
+        length = min_int(cut.length, size - start);
+        made = cut.drops_dim ? geometry_select(&piece, cut.dim, start)
+                             : geometry_narrow(&piece, cut.dim, start, length);
+        pieces[count] = made ? geometry_make_view(s, whole, &piece, true) : NULL;
+        made = pieces[count++] != NULL;
+    }
+    made =
+        made && bridge_value_make(&s->context,
+                                  &(bridge_arg){BRIDGE_ARG_TENSORS, .list = {pieces, count}}, list);
+    while (count > 0)
+        bridge_tensor_release(pieces[--count]);
+    return made;
+}
+
+bool view_rule_try(tch_scope *s, const view_rule *rule, const bridge_arg *placed,
+                   bridge_tensor **tensor, bridge_value *list)
 {
     geometry g;
-    return geometry_of(s, placed[0].tensor, &g) && rule->apply(&g, placed)
-               ? geometry_make_view(s, placed[0].tensor, &g)
-               : NULL;
+    if (!geometry_of(s, placed[0].tensor, &g))
+        return false;
+    if (rule->cut != NULL)
+        return make_pieces(s, placed[0].tensor, &g, rule->cut(&g, placed), list);
+    *tensor = rule->apply(&g, placed) ? geometry_make_view(s, placed[0].tensor, &g, false) : NULL;
+    return *tensor != NULL;
 }

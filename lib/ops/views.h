@@ -9,7 +9,9 @@ typedef struct view_rule view_rule;
 /* For a name such as "aten::view". NULL if this overload has none. */
 const view_rule *view_rule_for(const char *name, const bridge_op *op);
 
-/* NULL after failing, or if the rule leaves these arguments to libtorch. */
-bridge_tensor *view_rule_try(tch_scope *s, const view_rule *rule, const bridge_arg *placed);
+/* False, perhaps after failing, unless it made the result: one view in `*tensor`, or else a list of
+ * them in `*list`. */
+bool view_rule_try(tch_scope *s, const view_rule *rule, const bridge_arg *placed,
+                   bridge_tensor **tensor, bridge_value *list);
 
 #endif

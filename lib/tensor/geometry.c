@@ -15,11 +15,12 @@ bool geometry_of(const tch_scope *s, bridge_tensor *tensor, geometry *g)
     return true;
 }
 
-bridge_tensor *geometry_make_view(tch_scope *s, bridge_tensor *tensor, const geometry *g)
+bridge_tensor *geometry_make_view(tch_scope *s, bridge_tensor *tensor, const geometry *g,
+                                  bool is_piece)
 {
     return bridge_plain_view(
         &s->context, tensor,
-        &(bridge_placement){{g->sizes, (size_t)g->rank}, g->strides, g->offset});
+        &(bridge_placement){{g->sizes, (size_t)g->rank}, g->strides, g->offset}, is_piece);
 }
 
 /* Counts a negative place from the end. */
@@ -28,6 +29,11 @@ static bool wrap(int64_t *place, int64_t count)
     if (*place < 0)
         *place += count;
     return *place >= 0 && *place < count;
+}
+
+int64_t geometry_size(const geometry *g, int64_t dim)
+{
+    return wrap(&dim, g->rank) ? g->sizes[dim] : 0;
 }
 
 static void remove_dim(geometry *g, int64_t dim)
@@ -179,26 +185,21 @@ static bool complete_shape(tch_ints shape, int64_t count, int64_t *sizes)
 /* Old dimensions form runs whose elements are evenly spaced. New ones must divide up each run. */
 bool geometry_view(geometry *g, tch_ints shape)
 {
-    int64_t sizes[GEOMETRY_MAX_RANK], strides[GEOMETRY_MAX_RANK];
-    if (g->rank == 0 || shape.count > GEOMETRY_MAX_RANK ||
-        !complete_shape(shape, product(g->sizes, 0, g->rank), sizes))
+    const geometry old = *g;
+    if (old.rank == 0 || shape.count > GEOMETRY_MAX_RANK ||
+        !complete_shape(shape, product(old.sizes, 0, old.rank), g->sizes))
         return false;
-    int64_t unplaced = (int64_t)shape.count;
-    for (int64_t old = g->rank - 1; old >= 0;) {
-        int64_t spacing = g->strides[old], run = g->sizes[old--], covered = 1;
-        while (old >= 0 && (g->sizes[old] == 1 || g->strides[old] == run * spacing))
-            run *= g->sizes[old--];
-        while (unplaced > 0 && (covered < run || sizes[unplaced - 1] == 1)) {
-            strides[--unplaced] = covered * spacing;
-            covered *= sizes[unplaced];
+    int64_t unplaced = g->rank = (int64_t)shape.count;
+    for (int64_t dim = old.rank - 1; dim >= 0;) {
+        int64_t spacing = old.strides[dim], run = old.sizes[dim--], covered = 1;
+        while (dim >= 0 && (old.sizes[dim] == 1 || old.strides[dim] == run * spacing))
+            run *= old.sizes[dim--];
+        while (unplaced > 0 && (covered < run || g->sizes[unplaced - 1] == 1)) {
+            g->strides[--unplaced] = covered * spacing;
+            covered *= g->sizes[unplaced];
         }
         if (covered != run)
             return false;
-    }
-    g->rank = (int64_t)shape.count;
-    for (int64_t i = unplaced; i < g->rank; i++) {
-        g->sizes[i] = sizes[i];
-        g->strides[i] = strides[i];
     }
     return unplaced == 0;
 }

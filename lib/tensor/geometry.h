@@ -20,8 +20,12 @@ typedef struct {
 /* False unless C may make views of the tensor. */
 bool geometry_of(const tch_scope *s, bridge_tensor *tensor, geometry *g);
 
-/* NULL after failing. */
-bridge_tensor *geometry_make_view(tch_scope *s, bridge_tensor *tensor, const geometry *g);
+/* NULL after failing. A piece is one of the several results of an operator such as split. */
+bridge_tensor *geometry_make_view(tch_scope *s, bridge_tensor *tensor, const geometry *g,
+                                  bool is_piece);
+
+/* The size of a dimension, or 0 if there is none such. */
+int64_t geometry_size(const geometry *g, int64_t dim);
 
 bool geometry_select(geometry *g, int64_t dim, int64_t index);
 bool geometry_slice(geometry *g, int64_t dim, int64_t start, int64_t end, int64_t step);

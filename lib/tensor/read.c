@@ -4,6 +4,34 @@
 #include "scope/text.h"
 #include "tensor/tensor.h"
 
+/* The conversions that are common, and in which C gives libtorch's result for every value. */
+#define CONVERSIONS(X)                 \
+    X(FLOAT32, float, FLOAT64, double) \
+    X(FLOAT64, double, FLOAT32, float) \
+    X(INT64, int64_t, FLOAT64, double) \
+    X(INT64, int64_t, FLOAT32, float)  \
+    X(INT64, int64_t, INT32, int32_t)  \
+    X(INT32, int32_t, INT64, int64_t)  \
+    X(UINT8, uint8_t, INT64, int64_t)  \
+    X(BOOL, bool, FLOAT64, double)
+
+/* For a few elements, libtorch's dispatch would cost many times the work. */
+static bool convert_few(const bridge_tensor_info *info, tch_dtype dtype, void *out)
+{
+    const int64_t few = 256;
+    if (info->numel > few)
+        return false;
+#define CONVERT(FROM, from, TO, to)                                                        \
+    if (info->dtype == TCH_##FROM && dtype == TCH_##TO) {                                  \
+        for (int64_t i = 0; i < info->numel; i++)                                          \
+            memcpy((char *)out + i * sizeof(to), &(to){(to)((const from *)info->data)[i]}, \
+                   sizeof(to));                                                            \
+        return true;                                                                       \
+    }
+    CONVERSIONS(CONVERT)
+    return false;
+}
+
 static bool read_described(tch_scope *s, tch_tensor *t, const bridge_tensor_info *info,
                            tch_dtype dtype, void *out, size_t bytes)
 {
@@ -11,6 +39,8 @@ static bool read_described(tch_scope *s, tch_tensor *t, const bridge_tensor_info
         memmove(out, info->data, bytes);
         return true;
     }
+    if (info->data != NULL && convert_few(info, dtype, out))
+        return true;
     bool loses_imaginary =
         dtype_family_of(info->dtype) == DTYPE_COMPLEX && dtype_family_of(dtype) != DTYPE_COMPLEX;
     bool lacks_scale = dtype_family_of(dtype) == DTYPE_QUANTIZED && dtype != info->dtype;

@@ -62,7 +62,7 @@ tch_tensor *tch_tensor_index(tch_scope *s, tch_tensor *t, tch_subscripts index)
         return NULL;
     geometry g;
     if (geometry_of(s, t->impl, &g) && apply_index(&g, items, index.count))
-        return tensor_adopt(s, geometry_make_view(s, t->impl, &g));
+        return tensor_adopt(s, geometry_make_view(s, t->impl, &g, false));
     return tensor_adopt(s, bridge_tensor_index(&s->context, t->impl, items, index.count));
 }
 

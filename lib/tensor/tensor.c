@@ -39,8 +39,8 @@ tch_tensor *tensor_wrap(tch_scope *s, bridge_tensor *impl)
 {
     if (impl == NULL)
         return tch_tensor_none();
-    tch_tensor *t = scope_allocate_handle(s, &tensor_class, sizeof *t);
-    if (t != NULL)
+    tch_tensor *t = handle_new_unzeroed(&tensor_class, sizeof *t);
+    if (scope_check_memory(s, t))
         t->impl = impl;
     else
         bridge_tensor_release(impl);

@@ -98,6 +98,17 @@ class Small(TestCase):
         with self.fails("TORCH", "must match"):
             self.c.add(torch.ones(2), torch.ones(3))
 
+    def test_a_few_elements_are_read_out_as_pytorch_converts_them(self):
+        reals = torch.tensor([*SPECIAL, 0.1, 1e300], dtype=torch.float64)
+        whole = torch.tensor([0, 1, -1, 200, 2**31, 2**62 + 2**38 + 1, -(2**63)])
+        sources = [reals, reals.float(), whole, whole.int(), whole.byte(), whole.bool()]
+        for x in sources:
+            kinds = [] if x.is_floating_point() else [torch.int32, torch.int64]
+            for dtype in [torch.float32, torch.float64, *kinds]:
+                out = torch.empty_like(x, dtype=dtype)
+                self.c.tensor_read(x, dtype, out.data_ptr(), out.numel() * out.element_size())
+                assert_same(out, x.to(dtype))
+
     def test_other_tensors_take_the_general_path(self):
         x = torch.randn(3, 3)
         for other in (x.T, x[0], x.double(), x.long(), torch.randn(3, 1)):
@@ -148,6 +159,8 @@ class Small(TestCase):
 def describe(view):
     if view is None:
         return None
+    if isinstance(view, list):
+        return [describe(piece) for piece in view]
     base = view._base
     return view.shape, view.stride(), view.storage_offset(), view.tolist(), base is None
 
@@ -199,6 +212,9 @@ class Views(TestCase):
                 ("expand", "expand", grown),
                 ("select", "select", number(), number()),
                 ("narrow", "narrow", number(), number(), number()),
+                ("split_with", "split", number(), number()),
+                ("chunk_with", "chunk", number(), number()),
+                ("unbind_with", "unbind", number()),
                 ("slice_with", "slice", number(), *ends, number()),
             ):
                 self.assertEqual(
@@ -245,6 +261,9 @@ class Views(TestCase):
 
     def test_they_remember_the_mode_that_made_them(self):
         x, weight = torch.zeros(2), torch.ones(2, requires_grad=True)
+        piece = self.c.unbind(x)[0]
+        with self.assertRaisesRegex(RuntimeError, "returns multiple views"):
+            piece.add_(weight[0])
         self.c.scope_set_grad(False)
         without_grad = self.c.view(x, [2])
         self.c.scope_set_inference(True)
