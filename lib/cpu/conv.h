@@ -13,14 +13,16 @@ typedef struct {
     int64_t in_step, residual_step, out_step;
     cpu_function activation; /* of one operand */
     bool allows_bfloat16;
+    bool expects_zeros; /* in the input, as behind a ReLU; every weight is then finite */
 
     /* cpu_conv_prepare() fills in the rest. */
     const char *method; /* such as "winograd" */
     size_t packed_bytes, room_bytes;
     const struct conv_method *how;
-    cpu_product product; /* of the direct method */
-    int64_t staged[2];   /* the size of the padded or rounded image that it reads, or zeros */
-    int winograd_tile;   /* the outputs along one side */
+    cpu_product product;     /* of the direct method */
+    int64_t staged[2];       /* the size of the padded or rounded image that it reads, or zeros */
+    int winograd_tile;       /* the outputs along one side */
+    int64_t winograd_floats; /* in the matrix of one point */
 } cpu_conv;
 
 void cpu_conv_prepare(cpu_conv *conv, int workers);

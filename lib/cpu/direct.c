@@ -59,6 +59,11 @@ static bool prepare(cpu_conv *c, int workers)
     p->out_group_step = p->columns;
     p->residual_step = c->residual_step;
     p->activation = c->activation;
+    if (taps == 1 && w->stride[0] * w->stride[1] == 1 && w->in[0] == w->out[0] &&
+        w->in[1] == w->out[1] && !stages) {
+        p->row_starts = product_line(pixel);
+        p->may_skip_zeros = c->expects_zeros && c->groups == 1 && format == PRODUCT_FLOATS;
+    }
     c->method = format != PRODUCT_FLOATS ? "bfloat16 product" : "product";
     c->packed_bytes = (size_t)(bias_floats(c) + c->groups * p->panel_group_step) * sizeof(float);
     c->room_bytes = stages ? (size_t)(w->batch * image) * sizeof(float) : 0;

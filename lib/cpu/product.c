@@ -112,8 +112,11 @@ void product_run(const cpu_crew *crew, const product_job *job)
             CPU_PICK(multiply_part)(job, (product_part){group, 0, p->rows, 0, p->columns});
         return;
     }
-    /* Each worker reads all of one operand, which should be the smaller. */
-    const double preference = p->columns > p->rows ? 0.9 : 1.1;
+    /* With rows of its own, each worker reads all the weights. With columns, it reads what the
+     * others have just written, which costs more. */
+    const int64_t depth = p->run_count * p->run_length;
+    const double preference =
+        depth * p->columns > 3 * p->rows * (p->run_length + p->columns) ? 0.9 : 1.1;
     int64_t width = product_panel_width();
     shared_product by_rows = {job, false, TILE_ROWS, divide_up(p->rows, TILE_ROWS)};
     shared_product by_columns = {job, true, width, divide_up(p->columns, width)};
@@ -122,6 +125,6 @@ void product_run(const cpu_crew *crew, const product_job *job)
                 longest_share(p->groups * by_rows.pieces, crew->workers)
             ? &by_columns
             : &by_rows;
-    int64_t cost = p->run_count * p->run_length * p->columns * (1 + p->rows / 4);
+    int64_t cost = depth * p->columns * (1 + p->rows / 4);
     cpu_run(crew, p->groups * shared->pieces, cost / shared->pieces, multiply_pieces, shared);
 }

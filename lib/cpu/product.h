@@ -37,6 +37,9 @@ typedef struct {
     int64_t panel_step, residual_step, out_step;
     int64_t left_group_step, panel_group_step, out_group_step; /* the last is the residual's too */
     cpu_function activation;
+    /* Where enough of the left operand is 0, that work is skipped. For one group of floats in
+     * single runs at even steps, and finite weights: 0 times infinity is not 0. */
+    bool may_skip_zeros;
 } cpu_product;
 
 typedef struct {
@@ -102,6 +105,10 @@ typedef struct {
 
 typedef void part_multiplier(const product_job *job, product_part part);
 CPU_DECLARE(part_multiplier, multiply_part);
+
+/* False, with nothing done, if there are too few. */
+typedef bool zero_skipper(const product_job *job, product_part part);
+CPU_DECLARE(zero_skipper, multiply_skipping_zeros);
 
 /* To the nearest bfloat16s. */
 typedef void float_rounder(const float *from, void *to, int64_t count);

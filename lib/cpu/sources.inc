@@ -41,6 +41,7 @@ cpu_vector_sources = \
 	lib/cpu/vector/pool.c \
 	lib/cpu/vector/product.c \
 	lib/cpu/vector/rows.c \
+	lib/cpu/vector/skip_zeros.c \
 	lib/cpu/vector/tile.c \
 	lib/cpu/vector/tile.h \
 	lib/cpu/vector/vector.h \

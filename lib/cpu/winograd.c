@@ -3,6 +3,7 @@
 
 enum {
     MOST_POINTS = 6,
+    PACKED_AT_ONCE = 8, /* which divides the width of any panel */
     BLOCK_TILES = 4 * TILE_ROWS,
     CACHED_WEIGHTS = 300000, /* with more than these, blocks are larger and fewer */
     LARGE_BLOCK_TILES = 11 * TILE_ROWS
@@ -36,11 +37,6 @@ static int64_t tile_count(const cpu_conv *c, const winograd_shape *shape)
     return c->window.batch * shape->tiles[0] * shape->tiles[1];
 }
 
-static int64_t matrix_floats(const cpu_conv *c)
-{
-    return c->in_channels * product_padded(c->out_channels);
-}
-
 /* In multiplications. With few rows, a product waits for its weights instead. */
 static int64_t product_cost(const cpu_conv *c, int64_t rows)
 {
@@ -62,7 +58,7 @@ static int64_t tiles_per_block(const cpu_conv *c, const winograd_shape *shape)
 {
     int64_t tiles = tile_count(c, shape);
     int64_t most =
-        shape->points * matrix_floats(c) <= CACHED_WEIGHTS ? BLOCK_TILES : LARGE_BLOCK_TILES;
+        shape->points * c->winograd_floats <= CACHED_WEIGHTS ? BLOCK_TILES : LARGE_BLOCK_TILES;
     return min_int(tiles,
                    divide_up(divide_up(tiles, divide_up(tiles, most)), TILE_ROWS) * TILE_ROWS);
 }
@@ -88,9 +84,10 @@ static bool prepare(cpu_conv *c, int workers)
         return false;
     *c = direct;
     c->winograd_tile = tile;
+    c->winograd_floats = c->in_channels * product_padded(c->out_channels);
     c->method = tile == 4 ? "Winograd 4" : "Winograd 2";
     winograd_shape shape = shape_for(c, tile);
-    c->packed_bytes += (size_t)(shape.points * matrix_floats(c)) * sizeof(float);
+    c->packed_bytes += (size_t)(shape.points * c->winograd_floats) * sizeof(float);
     size_t room = (size_t)(workers * block_floats(c, &shape)) * sizeof(float);
     c->room_bytes = room > c->room_bytes ? room : c->room_bytes;
     return true;
@@ -117,31 +114,45 @@ static int weigh_taps(int outputs, double factors[MOST_POINTS][3])
     return outputs == 1 ? 1 : finite + 1;
 }
 
+/* The matrices' numbers for one input channel and some outputs, from [y][x][output]. */
+static void transform_weights(const cpu_conv *c, double factors[2][MOST_POINTS][3],
+                              const int points[2], float taps[3][3][PACKED_AT_ONCE],
+                              float *matrices)
+{
+    for (int x = 0; x < points[1]; x++) {
+        double column[3][PACKED_AT_ONCE];
+        const double *f = factors[1][x];
+        for (int y = 0; y < 3; y++) {
+            for (int i = 0; i < PACKED_AT_ONCE; i++)
+                column[y][i] = f[0] * taps[y][0][i] + f[1] * taps[y][1][i] + f[2] * taps[y][2][i];
+        }
+        for (int y = 0; y < points[0]; y++) {
+            f = factors[0][y];
+            float *to = matrices + (y * points[1] + x) * c->winograd_floats;
+            for (int i = 0; i < PACKED_AT_ONCE; i++)
+                to[i] = (float)(f[0] * column[0][i] + f[1] * column[1][i] + f[2] * column[2][i]);
+        }
+    }
+}
+
 static void pack(const cpu_conv *c, const float *weight, const int64_t steps[4], const float *bias,
                  float *packed)
 {
     direct_method.pack(c, weight, steps, bias, packed);
     double factors[2][MOST_POINTS][3];
-    int high = weigh_taps(outputs_along(c, 0, c->winograd_tile), factors[0]);
-    int wide = weigh_taps(c->winograd_tile, factors[1]);
+    const int points[] = {weigh_taps(outputs_along(c, 0, c->winograd_tile), factors[0]),
+                          weigh_taps(c->winograd_tile, factors[1])};
     int64_t width = product_panel_width();
-    float *matrices = packed + first_matrix(c);
-    for (int64_t i = 0; i < matrix_floats(c); i++) {
-        int64_t in = i / width % c->in_channels;
-        int64_t out = i / (width * c->in_channels) * width + i % width;
-        double lines[3][MOST_POINTS] = {{0}};
-        for (int64_t y = 0; y < c->window.size[0] && out < c->out_channels; y++) {
-            const float *taps = weight + out * steps[0] + in * steps[1] + y * steps[2];
-            for (int x = 0; x < wide; x++)
-                lines[y][x] = factors[1][x][0] * taps[0] + factors[1][x][1] * taps[steps[3]] +
-                              factors[1][x][2] * taps[2 * steps[3]];
+    for (int64_t place = 0; place < c->winograd_floats; place += PACKED_AT_ONCE) {
+        int64_t first = place / (width * c->in_channels) * width + place % width;
+        const float *from = weight + place / width % c->in_channels * steps[1];
+        float taps[3][3][PACKED_AT_ONCE] = {{{0}}};
+        for (int64_t out = first; out < min_int(first + PACKED_AT_ONCE, c->out_channels); out++) {
+            for (int64_t tap = 0; tap < 3 * c->window.size[0]; tap++)
+                taps[tap / 3][tap % 3][out - first] =
+                    from[out * steps[0] + tap / 3 * steps[2] + tap % 3 * steps[3]];
         }
-        for (int y = 0; y < high; y++) {
-            const double *f = factors[0][y];
-            for (int x = 0; x < wide; x++)
-                matrices[(y * wide + x) * matrix_floats(c) + i] =
-                    (float)(f[0] * lines[0][x] + f[1] * lines[1][x] + f[2] * lines[2][x]);
-        }
+        transform_weights(c, factors, points, taps, packed + first_matrix(c) + place);
     }
 }
 
@@ -158,7 +169,7 @@ static void run_block(const cpu_crew *crew, winograd_block b, int64_t index)
                                shape->points * shape->in_step, shape->points * shape->out_step);
     p.groups = shape->points;
     p.left_group_step = shape->in_step;
-    p.panel_group_step = matrix_floats(c);
+    p.panel_group_step = c->winograd_floats;
     p.out_group_step = shape->out_step;
     const int64_t cost_of_a_number = 4;
     cpu_run(crew, tiles, cost_of_a_number * shape->points * c->in_channels,

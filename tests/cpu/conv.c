@@ -132,6 +132,23 @@ KERNEL_TEST(linear_layers_of_several_blocks)
             linear_case(random_between(1, 200), random_between(400, 1200), random_between(1, 80)));
 }
 
+KERNEL_TEST(inputs_with_many_zeros)
+{
+    const int64_t shapes[][2] = {{1, 300}, {1, 700}, {17, 70}, {70, 130}, {64, 1100}};
+    for (size_t i = 0; i < 6 * COUNT_OF(shapes); i++) {
+        const int64_t *shape = shapes[i % COUNT_OF(shapes)];
+        conv_case c = linear_case(shape[0], shape[1] + random_between(0, 60),
+                                  random_between(60, i < 10 ? 400 : 140));
+        c.conv.window.padding[0] = c.conv.window.padding[1] = 0;
+        memcpy(c.conv.window.out, c.conv.window.in, sizeof c.conv.window.out);
+        c.conv.expects_zeros = true;
+        for (int64_t k = 0; k < (shape[0] - 1) * c.conv.in_step + c.conv.in_channels; k++)
+            c.in[k] = random_between(0, 2) ? 0 : c.in[k];
+        c.in[1] = i % 7 == 6 ? NAN : 0;
+        check_case(c);
+    }
+}
+
 KERNEL_TEST(any_window_with_groups)
 {
     for (int i = 0; i < 150; i++) {
@@ -144,9 +161,11 @@ KERNEL_TEST(any_window_with_groups)
 
 KERNEL_TEST(depthwise_windows)
 {
-    for (int i = 0; i < 100; i++)
-        ck_assert_str_eq(check_case(make_case(random_window(24), random_between(2, 40), 1, 1)),
-                         "depthwise");
+    for (int i = 0; i < 100; i++) {
+        cpu_window w = random_window(24);
+        w.size[1] = random_between(1, 8);
+        ck_assert_str_eq(check_case(make_case(w, random_between(2, 40), 1, 1)), "depthwise");
+    }
 }
 
 KERNEL_TEST(winograd_keeps_an_infinity_to_its_windows)

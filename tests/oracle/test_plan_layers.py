@@ -176,6 +176,13 @@ class Layers(PlanCase):
         self.check(nn.Sequential(Residual(24), nn.Softsign(), nn.MaxPool2d(2)), (2, 24, 40, 40))
         self.check(nn.TransformerEncoderLayer(64, 4, 200, batch_first=True), (2, 70, 64))
 
+    def test_zero_times_an_infinite_weight_is_nan(self):
+        network = nn.Sequential(nn.ReLU(), nn.Linear(128, 128))
+        x = torch.randn(32, 128) - 1
+        self.check(network, x)
+        network[1].weight[0, 0] = torch.inf
+        self.check(network, x)
+
     def test_bfloat16_stays_near(self):
         network = nn.Sequential(nn.Linear(1024, 1024), nn.GELU(), nn.Linear(1024, 8))
         for x in torch.randn(1, 1024), torch.randn(40, 1024):

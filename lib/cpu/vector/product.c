@@ -5,8 +5,7 @@
 enum {
     BLOCK_DEPTH = 512,
     BLOCK_ROWS = 22 * TILE_ROWS,
-    FEW_ROWS = 4 * TILE_ROWS, /* of a block, when all the panels stay cached anyway */
-    CACHED_WORDS = 32768,
+    BLOCK_WORDS = 24576, /* of the panels */
     BLOCK_RUNS = 64
 };
 
@@ -40,52 +39,51 @@ typedef struct {
     int64_t row_starts[BLOCK_ROWS];
     int64_t depth; /* the words before it */
     bool is_last;
+    const float *panels, *bias; /* of its group, and the first at its depth */
 } block;
 
-static const float *panel_at(const block *b, int64_t column)
-{
-    const cpu_product *p = b->job->product;
-    return b->job->panels + b->part.group * p->panel_group_step +
-           column / PANEL_WIDTH * p->panel_step + b->depth * PANEL_WIDTH;
-}
-
-/* What to fetch while these columns are multiplied: the next panel, or the first one further on. */
-static const float *panel_after(const block *b, const tile *t, int64_t column)
-{
-    if (column + PANEL_WIDTH < b->part.end_column)
-        return t->right + t->panel_step;
-    return b->is_last
-               ? t->right + t->run_count * t->run_length * PANEL_WIDTH
-               : panel_at(b, b->part.first_column) + t->run_count * t->run_length * PANEL_WIDTH;
-}
-
-static void multiply_columns(const block *b, tile *t, int64_t column, int64_t width)
+/* Some rows of the block, across some columns from the start of a panel. */
+static void multiply_strip(const block *b, tile *t, int64_t row, int64_t height, int64_t column,
+                           int64_t width)
 {
     const product_job *job = b->job;
     const cpu_product *p = job->product;
-    int64_t rows = b->part.end_row - b->part.first_row;
-    int64_t vectors = divide_up(width, LANES);
-    int64_t first = b->part.group * p->out_group_step + column;
-    float *out = job->out + first + b->part.first_row * p->out_step;
-    const float *bias =
-        job->bias != NULL
-            ? job->bias + b->part.group * divide_up(p->columns, PANEL_WIDTH) * PANEL_WIDTH + column
-            : NULL;
-    t->last_count = width - (vectors - 1) * LANES;
-    t->right = panel_at(b, column);
-    const float *ahead = panel_after(b, t, column);
-    int64_t ahead_step = t->run_count * (t->run_length / WORDS_PER_PREFETCH) * PANEL_WIDTH;
-    for (int64_t row = 0; row < rows; row += TILE_ROWS, ahead += ahead_step) {
-        int64_t height = min_int(TILE_ROWS, rows - row);
-        for (int64_t r = 0; r < height; r++)
-            t->left[r] = job->left + b->row_starts[row + r];
-        t->ahead = row < TILE_ROWS * WORDS_PER_PREFETCH ? ahead : t->right;
-        t->out = out + row * p->out_step;
-        t->start = b->depth > 0 ? t->out : bias;
+    for (int64_t r = 0; r < height; r++)
+        t->left[r] = job->left + b->row_starts[row + r];
+    row += b->part.first_row;
+    const int64_t most = tile_most_vectors(height) * LANES;
+    for (int64_t end = column + width; column < end; column += t->count * most) {
+        int64_t each = min_int(most, end - column);
+        int64_t vectors = divide_up(each, LANES);
+        int64_t first = b->part.group * p->out_group_step + column;
+        t->count = max_int((end - column) >> __builtin_ctzll((uint64_t)most), 1);
+        t->last_count = each - (vectors - 1) * LANES;
+        t->right = b->panels + column / PANEL_WIDTH * p->panel_step;
+        t->out = job->out + first + row * p->out_step;
+        t->start = b->depth > 0 ? t->out : b->bias != NULL ? b->bias + column : NULL;
         t->residual = b->is_last && job->residual != NULL
-                          ? job->residual + first + (b->part.first_row + row) * p->residual_step
+                          ? job->residual + first + row * p->residual_step
                           : NULL;
         VARIANT(tiles)[p->format][height - 1][vectors - 1](t);
+    }
+}
+
+/* While its strips go over one set of panels, each fetches its share of the next. */
+static void multiply_columns(const block *b, tile *t, int64_t column, int64_t width)
+{
+    const cpu_product *p = b->job->product;
+    int64_t rows = b->part.end_row - b->part.first_row;
+    int64_t words = t->run_count * t->run_length * PANEL_WIDTH;
+    int64_t next = width / PANEL_WIDTH * p->panel_step;
+    if (column + width == b->part.end_column)
+        next = (b->part.first_column - column) / PANEL_WIDTH * p->panel_step +
+               (b->is_last ? p->panel_group_step - b->depth * PANEL_WIDTH : words);
+    int64_t strips = max_int((rows + 2) / TILE_ROWS, UNROLLED_WORDS / FETCHED_WORDS);
+    t->ahead_step = rows > 3 ? divide_up((int64_t)UNROLLED_WORDS * PANEL_WIDTH, strips) : 0;
+    t->ahead = next;
+    for (int64_t row = 0; row < rows; row += TILE_ROWS) {
+        multiply_strip(b, t, row, min_int(TILE_ROWS, rows - row), column, width);
+        t->ahead += t->ahead_step * t->run_count * (t->run_length / UNROLLED_WORDS);
     }
 }
 
@@ -98,18 +96,21 @@ static void multiply_block(const block *b, tile *t)
     t->start_step = b->depth > 0 ? p->out_step : 0;
     bool is_clamp = cpu_function_bounds(*f, &t->low, &t->high);
     t->clamps = b->is_last && is_clamp && f->kind != CPU_IDENTITY;
-    int64_t most = tile_most_vectors(rows) * LANES;
-    int64_t last = (columns - 1) & -most;
-    for (int64_t done = 0; done < columns; done += most) {
-        int64_t start = b->job->goes_backwards ? last - done : done;
-        multiply_columns(b, t, b->part.first_column + start, min_int(most, columns - start));
+    int64_t width = columns;
+    int64_t last = 0;
+    if (t->run_count * t->run_length * columns > BLOCK_WORDS &&
+        (rows > 3 || b->job->goes_backwards)) {
+        int64_t unit = tile_most_vectors(rows) * LANES;
+        width = max_int(BLOCK_WORDS / (t->run_count * t->run_length * unit), 1) * unit;
+        last = (columns - 1) / width * width;
     }
+    for (int64_t done = 0; done < columns; done += width) {
+        int64_t start = b->job->goes_backwards ? last - done : done;
+        multiply_columns(b, t, b->part.first_column + start, min_int(width, columns - start));
+    }
+    float *out = b->job->out + b->part.group * p->out_group_step + b->part.first_row * p->out_step;
     if (b->is_last && !is_clamp)
-        VARIANT(activate_rows)
-    (f,
-     b->job->out + b->part.group * p->out_group_step + b->part.first_row * p->out_step +
-         b->part.first_column,
-     rows, columns, p->out_step);
+        VARIANT(activate_rows)(f, out + b->part.first_column, rows, columns, p->out_step);
 }
 
 /* Equal pieces of at most `most`. */
@@ -141,6 +142,8 @@ static void multiply_rows(block *b)
             locate(&p->run_starts, run, t.run_count, p->format == PRODUCT_WIDENED ? 2 * word : word,
                    runs);
             b->depth = run * p->run_length + word;
+            b->panels =
+                b->job->panels + b->part.group * p->panel_group_step + b->depth * PANEL_WIDTH;
             b->is_last = b->depth + t.run_count * t.run_length == p->run_count * p->run_length;
             multiply_block(b, &t);
         }
@@ -150,13 +153,16 @@ static void multiply_rows(block *b)
 void VARIANT(multiply_part)(const product_job *job, product_part part)
 {
     const cpu_product *p = job->product;
-    int64_t words = p->run_count * p->run_length * (part.end_column - part.first_column);
+    if (p->may_skip_zeros && VARIANT(multiply_skipping_zeros)(job, part))
+        return;
     int64_t tiles = divide_up(part.end_row - part.first_row, TILE_ROWS);
-    int64_t rows =
-        even_piece(tiles, (words <= CACHED_WORDS ? FEW_ROWS : BLOCK_ROWS) / TILE_ROWS) * TILE_ROWS;
+    int64_t rows = even_piece(tiles, BLOCK_ROWS / TILE_ROWS) * TILE_ROWS;
     block b;
     b.job = job;
     b.part = part;
+    b.bias = job->bias != NULL
+                 ? job->bias + part.group * divide_up(p->columns, PANEL_WIDTH) * PANEL_WIDTH
+                 : NULL;
     for (int64_t row = part.first_row; row < part.end_row; row += rows) {
         b.part.first_row = row;
         b.part.end_row = min_int(row + rows, part.end_row);

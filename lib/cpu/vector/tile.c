@@ -1,5 +1,7 @@
 #include "cpu/vector/tile.h"
 
+#include "cpu/vector/maths.h"
+
 typedef uint32_t vector_words __attribute__((vector_size(4 * LANES)));
 typedef vector tile_sums[TILE_ROWS][MOST_TILE_VECTORS];
 
@@ -48,37 +50,45 @@ VECTOR_INLINE void add_word(const product_format format, const int rows, const i
     }
 }
 
-VECTOR_INLINE void store_sums(const tile *t, const int rows, const int vectors, tile_sums sums)
+VECTOR_INLINE void add_rows(const int rows, const int vectors, tile_sums sums, const float *from,
+                            int64_t step, int64_t last_count)
 {
-    const int64_t last_count = t->last_count;
-    if (t->residual != NULL) {
-        EACH(r, rows) {
-            EACH(v, vectors)
-                sums[r][v] += vector_load(t->residual + r * t->residual_step + v * LANES,
-                                          v + 1 < vectors ? LANES : last_count);
-        }
+    EACH(r, rows) {
+        EACH(v, vectors)
+            sums[r][v] += vector_load(from + v * LANES, v + 1 < vectors ? LANES : last_count);
+        from += step;
     }
+}
+
+VECTOR_INLINE void store_sums(const tile *t, const int rows, const int vectors, tile_sums sums,
+                              int64_t column, int64_t last_count)
+{
+    if (t->start != NULL)
+        add_rows(rows, vectors, sums, t->start + column, t->start_step, last_count);
+    if (t->residual != NULL)
+        add_rows(rows, vectors, sums, t->residual + column, t->residual_step, last_count);
     if (t->clamps) {
         EACH(r, rows) {
             EACH(v, vectors)
-                sums[r][v] =
-                    vector_min(vector_of(t->high), vector_max(vector_of(t->low), sums[r][v]));
+                sums[r][v] = vector_clamp(sums[r][v], t->low, t->high);
         }
     }
-    float *out = t->out;
+    float *out = t->out + column;
     const int64_t step = t->out_step;
     EACH(r, rows) {
         EACH(v, vectors)
-            vector_store(out + r * step + v * LANES, sums[r][v],
-                         v + 1 < vectors ? LANES : last_count);
+            vector_store(out + v * LANES, sums[r][v], v + 1 < vectors ? LANES : last_count);
+        out += step;
     }
 }
 
 VECTOR_INLINE void multiply_tile(const tile *t, const product_format format, const int rows,
-                                 const int vectors)
+                                 const int vectors, const float *right, int64_t column)
 {
     /* A small tile keeps several sets of sums, so that each addition need not wait for the last. */
     const int sets = rows * vectors <= 2 ? 4 : rows * vectors <= 4 ? 2 : 1;
+    const int fetched_lines =
+        rows > 3 ? FETCHED_WORDS * PANEL_WIDTH * sizeof(float) / CACHE_LINE : 0;
     tile_sums sums[4];
     EACH(set, sets) {
         EACH(r, rows) {
@@ -86,25 +96,17 @@ VECTOR_INLINE void multiply_tile(const tile *t, const product_format format, con
                 sums[set][r][v] = vector_of(0);
         }
     }
-    if (t->start != NULL) {
-        EACH(r, rows) {
-            EACH(v, vectors)
-                sums[0][r][v] = vector_load(t->start + r * t->start_step + v * LANES,
-                                            v + 1 < vectors ? LANES : t->last_count);
-        }
-    }
-    const float *right = t->right;
-    const float *ahead = t->ahead;
+    const float *ahead = right + t->ahead;
     const int64_t length = t->run_length;
     for (int64_t run = 0; run < t->run_count; run++) {
         const float *left[TILE_ROWS];
         EACH(r, rows)
             left[r] = t->left[r] + t->runs[run];
         int64_t k = 0;
-        for (; k + WORDS_PER_PREFETCH <= length; k += WORDS_PER_PREFETCH, ahead += PANEL_WIDTH) {
-            if (rows == TILE_ROWS)
-                prefetch(ahead, PANEL_WIDTH * sizeof(float));
-            EACH(i, WORDS_PER_PREFETCH) {
+        for (; k + UNROLLED_WORDS <= length; k += UNROLLED_WORDS, ahead += t->ahead_step) {
+            EACH(line, fetched_lines)
+                prefetch((const char *)ahead + line * CACHE_LINE, 1);
+            EACH(i, UNROLLED_WORDS) {
                 add_word(format, rows, vectors, sums[i % sets], left, k + i, right, t->panel_step);
                 right += PANEL_WIDTH;
             }
@@ -118,7 +120,19 @@ VECTOR_INLINE void multiply_tile(const tile *t, const product_format format, con
                 sums[0][r][v] += sums[set + 1][r][v];
         }
     }
-    store_sums(t, rows, vectors, sums[0]);
+    if (LIKELY(t->last_count == LANES))
+        store_sums(t, rows, vectors, sums[0], column, LANES);
+    else
+        store_sums(t, rows, vectors, sums[0], column, t->last_count);
+}
+
+VECTOR_INLINE void multiply_tiles(const tile *t, const product_format format, const int rows,
+                                  const int vectors)
+{
+    for (int64_t i = 0; i < t->count; i++)
+        multiply_tile(t, format, rows, vectors,
+                      t->right + i * (vectors / PANEL_VECTORS) * t->panel_step,
+                      i * vectors * LANES);
 }
 
 /* Each shape that tile_most_vectors() allows. */
@@ -140,7 +154,7 @@ VECTOR_INLINE void multiply_tile(const tile *t, const product_format format, con
 #define DEFINE_TILE(format, rows, vectors)                        \
     static void tile_##format##_##rows##_##vectors(const tile *t) \
     {                                                             \
-        multiply_tile(t, PRODUCT_##format, rows, vectors);        \
+        multiply_tiles(t, PRODUCT_##format, rows, vectors);       \
     }
 TILES(DEFINE_TILE)
 

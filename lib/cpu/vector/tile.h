@@ -15,19 +15,24 @@
 enum {
     PANEL_WIDTH = PANEL_VECTORS * LANES,
     MOST_TILE_VECTORS = 8,
-    WORDS_PER_PREFETCH = 4 /* a tile fetches one row of a panel ahead for this many that it reads */
+    /* For so many rows of its own panel, a tile fetches up to so many of a later one. */
+    UNROLLED_WORDS = 4,
+    FETCHED_WORDS = 2
 };
 
+/* Some tiles side by side. */
 typedef struct {
+    int64_t count;
     const float *left[TILE_ROWS];
     const int64_t *runs; /* where each starts in a row */
     int64_t run_count, run_length;
-    const float *right, *ahead;
+    const float *right;
     int64_t panel_step;
-    const float *start, *residual; /* may be NULL; the sums begin with the first */
+    int64_t ahead, ahead_step;     /* from `right`, and for each UNROLLED_WORDS */
+    const float *start, *residual; /* are added, unless NULL */
     float *out;
     int64_t start_step, residual_step, out_step;
-    int64_t last_count; /* of the last vector's lanes */
+    int64_t last_count; /* of the last vector's lanes, in each tile */
     bool clamps;
     float low, high;
 } tile;

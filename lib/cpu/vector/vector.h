@@ -111,6 +111,21 @@ VECTOR_INLINE vector vector_first(vector v, int64_t count, float filler)
     return vector_choose(vector_lane_numbers() < (int32_t)count, v, vector_of(filler));
 }
 
+/* A bit for each lane that is not 0. */
+VECTOR_INLINE uint64_t vector_nonzeros(vector v)
+{
+#if defined(VECTOR_AVX512)
+    return _mm512_cmpneq_ps_mask(v, vector_of(0));
+#elif defined(VECTOR_INTRINSIC)
+    return (uint64_t)VECTOR_INTRINSIC(movemask_ps)((vector)(v != 0));
+#else
+    uint64_t bits = 0;
+    EACH(i, LANES)
+        bits |= (uint64_t)(v[i] != 0) << i;
+    return bits;
+#endif
+}
+
 /* Both give `b` if either is NaN, so vector_max(limit, x) keeps a NaN in x. */
 VECTOR_INLINE vector vector_max(vector a, vector b)
 {

@@ -3,6 +3,7 @@
 
 #include "plan/frame.h"
 #include "plan/kernels/kernels.h"
+#include "plan/kernels/map.h"
 #include "plan/packed.h"
 
 static const float *elements_of(const view *v)
@@ -20,14 +21,32 @@ static view scaled_weight(graph *g, const conv_settings *c)
     return graph_constant(g, tch_mul(g->scope, graph_tensor(g, &c->weight), scales));
 }
 
+static bool follows_relu(const graph_node *n)
+{
+    const graph_node *before = n->views[CONV_IN].buffer->writer;
+    const map_settings *map =
+        before != NULL && before->kernel == &map_kernel ? before->settings : NULL;
+    if (map != NULL)
+        return map->steps[map->step_count - 1].function.kind == CPU_RELU;
+    return before != NULL && before->kernel == &conv_kernel &&
+           ((const conv_settings *)before->settings)->conv.activation.kind == CPU_RELU;
+}
+
+/* A sum that overflows only costs a short cut. */
+static bool is_finite(graph *g, const view *v)
+{
+    return isfinite(tch_tensor_item(g->scope, tch_sum(g->scope, graph_tensor(g, v))));
+}
+
 static void prepare_conv(graph *g, graph_node *n)
 {
     conv_settings *c = n->settings;
+    view weight = scaled_weight(g, c);
     c->conv.allows_bfloat16 = g->allows_bfloat16;
+    c->conv.expects_zeros = follows_relu(n) && is_finite(g, &weight);
     cpu_conv_prepare(&c->conv, g->workers);
     n->room = c->conv.room_bytes;
     n->method = c->conv.method;
-    view weight = scaled_weight(g, c);
     packed_weights packed = packed_begin(g, c->conv.packed_bytes);
     if (packed.data == NULL)
         return;
