@@ -11,6 +11,10 @@ lib_libtorchc_la_SOURCES += \
 	lib/ops/fit.h \
 	lib/ops/guard.c \
 	lib/ops/guard.h \
+	lib/ops/guard_call.h \
+	lib/ops/guard_layers.c \
+	lib/ops/guard_tensors.c \
+	lib/ops/guard_windows.c \
 	lib/ops/lookup.c \
 	lib/ops/lookup.h \
 	lib/ops/small.c \
