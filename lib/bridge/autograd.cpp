@@ -8,6 +8,7 @@
 
 #include <torch/csrc/autograd/anomaly_mode.h>
 #include <torch/csrc/autograd/autograd.h>
+#include <torch/csrc/autograd/engine.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/functions/utils.h>
 #include <torch/csrc/autograd/saved_variable.h>
@@ -69,6 +70,26 @@ auto pointer_to(Node &node)
         return node.getptr();
     else
         return node.shared_from_this();
+}
+
+// A pass that fails leaves its waiting tasks, with their gradients and their part of the graph, in
+// the thread's queue for ever. Only a subclass of the engine may replace that queue.
+struct QueueReplacer : torch::autograd::Engine {
+    static void replace()
+    {
+        const auto set_queue = &QueueReplacer::init_local_ready_queue;
+        (get_default_engine().*set_queue)(std::make_shared<torch::autograd::ReadyQueue>());
+    }
+};
+
+template <typename Pass>
+bool run_pass(bridge_context *context, Pass &&pass)
+{
+    const bool succeeded = run(context, pass);
+    // A pass within another shares its queue.
+    if (!succeeded && torch::autograd::get_current_graph_task_exec_info() == nullptr)
+        attempt(context, QueueReplacer::replace);
+    return succeeded;
 }
 
 class FunctionNode final : public torch::autograd::Node
@@ -244,7 +265,7 @@ const char *bridge_grad_fn_name(bridge_context *context, bridge_tensor *tensor)
 
 bool bridge_backward(bridge_context *context, const bridge_backward_pass *pass)
 {
-    return run(context, [&] {
+    return run_pass(context, [&] {
         torch::autograd::backward(to_variables(pass->outputs), to_variables(pass->output_grads),
                                   pass->retain_graph, pass->create_graph);
     });
@@ -253,7 +274,7 @@ bool bridge_backward(bridge_context *context, const bridge_backward_pass *pass)
 bool bridge_gradients(bridge_context *context, const bridge_backward_pass *pass,
                       bridge_tensors inputs, bridge_tensor **gradients)
 {
-    return run(context, [&] {
+    return run_pass(context, [&] {
         variable_list found = torch::autograd::grad(
             to_variables(pass->outputs), to_variables(inputs), to_variables(pass->output_grads),
             pass->retain_graph, pass->create_graph, pass->allow_unused);
