@@ -31,7 +31,7 @@ tch_status options_read(void *out, const void *given, char reason[OPTIONS_REASON
 
 void options_init(void *options, size_t size, const void *defaults)
 {
-    if (options == NULL || size < sizeof(size_t))
+    if (options == NULL || size < sizeof(size_t) || size > PTRDIFF_MAX)
         return;
     size_t known = size < size_member(defaults) ? size : size_member(defaults);
     memset(options, 0, size);

@@ -1,6 +1,8 @@
 lib_libtorchc_la_SOURCES += \
 	lib/file/identify.c \
 	lib/file/identify.h \
+	lib/file/json.c \
+	lib/file/json.h \
 	lib/file/output.c \
 	lib/file/output.h \
 	lib/file/package.c \

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include <zlib.h>
+
 #include "file/identify.h"
 
 enum {
@@ -24,6 +26,7 @@ size_t inflated_limit(size_t packed)
 
 static zip_int64_t read_next(zip_reader *reader, void *out, size_t bytes)
 {
+    zip_error_set(&reader->error, ZIP_ER_OK, 0);
     size_t left = reader->from->size - reader->position;
     bytes = bytes < left ? bytes : left;
     /* libzip reads the directory in tiny pieces, which are not worth a system call each. */
@@ -67,12 +70,15 @@ static zip_int64_t serve(void *context, void *data, zip_uint64_t length, zip_sou
 
 bool zip_reader_fail(tch_scope *s, const zip_reader *reader, zip_error_t *error)
 {
-    switch (zip_error_code_zip(error)) {
+    /* libzip turns a failure to read into the end of the file. */
+    if (zip_error_code_zip(&reader->error) == ZIP_ER_READ)
+        return scope_fail(s, TCH_ERR_IO, "cannot read %s: %s", reader->label,
+                          strerror(zip_error_code_system(&reader->error)));
+    int code = zip_error_code_zip(error);
+    switch (code == ZIP_ER_ZLIB && zip_error_code_system(error) == Z_MEM_ERROR ? ZIP_ER_MEMORY
+                                                                               : code) {
     case ZIP_ER_MEMORY:
         return scope_fail(s, TCH_ERR_MEMORY, "out of memory");
-    case ZIP_ER_READ:
-        return scope_fail(s, TCH_ERR_IO, "cannot read %s: %s", reader->label,
-                          zip_error_strerror(error));
     case ZIP_ER_NOZIP:
 #ifdef ZIP_ER_TRUNCATED_ZIP
     case ZIP_ER_TRUNCATED_ZIP:
@@ -169,6 +175,17 @@ bool zip_reader_find(const zip_reader *reader, const char *name, zip_member *mem
     return index >= 0;
 }
 
+/* Whether all the bytes were there. Fails only if they could not be read. */
+static bool read_and_close(tch_scope *s, zip_reader *reader, zip_file_t *file, void *out,
+                           size_t bytes)
+{
+    zip_int64_t got = zip_fread(file, out, bytes);
+    if (got < 0)
+        zip_reader_fail(s, reader, zip_file_get_error(file));
+    zip_fclose(file);
+    return got == (zip_int64_t)bytes;
+}
+
 bool zip_reader_locate(tch_scope *s, zip_reader *reader, zip_member member, size_t *offset)
 {
     *offset = 0;
@@ -179,8 +196,7 @@ bool zip_reader_locate(tch_scope *s, zip_reader *reader, zip_member member, size
     if (file == NULL)
         return zip_reader_fail(s, reader, zip_get_error(reader->zip));
     char first = 0;
-    bool is_found = zip_fread(file, &first, 1) == 1;
-    zip_fclose(file);
+    bool is_found = read_and_close(s, reader, file, &first, 1);
     *offset = reader->last_read;
     return scope_require(s, is_found && member.size <= reader->from->size - *offset, TCH_ERR_FORMAT,
                          "%s is a damaged zip archive: a member reaches past its end",
@@ -203,8 +219,7 @@ const void *zip_reader_content(tch_scope *s, zip_reader *reader, zip_member memb
         zip_reader_fail(s, reader, zip_get_error(reader->zip));
         return NULL;
     }
-    bool is_whole = zip_fread(file, content, member.size) == (zip_int64_t)member.size;
-    zip_fclose(file);
+    bool is_whole = read_and_close(s, reader, file, content, member.size);
     return scope_require(s, is_whole, TCH_ERR_FORMAT,
                          "%s is a damaged zip archive: %s does not inflate", reader->label,
                          file_quote(s, zip_reader_name(reader, member.index)))

@@ -1,6 +1,6 @@
 #include <endian.h>
-#include <errno.h>
 
+#include "file/json.h"
 #include "io/safetensors.h"
 
 static const char *const type_codes[] = {
@@ -50,10 +50,8 @@ json_t *json_read(archive *a, const void *text, size_t bytes, const char *what)
                          what, bytes, MAX_JSON_BYTES))
         return NULL;
     json_error_t error;
-    errno = 0;
-    json_t *root = json_loadb(text, bytes, JSON_REJECT_DUPLICATES, &error);
-    /* jansson blames the text for some of its failures to allocate. */
-    if (root == NULL && scope_require(a->scope, errno != ENOMEM, TCH_ERR_MEMORY, "out of memory"))
+    json_t *root = json_parse(a->scope, text, bytes, &error);
+    if (root == NULL && scope_ok(a->scope))
         (void)archive_fail(a, "has %s that is not valid JSON: %s, at line %d, column %d", what,
                            file_quote(a->scope, error.text), error.line, error.column);
     return root;

@@ -1,5 +1,6 @@
 #include "model/compiled_nesting.h"
 
+#include "file/json.h"
 #include "tensor/tensor.h"
 
 json_t *nesting_children(const json_t *spec)
@@ -25,29 +26,35 @@ size_t nesting_leaf_count(const json_t *spec)
     return count;
 }
 
+static json_t *parse(tch_scope *s, const char *text)
+{
+    json_error_t ignored;
+    return text != NULL ? json_parse(s, text, strlen(text), &ignored) : NULL;
+}
+
 /* A container is a dict if its context lists a key for each child, as that of a dataclass or of
  * a transformers output does too. */
-static void find_keys(json_t *spec)
+static void find_keys(tch_scope *s, json_t *spec)
 {
-    const char *text = json_string_value(json_object_get(spec, "context"));
-    json_t *context = text != NULL ? json_loads(text, 0, NULL) : NULL;
+    json_t *context = parse(s, json_string_value(json_object_get(spec, "context")));
     json_t *keys = json_is_array(json_array_get(context, 0)) ? json_array_get(context, 0) : context;
     size_t count = json_array_size(nesting_children(spec));
     if (json_is_array(keys) && json_array_size(keys) == count)
-        json_object_set(spec, "keys", keys);
+        (void)scope_require(s, json_object_set(spec, "keys", keys) == 0, TCH_ERR_MEMORY,
+                            "out of memory");
     json_decref(context);
     for (size_t i = 0; i < count; i++)
-        find_keys(json_array_get(nesting_children(spec), i));
+        find_keys(s, json_array_get(nesting_children(spec), i));
 }
 
 json_t *nesting_read(tch_scope *s, const char *text)
 {
-    json_t *versioned = json_loads(text, 0, NULL);
+    json_t *versioned = parse(s, text);
     json_t *spec = json_incref(json_array_get(versioned, 1));
     json_decref(versioned);
     if (scope_require(s, spec != NULL, TCH_ERR_FORMAT,
                       "the model does not say what it takes and returns"))
-        find_keys(spec);
+        find_keys(s, spec);
     return spec;
 }
 

@@ -10,7 +10,7 @@
 typedef struct {
     FILE *stream;
     char *buffer;
-    size_t length;
+    size_t length, capacity;
     locale_t c_locale, locale_before;
 } text_builder;
 

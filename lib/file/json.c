@@ -1,0 +1,84 @@
+/* jansson collects each token in a buffer, and goes on without a byte if that buffer cannot grow.
+ * A name then silently changes; and if the byte was a closing quote, jansson copies past the end of
+ * the buffer. Its allocator can be replaced only for the whole process.
+ *
+ * The buffer never shrinks. So jansson is given `["xxx...", TEXT]`, where the first string is
+ * longer than any token of the text, and is shown that string's end only if nothing has failed. */
+#include "file/json.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+typedef struct {
+    const char *text; /* NULL for the filler */
+    size_t bytes;
+} piece;
+
+enum {
+    OPENING,
+    FILLER,
+    SEPARATOR,
+    TEXT,
+    CLOSING,
+    PIECE_COUNT
+};
+
+typedef struct {
+    piece pieces[PIECE_COUNT];
+    size_t next;
+} feed;
+
+/* No token holds a quote that follows no backslash, except at its ends. */
+static size_t longest_token(const char *text, size_t bytes)
+{
+    size_t longest = 0;
+    size_t start = 0;
+    for (size_t i = 0; i <= bytes; i++) {
+        if (i == bytes || (text[i] == '"' && (i == 0 || text[i - 1] != '\\'))) {
+            longest = i - start > longest ? i - start : longest;
+            start = i;
+        }
+    }
+    return longest;
+}
+
+static size_t serve(void *out, size_t room, void *context)
+{
+    feed *from = context;
+    while (from->next < PIECE_COUNT && from->pieces[from->next].bytes == 0)
+        from->next++;
+    if (from->next == PIECE_COUNT || (from->next == SEPARATOR && errno == ENOMEM))
+        return 0;
+    piece *current = &from->pieces[from->next];
+    size_t bytes = current->bytes < room ? current->bytes : room;
+    if (current->text != NULL) {
+        memcpy(out, current->text, bytes);
+        current->text += bytes;
+    } else {
+        memset(out, 'x', bytes);
+    }
+    current->bytes -= bytes;
+    return bytes;
+}
+
+json_t *json_parse(tch_scope *s, const char *text, size_t bytes, json_error_t *error)
+{
+    /* The buffer doubles when a power of two is reached, so the closing quote then finds room. */
+    size_t filled = 16;
+    for (size_t longest = longest_token(text, bytes); filled < longest;)
+        filled *= 2;
+    feed from = {{{"[\"", 2}, {NULL, filled - 1}, {"\",\n", 3}, {text, bytes}, {" ]", 2}}, 0};
+    errno = 0;
+    json_t *pair = json_load_callback(serve, &from, JSON_REJECT_DUPLICATES, error);
+    /* jansson blames the text for some of its failures to allocate. */
+    if (pair == NULL && !scope_require(s, errno != ENOMEM, TCH_ERR_MEMORY, "out of memory"))
+        return NULL;
+    json_t *root = json_array_size(pair) == 2 ? json_incref(json_array_get(pair, 1)) : NULL;
+    bool is_cut = pair == NULL && (size_t)error->position > filled + strlen("[\",\n") + bytes;
+    if (root == NULL && (pair != NULL || is_cut))
+        snprintf(error->text, sizeof error->text, "%s",
+                 is_cut ? "it ends too early" : "it has several values");
+    error->line = error->line > 1 ? error->line - 1 : 1;
+    json_decref(pair);
+    return root;
+}
