@@ -103,5 +103,5 @@ tch_tensor *image_read(tch_scope *s, const char *path)
     tch_tensor *all = tch_tensor_borrow(s, p.pixels, (size_t)(p.height * p.width * p.channels),
                                         TCH_UINT8, TCH_INTS(p.height, p.width, p.channels),
                                         TCH_ABSENT(tch_ints), free_pixels, NULL);
-    return tch_narrow(s, all, 2, 0, 3);
+    return tch_tensor_to_device(s, tch_narrow(s, all, 2, 0, 3), NULL);
 }

@@ -13,6 +13,9 @@ namespace bridge::cuda
 // Which of the driver and a device is missing, given that libtorch has CUDA and sees no GPU.
 std::string why_no_gpu();
 
+// The thread's stream on any device.
+c10::Stream current_stream(c10::Device device);
+
 void *native_stream(const c10::Stream &stream);
 c10::Stream wrap_stream(void *native, c10::DeviceIndex device);
 

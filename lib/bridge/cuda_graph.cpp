@@ -191,6 +191,8 @@ void Witness::see_call(const at::RecordFunction &call)
     if (is_here(0) && std::find(waiting_operators.begin(), waiting_operators.end(), name) !=
                           waiting_operators.end())
         object(c10::str("waits for a value from the GPU, in ", name));
+    if (cuda::current_stream(device_) != stream_)
+        object(c10::str("uses another stream, in ", name));
     if (name == "aten::copy_" && is_here(0) != is_here(1) && !may_replay_upload(inputs))
         object("copies between devices");
     for (const c10::IValue &input : inputs)
@@ -366,7 +368,7 @@ private:
         const std::lock_guard<std::mutex> lock(mutex_);
         if (!device_.is_cuda())
             return work();
-        const c10::Stream stream = c10::impl::getDeviceGuardImpl(c10::kCUDA)->getStream(device_);
+        const c10::Stream stream = cuda::current_stream(device_);
         if (!finished_)
             finished_.emplace(c10::kCUDA);
         else if (stream != last_stream_)

@@ -12,6 +12,7 @@
 #include <c10/util/ThreadLocalDebugInfo.h>
 
 #include "bridge/convert.hpp"
+#include "bridge/cuda.hpp"
 
 namespace bridge
 {
@@ -35,7 +36,7 @@ private:
 class Witness final : public c10::DebugInfoBase
 {
 public:
-    explicit Witness(c10::Device device) : device_(device) {}
+    explicit Witness(c10::Device device) : device_(device), stream_(cuda::current_stream(device)) {}
 
     static std::shared_ptr<Witness> watch(c10::Device device, const std::function<void()> &body);
 
@@ -55,6 +56,7 @@ private:
     void see_tensor(const at::RecordFunction &call, const at::Tensor &tensor);
 
     const c10::Device device_;
+    const c10::Stream stream_;
     std::mutex mutex_;
     std::string objection_;
     std::unordered_map<const c10::TensorImpl *, Sighting> seen_;

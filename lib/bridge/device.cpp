@@ -27,12 +27,6 @@ bool has_queue(c10::Device device)
     return !device.is_cpu() && !device.is_meta();
 }
 
-c10::Stream current_stream(c10::Device device)
-{
-    return has_queue(device) ? c10::impl::VirtualGuardImpl(device.type()).getStream(device)
-                             : c10::Stream(c10::Stream::DEFAULT, device);
-}
-
 int gpu_count()
 {
     return c10::impl::hasDeviceGuardImpl(c10::kCUDA)
@@ -85,9 +79,17 @@ void claim(const at::Tensor &tensor)
 }
 
 } // namespace
+
+c10::Stream cuda::current_stream(c10::Device device)
+{
+    return has_queue(device) ? c10::impl::VirtualGuardImpl(device.type()).getStream(device)
+                             : c10::Stream(c10::Stream::DEFAULT, device);
+}
+
 } // namespace bridge
 
 using namespace bridge;
+using bridge::cuda::current_stream;
 
 struct bridge_event {
     c10::Stream stream;
@@ -191,6 +193,11 @@ bool bridge_stream_wrap(bridge_context *context, void *native, bridge_value *str
                                    : current_stream(device),
                   stream);
     });
+}
+
+void bridge_stream_note_choice(void)
+{
+    cuda::note_host_work("chooses a stream");
 }
 
 void *bridge_stream_native(bridge_context *context, const bridge_value *stream)

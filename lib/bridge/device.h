@@ -24,6 +24,9 @@ bool bridge_stream_new(bridge_context *context, bridge_value *stream);
 bool bridge_stream_current(bridge_context *context, bridge_value *stream);
 bool bridge_stream_wrap(bridge_context *context, void *native, bridge_value *stream);
 
+/* Work that a step sends to a stream of its own choice would escape a capture. */
+void bridge_stream_note_choice(void);
+
 void *bridge_stream_native(bridge_context *context, const bridge_value *stream);
 bool bridge_stream_synchronize(bridge_context *context, const bridge_value *stream);
 

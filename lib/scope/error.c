@@ -58,13 +58,6 @@ void scope_pass_error(const tch_scope *from, tch_scope *to)
     to->error.was_read |= from->error.was_read;
 }
 
-void scope_forget_error(tch_scope *s)
-{
-    scope_free_blocks(&s->error.texts);
-    s->error = (scope_error){0};
-    s->status = TCH_OK;
-}
-
 const char *tch_status_name(tch_status status)
 {
 #define NAME(status) [status] = #status
@@ -109,7 +102,9 @@ void tch_scope_clear_error(tch_scope *s)
 {
     if (!scope_is_usable(s))
         return;
-    scope_forget_error(s);
+    scope_free_blocks(&s->error.texts);
+    s->error = (scope_error){0};
+    s->status = TCH_OK;
     /* A library that could not start is not an error that one can go on from. */
     s->function = __func__;
     scope_start_library(s);

@@ -11,7 +11,6 @@ void scope_start_library(tch_scope *root);
 
 /* Gives `to` the error of `from`, unless its own came first. */
 void scope_pass_error(const tch_scope *from, tch_scope *to);
-void scope_forget_error(tch_scope *s);
 
 void scope_release_results(tch_scope *s);
 void scope_free_blocks(scope_block **blocks);

@@ -16,7 +16,9 @@ static void fail(bridge_context *context, tch_status status, const char *message
 
 static void warn(const char *message)
 {
-    log_message(TCH_LOG_WARNING, message);
+    /* cuDNN would say so at every call of a recurrent layer, and its remedy is a Python method. */
+    if (strstr(message, "call flatten_parameters()") == NULL)
+        log_message(TCH_LOG_WARNING, message);
 }
 
 static void *reserve(bridge_context *context, size_t bytes)

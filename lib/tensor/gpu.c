@@ -19,24 +19,22 @@ const char *tch_gpu_name(tch_scope *s)
     return is_on_gpu(s) ? bridge_gpu_name(&s->context, s->context.device) : "";
 }
 
+static bool check_kind(tch_scope *s, unsigned kind, unsigned last, const char *name)
+{
+    return scope_require(s, kind <= last, TCH_ERR_ARGUMENT,
+                         "argument '%s' is %d, but must be from 0 to %u", name, (int)kind, last);
+}
+
 int64_t tch_gpu_property(tch_scope *s, tch_gpu_property_kind property)
 {
-    return scope_enter(s) &&
-                   scope_require(s, (unsigned)property <= TCH_GPU_TOTAL_BYTES, TCH_ERR_ARGUMENT,
-                                 "argument 'property' is %d, which is no tch_gpu_property_kind",
-                                 property) &&
-                   is_on_gpu(s)
-               ? bridge_gpu_property(&s->context, s->context.device, property)
-               : 0;
+    if (!scope_enter(s) || !check_kind(s, property, TCH_GPU_TOTAL_BYTES, "property"))
+        return 0;
+    return is_on_gpu(s) ? bridge_gpu_property(&s->context, s->context.device, property) : 0;
 }
 
 int64_t tch_gpu_memory(tch_scope *s, tch_gpu_memory_kind counter)
 {
-    return scope_enter(s) &&
-                   scope_require(s, (unsigned)counter <= TCH_GPU_FREE, TCH_ERR_ARGUMENT,
-                                 "argument 'counter' is %d, which is no tch_gpu_memory_kind",
-                                 counter) &&
-                   is_on_gpu(s)
+    return scope_enter(s) && check_kind(s, counter, TCH_GPU_FREE, "counter") && is_on_gpu(s)
                ? bridge_gpu_memory(&s->context, s->context.device, counter)
                : 0;
 }

@@ -47,9 +47,11 @@ void *tch_stream_native(tch_scope *s, tch_stream *stream)
 
 tch_status tch_scope_set_stream(tch_scope *s, tch_stream *stream)
 {
-    if (enter_with_stream(s, stream))
-        scope_use_stream(s, stream, &stream->box.value);
-    return scope_outcome(s);
+    if (!enter_with_stream(s, stream))
+        return scope_outcome(s);
+    bridge_stream_note_choice();
+    scope_use_stream(s, stream, &stream->box.value);
+    return TCH_OK;
 }
 
 tch_status tch_stream_synchronize(tch_scope *s, tch_stream *stream)

@@ -35,7 +35,8 @@ const handle_class type_class = {.kind = HANDLE_TYPE,
 static const tch_type singletons[] = {SINGLETON_TYPES(ROW)};
 #undef ROW
 
-const tch_type *type_singleton(tch_type_kind kind)
+/* NULL for a kind that is no singleton, or that libtorch lacks. */
+static const tch_type *type_singleton(tch_type_kind kind)
 {
     return (size_t)kind < COUNT_OF(singletons) && bridge_has_singleton(kind) ? &singletons[kind]
                                                                              : NULL;

@@ -17,9 +17,6 @@ void type_finalize(void *object);
 bool type_equals(const void *a, const void *b);
 uint64_t type_hash(const void *object);
 
-/* NULL for a kind that is no singleton, or that libtorch lacks. */
-const tch_type *type_singleton(tch_type_kind kind);
-
 /* Each takes over what it is given, even on failure. The list is NULL after failing. */
 void *type_adopt_as(tch_scope *s, const handle_class *as, bridge_type *type);
 void *type_adopt_all_as(tch_scope *s, const handle_class *as, bridge_types types);

@@ -200,6 +200,12 @@ static void waits(tch_scope *scope, setup *x, tch_tensor *input)
     tch_stream_synchronize(scope, tch_scope_stream(scope));
 }
 
+static void chooses_a_stream(tch_scope *scope, setup *x, tch_tensor *input)
+{
+    (void)x, (void)input;
+    tch_scope_set_stream(scope, tch_stream_new(scope));
+}
+
 static void writes_to_its_input(tch_scope *scope, setup *x, tch_tensor *input)
 {
     (void)x;
@@ -229,7 +235,8 @@ TEST(a_step_that_cannot_be_replayed_still_trains_once_and_says_why)
         {copies_from_the_cpu, "uses a tensor on cpu", 8},
         {draws_on_the_cpu, "uses a tensor on cpu", 8},
         {waits, "waits for a stream", 8},
-        {writes_to_its_input, "changes an input", 9},
+        {chooses_a_stream, "chooses a stream", 8},
+{writes_to_its_input, "changes an input", 9},
         {carries_state, "replaces a tensor", 9},
         {fails_when_captured, "no room for a graph", 9},
     };

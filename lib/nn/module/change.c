@@ -4,6 +4,7 @@
 #include <torchc/ops.h>
 #include <torchc/value.h>
 
+#include "bridge/device.h"
 #include "bridge/watch.h"
 #include "nn/module/tree.h"
 #include "nn/sizes.h"
@@ -120,7 +121,8 @@ tch_status tch_module_to_dtype(tch_scope *s, tch_module *m, tch_dtype dtype)
 tch_status tch_module_to_device(tch_scope *s, tch_module *m, const char *device)
 {
     bridge_device parsed;
-    if (scope_enter(s) && scope_parse_device(s, device, &parsed))
+    if (scope_enter(s) && scope_parse_device(s, device, &parsed) &&
+        bridge_device_check(&s->context, &parsed))
         move(s, m, TCH_DTYPE_DEFAULT, device);
     return scope_outcome(s);
 }
