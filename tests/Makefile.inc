@@ -24,12 +24,14 @@ tests_unit_unit_SOURCES = \
 	tests/unit/device.c \
 	tests/unit/element.c \
 	tests/unit/file.c \
+	tests/unit/guards.c \
 	tests/unit/handle.c \
 	tests/unit/loader.c \
 	tests/unit/memory.c \
 	tests/unit/modes.c \
 	tests/unit/module.c \
 	tests/unit/plan.c \
+	tests/unit/plan_device.c \
 	tests/unit/pointer.c \
 	tests/unit/pointer_model.c \
 	tests/unit/scope.c \

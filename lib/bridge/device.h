@@ -58,6 +58,7 @@ bool bridge_generator_seed(bridge_context *context, const bridge_value *generato
 bridge_tensor *bridge_generator_state(bridge_context *context, const bridge_value *generator);
 bool bridge_generator_set_state(bridge_context *context, const bridge_value *generator,
                                 bridge_tensor *state);
+bool bridge_generator_is_for_cpu(const bridge_value *generator);
 
 /* The process-wide generator of a GPU. */
 bool bridge_generator_of_gpu(bridge_context *context, int index, bridge_value *generator);

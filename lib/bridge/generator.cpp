@@ -133,6 +133,11 @@ bool bridge_generator_set_state(bridge_context *context, const bridge_value *gen
                        [&](at::Generator &locked) { locked.set_state(to_tensor(state)); });
 }
 
+bool bridge_generator_is_for_cpu(const bridge_value *generator)
+{
+    return ivalue_of(generator).toGenerator().device().is_cpu();
+}
+
 bool bridge_generator_of_gpu(bridge_context *context, int index, bridge_value *generator)
 {
     return run(context, [&] {

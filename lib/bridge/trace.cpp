@@ -100,6 +100,7 @@ bool is_plain(const at::Tensor &t)
     static const c10::DispatchKeySet plain_keys(
         {c10::DispatchKey::CPU, c10::DispatchKey::AutogradCPU, c10::DispatchKey::AutocastCPU,
          c10::DispatchKey::CUDA, c10::DispatchKey::AutogradCUDA, c10::DispatchKey::AutocastCUDA,
+         c10::DispatchKey::Meta, c10::DispatchKey::AutogradMeta,
          c10::DispatchKey::ADInplaceOrView});
     return (t.key_set() | plain_keys) == plain_keys && t.has_storage() && !t._fw_grad(0).defined();
 }

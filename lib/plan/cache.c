@@ -143,7 +143,7 @@ static cache_slot *add(tch_scope *s, plan_cache *cache, const plan_source *sourc
     size_t count = 0;
     const graph **others = list_graphs(local, cache, &count);
     recording *r = others != NULL ? recording_new(local, source, request, others, count) : NULL;
-    bool is_ready = r != NULL && (r->obstacle != NULL ||
+    bool is_ready = r != NULL && (r->obstacle != NULL || r->gpu_graph != NULL ||
                                   workspaces_prepare(local, &cache->workspaces, &r->graph));
     cache_slot *slot = is_ready ? make_room(cache) : NULL;
     if (slot == NULL) {

@@ -3,6 +3,7 @@
 
 #include <torchc/random.h>
 
+#include "plan/cuda_graph.h"
 #include "plan/kernels/call.h"
 #include "plan/packed.h"
 #include "plan/plan.h"
@@ -79,6 +80,10 @@ static const char *describe(tch_scope *s, tch_scope *local, tch_plan *p,
     const char *obstacle = r != NULL                   ? r->obstacle
                            : request->obstacle != NULL ? request->obstacle
                                                        : "has as many shapes in use as it may hold";
+    if (obstacle == NULL && r->gpu_graph != NULL &&
+        (obstacle = cuda_graph_obstacle(local, r)) == NULL)
+        return scope_printf(s, "One CUDA graph replays its %zu operator calls.\n",
+                            count_nodes(&r->graph));
     const double *seconds = obstacle == NULL ? time_nodes(local, p, &r->graph, request) : NULL;
     text_builder text;
     FILE *out = scope_ok(local) ? text_begin(s, &text) : NULL;

@@ -1,5 +1,6 @@
 #include "plan/recording.h"
 
+#include "plan/cuda_graph.h"
 #include "plan/passes.h"
 #include "plan/record.h"
 
@@ -18,6 +19,7 @@ static void build(tch_scope *s, recording *r, const plan_source *source,
     SCOPE_LOCAL(local, s);
     graph *g = &r->graph;
     g->workers = bridge_thread_count(&local->context);
+    gpu_generators generators = gpu_generators_save(local, request);
     scope_make_lasting(local);
     local->context.device = (bridge_device){BRIDGE_CPU, BRIDGE_ANY_INDEX};
     g->scope = local;
@@ -29,16 +31,18 @@ static void build(tch_scope *s, recording *r, const plan_source *source,
         return;
 
     record_verdict verdict = record(g, &r->guard, source, request->given, s);
+    gpu_generators_restore(local, generators);
     r->obstacle = verdict.deed;
     if (verdict.is_refused)
         scope_fail(local, TCH_ERR_ARGUMENT,
                    "the callback %s, and a plan would go on using that value: compute with tensors "
                    "instead",
                    verdict.deed);
-    else if (r->obstacle == NULL && g->uses_gpu)
-        r->obstacle = "uses a GPU";
-    /* Under autocast, libtorch alone knows in which dtype each operator computes. */
-    if (r->obstacle == NULL && scope_ok(local))
+    if (r->obstacle != NULL || !scope_ok(local))
+        return;
+    if (g->uses_gpu)
+        cuda_graph_capture(r, source, request, s);
+    else /* Under autocast, libtorch alone knows in which dtype each operator computes. */
         run_passes(g, s->context.autocast == TCH_DTYPE_DEFAULT);
 }
 
@@ -64,6 +68,7 @@ void recording_free(recording *r)
 {
     if (r == NULL)
         return;
+    bridge_graph_free(r->gpu_graph);
     guard_free(&r->guard);
     graph_free(&r->graph);
     free(r);

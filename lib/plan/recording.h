@@ -2,6 +2,7 @@
 #ifndef PLAN_RECORDING_H
 #define PLAN_RECORDING_H
 
+#include "bridge/cuda_graph.h"
 #include "plan/guard.h"
 #include "plan/request.h"
 
@@ -10,6 +11,8 @@ typedef struct {
     plan_guard guard;
     plan_key key;
     const char *_Atomic obstacle; /* why it runs eagerly, after "it"; or NULL */
+    bridge_graph *gpu_graph;      /* replays it instead, if it uses a GPU */
+    bool draws_on_gpu;
 } recording;
 
 /* Records and runs the passes. It shares packed weights with the other graphs. NULL after failing.

@@ -1,6 +1,7 @@
 /* Running a plan: by replay where that can be done, and otherwise eagerly. */
 #include <torchc/ops.h>
 
+#include "plan/cuda_graph.h"
 #include "plan/plan.h"
 #include "scope/text.h"
 #include "value/value.h"
@@ -72,6 +73,21 @@ static bool try_replay(tch_scope *local, tch_plan *p, const graph *g, const plan
     return replay(local, &p->cache.workspaces, g, request->inputs, placed, NULL);
 }
 
+static void replay_on_gpu(tch_scope *local, const recording *r, const plan_request *request,
+                          plan_outputs *out)
+{
+    const graph *g = &r->graph;
+    out->is_in_targets = out->targets.count != SIZE_MAX;
+    bool fit = !out->is_in_targets || check_target_count(local, out->targets, g->output_count);
+    for (size_t i = 0; fit && out->is_in_targets && i < g->output_count; i++) {
+        bridge_tensor_info wanted = {g->outputs[i].dtype, .shape = view_shape(&g->outputs[i])};
+        fit = check_target(local, out->targets, i, &wanted, &(bridge_tensor_info){0});
+    }
+    out->results = (plan_values){.tensors = cuda_graph_replay(local, r, request, out->targets)};
+    if (request->given.nesting != NULL)
+        out->results.nesting = scope_share(local, g->result_nesting);
+}
+
 static void run_eagerly(tch_scope *local, tch_plan *p, plan_values given, plan_outputs *out)
 {
     if (!scope_ok(local))
@@ -92,7 +108,11 @@ static bool run(tch_scope *local, tch_plan *p, plan_values given, tch_tensors ta
                            ? cache_enter(local, &p->cache, &p->source, &request, false)
                            : NULL;
     recording *r = slot != NULL && slot->recording->obstacle == NULL ? slot->recording : NULL;
-    if (r == NULL || !try_replay(local, p, &r->graph, &request, out)) {
+    if (r != NULL && r->gpu_graph != NULL && cuda_graph_obstacle(local, r) != NULL)
+        r = NULL;
+    if (r != NULL && r->gpu_graph != NULL) {
+        replay_on_gpu(local, r, &request, out);
+    } else if (r == NULL || !try_replay(local, p, &r->graph, &request, out)) {
         run_eagerly(local, p, given, out);
         /* Where only the input was bad, the eager run has failed too. */
         if (r != NULL && scope_ok(local))

@@ -1,6 +1,8 @@
 lib_libtorchc_la_SOURCES += \
 	lib/plan/cache.c \
 	lib/plan/cache.h \
+	lib/plan/cuda_graph.c \
+	lib/plan/cuda_graph.h \
 	lib/plan/describe.c \
 	lib/plan/frame.h \
 	lib/plan/graph.c \

@@ -236,7 +236,7 @@ TEST(a_step_that_cannot_be_replayed_still_trains_once_and_says_why)
         {draws_on_the_cpu, "uses a tensor on cpu", 8},
         {waits, "waits for a stream", 8},
         {chooses_a_stream, "chooses a stream", 8},
-{writes_to_its_input, "changes an input", 9},
+        {writes_to_its_input, "changes an input", 9},
         {carries_state, "replaces a tensor", 9},
         {fails_when_captured, "no room for a graph", 9},
     };
