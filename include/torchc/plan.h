@@ -168,7 +168,7 @@ TCH_API tch_status tch_plan_run_into(tch_scope *s, tch_plan *p, tch_tensors inpu
 TCH_API tch_value *tch_plan_call(tch_scope *s, tch_plan *p, tch_values arguments);
 
 /**
- * Drop all that a plan has recorded and packed. No other thread may be running it.
+ * Drop all that a plan has recorded and packed.
  *
  * @param s  Scope that receives an error.
  * @param p  The plan. It records again at its next run.

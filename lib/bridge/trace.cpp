@@ -184,6 +184,14 @@ void **bridge_trace_tag(bridge_context *context, bridge_tensor *tensor)
     return place;
 }
 
+void bridge_trace_visit_tags(void (*visit)(void *, void *, size_t), void *state)
+{
+    for (const auto &[address, tag] : current_trace->tags) {
+        if (tag.pointer != nullptr && !tag.storage.expired())
+            visit(state, tag.pointer, tag.storage.use_count());
+    }
+}
+
 bridge_tensor *bridge_storage_clone(bridge_context *context, bridge_tensor *tensor)
 {
     bridge_tensor *result = nullptr;

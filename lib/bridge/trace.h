@@ -45,6 +45,9 @@ bool bridge_call_proceed(bridge_call *call);
  * alive. It is NULL itself, with no failure, unless the tensor is strided and of plain numbers. */
 void **bridge_trace_tag(bridge_context *context, bridge_tensor *tensor);
 
+/* Visits each tag that is set and whose storage is still alive, with the count of its owners. */
+void bridge_trace_visit_tags(void (*visit)(void *state, void *tag, size_t owners), void *state);
+
 /* A tensor of bytes with a copy of the whole storage. */
 bridge_tensor *bridge_storage_clone(bridge_context *context, bridge_tensor *tensor);
 

@@ -30,12 +30,21 @@ const void *data_of(const c10::Storage &storage)
     return std::as_const(*storage.unsafeGetStorageImpl()).data();
 }
 
+// Unlike ArrayRef::equals, this makes no call.
+bool are_equal(c10::IntArrayRef a, c10::IntArrayRef b)
+{
+    bool equal = a.size() == b.size();
+    for (size_t i = 0; equal && i < a.size(); i++)
+        equal = a[i] == b[i];
+    return equal;
+}
+
 bool holds(const bridge_watch::Tensor &was)
 {
     const c10::TensorImpl &now = *was.tensor.unsafeGetTensorImpl();
     if (!now.unsafe_storage().is_alias_of(was.storage) || data_of(was.storage) != was.data ||
         now.storage_offset() != was.offset || now.dtype() != was.dtype ||
-        !now.sizes().equals(was.sizes) || !now.strides().equals(was.strides))
+        !are_equal(now.sizes(), was.sizes) || !are_equal(now.strides(), was.strides))
         return false;
     switch (was.kind) {
     case BRIDGE_WATCH_PLACE:
@@ -47,6 +56,13 @@ bool holds(const bridge_watch::Tensor &was)
         return version_of(was.tensor) == was.version &&
                (was.kind == BRIDGE_WATCH_VERSION || !is_shared(was.storage));
     }
+}
+
+bridge_watch::Bits bits_of(const c10::IValue &value)
+{
+    uint64_t words[2] = {};
+    std::memcpy(words, static_cast<const void *>(&value), sizeof value);
+    return {words[0], static_cast<uint32_t>(words[1])};
 }
 
 template <typename Visit>
@@ -128,7 +144,7 @@ void bridge_watch::add_attributes(const c10::IValue &value, const std::set<std::
                 continue;
             }
             if (seen.emplace(object.get(), slot).second)
-                attributes.push_back({object, slot, member});
+                attributes.push_back({object, slot, member, bits_of(member)});
             add_attributes(member, names);
         }
     } else if (value.isList() || value.isTuple() || value.isGenericDict()) {
@@ -202,7 +218,8 @@ bool bridge_watch_finish(bridge_context *context, bridge_watch *watch)
 bool bridge_watch_holds(const bridge_watch *watch)
 {
     for (const bridge_watch::Attribute &was : watch->attributes) {
-        if (!is_identical(was.object->getSlot(was.slot), was.value))
+        const c10::IValue &now = was.object->getSlot(was.slot);
+        if (bits_of(now) != was.bits && !is_identical(now, was.value))
             return false;
     }
     const auto all_hold = [](const auto &list) {

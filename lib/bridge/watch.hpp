@@ -23,10 +23,14 @@ struct bridge_watch {
         std::string bytes;
     };
 
+    // An IValue's payload and tag: a quick way to see that it is the same.
+    using Bits = std::pair<uint64_t, uint32_t>;
+
     struct Attribute {
         c10::intrusive_ptr<c10::ivalue::Object> object;
         size_t slot;
         c10::IValue value;
+        Bits bits;
     };
 
     // A dict's keys and items take turns.

@@ -47,10 +47,15 @@ static bool try_to_empty(cache_slot *slot)
 
 void cache_clear(plan_cache *cache)
 {
-    for (size_t i = 0; i < cache->slot_count; i++)
-        try_to_empty(&cache->slots[i]);
+    pthread_mutex_lock(&cache->lock);
+    for (cache_slot *slot = cache->slots; slot != cache->slots + cache->slot_count; slot++) {
+        /* No later run finds one that is in use now. */
+        slot->hash = 0;
+        try_to_empty(slot);
+    }
     workspaces_free(&cache->workspaces);
     cache->credit = full_credit(cache);
+    pthread_mutex_unlock(&cache->lock);
 }
 
 void cache_free(plan_cache *cache)

@@ -31,7 +31,6 @@ typedef struct {
 
 bool cache_init(tch_scope *s, plan_cache *cache, size_t slot_count);
 
-/* No other thread may be using it. */
 void cache_clear(plan_cache *cache);
 void cache_free(plan_cache *cache);
 

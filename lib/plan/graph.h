@@ -29,6 +29,7 @@ struct graph_buffer {
     /* For a constant or a live weight, once a node uses it. */
     tch_tensor *tensor; /* any on its storage */
     const char *data;
+    size_t holders; /* the tensors of ours on the storage that was recorded */
 
     /* While lowering: its elements may be elsewhere, in another layout. */
     struct buffer_move *move;

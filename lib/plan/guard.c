@@ -52,7 +52,7 @@ bool guard_holds(const plan_guard *guard)
         if (!snapshot_holds(&guard->modules[i]))
             return false;
     }
-    return bridge_watch_holds(guard->watch);
+    return !guard->is_void && bridge_watch_holds(guard->watch);
 }
 
 void guard_free(plan_guard *guard)

@@ -9,6 +9,7 @@ typedef struct {
     bridge_watch *watch; /* tensors, and the attributes of models */
     struct module_snapshot *modules;
     size_t module_count;
+    bool is_void; /* the recording is good for one run only */
 } plan_guard;
 
 /* Watches a module and all inside it. The graph holds the memory. */

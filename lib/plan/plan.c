@@ -1,6 +1,7 @@
 /* Making plans, and counting what they hold. */
 #include "plan/plan.h"
 
+#include "bridge/trace.h"
 #include "scope/callback.h"
 
 enum {
@@ -103,17 +104,25 @@ tch_plan *tch_plan_from_callback(tch_scope *s, tch_tensors examples, size_t outp
     return p;
 }
 
+/* A recording holds its plan's lock. */
+static bool check_not_recording(tch_scope *s)
+{
+    return scope_require(s, bridge_current_tracer() == NULL, TCH_ERR_ARGUMENT,
+                         "this cannot be called while a plan records");
+}
+
 tch_status tch_plan_forget(tch_scope *s, tch_plan *p)
 {
-    if (plan_enter(s, p))
+    if (plan_enter(s, p) && check_not_recording(s))
         cache_clear(&p->cache);
     return scope_outcome(s);
 }
 
 int64_t tch_plan_count(tch_scope *s, tch_plan *p, tch_plan_counter counter)
 {
-    if (!plan_enter(s, p) || !scope_require(s, (unsigned)counter <= TCH_PLAN_PACKED_BYTES,
-                                            TCH_ERR_ARGUMENT, "%d is not a counter", (int)counter))
+    if (!plan_enter(s, p) || !check_not_recording(s) ||
+        !scope_require(s, (unsigned)counter <= TCH_PLAN_PACKED_BYTES, TCH_ERR_ARGUMENT,
+                       "%d is not a counter", (int)counter))
         return 0;
     return counter == TCH_PLAN_EAGER_RUNS ? p->eager_runs : cache_count(s, &p->cache, counter);
 }

@@ -26,9 +26,14 @@ bool recorder_stop(recorder *r, const char *format, ...)
     return false;
 }
 
-bool recorder_stop_reading(recorder *r, const char *how)
+static void blame_callback(recorder *r)
 {
     r->verdict.is_refused |= recorder_goes_on(r) && r->has_entered_callback;
+}
+
+bool recorder_stop_reading(recorder *r, const char *how)
+{
+    blame_callback(r);
     return recorder_stop(r, "reads the value of a tensor (%s)", how);
 }
 
@@ -58,7 +63,10 @@ graph_buffer *recorder_renew(recorder *r, sighting *seen, buffer_home home)
 {
     bridge_storage_info storage = {0};
     bridge_storage_describe(&r->graph->scope->context, seen->tensor, &storage);
-    return *seen->tag = seen->view.buffer = graph_add_buffer(r->graph, home, storage.bytes);
+    const graph_buffer *before = *seen->tag;
+    graph_buffer *buffer = graph_add_buffer(r->graph, home, storage.bytes);
+    buffer->holders = before != NULL ? before->holders : 0;
+    return *seen->tag = seen->view.buffer = buffer;
 }
 
 bool recorder_find(recorder *r, bridge_tensor *tensor, sighting *seen)
@@ -84,8 +92,10 @@ void recorder_use(recorder *r, const sighting *seen)
 {
     graph_buffer *buffer = seen->view.buffer;
     if (buffer != NULL && buffer->tensor == NULL &&
-        (buffer->home == HOME_CONSTANT || buffer->home == HOME_LIVE))
+        (buffer->home == HOME_CONSTANT || buffer->home == HOME_LIVE)) {
         graph_attach(r->graph, buffer, seen->tensor);
+        buffer->holders++;
+    }
 }
 
 static recorder *recorder_of(bridge_tracer *tracer)
@@ -150,6 +160,21 @@ static void add_outputs(recorder *r, plan_values results)
     }
 }
 
+/* What outlives the run is state that no replay would update, or a weight that nothing watches. */
+static void check_survivor(void *state, void *tag, size_t owners)
+{
+    recorder *r = state;
+    const graph_buffer *buffer = tag;
+    if (buffer->is_foreign || owners <= buffer->holders)
+        return;
+    if (buffer->home == HOME_CONSTANT) {
+        r->guard->is_void = true;
+    } else {
+        blame_callback(r);
+        recorder_stop(r, "keeps a tensor that depends on its inputs");
+    }
+}
+
 typedef struct {
     recorder *recorder;
     tch_scope *scope;
@@ -165,6 +190,10 @@ static void run_traced(void *data)
     plan_values results = source_run(run->scope, r->source, r->given);
     if (scope_ok(run->scope))
         add_outputs(r, results);
+    if (scope_ok(run->scope) && recorder_goes_on(r)) {
+        tch_scope_reset(run->scope);
+        bridge_trace_visit_tags(check_survivor, r);
+    }
 }
 
 /* Copies, so that each has a storage of its own that it fills. */

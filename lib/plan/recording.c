@@ -34,9 +34,7 @@ static void build(tch_scope *s, recording *r, const plan_source *source,
     gpu_generators_restore(local, generators);
     r->obstacle = verdict.deed;
     if (verdict.is_refused)
-        scope_fail(local, TCH_ERR_ARGUMENT,
-                   "the callback %s, and a plan would go on using that value: compute with tensors "
-                   "instead",
+        scope_fail(local, TCH_ERR_ARGUMENT, "the callback %s, which a plan cannot repeat",
                    verdict.deed);
     if (r->obstacle != NULL || !scope_ok(local))
         return;

@@ -77,6 +77,7 @@ bool request_read(tch_scope *local, plan_values given, plan_request *request)
     }
     if (given.nesting != NULL)
         request->key.hash += bridge_nesting_hash(&given.nesting->box.value);
+    request->key.hash = request->key.hash << 1 | 1;
     return true;
 }
 

@@ -15,7 +15,7 @@ enum {
 typedef struct {
     int64_t *words;
     size_t length;
-    uint64_t hash;
+    uint64_t hash; /* never 0 */
     const tch_value *nesting;
 } plan_key;
 

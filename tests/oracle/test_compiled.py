@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy
 import torch
-from harness import BUILD, ROUNDING, Scope, assert_same
+from harness import BUILD, ROUNDING, Scope, assert_same, lib
 from samples import IS_OLD, FileCase
 
 SHARED = tempfile.TemporaryDirectory()
@@ -93,6 +93,12 @@ class Compiled(Case):
         given = arguments(3)
         result = self.c.model_call_with(self.model, "forward", given, ["scale"])
         assert_same(self.c.python(result), self.net(*given), **ROUNDING)
+
+    def test_a_plan_runs_the_compiled_code(self):
+        plan = self.c.plan_from_model(self.model, None, None)
+        for given in arguments(3), arguments(3):
+            assert_same(self.c.python(self.c.plan_call(plan, given)), self.net(*given), **ROUNDING)
+        self.assertEqual(self.c.plan_count(plan, lib.TCH_PLAN_EAGER_RUNS), 2)
 
     def test_any_strides_and_modes(self):
         x, pair, scale = arguments(6)

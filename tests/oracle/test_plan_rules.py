@@ -172,6 +172,21 @@ class Meaning(PlanCase):
         self.check(BranchesOnShapes(), (4,), script=True)
         self.check(BranchesOnShapes(), (3, 5), script=True)
 
+    def test_frozen_models_are_planned_and_quantized_ones_still_run(self):
+        network = nn.Sequential(
+            nn.Conv2d(2, 4, 3), nn.BatchNorm2d(4), nn.Flatten(), nn.Linear(4, 2)
+        )
+        network = unsettle_norms(network).eval()
+        x = torch.randn(2, 2, 3, 3)
+        frozen = self.load(torch.jit.freeze(torch.jit.script(network)))
+        plan = self.c.plan_from_model(frozen, [x], {})
+        self.assert_runs_as(plan, network, [x])
+        self.assert_planned(plan, [x])
+        rounding = Calls(
+            lambda _, x: torch.quantize_per_tensor(x, 0.1, 0, torch.qint8).dequantize()
+        )
+        self.assert_runs_as(self.traced_plan(rounding, [x * 2]), rounding, [x])
+
     def test_random_operators_draw_as_eager_does(self):
         def noisy(_, x):
             torch.rand(3)

@@ -130,6 +130,35 @@ TEST(a_callback_may_read_a_weight_but_not_an_input)
 }
 END_TEST
 
+/* Makes its weight at the first call. With `calls` negative, it goes on to keep its result there.
+ */
+static bool keep_state(tch_scope *scope, tch_tensors in, tch_tensor **out, void *context)
+{
+    function_state *state = context;
+    if (state->weight == NULL)
+        state->weight = tch_keep(s, tch_ones(scope, TCH_INTS(1)));
+    out[0] = tch_add(scope, in.data[0], state->weight);
+    if (state->calls < 0)
+        state->weight = tch_keep(s, out[0]);
+    return true;
+}
+
+TEST(a_callback_may_keep_a_weight_but_not_a_result)
+{
+    function_state state = {0};
+    tch_plan *p =
+        tch_plan_from_callback(s, TCH_TENSORS(vector(0)), 1, NULL, keep_state, &state, NULL);
+    for (int weight = 1; weight < 4; weight++) {
+        tch_fill_scalar_(s, state.weight, TCH_INT(weight));
+        assert_elements(tch_plan_forward(s, p, vector(10)), 10 + weight);
+    }
+    ck_assert_int_eq(tch_plan_count(s, p, TCH_PLAN_EAGER_RUNS), 0);
+    state.calls = -1;
+    tch_plan_from_callback(s, TCH_TENSORS(vector(0)), 1, NULL, keep_state, &state, NULL);
+    assert_fails(s, TCH_ERR_ARGUMENT, "the callback keeps a tensor that depends on its inputs");
+}
+END_TEST
+
 static bool run_inner(tch_scope *scope, tch_tensors in, tch_tensor **out, void *context)
 {
     function_state *state = context;
