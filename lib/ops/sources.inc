@@ -7,6 +7,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/ops/broadcast.h \
 	lib/ops/by_name.c \
 	lib/ops/callee.h \
+	lib/ops/crew.c \
+	lib/ops/crew.h \
 	lib/ops/fit.c \
 	lib/ops/fit.h \
 	lib/ops/guard.c \
@@ -17,6 +19,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/ops/guard_windows.c \
 	lib/ops/lookup.c \
 	lib/ops/lookup.h \
+	lib/ops/matvec.c \
+	lib/ops/matvec.h \
 	lib/ops/small.c \
 	lib/ops/small.h \
 	lib/ops/typed.c \

@@ -299,3 +299,35 @@ class Versions(TestCase):
         self.c.retain_grad(y)
         y.sum().backward()
         assert_same(y.grad, torch.ones(3))
+
+
+class RowTimesMatrix(TestCase):
+    def calls(self, x, weight, bias):
+        linear, across = torch.nn.functional.linear, weight.T.contiguous()
+        return [
+            (self.c.linear_with, linear, x, weight, bias),
+            (self.c.linear, linear, x, weight),
+            (self.c.matmul, torch.matmul, x, across),
+            (self.c.matmul, torch.matmul, x, weight.T),
+            (self.c.mm, torch.mm, x, across),
+            (self.c.addmm, torch.addmm, bias, x, across),
+            (self.c.addmm_with, lambda *a: torch.addmm(*a[:3], alpha=2), bias, x, across, 1, 2),
+        ]
+
+    def test_results_and_refusals_are_pytorchs(self):
+        chance = random.Random(0)
+        for _ in range(80):
+            self.c.scope_set_threads(chance.choice([1, 2]))
+            depth, width = (chance.choice([1, 37, 40, 601, 1100]) for _ in range(2))
+            x = torch.randn(*chance.choice([(), (1,), (1,), (1, 1), (2,)]), depth)
+            weight = torch.randn(width, depth + (chance.random() < 0.1)) / depth**0.5
+            bias = torch.randn(chance.choice([(width,), (width,), (1,), (width + 1,)]))
+            for ours, theirs, *arguments in self.calls(x, weight, bias):
+                expected = outcome(theirs, *arguments)
+                assert_same(outcome(ours, *arguments), expected, rtol=1e-5, atol=1e-5)
+
+    def test_autograd_and_autocast_see_it(self):
+        x, weight = torch.randn(1, 40), torch.randn(30, 40, requires_grad=True)
+        self.assertTrue(self.c.linear(x, weight).requires_grad)
+        self.c.scope_set_autocast(torch.bfloat16)
+        self.assertEqual(self.c.linear(x, weight.detach()).dtype, torch.bfloat16)
