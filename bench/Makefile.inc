@@ -10,9 +10,10 @@ PEER_CXXFLAGS = $(LIBTORCH_CXXFLAGS) $(WARNINGS)
 include bench/core/Makefile.inc
 include bench/files/Makefile.inc
 include bench/mpi/Makefile.inc
+include bench/plan/Makefile.inc
 include bench/training/Makefile.inc
 
 .PHONY: bench
 bench: all
-	$(MAKE) $(AM_MAKEFLAGS) $(bench_programs)
-	TORCH_PYTHON='$(TORCH_PYTHON)' LIBTORCH_VERSION='$(LIBTORCH_VERSION)' $(srcdir)/bench/run
+	$(MAKE) $(AM_MAKEFLAGS) $(bench_programs) examples/gpt2
+	CC='$(CC)' TORCH_PYTHON='$(TORCH_PYTHON)' LIBTORCH_VERSION='$(LIBTORCH_VERSION)' $(srcdir)/bench/run

@@ -1,0 +1,60 @@
+/* Plans of TorchScript models, in float32 and in bfloat16. */
+#include <torchc/torchc.h>
+
+#include "network.h"
+
+/* Eight bits of precision, through dozens of layers. */
+#define BFLOAT16_TOLERANCE 0.1
+
+typedef struct {
+    tch_scope *scope;
+    tch_plan *plan;
+    tch_tensor *input, *output;
+} plan_call;
+
+static void run(void *context)
+{
+    const plan_call *c = context;
+    tch_plan_run_into(c->scope, c->plan, (tch_tensors){&c->input, 1}, (tch_tensors){&c->output, 1});
+}
+
+static void time_plan(const network *n, tch_dtype precision)
+{
+    tch_scope *s = tch_scope_open(NULL);
+    tch_scope_set_threads(s, n->threads);
+    tch_plan_options options = TCH_PLAN_OPTIONS_INIT;
+    options.precision = precision;
+    plan_call c = {s, NULL, tch_tensor_load(s, network_file(n, "input.npy")),
+                   tch_zeros(s, (tch_ints){n->output.shape, n->output.rank})};
+    c.plan = tch_plan_from_model(s, tch_model_load(s, network_file(n, "model.pt")),
+                                 TCH_TENSORS(c.input), &options);
+    double seconds = time_runs(run, &c);
+    int64_t fallbacks = tch_plan_count(s, c.plan, TCH_PLAN_FALLBACKS);
+    float *found = malloc(n->output.count * sizeof *found);
+    tch_tensor_read(s, c.output, TCH_FLOAT32, found, n->output.count * sizeof *found);
+    require(tch_scope_close(s) == TCH_OK, n->title, "the plan failed");
+
+    if (precision == TCH_BFLOAT16) {
+        printf("%s: in bfloat16, the largest error is %.1e of the largest output\n", n->title,
+               check_output(n, found, BFLOAT16_TOLERANCE));
+        printf("%s, bfloat16\ttorchc\t%g\n", n->title, seconds);
+    } else {
+        check_output(n, found, FLOAT32_TOLERANCE);
+        if (fallbacks > 0)
+            printf("%s: libtorch runs %d of the steps\n", n->title, (int)fallbacks);
+        report(n->title, "torchc", seconds);
+    }
+    free(found);
+}
+
+static void time_network(const network *n)
+{
+    time_plan(n, TCH_DTYPE_DEFAULT);
+    time_plan(n, TCH_BFLOAT16);
+}
+
+int main(int argc, char **argv)
+{
+    for_each_network(argc, argv, time_network);
+    return 0;
+}
