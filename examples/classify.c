@@ -197,7 +197,11 @@ int main(int argc, char **argv)
     //! [load]
     tch_scope_set_inference(s, true);
     tch_tensor *input = prepare(s, image_read(s, argv[optind + 1]));
-    tch_tensor *logits = tch_module_forward(s, net, input);
+    /* Made once, a plan runs each picture faster than tch_module_forward() would. */
+    tch_plan_options options = TCH_PLAN_OPTIONS_INIT;
+    options.pure_callbacks = true; /* run_block depends on its tensors alone */
+    tch_plan *plan = tch_plan_from_module(s, net, TCH_TENSORS(input), &options);
+    tch_tensor *logits = tch_plan_forward(s, plan, input);
     if (trace_path != NULL) {
         tch_state *trace = tch_state_new(s);
         tch_state_set(s, trace, "input", input);

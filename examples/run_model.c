@@ -16,7 +16,9 @@ int main(int argc, char **argv)
     /* [run] */
     tch_scope *s = tch_scope_open(NULL);
     tch_model *model = tch_model_load(s, argv[1]);
-    tch_tensor *output = tch_model_forward(s, model, tch_tensor_load(s, argv[2]));
+    tch_tensor *input = tch_tensor_load(s, argv[2]);
+    tch_plan *plan = tch_plan_from_model(s, model, TCH_TENSORS(input), NULL); /* once */
+    tch_tensor *output = tch_plan_forward(s, plan, input);                    /* for each input */
     if (argc == 4)
         tch_tensor_save(s, output, argv[3]);
 

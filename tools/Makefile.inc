@@ -2,6 +2,9 @@ bin_PROGRAMS = tools/torchc
 tools_torchc_CFLAGS = $(AM_CFLAGS) $(JANSSON_CFLAGS)
 tools_torchc_LDADD = $(LDADD) $(JANSSON_LIBS)
 tools_torchc_SOURCES = \
+	tools/bench.c \
+	tools/call.c \
+	tools/call.h \
 	tools/command.c \
 	tools/command.h \
 	tools/convert.c \

@@ -26,13 +26,14 @@ const char *printable(tch_scope *s, const char *text)
     return strlen(quoted) == strlen(text) + strlen("''") ? text : quoted;
 }
 
-static int parse_count(struct argp_state *state, const char *text)
+int parse_count(struct argp_state *state, tch_scope *s, const char *option, const char *text,
+                int most)
 {
     char *end = NULL;
     long count = strtol(text, &end, 10);
-    if (*end != '\0' || count < 1 || count > INT_MAX)
-        argp_error(state, "--threads needs a positive number, not %s",
-                   printable(state->input, text));
+    if (*end != '\0' || count < 1 || count > most)
+        argp_error(state, "%s needs a number from 1 to %d, not %s", option, most,
+                   printable(s, text));
     return (int)count;
 }
 
@@ -42,7 +43,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     if (key == 'd')
         tch_scope_set_device(s, text);
     else if (key == 't')
-        tch_scope_set_threads(s, parse_count(state, text));
+        tch_scope_set_threads(s, parse_count(state, s, "--threads", text, INT_MAX));
     else if (key == 'l')
         tch_load_library(s, text);
     else

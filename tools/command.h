@@ -11,10 +11,14 @@
 
 /* Each parses its own arguments, and leaves any failure in the scope. */
 typedef void command_main(tch_scope *s, int argc, char **argv);
-command_main convert_main, info_main, inspect_main, run_main;
+command_main bench_main, convert_main, info_main, inspect_main, run_main;
 
 /* The options of every command that loads a model. Its parser's input is the scope. */
 extern const struct argp_child model_options[];
+
+/* Anything but a number from 1 to `most` is a mistake in the arguments. */
+int parse_count(struct argp_state *state, tch_scope *s, const char *option, const char *text,
+                int most);
 
 void fail(tch_scope *s, tch_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

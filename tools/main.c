@@ -6,12 +6,16 @@
 static const struct {
     const char *name;
     command_main *run;
-} commands[] = {
-    {"convert", convert_main}, {"info", info_main}, {"inspect", inspect_main}, {"run", run_main}};
+} commands[] = {{"bench", bench_main},
+                {"convert", convert_main},
+                {"info", info_main},
+                {"inspect", inspect_main},
+                {"run", run_main}};
 
 static const char help[] =
     "Look into PyTorch's files, convert them and run models, without Python.\v"
     "Commands:\n"
+    "  bench      Describe a model's plan, and time it\n"
     "  convert    Write a file of tensors in another format\n"
     "  info       Show versions, devices, threads and memory\n"
     "  inspect    List a file's tensors, or a model's classes and their members\n"

@@ -49,6 +49,28 @@ class Programs(TestCase):
         assert_same([self.saved("a.npy"), self.saved("b.npy")], list(expected.values()))
         self.assertEqual(self.start(*command), f"{expected}\n")
 
+    def test_a_file_of_several_tensors_is_a_dict(self):
+        source = "def forward(self, d: Dict[str, Tensor]):\n  return d['a'] - d['b'], len(d)"
+        self.c.model_save(self.c.model_compile(source), self.folder / "dict.pt")
+        numpy.savez(self.folder / "d.npz", b=numpy.float32([1, 2]), a=numpy.float32([5, 5]))
+        self.assertEqual(self.start("run", "dict.pt", "d.npz"), "(tensor([4., 3.]), 2)\n")
+        self.assertRegex(self.start("bench", "-n1", "dict.pt", "d.npz"), r"\b1 step.* 0 fell back")
+
+    def test_bench_shows_the_steps_and_rising_percentiles(self):
+        text = self.start("bench", "--runs=150", "-t1", "-pbfloat16", "net é.pt", "x.npy")
+        self.assertRegex(text, r"(?s)\[4, 2\] .*linear.*on 1 thread; 0 fell back")
+        for row, title in zip(text.splitlines()[-2:], ("plan", "libtorch")):
+            name, runs, *cells = row.split()
+            times = [float(n) * {"us": 1, "ms": 1e3}[u] for n, u in zip(cells[::2], cells[1::2])]
+            self.assertEqual((name, runs, len(times), times), (title, "150", 5, sorted(times)))
+            self.assertGreater(times[0], 0)
+
+    def test_bench_refuses_mistakes(self):
+        self.assertIn("from 1 to 1000000, not 0", self.start("bench", "-n0", "net é.pt", status=2))
+        self.assertIn("float32 or bfloat16", self.start("bench", "-pint8", "net é.pt", status=2))
+        self.assertIn("a model is missing", self.start("bench", status=2))
+        self.assertIn("'x'", self.start("bench", "net é.pt", status=1))
+
     def test_inspect(self):
         found = json.loads(self.start("inspect", "net é.pt", "--json"))
         modules = {module["name"]: module for module in found["modules"]}

@@ -1,0 +1,139 @@
+/* torchc bench */
+#include <time.h>
+
+#include "call.h"
+
+enum {
+    WARM_UP_RUNS = 3, /* TorchScript optimizes a graph in its second and third run */
+    FEWEST_RUNS = 10,
+    MOST_RUNS = 1000000
+};
+
+typedef struct {
+    model_call call;
+    int runs; /* 0 is as many as fit in a second */
+} request;
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    request *wanted = state->input;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &wanted->call;
+    else if (key == 'n')
+        wanted->runs = parse_count(state, wanted->call.scope, "--runs", text, MOST_RUNS);
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+/* Each is false after failing. */
+typedef bool route(tch_scope *s, const request *wanted);
+
+static bool run_planned(tch_scope *s, const request *wanted)
+{
+    return tch_plan_call(s, wanted->call.plan, wanted->call.arguments) != NULL;
+}
+
+static bool run_eagerly(tch_scope *s, const request *wanted)
+{
+    const model_call *call = &wanted->call;
+    return tch_model_call(s, call->model, call->options.method, call->arguments) != NULL;
+}
+
+/* Releasing the result is part of a run. */
+static bool time_run(tch_scope *s, route *run, const request *wanted, double *seconds)
+{
+    double start = seconds_now();
+    if (!run(s, wanted) || tch_scope_synchronize(s) != TCH_OK)
+        return false;
+    tch_scope_reset(s);
+    *seconds = seconds_now() - start;
+    return true;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void print_time(double seconds)
+{
+    if (seconds < 1e-3)
+        printf(" %8.2f us", seconds * 1e6);
+    else
+        printf(" %8.2f ms", seconds * 1e3);
+}
+
+static void print_row(const request *wanted, const char *title, route *run, double *times)
+{
+    static const int percentiles[] = {0, 50, 90, 99, 100};
+    TCH_SCOPE(s, wanted->call.scope);
+    for (int i = 0; i < WARM_UP_RUNS; i++)
+        time_run(s, run, wanted, times);
+    const double end = seconds_now() + 1;
+    int count = 0;
+    do {
+        if (!time_run(s, run, wanted, &times[count++]))
+            return;
+    } while (wanted->runs != 0 ? count < wanted->runs
+                               : count < FEWEST_RUNS || (count < MOST_RUNS && seconds_now() < end));
+    qsort(times, (size_t)count, sizeof *times, compare_times);
+    printf("%-8s %7d", title, count);
+    /* The least time within which that share of the runs ended. */
+    for (size_t i = 0; i < sizeof percentiles / sizeof *percentiles; i++)
+        print_time(times[(count * percentiles[i] - 1) / 100]);
+    putchar('\n');
+}
+
+static const char *describe(tch_scope *s, const model_call *call)
+{
+    tch_tensor **inputs = allocate_addresses(s, call->arguments.count);
+    for (size_t i = 0; inputs != NULL && i < call->arguments.count; i++) {
+        if (tch_value_kind_of(s, call->arguments.data[i]) != TCH_VALUE_TENSOR) {
+            static char counts[100];
+            snprintf(counts, sizeof counts, "%d steps; %d fell back to libtorch.\n",
+                     (int)tch_plan_count(s, call->plan, TCH_PLAN_STEPS),
+                     (int)tch_plan_count(s, call->plan, TCH_PLAN_FALLBACKS));
+            return has_failed(s) ? NULL : counts;
+        }
+        inputs[i] = tch_value_to_tensor(s, call->arguments.data[i]);
+    }
+    return tch_plan_describe(s, call->plan, (tch_tensors){inputs, call->arguments.count});
+}
+
+void bench_main(tch_scope *s, int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        {"runs", 'n', "COUNT", 0, "Time this many runs (default: as many as fit in a second)", 0},
+        {0},
+    };
+    static const struct argp parser = {
+        .options = options,
+        .parser = parse_option,
+        .children = call_options,
+        .doc = "Describe a model's plan, and time the model with and without it."};
+    request wanted = {.call = call_new(s, argc)};
+    if (has_failed(s))
+        return;
+    argp_parse(&parser, argc, argv, 0, NULL, &wanted);
+    call_open(&wanted.call);
+
+    double *times = tch_pointer_data(tch_pointer_alloc(s, tch_element_double(), MOST_RUNS));
+    double start = seconds_now();
+    run_planned(s, &wanted);
+    double first = seconds_now() - start;
+    const char *description = describe(s, &wanted.call);
+    if (description == NULL || times == NULL)
+        return;
+    printf("%sThe first run, with planning, took %.1f ms.\n\n", description, first * 1e3);
+    printf("%16s %11s %11s %11s %11s %11s\n", "runs", "least", "50%", "90%", "99%", "most");
+    print_row(&wanted, "plan", run_planned, times);
+    print_row(&wanted, "libtorch", run_eagerly, times);
+}
