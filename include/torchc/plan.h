@@ -189,6 +189,17 @@ TCH_API tch_status tch_plan_forget(tch_scope *s, tch_plan *p);
  */
 TCH_API const char *tch_plan_describe(tch_scope *s, tch_plan *p, tch_tensors inputs);
 
+/**
+ * The same as tch_plan_describe(), for the arguments of tch_plan_call().
+ *
+ * @param s          Scope that owns the result.
+ * @param p          A plan of a model.
+ * @param arguments  The arguments.
+ * @return Lines of text for people to read.
+ * @since 0.1
+ */
+TCH_API const char *tch_plan_describe_call(tch_scope *s, tch_plan *p, tch_values arguments);
+
 /** What tch_plan_count() counts. */
 typedef enum {
     TCH_PLAN_STEPS = 0,       /**< Steps of the latest recording; 0 if it runs eagerly. */

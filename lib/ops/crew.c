@@ -27,10 +27,14 @@ static void share(const cpu_crew *crew, int64_t count, cpu_work *work, const voi
     bridge_parallel_for(&s->context, shared.workers, 1, run_shares, &shared);
 }
 
+scope_crew crew_of(tch_scope *s, int workers)
+{
+    return (scope_crew){{(int)max_int(workers, 1), share, NULL}, .scope = s};
+}
+
 scope_crew crew_for(tch_scope *s, int64_t cost)
 {
-    int workers = cost >= LEAST_COST_TO_SHARE ? bridge_thread_count(&s->context) : 1;
-    return (scope_crew){{(int)max_int(workers, 1), share, NULL}, .scope = s};
+    return crew_of(s, cost >= LEAST_COST_TO_SHARE ? bridge_thread_count(&s->context) : 1);
 }
 
 bool crew_take_room(scope_crew *crew, size_t bytes)

@@ -12,6 +12,8 @@ typedef struct {
     size_t block_bytes;
 } scope_crew;
 
+scope_crew crew_of(tch_scope *s, int workers);
+
 /* For about `cost` simple operations. Little work gets one worker, with no call into libtorch. */
 scope_crew crew_for(tch_scope *s, int64_t cost);
 

@@ -167,6 +167,8 @@ static cache_slot *add(tch_scope *s, plan_cache *cache, const plan_source *sourc
 cache_slot *cache_enter(tch_scope *s, plan_cache *cache, const plan_source *source,
                         const plan_request *request, bool insists)
 {
+    if (request->obstacle != NULL)
+        return NULL;
     cache_slot *slot = find(cache, &request->key);
     if (LIKELY(slot != NULL) ||
         (insists ? pthread_mutex_lock(&cache->lock) : pthread_mutex_trylock(&cache->lock)) != 0)

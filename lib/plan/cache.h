@@ -35,7 +35,8 @@ void cache_clear(plan_cache *cache);
 void cache_free(plan_cache *cache);
 
 /* A slot whose recording is valid for the request, and stays until cache_leave(). NULL is no
- * failure in itself: it has not paid to record. With `insists`, that is not asked. */
+ * failure in itself: the request has an obstacle, or recording does not pay and nobody `insists`.
+ */
 cache_slot *cache_enter(tch_scope *s, plan_cache *cache, const plan_source *source,
                         const plan_request *request, bool insists);
 void cache_leave(cache_slot *slot);

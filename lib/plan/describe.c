@@ -98,19 +98,31 @@ static const char *describe(tch_scope *s, tch_scope *local, tch_plan *p,
     return text_end(s, &text);
 }
 
+static const char *describe_for(tch_scope *s, tch_scope *local, tch_plan *p, plan_values given)
+{
+    local->context.grad = false;
+    plan_request request;
+    if (!request_read(local, given, &request))
+        return NULL;
+    cache_slot *slot = cache_enter(local, &p->cache, &p->source, &request, true);
+    const char *text = describe(s, local, p, &request, slot != NULL ? slot->recording : NULL);
+    if (slot != NULL)
+        cache_leave(slot);
+    return scope_ok(local) ? text : NULL;
+}
+
 const char *tch_plan_describe(tch_scope *s, tch_plan *p, tch_tensors inputs)
 {
     if (!plan_enter(s, p))
         return NULL;
     SCOPE_LOCAL(local, s);
-    local->context.grad = false;
-    plan_request request;
-    if (!request_read(local, (plan_values){.tensors = inputs}, &request))
+    return describe_for(s, local, p, (plan_values){.tensors = inputs});
+}
+
+const char *tch_plan_describe_call(tch_scope *s, tch_plan *p, tch_values arguments)
+{
+    if (!plan_enter(s, p))
         return NULL;
-    cache_slot *slot =
-        request.obstacle == NULL ? cache_enter(local, &p->cache, &p->source, &request, true) : NULL;
-    const char *text = describe(s, local, p, &request, slot != NULL ? slot->recording : NULL);
-    if (slot != NULL)
-        cache_leave(slot);
-    return scope_ok(local) ? text : NULL;
+    SCOPE_LOCAL(local, s);
+    return describe_for(s, local, p, source_arguments(local, &p->source, arguments));
 }

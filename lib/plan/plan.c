@@ -47,8 +47,7 @@ static void record_examples(tch_scope *local, tch_plan *p, tch_tensors examples)
     /* Only their shapes matter, so they may need gradients. */
     local->context.grad = false;
     plan_request request;
-    cache_slot *slot = request_read(local, (plan_values){.tensors = examples}, &request) &&
-                               request.obstacle == NULL
+    cache_slot *slot = request_read(local, (plan_values){.tensors = examples}, &request)
                            ? cache_enter(local, &p->cache, &p->source, &request, true)
                            : NULL;
     if (slot != NULL)

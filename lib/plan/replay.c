@@ -85,31 +85,17 @@ void workspaces_free(workspace_pool *pool)
         workspace_free(atomic_exchange(&pool->idle[i], NULL));
 }
 
-typedef struct {
-    int64_t count, workers;
-    cpu_work *work;
-    const void *job;
-} shared_work;
-
-static void do_shares(int64_t first, int64_t end, void *data)
+static void *address_of(const run_frame *frame, operand_place place)
 {
-    const shared_work *w = data;
-    for (int64_t i = first; i < end; i++)
-        w->work(w->job, w->count * i / w->workers, w->count * (i + 1) / w->workers, (int)i);
-}
-
-static void share(const cpu_crew *crew, int64_t count, cpu_work *work, const void *job)
-{
-    const run_frame *frame = CONTAINER_OF(crew, run_frame, crew);
-    shared_work w = {count, min_int(crew->workers, count), work, job};
-    bridge_parallel_for(&frame->scope->context, w.workers, 1, do_shares, &w);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): C cannot add to the null base of SPACE_FIXED */
+    return (void *)(frame->bases[place.space] + place.offset);
 }
 
 static bool run_node(const run_frame *frame, const graph_node *n)
 {
     void *operands[NODE_MAX_OPERANDS];
     for (size_t i = 0; n->places != NULL && i < n->count; i++)
-        operands[i] = (void *)(frame->bases[n->places[i].space] + n->places[i].offset);
+        operands[i] = address_of(frame, n->places[i]);
     return n->kernel->run(frame, n, operands);
 }
 
@@ -170,11 +156,10 @@ bool replay(tch_scope *local, workspace_pool *pool, const graph *g, const placed
     if (w == NULL)
         return false;
     char *memory = (char *)w;
-    run_frame frame = {{g->workers, share, memory + at.room},
-                       local,
-                       (uintptr_t *)(memory + at.bases),
+    run_frame frame = {crew_of(local, g->workers), local, (uintptr_t *)(memory + at.bases),
                        (bridge_tensor **)(memory + at.holders),
                        (bridge_tensor **)(memory + at.arguments)};
+    frame.team.crew.room = memory + at.room;
     local->context.grad = false;
     set_space(&frame, SPACE_FIXED, (placed_tensor){0});
     set_space(&frame, SPACE_SCRATCH, (placed_tensor){w->tensor->impl, memory + at.scratch});
@@ -193,7 +178,8 @@ bool replay(tch_scope *local, workspace_pool *pool, const graph *g, const placed
 
     for (size_t i = 0; finished && uses_spare && i < g->output_count; i++) {
         if (outputs[i].data != NULL)
-            memcpy(outputs[i].data, (void *)frame.bases[first_output_space(g) + i],
+            memcpy(outputs[i].data,
+                   address_of(&frame, (operand_place){first_output_space(g) + i, 0}),
                    g->outputs[i].buffer->bytes);
     }
     for (size_t space = first_result_space(g); space < g->space_count; space++)

@@ -41,15 +41,14 @@ static bool place_targets(tch_scope *local, const graph *g, tch_tensors targets,
                           placed_tensor *placed)
 {
     bool are_plain = check_target_count(local, targets, g->output_count);
-    for (size_t i = 0; i < g->output_count && scope_ok(local); i++) {
+    for (size_t i = 0; are_plain && i < targets.count; i++) {
         bridge_tensor_info wanted = {g->outputs[i].dtype, .shape = view_shape(&g->outputs[i])};
         bridge_tensor_info info;
-        are_plain &= check_target(local, targets, i, &wanted, &info) && info.data != NULL;
-        if (are_plain)
-            placed[i] = (placed_tensor){targets.data[i]->impl, info.data};
+        are_plain = check_target(local, targets, i, &wanted, &info) && info.data != NULL;
+        placed[i] = (placed_tensor){targets.data[i]->impl, are_plain ? info.data : NULL};
     }
     for (size_t i = 0; are_plain && i < targets.count; i++)
-        are_plain = bridge_tensor_mark_written(&local->context, placed[i].impl);
+        are_plain = bridge_tensor_mark_written(&local->context, targets.data[i]->impl);
     return are_plain;
 }
 
@@ -104,9 +103,7 @@ static bool run(tch_scope *local, tch_plan *p, plan_values given, tch_tensors ta
     plan_request request;
     if (!request_read(local, given, &request))
         return false;
-    cache_slot *slot = request.obstacle == NULL
-                           ? cache_enter(local, &p->cache, &p->source, &request, false)
-                           : NULL;
+    cache_slot *slot = cache_enter(local, &p->cache, &p->source, &request, false);
     recording *r = slot != NULL && slot->recording->obstacle == NULL ? slot->recording : NULL;
     if (r != NULL && r->gpu_graph != NULL && cuda_graph_obstacle(local, r) != NULL)
         r = NULL;
@@ -175,13 +172,10 @@ tch_status tch_plan_run_into(tch_scope *s, tch_plan *p, tch_tensors inputs, tch_
 
 tch_value *tch_plan_call(tch_scope *s, tch_plan *p, tch_values arguments)
 {
-    if (!plan_enter(s, p) ||
-        !scope_require(s, handle_is(p->source.handle, HANDLE_MODEL), TCH_ERR_TYPE,
-                       "the plan is not a model's: use tch_plan_run") ||
-        !scope_check_handles(s, arguments, HANDLE_VALUE, "arguments"))
+    if (!plan_enter(s, p))
         return NULL;
     SCOPE_LOCAL(local, s);
     plan_outputs out;
-    plan_values given = values_split(local, tch_value_tuple(local, arguments));
+    plan_values given = source_arguments(local, &p->source, arguments);
     return run(local, p, given, TCH_ABSENT(tch_tensors), &out) ? values_join(s, out.results) : NULL;
 }

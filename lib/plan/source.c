@@ -8,13 +8,21 @@
 #include "scope/callback.h"
 #include "value/value.h"
 
-plan_values values_split(tch_scope *local, const tch_value *value)
+static plan_values values_split(tch_scope *local, const tch_value *value)
 {
     bridge_parts parts;
     if (!scope_ok(local) || !bridge_nesting_split(&local->context, &value->box.value, &parts))
         return (plan_values){FAILED_LIST(tch_tensors), NULL, false};
     tch_tensors tensors = tensor_adopt_all(local, parts.tensors, parts.count);
     return (plan_values){tensors, value_adopt(local, &parts.nesting), parts.has_objects};
+}
+
+plan_values source_arguments(tch_scope *local, const plan_source *source, tch_values arguments)
+{
+    if (scope_require(local, handle_is(source->handle, HANDLE_MODEL), TCH_ERR_TYPE,
+                      "the plan is not a model's, and takes only tensors"))
+        scope_check_handles(local, arguments, HANDLE_VALUE, "arguments");
+    return values_split(local, tch_value_tuple(local, arguments));
 }
 
 tch_value *values_join(tch_scope *s, plan_values values)

@@ -19,7 +19,9 @@ typedef struct {
     bool has_objects;
 } plan_values;
 
-plan_values values_split(tch_scope *local, const tch_value *value);
+/* Checks a user's arguments for a model. */
+plan_values source_arguments(tch_scope *local, const plan_source *source, tch_values arguments);
+
 tch_value *values_join(tch_scope *s, plan_values values);
 
 /* Runs it with no gradients. The result lasts as long as `local`, and only a model's is nested. */

@@ -234,6 +234,7 @@ class Meaning(PlanCase):
                 ours = self.c.python(self.c.plan_call(plan, arguments))
                 assert_same(ours, module(*arguments), **NEAR)
         self.assertEqual((self.count(plan, "SHAPES"), self.count(plan, "EAGER_RUNS")), (3, 2))
+        self.assertIn("sub mul", self.c.plan_describe_call(plan, arguments))
 
     def test_errors_are_those_of_the_model(self):
         model = self.load(torch.jit.script(nn.Linear(3, 2)))

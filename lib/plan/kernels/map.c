@@ -146,9 +146,9 @@ static bool run(const run_frame *frame, const graph_node *n, void *const *operan
     const map_settings *map = n->settings;
     const map_layout *l = map->layout;
     const int64_t cost_of_a_step = 4;
-    cpu_run(&frame->crew, divide_up(l->rows, l->piece_rows) * l->pieces_per_row,
+    cpu_run(&frame->team.crew, divide_up(l->rows, l->piece_rows) * l->pieces_per_row,
             l->piece_rows * l->piece_width * map->step_count * cost_of_a_step, work,
-            &(map_job){n, operands, frame->crew.room});
+            &(map_job){n, operands, frame->team.crew.room});
     return true;
 }
 

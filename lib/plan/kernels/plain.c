@@ -8,7 +8,7 @@
 #define DEFINE_KERNEL(name, prepare, ...)                                                      \
     static bool run_##name(const run_frame *frame, const graph_node *n, void *const *operands) \
     {                                                                                          \
-        cpu_##name##_run(&frame->crew, n->settings, __VA_ARGS__);                              \
+        cpu_##name##_run(&frame->team.crew, n->settings, __VA_ARGS__);                         \
         return true;                                                                           \
     }                                                                                          \
     const node_kernel name##_kernel = {#name, prepare, run_##name}

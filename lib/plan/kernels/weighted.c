@@ -24,12 +24,13 @@ static view scaled_weight(graph *g, const conv_settings *c)
 static bool follows_relu(const graph_node *n)
 {
     const graph_node *before = n->views[CONV_IN].buffer->writer;
-    const map_settings *map =
-        before != NULL && before->kernel == &map_kernel ? before->settings : NULL;
-    if (map != NULL)
-        return map->steps[map->step_count - 1].function.kind == CPU_RELU;
-    return before != NULL && before->kernel == &conv_kernel &&
-           ((const conv_settings *)before->settings)->conv.activation.kind == CPU_RELU;
+    if (before == NULL || (before->kernel != &map_kernel && before->kernel != &conv_kernel))
+        return false;
+    const map_settings *map = before->settings;
+    const conv_settings *layer = before->settings;
+    cpu_function last = before->kernel == &map_kernel ? map->steps[map->step_count - 1].function
+                                                      : layer->conv.activation;
+    return last.kind == CPU_RELU;
 }
 
 /* A sum that overflows only costs a short cut. */
@@ -57,7 +58,7 @@ static void prepare_conv(graph *g, graph_node *n)
 static bool run_conv(const run_frame *frame, const graph_node *n, void *const *operands)
 {
     const conv_settings *c = n->settings;
-    cpu_conv_run(&frame->crew, &c->conv, c->packed, operands[CONV_IN], operands[CONV_RESIDUAL],
+    cpu_conv_run(&frame->team.crew, &c->conv, c->packed, operands[CONV_IN], operands[CONV_RESIDUAL],
                  operands[CONV_OUT]);
     return true;
 }
@@ -82,7 +83,7 @@ static void prepare_recurrent(graph *g, graph_node *n)
 static bool run_recurrent(const run_frame *frame, const graph_node *n, void *const *operands)
 {
     const recurrent_settings *r = n->settings;
-    cpu_recurrent_run(&frame->crew, &r->layer, r->packed, operands[0],
+    cpu_recurrent_run(&frame->team.crew, &r->layer, r->packed, operands[0],
                       (const float *[]){operands[1], operands[2]}, operands[3],
                       (float *[]){operands[4], operands[5]});
     return true;

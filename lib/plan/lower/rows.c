@@ -48,7 +48,7 @@ static bool lower_sum(lowering *l)
 {
     view x = arg_first(l);
     unsigned dims = arg_list_length(l, "dim") == 0 ? last_dims(x.rank, x.rank) : 0;
-    if (x.dtype != TCH_FLOAT32 || x.rank == 0)
+    if (x.dtype != TCH_FLOAT32 || x.rank <= 0)
         return false;
     for (size_t i = 0; i < arg_list_length(l, "dim"); i++)
         dims |= 1U << wrap_dim(arg_int_at(l, "dim", i, 0), x.rank);
