@@ -67,6 +67,22 @@ enum {
       tch_tensor_read(s, small, TCH_FLOAT64, buffer, 128),                                         \
       at::from_blob(buffer, {16}, at::kDouble).copy_(small))                                       \
     X("read one number", INFERENCE, 2000, tch_tensor_item(s, one), one.item<double>())             \
+    X("list of 16 ints, in and out", INFERENCE, 2000,                                              \
+      tch_value_to_ints(s, tch_value_from_ints(s, (tch_ints){numbers, 16})),                       \
+      c10::IValue(at::IntArrayRef(numbers, 16)).toIntVector())                                     \
+    X("list of 100,000 ints, in and out", INFERENCE, 5,                                            \
+      tch_value_to_ints(s, tch_value_from_ints(s, (tch_ints){numbers, 100000})),                   \
+      c10::IValue(at::IntArrayRef(numbers, 100000)).toIntVector())                                 \
+    X("list of 2 tensors, in and out", INFERENCE, 2000,                                            \
+      tch_value_to_tensors(s, tch_value_from_tensors(s, TCH_TENSORS(small, grid))),                \
+      c10::IValue(at::TensorList({small, grid})).toTensorVector())                                 \
+    X("copy in, 512 x 512", INFERENCE, 20,                                                         \
+      tch_tensor_from_data(s, buffer, sizeof buffer, TCH_FLOAT32, TCH_INTS(512, 512)),             \
+      at::from_blob(buffer, {512, 512}).clone())                                                   \
+    X("assign [:, 1:] = 1, 512 x 512", INFERENCE, 20,                                              \
+      tch_tensor_assign_scalar(s, square, TCH_INDEX(TCH_ALL, TCH_SLICE(1, TCH_END)),               \
+                               TCH_FLOAT(1)),                                                      \
+      square.index_put_({Slice(), Slice(1)}, 1.0))                                                 \
     X("add, 4M floats", INFERENCE, 5, tch_add(s, large, large), at::add(large, large))             \
     X("sum, 4M floats", INFERENCE, 5, tch_sum(s, large), at::sum(large))                           \
     X("cat, 4M floats", INFERENCE, 2, tch_cat(s, TCH_TENSORS(large, large)),                       \
@@ -79,6 +95,7 @@ enum {
       at::from_blob(buffer, {512, 512}).copy_(square.t()))
 
 static float buffer[512 * 512];
+static int64_t numbers[100000];
 
 static inline const char *name_in_mode(const char *name, int mode)
 {

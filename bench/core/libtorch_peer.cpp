@@ -100,7 +100,7 @@ void time_calls(int mode)
     at::Tensor target = at::rand({SMALL_TENSOR});
     const at::Tensor one = at::rand({1});
     const at::Tensor row = at::rand({8});
-    const at::Tensor square = at::rand({512, 512});
+    at::Tensor square = at::rand({512, 512});
     const at::Tensor large = at::rand({LARGE_TENSOR});
     const at::Tensor picks = at::arange(4);
     CALLS(TIME_ROW)
