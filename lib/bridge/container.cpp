@@ -1,6 +1,7 @@
-// Dicts, enum members and capsules, and copying whatever holds other values.
+// Dicts, lists of numbers, enum members and capsules, and copying whatever holds other values.
 #include <unordered_map>
 
+#include "bridge/sequence.h"
 #include "bridge/type.hpp"
 
 namespace bridge
@@ -101,6 +102,26 @@ c10::IValue deep_copy(const c10::IValue &value)
 } // namespace bridge
 
 using namespace bridge;
+
+size_t bridge_sequence_read_ints(const bridge_value *sequence, int64_t *out)
+{
+    const c10::ArrayRef<c10::IValue> items = elements_of(ivalue_of(sequence));
+    size_t count = 0;
+    for (; count < items.size() && items[count].isInt(); count++)
+        out[count] = items[count].toInt();
+    return count;
+}
+
+size_t bridge_sequence_read_floats(const bridge_value *sequence, double *out)
+{
+    size_t count = 0;
+    for (const c10::IValue &item : elements_of(ivalue_of(sequence))) {
+        if (!item.isDouble() && !item.isInt())
+            break;
+        out[count++] = item.isInt() ? static_cast<double>(item.toInt()) : item.toDouble();
+    }
+    return count;
+}
 
 bool bridge_value_deep_copy(bridge_context *context, const bridge_value *value, bridge_value *copy)
 {

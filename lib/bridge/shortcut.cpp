@@ -2,6 +2,7 @@
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/record_function.h>
+#include <c10/core/DefaultDtype.h>
 #include <torch/csrc/autograd/VariableTypeUtils.h>
 
 #include "bridge/convert.hpp"
@@ -86,6 +87,11 @@ try {
 } catch (...) {
     // The storage is out of reach, and the operator will say why.
     return false;
+}
+
+bool bridge_defaults_to_floats(void)
+{
+    return c10::get_default_dtype_as_scalartype() == at::kFloat;
 }
 
 bridge_tensor *bridge_new_floats(bridge_context *context, tch_ints shape, float **data)

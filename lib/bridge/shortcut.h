@@ -39,6 +39,9 @@ typedef struct {
 bool bridge_plain_floats(const bridge_context *context, bridge_tensor *tensor,
                          bridge_floats *floats);
 
+/* Whether float32 is the default dtype, which a host Python may change. */
+bool bridge_defaults_to_floats(void);
+
 /* Like bridge_tensor_empty(), but it applies no more of the modes than it needs. */
 bridge_tensor *bridge_new_floats(bridge_context *context, tch_ints shape, float **data);
 

@@ -40,6 +40,7 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/object.cpp \
 	lib/bridge/operator.cpp \
 	lib/bridge/operator.h \
+	lib/bridge/sequence.h \
 	lib/bridge/shortcut.cpp \
 	lib/bridge/shortcut.h \
 	lib/bridge/singletons.h \

@@ -2,6 +2,7 @@
 #ifndef OPS_CALLEE_H
 #define OPS_CALLEE_H
 
+#include "ops/filled.h"
 #include "ops/guard.h"
 #include "ops/matvec.h"
 #include "ops/small.h"
@@ -14,13 +15,18 @@ typedef struct {
     const small_kernel *small;
     const view_rule *view;
     const matvec_rule *matvec;
+    const filler *fill;
 } op_callee;
 
 /* For a name such as "aten::add". It is slow: keep the result. */
 static inline op_callee op_callee_for(const char *name, const bridge_op *op)
 {
-    return (op_callee){op, op_guard_for(name), small_kernel_for(name, op), view_rule_for(name, op),
-                       matvec_rule_for(name, op)};
+    return (op_callee){op,
+                       op_guard_for(name),
+                       small_kernel_for(name, op),
+                       view_rule_for(name, op),
+                       matvec_rule_for(name, op),
+                       filler_for(name, op)};
 }
 
 /* Takes arguments that fit. A shortcut's one tensor comes back in `*tensor`. If that is NULL, the
@@ -37,6 +43,8 @@ static inline bool op_invoke(tch_scope *s, const op_callee *callee, const bridge
         *tensor = small_kernel_try(s, callee->small, callee->op, placed);
     else if (callee->matvec != NULL)
         *tensor = matvec_rule_try(s, callee->matvec, placed);
+    else if (callee->fill != NULL)
+        *tensor = filler_try(s, callee->fill, placed);
     return *tensor != NULL ||
            (scope_ok(s) && bridge_op_call(&s->context, callee->op, placed, results));
 }

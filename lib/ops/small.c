@@ -8,11 +8,6 @@
 #include "ops/broadcast.h"
 #include "tensor/tensor.h"
 
-/* Beyond this the dispatch counts for little, and libtorch starts to use more threads. */
-enum {
-    MOST_ELEMENTS = 8192
-};
-
 /* ---- The parameters that follow the operands ---- */
 
 /* False if libtorch must deal with these values. */
@@ -159,7 +154,7 @@ static bool read_operand(const tch_scope *s, const bridge_arg *arg, float *numbe
 {
     if (arg->kind == BRIDGE_ARG_TENSOR)
         return bridge_plain_floats(&s->context, arg->tensor, operand) &&
-               operand->count <= MOST_ELEMENTS;
+               operand->count <= SMALL_MOST_ELEMENTS;
     *operand = (bridge_floats){number, 1, TCH_EMPTY(tch_ints)};
     return read_real(arg, number);
 }
@@ -198,7 +193,7 @@ bridge_tensor *small_kernel_try(tch_scope *s, const small_kernel *kernel, const 
     if ((kernel->y != kernel->x && !read_operand(s, &placed[kernel->y], &number, &operands[1])) ||
         !(kernel->read_settings != NULL ? kernel->read_settings(placed + first, end - first, &f)
                                         : first == end) ||
-        !broadcast_prepare(&over, operands, MOST_ELEMENTS) || bridge_is_watched())
+        !broadcast_prepare(&over, operands, SMALL_MOST_ELEMENTS) || bridge_is_watched())
         return NULL;
 
     float *out = result != NULL ? overwrite(s, result, over.shape, operands) : NULL;

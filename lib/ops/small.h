@@ -5,6 +5,11 @@
 
 #include "ops/fit.h"
 
+/* Beyond this the dispatch counts for little, and libtorch starts to use more threads. */
+enum {
+    SMALL_MOST_ELEMENTS = 8192
+};
+
 typedef struct small_kernel small_kernel;
 
 /* For a name such as "aten::add_". NULL if this overload has none. */

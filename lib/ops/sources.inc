@@ -9,6 +9,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/ops/callee.h \
 	lib/ops/crew.c \
 	lib/ops/crew.h \
+	lib/ops/filled.c \
+	lib/ops/filled.h \
 	lib/ops/fit.c \
 	lib/ops/fit.h \
 	lib/ops/guard.c \

@@ -1,6 +1,7 @@
 /* Lists and tuples. */
 #include <torchc/typeptr.h>
 
+#include "bridge/sequence.h"
 #include "tensor/tensor.h"
 #include "value/value.h"
 
@@ -120,6 +121,21 @@ tch_value *tch_value_item(tch_scope *s, const tch_value *v, int64_t index)
     return value_adopt(s, &item);
 }
 
+static bool refuse_item(tch_scope *s, const tch_value *v, size_t index, const char *wanted)
+{
+    bridge_value item;
+    bridge_value_item(&v->box.value, index, &item);
+    scope_fail(s, TCH_ERR_TYPE, "item %zu is %s, not %s", index, value_type_name(s, &item), wanted);
+    bridge_value_clear(&item);
+    return false;
+}
+
+/* Room in the scope for each item. NULL after failing. */
+static void *reserve_items(tch_scope *s, const tch_value *v, size_t size, size_t *count)
+{
+    return count_items(s, v, count) ? scope_reserve(s, *count, size) : NULL;
+}
+
 /* Stores an item as C data, taking it over or not. False if it is of another kind. */
 typedef bool item_reader(tch_scope *s, bridge_value *item, void *out);
 
@@ -127,7 +143,7 @@ typedef bool item_reader(tch_scope *s, bridge_value *item, void *out);
 static void *read_items(tch_scope *s, const tch_value *v, item_reader *read, size_t size,
                         const char *wanted, size_t *count)
 {
-    char *items = count_items(s, v, count) ? scope_reserve(s, *count, size) : NULL;
+    char *items = reserve_items(s, v, size, count);
     if (items == NULL)
         return NULL;
     memset(items, 0, *count * size);
@@ -135,27 +151,10 @@ static void *read_items(tch_scope *s, const tch_value *v, item_reader *read, siz
         bridge_value item;
         bridge_value_item(&v->box.value, i, &item);
         if (!read(s, &item, items + i * size))
-            scope_fail(s, TCH_ERR_TYPE, "item %zu is %s, not %s", i, value_type_name(s, &item),
-                       wanted);
+            refuse_item(s, v, i, wanted);
         bridge_value_clear(&item);
     }
     return items;
-}
-
-static bool read_int(tch_scope *s, bridge_value *item, void *out)
-{
-    (void)s;
-    bridge_arg view = bridge_value_view(item);
-    *(int64_t *)out = view.number.integer;
-    return view.kind == BRIDGE_ARG_NUMBER && view.number.kind == TCH_SCALAR_INT;
-}
-
-static bool read_float(tch_scope *s, bridge_value *item, void *out)
-{
-    int64_t n = 0;
-    bool is_int = read_int(s, item, &n);
-    *(double *)out = is_int ? (double)n : bridge_value_view(item).number.real;
-    return is_int || bridge_value_kind(item) == TCH_VALUE_FLOAT;
 }
 
 static bool read_tensor(tch_scope *s, bridge_value *item, void *out)
@@ -176,17 +175,23 @@ static bool read_value(tch_scope *s, bridge_value *item, void *out)
 tch_ints tch_value_to_ints(tch_scope *s, const tch_value *v)
 {
     size_t count = 0;
-    void *items =
-        value_enter(s, v) ? read_items(s, v, read_int, sizeof(int64_t), "int", &count) : NULL;
-    return items != NULL && scope_ok(s) ? (tch_ints){items, count} : FAILED_LIST(tch_ints);
+    int64_t *items = value_enter(s, v) ? reserve_items(s, v, sizeof *items, &count) : NULL;
+    if (items == NULL)
+        return FAILED_LIST(tch_ints);
+    size_t read = bridge_sequence_read_ints(&v->box.value, items);
+    return read == count || refuse_item(s, v, read, "int") ? (tch_ints){items, count}
+                                                           : FAILED_LIST(tch_ints);
 }
 
 tch_floats tch_value_to_floats(tch_scope *s, const tch_value *v)
 {
     size_t count = 0;
-    void *items =
-        value_enter(s, v) ? read_items(s, v, read_float, sizeof(double), "float", &count) : NULL;
-    return items != NULL && scope_ok(s) ? (tch_floats){items, count} : FAILED_LIST(tch_floats);
+    double *items = value_enter(s, v) ? reserve_items(s, v, sizeof *items, &count) : NULL;
+    if (items == NULL)
+        return FAILED_LIST(tch_floats);
+    size_t read = bridge_sequence_read_floats(&v->box.value, items);
+    return read == count || refuse_item(s, v, read, "float") ? (tch_floats){items, count}
+                                                             : FAILED_LIST(tch_floats);
 }
 
 tch_tensors tch_value_to_tensors(tch_scope *s, const tch_value *v)

@@ -109,6 +109,28 @@ class Small(TestCase):
                 self.c.tensor_read(x, dtype, out.data_ptr(), out.numel() * out.element_size())
                 assert_same(out, x.to(dtype))
 
+    def test_filled_tensors_have_pytorchs_dtype_and_device(self):
+        self.addCleanup(torch.set_default_dtype, torch.float32)
+        for default, shape in itertools.product([torch.float32, torch.float64], [[], [0], [3, 7]]):
+            torch.set_default_dtype(default)
+            assert_same_bits(self.c.zeros(shape), torch.zeros(shape))
+            assert_same_bits(self.c.ones(shape), torch.ones(shape))
+            for number in (0.1, -0.0, 3, True, -float("inf"), float("nan"), 1e300):
+                assert_same(outcome(self.c.full, shape, number), outcome(torch.full, shape, number))
+        torch.set_default_dtype(torch.float32)
+        self.assertEqual(self.c.ones_with([2], torch.int8, None, None, None).dtype, torch.int8)
+        self.c.scope_set_device("meta")
+        self.assertTrue(self.c.zeros([2]).is_meta)
+
+    def test_lists_of_numbers_are_read_at_once(self):
+        c = self.c
+        self.assertEqual(c.value_to_ints([3, -(2**63), 0]), [3, -(2**63), 0])
+        self.assertEqual(c.value_to_floats((0.5, 2)), [0.5, 2.0])
+        with self.fails("TYPE", "item 1 is float, not int"):
+            c.value_to_ints((1, 2.0))
+        with self.fails("TYPE", "item 2 is bool, not float"):
+            c.value_to_floats((1, 2.0, True))
+
     def test_other_tensors_take_the_general_path(self):
         x = torch.randn(3, 3)
         for other in (x.T, x[0], x.double(), x.long(), torch.randn(3, 1)):
