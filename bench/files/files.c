@@ -39,6 +39,11 @@ static void load_and_sum(tch_scope *s, const char *path)
     sum_all(s, tch_state_load(s, path));
 }
 
+static void map_and_sum(tch_scope *s, const char *path)
+{
+    sum_all(s, tch_state_map(s, path));
+}
+
 static void copy_and_sum(tch_scope *s, const char *path)
 {
     sum_all(s, tch_state_load_copy(s, path));
@@ -82,6 +87,7 @@ static void time_format(tch_scope *outer, const char *ending)
         if (size == 1 || size == large)
             time_job(s, "save", size, ending, save);
     }
+    time_job(outer, "map", large, ending, map_and_sum);
     time_job(outer, "copy", large, ending, copy_and_sum);
     time_job(outer, "1 tensor of", large, ending, sum_one);
 }

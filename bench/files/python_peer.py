@@ -92,11 +92,13 @@ def time_peers() -> None:
                     partial(save_to_disk, save, state, f"saved.{ending}"),
                 )
 
+    mapped = partial(safetensors.torch.load_file, "large.safetensors")
+    report("map", "large", "safetensors", "safetensors", partial(load_and_sum, mapped))
     whole = partial(torch_load, "large.pt")
     report("copy", "large", "pt", "torch.load", partial(load_and_sum, whole))
     if torch.__version__ >= "2.1":
         mapped = partial(whole, mmap=True)
-        report("load", "large", "pt", "with mmap", partial(load_and_sum, mapped))
+        report("map", "large", "pt", "with mmap", partial(load_and_sum, mapped))
         report("1 tensor of", "large", "pt", "with mmap", partial(load_and_sum, mapped, [ONE]))
     report(
         "1 tensor of",

@@ -22,9 +22,10 @@ TCH_BEGIN_DECLS
 /**
  * Open a file of named tensors, for the scope's device.
  *
- * A large file is mapped, so only the tensors that are used take memory. Changing them leaves the
- * file alone. While they live, the file may be deleted, or replaced as tch_state_save() does it,
- * but no program may write into it: if one might, use tch_state_load_copy().
+ * Each tensor is read when it is first asked for, and is then independent of the file. Until all
+ * have been, a large file stays open. It may be deleted, or replaced as tch_state_save() does it.
+ * If a program writes into it, as Python's `torch.save` does, asking for a tensor that has not been
+ * read gives ::TCH_ERR_IO: to avoid that, use tch_state_load_copy().
  *
  * @param s     Scope that owns the result.
  * @param path  A `torch.save`, TorchScript, safetensors, `.npz`, `.npy` or IDX file, the index of a
@@ -43,6 +44,20 @@ TCH_API tch_state *tch_state_load(tch_scope *s, const char *path);
  * @since 0.1
  */
 TCH_API tch_state *tch_state_load_copy(tch_scope *s, const char *path);
+
+/**
+ * Map a file of named tensors that will not change, so that they need no copying.
+ *
+ * The tensors take memory only as they are touched, and processes share it. Changing them leaves
+ * the file alone. While they live, the file may be deleted or replaced, but no program may write
+ * into it: they would change, or the process would get `SIGBUS`.
+ *
+ * @param s     Scope that owns the result.
+ * @param path  What tch_state_load() takes.
+ * @return The state.
+ * @since 0.1
+ */
+TCH_API tch_state *tch_state_map(tch_scope *s, const char *path);
 
 /**
  * Read named tensors from memory, in any format of tch_state_load() but an index.

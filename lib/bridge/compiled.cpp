@@ -116,6 +116,11 @@ bridge_tensor **bridge_compiled_run(bridge_context * /*context*/, bridge_compile
 
 #endif
 
+bool bridge_compiled_takes_folders(void)
+{
+    return LIBTORCH_AT_LEAST(2, 14);
+}
+
 void bridge_compiled_free(bridge_compiled *model)
 {
     delete model;

@@ -14,6 +14,10 @@ typedef struct {
     const char *inputs, *outputs;
 } bridge_compiled_info;
 
+/* Whether `path` may be a folder into which the package has been unpacked. If libtorch unpacks it,
+ * it leaves the files behind when loading fails, or the process ends while the model lives. */
+bool bridge_compiled_takes_folders(void);
+
 /* Loads the model `name` of a package. The info's text lives as long as the context's results. */
 bridge_compiled *bridge_compiled_load(bridge_context *context, const char *path, const char *label,
                                       const char *name, bridge_compiled_info *info);

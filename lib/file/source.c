@@ -9,7 +9,7 @@
 #include "file/output.h"
 
 enum {
-    SMALLEST_MAPPED = 1 << 20,
+    SMALLEST_READ_IN_PARTS = 1 << 20,
     FIRST_PIPE_BUFFER = 64 << 10,
     COPY_STEP = 4 << 20,
     MAX_PIPE_GIB = 4
@@ -36,11 +36,11 @@ void mapping_release(void *mapping)
     }
 }
 
-static bool map(tch_scope *s, const char *path, file_source *from, size_t size)
+static bool map(tch_scope *s, const char *path, int descriptor, file_source *from, size_t size)
 {
     /* Without MAP_NORESERVE, a file that is larger than memory and swap would be refused. */
     void *data =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, from->descriptor, 0);
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
     if (data == MAP_FAILED)
         return file_fail(s, "map", path);
     from->mapping = malloc(sizeof *from->mapping);
@@ -66,8 +66,15 @@ static bool make_room(tch_scope *s, const char *path, file_source *from, size_t 
     return scope_check_memory(s, grown);
 }
 
+static const char *quoted(tch_scope *s, const char *path)
+{
+    const char *text = scope_printf(s, "\"%s\"", path);
+    return text != NULL ? text : path;
+}
+
 /* `size` is 0 if it is not known. */
-static bool read_whole(tch_scope *s, const char *path, file_source *from, size_t size)
+static bool read_whole(tch_scope *s, const char *path, int descriptor, file_source *from,
+                       size_t size)
 {
     size_t capacity = 0;
     while (size == 0 || from->size < size) {
@@ -76,58 +83,82 @@ static bool read_whole(tch_scope *s, const char *path, file_source *from, size_t
             if (!make_room(s, path, from, capacity))
                 return false;
         }
-        ssize_t got =
-            read(from->descriptor, (char *)from->buffer + from->size, capacity - from->size);
+        ssize_t got = read(descriptor, (char *)from->buffer + from->size, capacity - from->size);
         if (got == 0)
             break;
         if (got < 0 && errno != EINTR)
             return file_fail(s, "read", path);
         from->size += got > 0 ? (size_t)got : 0;
     }
-    source_close_descriptor(from);
     return true;
 }
 
-bool source_open(tch_scope *s, const char *path, file_source *from)
+/* A small file takes one read, but that too may meet a write. */
+static bool read_small(tch_scope *s, const char *path, int descriptor, file_source *from,
+                       const struct stat *status)
 {
-    *from = (file_source){.descriptor = open(path, O_RDONLY | O_CLOEXEC)};
-    struct stat status;
-    if (from->descriptor < 0 || fstat(from->descriptor, &status) != 0)
-        return file_fail(s, "open", path);
-    if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
-        return read_whole(s, path, from, 0);
-    size_t size = (size_t)status.st_size;
-    return scope_require(s, S_ISREG(status.st_mode), TCH_ERR_IO, "cannot read \"%s\": it is a %s",
-                         path, S_ISDIR(status.st_mode) ? "folder" : "device") &&
-           (size < SMALLEST_MAPPED ? read_whole : map)(s, path, from, size);
+    return read_whole(s, path, descriptor, from, (size_t)status->st_size) &&
+           (file_is_as_it_was(descriptor, status) || source_fail(s, quoted(s, path), errno));
 }
 
-void source_close_descriptor(file_source *from)
+static bool keep_open(tch_scope *s, const char *path, int descriptor, file_source *from,
+                      const struct stat *status)
 {
-    if (from->descriptor >= 0)
-        close(from->descriptor);
-    from->descriptor = -1;
+    from->file = open_file_new(descriptor, status);
+    if (!scope_check_memory(s, from->file))
+        return false;
+    from->data = open_file_start(from->file);
+    from->size = (size_t)status->st_size;
+    return source_fetch(s, from, quoted(s, path), 1);
+}
+
+static bool take(tch_scope *s, const char *path, int descriptor, bool may_map, file_source *from)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return file_fail(s, "open", path);
+    if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
+        return read_whole(s, path, descriptor, from, 0);
+    if (!scope_require(s, S_ISREG(status.st_mode), TCH_ERR_IO, "cannot read \"%s\": it is a %s",
+                       path, S_ISDIR(status.st_mode) ? "folder" : "device"))
+        return false;
+    if (status.st_size < SMALLEST_READ_IN_PARTS)
+        return read_small(s, path, descriptor, from, &status);
+    return may_map ? map(s, path, descriptor, from, (size_t)status.st_size)
+                   : keep_open(s, path, descriptor, from, &status);
+}
+
+bool source_open(tch_scope *s, const char *path, bool may_map, file_source *from)
+{
+    *from = source_of_memory(NULL, 0);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return file_fail(s, "open", path);
+    bool is_open = take(s, path, descriptor, may_map, from);
+    if (from->file == NULL)
+        close(descriptor);
+    return is_open;
 }
 
 void source_close(file_source *from)
 {
-    source_close_descriptor(from);
+    open_file_close(from->file);
     mapping_release(from->mapping);
     free(from->buffer);
     *from = source_of_memory(NULL, 0);
 }
 
-static bool read_at(int descriptor, size_t offset, char *out, size_t bytes)
+bool source_fail(tch_scope *s, const char *label, int error)
 {
-    for (size_t done = 0; done < bytes;) {
-        ssize_t got = pread(descriptor, out + done, bytes - done, (off_t)(offset + done));
-        if (got == 0)
-            errno = ENODATA;
-        if (got <= 0 && errno != EINTR)
-            return false;
-        done += got > 0 ? (size_t)got : 0;
-    }
-    return true;
+    return scope_fail(s, TCH_ERR_IO, "cannot read %s: %s", label,
+                      error == ESTALE ? "it has been written into since it was opened"
+                                      : strerror(error));
+}
+
+bool source_fetch(tch_scope *s, const file_source *from, const char *label, size_t end)
+{
+    return from->file == NULL || open_file_fetch(from->file, end < from->size ? end : from->size) ||
+           source_fail(s, label, errno);
 }
 
 /* Only whole pages: the rest of one may belong to a tensor that has been changed. */
@@ -142,8 +173,8 @@ static void unmap_pages(const file_source *from, size_t start, size_t end)
 
 bool source_read(const file_source *from, size_t offset, void *out, size_t bytes)
 {
-    if (from->descriptor >= 0)
-        return read_at(from->descriptor, offset, out, bytes);
+    if (from->file != NULL)
+        return open_file_read(from->file, offset, out, bytes);
     for (size_t done = 0; done < bytes;) {
         size_t step = bytes - done < COPY_STEP ? bytes - done : COPY_STEP;
         memcpy((char *)out + done, from->data + offset + done, step);

@@ -1,35 +1,39 @@
-/* The bytes of a file, or of a caller's buffer, in any order. A large file is mapped. */
+/* The bytes of a file, or of a caller's buffer, in any order. */
 #ifndef FILE_SOURCE_H
 #define FILE_SOURCE_H
 
+#include "file/open_file.h"
 #include "scope/scope.h"
 
 /* A private, writable mapping of a whole file, which outlives its source while it has owners. */
 typedef struct file_mapping file_mapping;
 
 typedef struct {
-    const uint8_t *data;
+    const uint8_t *data; /* of an open file, only the first few KiB and what has been fetched */
     size_t size;
-    file_mapping *mapping; /* NULL if `data` is not mapped */
-    void *buffer;          /* holds a small file, or all that came through a pipe */
-    int descriptor;        /* -1 unless a mapped file is still open */
+    /* At most one of these is set. */
+    void *buffer; /* holds a small file, or all that came through a pipe */
+    open_file *file;
+    file_mapping *mapping;
 } file_source;
 
 static inline file_source source_of_memory(const void *data, size_t size)
 {
-    return (file_source){.data = data, .size = size, .descriptor = -1};
+    return (file_source){.data = data, .size = size};
 }
 
-/* source_close must follow, even after failing. */
-bool source_open(tch_scope *s, const char *path, file_source *from);
+/* source_close must follow, even after failing. Touching a mapping raises SIGBUS once another
+ * program has cut its file short, so a file is mapped only if the user asks. */
+bool source_open(tch_scope *s, const char *path, bool may_map, file_source *from);
 void source_close(file_source *from);
 
-/* For a source that will be kept: a process may have many more mappings than open files. */
-void source_close_descriptor(file_source *from);
+/* Makes `data` valid up to `end`, or to the end of the source. */
+bool source_fetch(tch_scope *s, const file_source *from, const char *label, size_t end);
 
 /* Copies a range that lies within the source, and leaves few of its pages mapped. False with errno
- * set if reading failed. */
+ * set if reading failed, for source_fail to report. */
 bool source_read(const file_source *from, size_t offset, void *out, size_t bytes);
+bool source_fail(tch_scope *s, const char *label, int error);
 
 file_mapping *mapping_retain(file_mapping *mapping);
 void mapping_release(void *mapping);

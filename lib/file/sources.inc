@@ -3,12 +3,16 @@ lib_libtorchc_la_SOURCES += \
 	lib/file/identify.h \
 	lib/file/json.c \
 	lib/file/json.h \
+	lib/file/open_file.c \
+	lib/file/open_file.h \
 	lib/file/output.c \
 	lib/file/output.h \
 	lib/file/package.c \
 	lib/file/package.h \
 	lib/file/source.c \
 	lib/file/source.h \
+	lib/file/unpack.c \
+	lib/file/unpack.h \
 	lib/file/zip_reader.c \
 	lib/file/zip_reader.h \
 	lib/file/zip_writer.c \

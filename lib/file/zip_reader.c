@@ -29,10 +29,7 @@ static zip_int64_t read_next(zip_reader *reader, void *out, size_t bytes)
     zip_error_set(&reader->error, ZIP_ER_OK, 0);
     size_t left = reader->from->size - reader->position;
     bytes = bytes < left ? bytes : left;
-    /* libzip reads the directory in tiny pieces, which are not worth a system call each. */
-    if (reader->zip == NULL) {
-        memcpy(out, reader->from->data + reader->position, bytes);
-    } else if (!source_read(reader->from, reader->position, out, bytes)) {
+    if (!source_read(reader->from, reader->position, out, bytes)) {
         zip_error_set(&reader->error, ZIP_ER_READ, errno);
         return -1;
     }
@@ -72,8 +69,7 @@ bool zip_reader_fail(tch_scope *s, const zip_reader *reader, zip_error_t *error)
 {
     /* libzip turns a failure to read into the end of the file. */
     if (zip_error_code_zip(&reader->error) == ZIP_ER_READ)
-        return scope_fail(s, TCH_ERR_IO, "cannot read %s: %s", reader->label,
-                          strerror(zip_error_code_system(&reader->error)));
+        return source_fail(s, reader->label, zip_error_code_system(&reader->error));
     int code = zip_error_code_zip(error);
     switch (code == ZIP_ER_ZLIB && zip_error_code_system(error) == Z_MEM_ERROR ? ZIP_ER_MEMORY
                                                                                : code) {
@@ -203,11 +199,24 @@ bool zip_reader_locate(tch_scope *s, zip_reader *reader, zip_member member, size
                          reader->label);
 }
 
-const void *zip_reader_content(tch_scope *s, zip_reader *reader, zip_member member)
+static const void *stored_content(tch_scope *s, zip_reader *reader, zip_member member)
 {
     size_t offset = 0;
+    if (!zip_reader_locate(s, reader, member, &offset))
+        return NULL;
+    if (reader->from->file == NULL)
+        return reader->from->data + offset;
+    void *content = scope_reserve(s, member.size, 1);
+    return content != NULL && (source_read(reader->from, offset, content, member.size) ||
+                               source_fail(s, reader->label, errno))
+               ? content
+               : NULL;
+}
+
+const void *zip_reader_content(tch_scope *s, zip_reader *reader, zip_member member)
+{
     if (!member.is_compressed)
-        return zip_reader_locate(s, reader, member, &offset) ? reader->from->data + offset : NULL;
+        return stored_content(s, reader, member);
     void *content =
         scope_require(s, member.size >> 20 < MAX_CONTENT_MIB, TCH_ERR_FORMAT,
                       "%s has a member %s that inflates past %d MiB, the limit", reader->label,

@@ -44,8 +44,7 @@ bool zip_reader_find(const zip_reader *reader, const char *name, zip_member *mem
 /* Where the bytes of a member that is not compressed lie in the source. */
 bool zip_reader_locate(tch_scope *s, zip_reader *reader, zip_member member, size_t *offset);
 
-/* All of a member that holds no tensor, such as a pickle: in the source, or inflated in the scope.
- */
+/* All of a member that holds no tensor, such as a pickle: in the source, or in the scope. */
 const void *zip_reader_content(tch_scope *s, zip_reader *reader, zip_member member);
 
 /* Fails with libzip's reason. */

@@ -15,6 +15,14 @@ static void destroy(void *context)
     free(a);
 }
 
+static void close_if_all_read(archive *a)
+{
+    if (a->unread > 0)
+        return;
+    zip_reader_close(&a->zip);
+    source_close(&a->source);
+}
+
 static tch_tensor *keep_promise(tch_scope *local, const promised_tensor *promise, void *context)
 {
     archive *a = context;
@@ -22,11 +30,12 @@ static tch_tensor *keep_promise(tch_scope *local, const promised_tensor *promise
     a->scope = local;
     local->context.device = a->device;
     tch_tensor *t = stored_tensor_load(a, CONTAINER_OF(promise, stored_tensor, promise));
+    close_if_all_read(a);
     pthread_mutex_unlock(&a->lock);
     return t;
 }
 
-archive *archive_new(tch_scope *local, const char *label, bool may_map)
+archive *archive_new(tch_scope *local, const char *label, file_access access)
 {
     archive *a = label != NULL ? malloc(sizeof *a) : NULL;
     if (!scope_check_memory(local, a))
@@ -34,7 +43,7 @@ archive *archive_new(tch_scope *local, const char *label, bool may_map)
     *a = (archive){.scope = local,
                    .source = source_of_memory(NULL, 0),
                    .device = local->context.device,
-                   .may_map = may_map,
+                   .access = access,
                    .lock = PTHREAD_MUTEX_INITIALIZER};
     closure *supplier = scope_adopt(local, closure_new(local, keep_promise, a, destroy));
     if (supplier == NULL)
@@ -47,13 +56,10 @@ archive *archive_new(tch_scope *local, const char *label, bool may_map)
 
 bool archive_finish(archive *a)
 {
-    if (!a->may_map) {
-        for (storage *each = a->storages; each != NULL && scope_ok(a->scope); each = each->next)
-            storage_load(a, each);
-        zip_reader_close(&a->zip);
-        source_close(&a->source);
-    }
-    source_close_descriptor(&a->source);
+    for (storage *each = a->storages;
+         a->access == READ_AT_ONCE && each != NULL && scope_ok(a->scope); each = each->next)
+        storage_load(a, each);
+    close_if_all_read(a);
     return scope_ok(a->scope);
 }
 
@@ -61,8 +67,10 @@ storage *archive_add_storage(archive *a, storage described)
 {
     described.next = a->storages;
     storage *added = arena_copy(a->scope, &a->memory, &described, sizeof described);
-    if (added != NULL)
+    if (added != NULL) {
         a->storages = added;
+        a->unread++;
+    }
     return added;
 }
 

@@ -21,6 +21,13 @@ enum {
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 #define LONE_TENSOR_NAME "tensor"
 
+/* When and how the storages come into memory. */
+typedef enum {
+    READ_AT_ONCE,
+    READ_ON_DEMAND,
+    MAP_ON_DEMAND
+} file_access;
+
 /* A stream of bytes in the file. */
 typedef struct {
     enum {
@@ -66,17 +73,17 @@ typedef struct {
     zip_reader zip;
     arena memory;
     storage *storages;
+    size_t unread; /* how many of them */
     bridge_device device;
-    bool may_map;
+    file_access access;
     closure *supplier; /* owns this struct */
     pthread_mutex_t lock;
 } archive;
 
 /* With a new state, and with no source yet. The scope owns both. */
-archive *archive_new(tch_scope *local, const char *label, bool may_map);
+archive *archive_new(tch_scope *local, const char *label, file_access access);
 
-/* Ends the opening. Unless the archive may map, it reads every storage and lets go of the source.
- */
+/* Ends the opening. The archive lets go of its source once every storage has been read. */
 bool archive_finish(archive *a);
 
 /* Fails with TCH_ERR_FORMAT and a message that starts with the file's name. */

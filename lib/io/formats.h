@@ -29,7 +29,7 @@ bool torchscript_read(archive *a, const char *folder);
 /* `open_shard` opens a file in any other format. */
 bool index_recognizes(const file_source *from);
 bool index_read(archive *a, const char *path,
-                tch_state *(*open_shard)(tch_scope *local, const char *path, bool may_map));
+                tch_state *(*open_shard)(tch_scope *local, const char *path, file_access access));
 
 /* ---- Writing ---- */
 

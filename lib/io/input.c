@@ -6,13 +6,14 @@
 
 enum {
     GZIP_WINDOW = 16 + MAX_WBITS,
+    GZIP_STEP = 1 << 18,
     LARGEST_STEP = 1 << 30 /* zlib counts in 32 bits */
 };
 
 bool place_is_plain(const archive *a, place where)
 {
     /* A checksum is checked unless that would cost a mapped file its laziness. */
-    bool is_mapped = a->may_map && a->source.mapping != NULL;
+    bool is_mapped = a->source.mapping != NULL;
     return where.kind == PLACE_FILE ||
            (where.kind == PLACE_ZIP_MEMBER && !where.member.is_compressed &&
             (is_mapped || !where.has_checksum));
@@ -47,7 +48,11 @@ static size_t read_gzip(input *in, void *data, size_t bytes)
     const uint8_t *end = a->source.data + a->source.size;
     z->next_out = data;
     z->avail_out = (uInt)bytes;
-    z->avail_in = (uInt)min_int(end - z->next_in, LARGEST_STEP);
+    z->avail_in = (uInt)min_int(end - z->next_in, GZIP_STEP);
+    /* With the magic number of a file that may follow. */
+    if (!source_fetch(a->scope, &a->source, a->label,
+                      (size_t)(z->next_in - a->source.data) + GZIP_STEP + 2))
+        return 0;
     int status = inflate(z, Z_NO_FLUSH);
     if (status == Z_STREAM_END) {
         /* Several gzip files joined together are one. */
@@ -82,8 +87,8 @@ static size_t read_plain(input *in, void *data, size_t bytes)
     archive *a = in->file;
     in->is_at_end = bytes >= bytes_left(in);
     bytes = in->is_at_end ? bytes_left(in) : bytes;
-    (void)scope_require(a->scope, source_read(&a->source, in->start + in->position, data, bytes),
-                        TCH_ERR_IO, "cannot read %s: %s", a->label, strerror(errno));
+    if (!source_read(&a->source, in->start + in->position, data, bytes))
+        source_fail(a->scope, a->label, errno);
     return bytes;
 }
 

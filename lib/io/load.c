@@ -60,7 +60,7 @@ static bool recognize(archive *a, finding *found)
                            "is a zip archive, but not one from PyTorch or NumPy: unzip it first");
 }
 
-static tch_state *open_shard(tch_scope *local, const char *path, bool may_map);
+static tch_state *open_shard(tch_scope *local, const char *path, file_access access);
 
 static bool read_found(archive *a, finding *found, const char *index_path)
 {
@@ -103,15 +103,15 @@ static tch_state *read_any(archive *a, const char *index_path, bool wants_one)
     return is_read && archive_finish(a) ? a->state : NULL;
 }
 
-static archive *open_archive(tch_scope *local, const char *path, bool may_map)
+static archive *open_archive(tch_scope *local, const char *path, file_access access)
 {
-    archive *a = archive_new(local, scope_printf(local, "\"%s\"", path), may_map);
-    return a != NULL && source_open(local, path, &a->source) ? a : NULL;
+    archive *a = archive_new(local, scope_printf(local, "\"%s\"", path), access);
+    return a != NULL && source_open(local, path, access == MAP_ON_DEMAND, &a->source) ? a : NULL;
 }
 
-static tch_state *open_shard(tch_scope *local, const char *path, bool may_map)
+static tch_state *open_shard(tch_scope *local, const char *path, file_access access)
 {
-    archive *a = open_archive(local, path, may_map);
+    archive *a = open_archive(local, path, access);
     return a != NULL ? read_any(a, NULL, false) : NULL;
 }
 
@@ -133,30 +133,24 @@ static const char *weights_at(tch_scope *local, const char *path)
     return NULL;
 }
 
-typedef enum {
-    WANT_MAPPED,
-    WANT_COPY,
-    WANT_ONE_TENSOR
-} wish;
-
-static tch_state *load_path(tch_scope *local, const char *path, wish wanted)
+static tch_state *load_path(tch_scope *local, const char *path, file_access access, bool wants_one)
 {
     scope_make_lasting(local);
     const char *file = scope_check_pointer(local, path, "path") ? weights_at(local, path) : NULL;
-    archive *a = file != NULL ? open_archive(local, file, wanted == WANT_MAPPED) : NULL;
-    return a != NULL ? read_any(a, file, wanted == WANT_ONE_TENSOR) : NULL;
+    archive *a = file != NULL ? open_archive(local, file, access) : NULL;
+    return a != NULL ? read_any(a, file, wants_one) : NULL;
 }
 
-static tch_state *load_memory(tch_scope *local, const void *data, size_t bytes, wish wanted)
+static tch_state *load_memory(tch_scope *local, const void *data, size_t bytes, bool wants_one)
 {
     scope_make_lasting(local);
     archive *a = bytes == 0 || scope_check_pointer(local, data, "data")
-                     ? archive_new(local, "the data", false)
+                     ? archive_new(local, "the data", READ_AT_ONCE)
                      : NULL;
     if (a == NULL)
         return NULL;
     a->source = source_of_memory(data, bytes);
-    return read_any(a, NULL, wanted == WANT_ONE_TENSOR);
+    return read_any(a, NULL, wants_one);
 }
 
 static tch_tensor *only_tensor(tch_scope *local, const tch_state *state)
@@ -169,7 +163,7 @@ tch_state *tch_state_load(tch_scope *s, const char *path)
     if (!scope_enter(s))
         return NULL;
     SCOPE_LOCAL(local, s);
-    return scope_share(s, load_path(local, path, WANT_MAPPED));
+    return scope_share(s, load_path(local, path, READ_ON_DEMAND, false));
 }
 
 tch_state *tch_state_load_copy(tch_scope *s, const char *path)
@@ -177,7 +171,15 @@ tch_state *tch_state_load_copy(tch_scope *s, const char *path)
     if (!scope_enter(s))
         return NULL;
     SCOPE_LOCAL(local, s);
-    return scope_share(s, load_path(local, path, WANT_COPY));
+    return scope_share(s, load_path(local, path, READ_AT_ONCE, false));
+}
+
+tch_state *tch_state_map(tch_scope *s, const char *path)
+{
+    if (!scope_enter(s))
+        return NULL;
+    SCOPE_LOCAL(local, s);
+    return scope_share(s, load_path(local, path, MAP_ON_DEMAND, false));
 }
 
 tch_state *tch_state_load_memory(tch_scope *s, const void *data, size_t bytes)
@@ -185,7 +187,7 @@ tch_state *tch_state_load_memory(tch_scope *s, const void *data, size_t bytes)
     if (!scope_enter(s))
         return NULL;
     SCOPE_LOCAL(local, s);
-    return scope_share(s, load_memory(local, data, bytes, WANT_COPY));
+    return scope_share(s, load_memory(local, data, bytes, false));
 }
 
 tch_tensor *tch_tensor_load(tch_scope *s, const char *path)
@@ -193,7 +195,7 @@ tch_tensor *tch_tensor_load(tch_scope *s, const char *path)
     if (!scope_enter(s))
         return NULL;
     SCOPE_LOCAL(local, s);
-    return scope_share(s, only_tensor(local, load_path(local, path, WANT_ONE_TENSOR)));
+    return scope_share(s, only_tensor(local, load_path(local, path, READ_AT_ONCE, true)));
 }
 
 tch_tensor *tch_tensor_load_memory(tch_scope *s, const void *data, size_t bytes)
@@ -201,7 +203,7 @@ tch_tensor *tch_tensor_load_memory(tch_scope *s, const void *data, size_t bytes)
     if (!scope_enter(s))
         return NULL;
     SCOPE_LOCAL(local, s);
-    return scope_share(s, only_tensor(local, load_memory(local, data, bytes, WANT_ONE_TENSOR)));
+    return scope_share(s, only_tensor(local, load_memory(local, data, bytes, true)));
 }
 
 const char *tch_file_format(tch_scope *s, const char *path)
@@ -225,7 +227,7 @@ const char *tch_file_format(tch_scope *s, const char *path)
         return NULL;
     SCOPE_LOCAL(local, s);
     const char *file = weights_at(local, path);
-    archive *a = file != NULL ? open_archive(local, file, true) : NULL;
+    archive *a = file != NULL ? open_archive(local, file, READ_ON_DEMAND) : NULL;
     if (a == NULL)
         return NULL;
     finding found;

@@ -35,10 +35,20 @@ struct instruction {
     node_kind kind;
 };
 
+/* The pickles of torch.save's older format are the start of the file, and have no stated length. */
+static bool fetch(const pickle *in, size_t count)
+{
+    const archive *a = in->file;
+    return in->data != a->source.data ||
+           source_fetch(a->scope, &a->source, a->label, in->position + count);
+}
+
 static const char *take_bytes(machine *m, uint64_t count)
 {
     pickle *in = m->in;
-    if (!archive_require(in->file, count <= in->size - in->position, "is cut short in its pickle"))
+    if (!archive_require(in->file, count <= in->size - in->position,
+                         "is cut short in its pickle") ||
+        !fetch(in, count))
         return NULL;
     in->position += count;
     return (const char *)in->data + in->position - count;
@@ -46,6 +56,8 @@ static const char *take_bytes(machine *m, uint64_t count)
 
 static bool take_line(machine *m, pickle_node *line)
 {
+    if (!fetch(m->in, MAX_LINE_BYTES))
+        return false;
     const uint8_t *start = m->in->data + m->in->position;
     size_t left = m->in->size - m->in->position;
     const uint8_t *end = memchr(start, '\n', left < MAX_LINE_BYTES ? left : MAX_LINE_BYTES);

@@ -47,7 +47,9 @@ static tch_dtype dtype_of(const char *code)
 json_t *json_read(archive *a, const void *text, size_t bytes, const char *what)
 {
     if (!archive_require(a, bytes <= MAX_JSON_BYTES, "has %s of %zu bytes, and the limit is %d",
-                         what, bytes, MAX_JSON_BYTES))
+                         what, bytes, MAX_JSON_BYTES) ||
+        !source_fetch(a->scope, &a->source, a->label,
+                      (size_t)((const uint8_t *)text - a->source.data) + bytes))
         return NULL;
     json_error_t error;
     json_t *root = json_parse(a->scope, text, bytes, &error);

@@ -4,7 +4,7 @@
 typedef struct {
     archive *index;
     const char *folder;
-    tch_state *(*open)(tch_scope *local, const char *path, bool may_map);
+    tch_state *(*open)(tch_scope *local, const char *path, file_access access);
     size_t count;
     char **names;
     tch_state **states;
@@ -52,7 +52,7 @@ static tch_state *shard_named(shard_set *shards, const char *name)
                          file_quote(a->scope, name)))
         return NULL;
     const char *path = scope_printf(a->scope, "%s%s", shards->folder, name);
-    tch_state *state = path != NULL ? shards->open(a->scope, path, a->may_map) : NULL;
+    tch_state *state = path != NULL ? shards->open(a->scope, path, a->access) : NULL;
     if (state == NULL ||
         !scope_require(a->scope,
                        array_make_room(&shards->states, shards->count, sizeof(void *)) &&
@@ -81,7 +81,7 @@ static bool add_tensor(shard_set *shards, const char *name, const char *file)
 }
 
 bool index_read(archive *a, const char *path,
-                tch_state *(*open_shard)(tch_scope *local, const char *path, bool may_map))
+                tch_state *(*open_shard)(tch_scope *local, const char *path, file_access access))
 {
     size_t start = mark_bytes(&a->source);
     json_t *root = json_read(a, a->source.data + start, a->source.size - start, "text");

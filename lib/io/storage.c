@@ -36,8 +36,8 @@ static bool are_bools(const uint8_t *data, size_t count)
 static void *in_mapping(const input *in, const storage *wanted)
 {
     const archive *a = in->file;
-    if (!a->may_map || a->source.mapping == NULL || !place_is_plain(a, wanted->where) ||
-        wanted->bytes == 0 || needs_swapping(wanted))
+    if (a->source.mapping == NULL || !place_is_plain(a, wanted->where) || wanted->bytes == 0 ||
+        needs_swapping(wanted))
         return NULL;
     const uint8_t *data = a->source.data + in->start + wanted->offset;
     bool is_usable = (uintptr_t)data % tch_dtype_size(wanted->dtype) == 0 &&
@@ -89,11 +89,13 @@ bridge_tensor *storage_load(archive *a, storage *wanted)
     input in;
     bridge_tensor *on_cpu = input_open(a, wanted->where, &in) ? load_on_cpu(&in, wanted) : NULL;
     input_close(&in);
-    if (on_cpu == NULL || a->device.type == BRIDGE_CPU)
-        return wanted->loaded = on_cpu;
-    /* The storage moves as a whole, so that tied weights stay tied. */
-    wanted->loaded = bridge_tensor_to(&a->scope->context, on_cpu, TCH_UINT8, &a->device);
-    bridge_tensor_release(on_cpu);
+    wanted->loaded = on_cpu;
+    if (on_cpu != NULL && a->device.type != BRIDGE_CPU) {
+        /* The storage moves as a whole, so that tied weights stay tied. */
+        wanted->loaded = bridge_tensor_to(&a->scope->context, on_cpu, TCH_UINT8, &a->device);
+        bridge_tensor_release(on_cpu);
+    }
+    a->unread -= wanted->loaded != NULL;
     return wanted->loaded;
 }
 

@@ -197,8 +197,8 @@ static bool locate_after_pickles(torch_reader *r, const pickle_node *keys)
                              "is cut short, perhaps by a download that did not finish: %zu of its "
                              "storages are missing",
                              keys->count - i) ||
-            !scope_require(a->scope, source_read(&a->source, position, &count, sizeof count),
-                           TCH_ERR_IO, "cannot read %s: %s", a->label, strerror(errno)) ||
+            !(source_read(&a->source, position, &count, sizeof count) ||
+              source_fail(a->scope, a->label, errno)) ||
             !archive_require(a, le64toh(count) == each->bytes / tch_dtype_size(each->dtype),
                              "is damaged: it gives two sizes for one storage"))
             return false;

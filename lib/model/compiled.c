@@ -21,12 +21,14 @@ typedef struct {
     json_t *inputs, *outputs;
     size_t input_leaves, output_leaves;
     input_rules rules;
+    void *files; /* a GPU's kernels are read when they first run */
 } compiled_method;
 
 static void destroy(void *context)
 {
     compiled_method *method = context;
     bridge_compiled_free(method->code);
+    handle_release(method->files);
     json_decref(method->inputs);
     json_decref(method->outputs);
     free(method->rules.rules);
@@ -129,7 +131,7 @@ static bool check_device(tch_scope *s, const char *label, const char *compiled_f
 }
 
 /* `library` is the member that has the code of the model `name`. */
-static void add_method(tch_scope *s, tch_class *c, zip_reader *zip, const char *path,
+static void add_method(tch_scope *s, tch_class *c, zip_reader *zip, const char *path, void *files,
                        const char *library, const char *name, bool is_forward)
 {
     compiled_method *method = calloc(1, sizeof *method);
@@ -137,6 +139,7 @@ static void add_method(tch_scope *s, tch_class *c, zip_reader *zip, const char *
         return;
     bridge_compiled_info info;
     method->device = s->context.device;
+    method->files = method->device.type != BRIDGE_CPU ? handle_retain(files) : NULL;
     method->code = bridge_compiled_load(&s->context, path, zip->label, name, &info);
     if (method->code != NULL && check_device(s, zip->label, info.device)) {
         method->inputs = nesting_read(s, info.inputs);
@@ -164,7 +167,7 @@ static const char *model_name(tch_scope *s, const char *member, const char *fold
 }
 
 tch_model *model_load_compiled(tch_scope *local, zip_reader *zip, const char *folder,
-                               const char *path)
+                               const char *path, void *files)
 {
     size_t count = 0;
     for (size_t i = 0; i < zip_reader_count(zip); i++)
@@ -179,7 +182,7 @@ tch_model *model_load_compiled(tch_scope *local, zip_reader *zip, const char *fo
         const char *library = zip_reader_name(zip, i);
         const char *name = model_name(local, library, folder);
         if (name != NULL)
-            add_method(local, c, zip, path, library, name,
+            add_method(local, c, zip, path, files, library, name,
                        count == 1 || strcmp(name, "model") == 0);
     }
     tch_model *m = tch_model_from_value(local, tch_object_new(local, c, TCH_EMPTY(tch_values)));

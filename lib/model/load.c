@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "bridge/compiled.h"
 #include "file/identify.h"
 #include "file/output.h"
 #include "file/package.h"
+#include "file/unpack.h"
 #include "model/model.h"
 
 typedef struct {
@@ -19,8 +21,8 @@ typedef struct {
 static size_t read_bytes(const bridge_source *bridge, size_t position, void *out, size_t bytes)
 {
     const adapter *reader = (const adapter *)bridge;
-    return scope_require(reader->scope, source_read(reader->from, position, out, bytes), TCH_ERR_IO,
-                         "cannot read %s: %s", bridge->label, strerror(errno))
+    return source_read(reader->from, position, out, bytes) ||
+                   source_fail(reader->scope, bridge->label, errno)
                ? bytes
                : 0;
 }
@@ -35,13 +37,21 @@ static tch_model *load_torchscript(tch_scope *local, const file_source *from, co
                : NULL;
 }
 
-/* libtorch's loader takes only a path, so a package from memory or a pipe is given one. */
+/* An older libtorch takes only the path of a package, so one from memory or a pipe is given one. */
 static tch_model *load_compiled(tch_scope *local, zip_reader *zip, const char *folder,
                                 const char *path)
 {
+    if (bridge_compiled_takes_folders()) {
+        void *unpacked = zip_unpack(local, zip);
+        return unpacked != NULL
+                   ? model_load_compiled(local, zip, folder, unpacked_path(unpacked), unpacked)
+                   : NULL;
+    }
     struct stat status;
     if (path != NULL && stat(path, &status) == 0 && S_ISREG(status.st_mode))
-        return model_load_compiled(local, zip, folder, path);
+        return model_load_compiled(local, zip, folder, path, NULL);
+    if (!source_fetch(local, zip->from, zip->label, SIZE_MAX))
+        return NULL;
     int descriptor = memfd_create("model.pt2", MFD_CLOEXEC);
     FILE *copy = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
     bool is_copied =
@@ -49,7 +59,7 @@ static tch_model *load_compiled(tch_scope *local, zip_reader *zip, const char *f
     path = is_copied || file_fail(local, "copy", "model.pt2")
                ? scope_printf(local, "/proc/self/fd/%d", descriptor)
                : NULL;
-    tch_model *m = path != NULL ? model_load_compiled(local, zip, folder, path) : NULL;
+    tch_model *m = path != NULL ? model_load_compiled(local, zip, folder, path, NULL) : NULL;
     if (copy != NULL)
         fclose(copy);
     else if (descriptor >= 0)
@@ -115,7 +125,7 @@ tch_model *tch_model_load(tch_scope *s, const char *path)
         return NULL;
     SCOPE_LOCAL(local, s);
     file_source from;
-    tch_model *m = source_open(local, path, &from)
+    tch_model *m = source_open(local, path, false, &from)
                        ? load(local, &from, scope_printf(local, "\"%s\"", path), path)
                        : NULL;
     source_close(&from);

@@ -20,9 +20,9 @@ tch_model *model_adopt(tch_scope *s, bridge_value *module, bridge_value *extra_f
 /* The keys of a dict of strings, as a result. */
 tch_strings model_names_in(tch_scope *s, const tch_value *dict);
 
-/* `path` leads to the same package as `zip`. */
+/* `path` leads to the same package as `zip`. If it is a folder, the handle `files` owns it. */
 tch_model *model_load_compiled(tch_scope *local, zip_reader *zip, const char *folder,
-                               const char *path);
+                               const char *path, void *files);
 
 /* `action` completes "a compiled model cannot". */
 static inline bool model_check_scripted(tch_scope *s, const tch_model *m, const char *action)

@@ -120,21 +120,22 @@ bool averaging_note(averaging *a, size_t parameter)
     return call_ok(a->call);
 }
 
-static uint64_t fingerprint(const mpi_call *call, const replica_state *r, buckets list,
-                            tch_tensors buffers)
+static uint64_t mix(uint64_t hash, int64_t fact)
 {
-    /* Which parameters are trained, and how they and the buffers are to be sent. */
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    return ((hash ^ hash >> 32) + (uint64_t)fact + 1) * odd;
+}
+
+/* Which parameters are trained, and how they and the buffers are to be sent. */
+static uint64_t fingerprint(tch_scope *s, const replica_state *r, buckets list, tch_tensors buffers)
+{
     uint64_t hash = buffers.count;
-    tch_tensors all = network_parameters(call->s, r->network);
-    for (size_t i = 0; i < all.count; i++) {
-        int64_t facts[] = {(int64_t)hash, tch_tensor_numel(call->s, all.data[i]),
-                           tch_tensor_requires_grad(call->s, all.data[i])};
-        hash = hash_bytes(facts, sizeof facts);
-    }
-    for (size_t i = 0; i < list.count; i++) {
-        int64_t facts[] = {(int64_t)hash, list.data[i].length, list.data[i].dtype};
-        hash = hash_bytes(facts, sizeof facts);
-    }
+    tch_tensors all = network_parameters(s, r->network);
+    for (size_t i = 0; i < all.count; i++)
+        hash = mix(mix(hash, tch_tensor_numel(s, all.data[i])),
+                   tch_tensor_requires_grad(s, all.data[i]));
+    for (size_t i = 0; i < list.count; i++)
+        hash = mix(mix(hash, list.data[i].length), list.data[i].dtype);
     return hash;
 }
 
@@ -288,7 +289,7 @@ int64_t tch_mpi_backward(tch_scope *s, tch_mpi_replica *replica, tch_tensor *los
     tch_scope_set_inference(call->s, false);
     tch_tensors buffers =
         r->options.sync_buffers ? network_buffers(call->s, r->network) : TCH_EMPTY(tch_tensors);
-    int64_t total = agree(&a, examples, fingerprint(call, r, a.buckets, buffers));
+    int64_t total = agree(&a, examples, fingerprint(call->s, r, a.buckets, buffers));
     if (total > 0 && examples > 0 && loss != tch_tensor_none())
         run_backward(&a, r, loss);
     if (total > 0 && r->c->size > 1) {

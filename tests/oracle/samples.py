@@ -14,7 +14,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "torchc
 sys.path.append(str(CACHE / "python"))
 
 IS_OLD = torch.__version__ < "2"
-MAPPED = 1 << 19  # this many floats make a file that is mapped, not read
+MAPPED = 1 << 19  # this many floats make a file that is not read at once
 
 
 def safetensors():
@@ -102,10 +102,11 @@ class FileCase(TestCase):
             self.assertTrue(facts[0] == facts[1], f"{name}: {facts[0][:3]} != {facts[1][:3]}")
 
     def assert_loads(self, path, expected, ordered=True):
-        """In each of the three ways. Returns the last state."""
+        """In each of the four ways. Returns the last state."""
         for state in (
             self.from_memory(path.read_bytes()),
             self.c.state_load_copy(path),
+            self.c.state_map(path),
             self.c.state_load(path),
         ):
             self.assert_identical(self.state_dict(state), expected, ordered)
@@ -119,6 +120,9 @@ class FileCase(TestCase):
         for length in range(0, len(content), step):
             with self.subTest(length=length), self.fails("FORMAT", ""):
                 self.state_dict(self.from_memory(content[:length]))
+
+    def bytes_copied_by_mapping(self, path):
+        return self.bytes_allocated_by(lambda: self.state_dict(self.c.state_map(path)))[0]
 
     def bytes_allocated_by(self, work):
         before = lib.tch_memory_total_bytes()

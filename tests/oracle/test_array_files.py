@@ -58,7 +58,7 @@ class Safetensors(FileCase):
         state = self.assert_loads(self.folder / "a", tensors, ordered=False)
         self.assertEqual(self.metadata(state), metadata)
         self.assertEqual(self.c.state_get_int(state, "epoch"), 3)
-        self.assertEqual(self.bytes_allocated_by(lambda: self.load(self.folder / "a"))[0], 0)
+        self.assertEqual(self.bytes_copied_by_mapping(self.folder / "a"), 0)
 
     def test_the_package_reads_what_we_write(self):
         base = torch.rand(3, 4)

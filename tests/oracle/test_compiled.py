@@ -7,6 +7,7 @@ import os
 import subprocess
 import tempfile
 import threading
+import unittest.mock
 import zipfile
 from pathlib import Path
 
@@ -16,7 +17,6 @@ from harness import BUILD, ROUNDING, Scope, assert_same, lib
 from samples import IS_OLD, FileCase
 
 SHARED = tempfile.TemporaryDirectory()
-# libtorch unpacks a package into TMPDIR, and leaves it there if loading fails.
 os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.environ["TMPDIR"] = SHARED.name
 
 
@@ -167,6 +167,21 @@ class Compiled(Case):
         )
         with self.fails("UNSUPPORTED", "newer libtorch.*undefined symbol"):
             self.c.model_load(self.write("a.pt2", newer))
+
+    def test_loading_leaves_no_files(self):
+        content = self.path.read_bytes()
+        broken = changed(content, lambda name, data: (name, data.replace(b"\x7fELF", b"\x7fFLE")))
+        outside = changed(content, lambda name, data: (name.replace("/archive_", "/../../"), data))
+        temporary = self.folder / "é temporary"
+        temporary.mkdir()
+        with unittest.mock.patch.dict(os.environ, TMPDIR=str(temporary)):
+            model = self.c.model_load(self.path)
+            with self.fails("FORMAT", "invalid ELF"):
+                self.c.model_load(self.write("a.pt2", broken))
+            with self.fails("FORMAT", "lies outside"):
+                self.c.model_load(self.write("a.pt2", outside))
+        self.assertEqual(sorted(self.folder.rglob("*")), [self.folder / "a.pt2", temporary])
+        self.assert_runs(self.c, model, arguments(2))
 
     def test_the_program_loads_it_without_python(self):
         shown = self.torchc("inspect", self.path)

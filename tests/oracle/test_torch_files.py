@@ -410,7 +410,7 @@ class Writing(FileCase):
             first = self.save(tensors, name).read_bytes()
             path = self.save(tensors, name)
             self.assertEqual(path.read_bytes(), first)
-            self.assertEqual(self.bytes_allocated_by(lambda p=path: self.load(p))[0], 0)
+            self.assertEqual(self.bytes_copied_by_mapping(path), 0)
 
     def test_random_views_come_back_the_same_both_ways(self):
         chance = random.Random(0)

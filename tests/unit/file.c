@@ -10,7 +10,7 @@
 #include "support.h"
 
 enum {
-    MAPPED = 1 << 19, /* this many floats make a file that is mapped, not read */
+    MAPPED = 1 << 19, /* this many floats make a file that is not read at once */
     FULL_DISK = 100000
 };
 
@@ -25,7 +25,7 @@ static const char *save_filled(const char *name, double value)
 
 static tch_tensor *open_tensor(const char *path)
 {
-    return tch_state_get(s, tch_state_load(s, path), "tensor");
+    return tch_state_get(s, tch_state_map(s, path), "tensor");
 }
 
 static int count_entries(const char *path)
@@ -118,15 +118,85 @@ TEST(a_copy_survives_its_file_being_cut)
 }
 END_TEST
 
+/* As torch.save does it. */
+static void write_into(const char *path, const char *from)
+{
+    static char content[2 * MAPPED * sizeof(float) + 4096];
+    FILE *in = fopen(from, "rb");
+    size_t bytes = fread(content, 1, sizeof content, in);
+    fclose(in);
+    write_file(strrchr(path, '/') + 1, content, bytes);
+}
+
+static const char *save_pair(const char *name, double value)
+{
+    tch_state *pair = tch_state_new(s);
+    tch_state_set(s, pair, "first", tch_full(s, TCH_INTS(MAPPED), TCH_FLOAT(value)));
+    tch_state_set(s, pair, "second", tch_full(s, TCH_INTS(MAPPED), TCH_FLOAT(value)));
+    const char *path = temporary_path(name);
+    tch_state_save(s, pair, path);
+    return path;
+}
+
+TEST(writing_into_a_loaded_file_changes_no_tensor)
+{
+    for (size_t i = 0; i < 3; i++) {
+        const char *path = write_file("loaded", "", 0);
+        write_into(path, save_pair(names[i], 1));
+        const char *newer = save_pair(names[i], 2);
+        tch_state *state = tch_state_load(s, path);
+        tch_tensor *first = tch_state_get(s, state, "first");
+        write_into(path, newer);
+        tch_state_get(s, state, "second");
+        assert_fails(s, TCH_ERR_IO, "has been written into");
+        ck_assert_int_eq(truncate(path, 0), 0);
+        tch_state_get(s, state, "second");
+        assert_fails(s, TCH_ERR_IO, "has been written into");
+        assert_elements(tch_mean(s, tch_add(s, first, tch_state_get(s, state, "first"))), 2);
+    }
+}
+END_TEST
+
+TEST(a_file_that_is_being_rewritten_loads_whole_or_not_at_all)
+{
+    for (size_t i = 0; i < 2; i++) {
+        char other[32];
+        snprintf(other, sizeof other, "other-%s", names[i]);
+        const char *versions[] = {save_pair(names[i], 1), save_pair(other, 2)};
+        const char *path = write_file("loaded", "", 0);
+        pid_t writer = fork();
+        for (size_t turn = 0; writer == 0; turn++) {
+            if (turn == 40)
+                _exit(0);
+            write_into(path, versions[turn % 2]);
+            usleep((useconds_t)(turn * 300));
+        }
+        for (bool is_last = false; !is_last; usleep(500)) {
+            is_last = waitpid(writer, NULL, WNOHANG) == writer;
+            tch_scope *reader = tch_scope_open_isolated(s);
+            tch_tensor *all =
+                tch_cat(reader, tch_state_tensors(reader, tch_state_load(reader, path)));
+            double least = tch_tensor_item(reader, tch_min(reader, all));
+            double most = tch_tensor_item(reader, tch_max(reader, all));
+            tch_status status = tch_scope_status(reader);
+            tch_scope_close(reader);
+            ck_assert(status == TCH_OK
+                          ? least == most
+                          : !is_last && (status == TCH_ERR_IO || status == TCH_ERR_FORMAT));
+        }
+    }
+}
+END_TEST
+
 TEST(a_tensor_outlives_its_state_and_no_file_stays_open)
 {
     const char *path = save_filled("a.pt", 1);
     int open_files = count_entries("/proc/self/fd");
     tch_scope *inner = tch_scope_open(s);
     tch_state *state = tch_state_load(inner, path);
-    ck_assert_int_eq(count_entries("/proc/self/fd"), open_files);
     tch_tensor *t = tch_state_get(s, state, "tensor");
-    tch_state *part = tch_state_select(s, tch_state_load(inner, path), "ten");
+    tch_state *part = tch_state_select(s, tch_state_map(inner, path), "ten");
+    ck_assert_int_eq(count_entries("/proc/self/fd"), open_files);
     tch_scope_close(inner);
     assert_elements(tch_mean(s, tch_add(s, t, tch_state_get(s, part, "sor"))), 2);
 }
