@@ -15,6 +15,7 @@ manual = \
 	doc/packaging.md \
 	doc/performance.md \
 	doc/plans.md \
+	doc/promises.md \
 	doc/scopes.md \
 	doc/training.md
 

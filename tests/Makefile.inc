@@ -26,7 +26,9 @@ tests_unit_unit_SOURCES = \
 	tests/unit/file.c \
 	tests/unit/guards.c \
 	tests/unit/handle.c \
+	tests/unit/host.c \
 	tests/unit/loader.c \
+	tests/unit/locale.c \
 	tests/unit/memory.c \
 	tests/unit/modes.c \
 	tests/unit/module.c \
@@ -93,8 +95,10 @@ tests_oracle_extension_la_LIBADD = lib/libtorchc.la
 # In the shell: the installed library and the programs, as users meet them.
 script_tests = \
 	tests/scripts/examples.test \
+	tests/scripts/hosts.test \
 	tests/scripts/training.test
 
 EXTRA_DIST += $(oracle_tests) $(oracle_support) $(script_tests) tests/run-oracle \
-	tests/data/checkpoint-1.safetensors tests/scripts/common.sh tests/clients/python/torchc.py
+	tests/data/checkpoint-1.safetensors tests/scripts/common.sh \
+	tests/clients/c/beside_blas.c tests/clients/c/endings.c tests/clients/c/plugin_host.c tests/clients/python/torchc.py
 include tests/fuzz/Makefile.inc

@@ -1,5 +1,8 @@
 lib_libtorchc_la_SOURCES += \
+	lib/base/ascii.h \
 	lib/base/base.h \
+	lib/base/fork.c \
+	lib/base/fork.h \
 	lib/base/names.c \
 	lib/base/names.h \
 	lib/base/options.c \

@@ -1,6 +1,9 @@
 // Describes and calls TorchScript's functions and methods.
 #include "bridge/function.h"
 
+#include <torch/csrc/jit/api/function_impl.h>
+
+#include "base/fork.h"
 #include "bridge/trace.hpp"
 #include "bridge/type.hpp"
 
@@ -17,10 +20,31 @@ Function &function_of(bridge_function *function)
     return *reinterpret_cast<Function *>(function);
 }
 
+// The switch makes a static object on first use. Made now, it outlasts the program's atexit calls.
+[[maybe_unused]] const bool switch_is_ready = (torch::jit::GraphOptimizerEnabledGuard(false), true);
+
+// The executor's optimizer works during the first calls, for seconds on a large graph, and gains
+// nothing on the CPU. Inlining is worth its time, and happens when the executor is made.
+void run_graph(torch::jit::GraphFunction &function, Stack &stack)
+{
+    torch::jit::GraphExecutor &executor = function.get_executor();
+    const torch::jit::GraphOptimizerEnabledGuard optimizer(false);
+    if (!has_lost_threads) {
+        executor.run(stack);
+        return;
+    }
+    // torch.jit.fork would hand its tasks to threads that are gone.
+    const auto future = executor.runAsync(stack, [](const std::function<void()> &task) { task(); });
+    future->waitAndThrow();
+    stack = {future->value()};
+}
+
 c10::IValue run_conformed(Function &function, Stack &stack)
 {
     if (bridge_current_tracer() != nullptr)
         run_traced(function, stack);
+    else if (function.isGraphFunction())
+        run_graph(torch::jit::toGraphFunction(function), stack);
     else
         function.run(stack);
     return stack.empty() ? c10::IValue() : std::move(stack.front());

@@ -1,11 +1,9 @@
 // Applies a context's modes to the thread for the length of one call.
-#include <atomic>
-
 #include <omp.h>
-#include <pthread.h>
 
 #include <ATen/Parallel.h>
 
+#include "base/fork.h"
 #include "bridge/convert.hpp"
 
 // Present when libtorch is built on MKL, which keeps a thread count of its own.
@@ -28,13 +26,31 @@ c10::WarningHandler *warning_handler()
     return handler;
 }
 
-// A forked child inherits OpenMP's record of its threads but not the threads, and would wait for
-// them for ever.
-std::atomic<bool> forked;
+// libtorch's set-up for a thread overwrites its count of OpenMP threads, which is the host's too.
+// So that count is put back, and libtorch's is a default that applies during our calls.
+__thread struct {
+    int libtorch, host; // 0 if they are equal
+} default_threads __attribute__((tls_model("initial-exec")));
+
+void set_up_threads()
+{
+    const int host = omp_get_max_threads();
+    // Each library has a flag of its own for the set-up: this one, and libtorch.
+    at::internal::lazy_init_num_threads();
+    if (const int libtorch = at::get_num_threads(); libtorch != host) {
+        default_threads = {libtorch, host};
+        omp_set_num_threads(host);
+    }
+}
 
 int threads_for(const bridge_context &context)
 {
-    return forked.load(std::memory_order_relaxed) ? 1 : context.threads;
+    if (has_lost_threads)
+        return 1;
+    if (context.threads != 0 || default_threads.host == 0)
+        return context.threads;
+    // A count that has changed since, as through torch.set_num_threads, is meant for libtorch.
+    return omp_get_max_threads() == default_threads.host ? default_threads.libtorch : 0;
 }
 
 constexpr c10::DispatchKeySet autocast_keys({c10::DispatchKey::AutocastCPU,
@@ -82,15 +98,13 @@ __thread ThreadState thread_state __attribute__((tls_model("initial-exec")));
 
 void find_thread_state()
 {
-    [[maybe_unused]] static const int watching =
-        pthread_atfork(nullptr, nullptr, [] { forked.store(true, std::memory_order_relaxed); });
+    set_up_threads();
     thread_state.autograd = &c10::AutogradState::get_tls_state();
     thread_state.keys = &c10::impl::raw_local_dispatch_key_set;
 }
 
 ThreadCountGuard::ThreadCountGuard(int count)
 {
-    // Asking first also runs libtorch's set-up for this thread, which would undo the change.
     const int before = at::get_num_threads();
     if (before == count)
         return;

@@ -5,6 +5,7 @@
 #include <torchc/stream.h>
 
 #include "bridge/device.h"
+#include "data/exit.h"
 
 enum {
     MOST_WORKERS = 1024,
@@ -149,10 +150,10 @@ static void start_workers(tch_scope *local, tch_loader *l)
 
 static tch_tensors next_batch(tch_scope *local, tch_loader *l)
 {
-    if (l->options.workers == 0)
-        return loader_make_batch(local, l, l->served);
-    if (l->workers != NULL && workers_are_lost(l->workers))
+    if (l->workers != NULL && (workers_are_lost(l->workers) || exit_has_begun()))
         stop_workers(l);
+    if (l->options.workers == 0 || exit_has_begun())
+        return loader_make_batch(local, l, l->served);
     if (l->workers == NULL)
         start_workers(local, l);
     return l->workers != NULL ? workers_take(local, l->workers) : FAILED_LIST(tch_tensors);

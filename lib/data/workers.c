@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "data/exit.h"
 #include "scope/internal.h"
 
 typedef struct {
@@ -49,9 +50,12 @@ static void *work(void *data)
             pthread_cond_wait(&w->has_room, &w->lock);
             continue;
         }
+        if (!exit_delay_begin())
+            break;
         int64_t number = w->next_to_make++;
         pthread_mutex_unlock(&w->lock);
         ready_batch made = make_batch(w, number);
+        exit_delay_end();
         pthread_mutex_lock(&w->lock);
         *place_of(w, number) = made;
         /* All earlier batches have been claimed, and will still be finished. */
@@ -86,6 +90,7 @@ workers *workers_start(tch_scope *s, workers_job job)
     workers *w = calloc(1, sizeof *w + job.ahead * sizeof *w->ring);
     if (!scope_check_memory(s, w))
         return NULL;
+    exit_watch();
     w->job = job;
     w->process = getpid();
     w->threads = calloc(job.threads, sizeof *w->threads);

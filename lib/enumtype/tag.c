@@ -1,6 +1,7 @@
 /* The names of the tags, in both directions. */
 #include <torchc/enumtype.h>
 
+#include "base/ascii.h"
 #include "base/base.h"
 #include "scope/scope.h"
 
@@ -52,18 +53,12 @@ const char *tch_tag_name(tch_tag tag)
     return tag > 0 && (size_t)tag < COUNT_OF(names) ? names[tag] : "unknown";
 }
 
-/* Not tolower(), which follows the locale. */
-static int lower(char c)
-{
-    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-}
-
 static bool same_but_for_case_and_separators(const char *a, const char *b)
 {
     for (;; a++, b++) {
         a += strspn(a, "_-");
         b += strspn(b, "_-");
-        if (lower(*a) != lower(*b))
+        if (ascii_lower(*a) != ascii_lower(*b))
             return false;
         if (*a == '\0')
             return true;

@@ -1,6 +1,6 @@
 #include "file/identify.h"
 
-#include <strings.h>
+#include "base/ascii.h"
 
 enum {
     MAX_QUOTED_BYTES = 200
@@ -36,8 +36,7 @@ const char *file_identify(const void *start, size_t length)
         {"<html", ": it is a web page, perhaps from a download that failed"},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        size_t magic_length = strlen(kinds[i].magic);
-        if (length >= magic_length && strncasecmp(start, kinds[i].magic, magic_length) == 0)
+        if (length >= strlen(kinds[i].magic) && ascii_starts_with(start, kinds[i].magic))
             return kinds[i].clause;
     }
     return length == 0 ? ": it is empty" : "";

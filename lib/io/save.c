@@ -3,8 +3,8 @@
 
 #include <errno.h>
 #include <jansson.h>
-#include <strings.h>
 
+#include "base/ascii.h"
 #include "io/formats.h"
 
 typedef void (*writer)(output *out, const tch_state *state);
@@ -95,7 +95,8 @@ static const struct format *format_for(tch_scope *s, const char *path)
 {
     const char *ending = scope_check_pointer(s, path, "path") ? strrchr(path, '.') : NULL;
     for (size_t i = 0; ending != NULL && i < COUNT_OF(formats); i++) {
-        if (strcasecmp(ending, formats[i].ending) == 0)
+        if (strlen(ending) == strlen(formats[i].ending) &&
+            ascii_starts_with(ending, formats[i].ending))
             return &formats[i];
     }
     if (path != NULL)

@@ -34,6 +34,17 @@ static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static tch_log_handler current_handler = write_to_stderr;
 static void *current_context;
 
+/* Another thread, such as a loader's worker, may have been logging. */
+static void free_mutex(void)
+{
+    mutex = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+}
+
+__attribute__((constructor)) static void watch_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, free_mutex);
+}
+
 void tch_log_set_handler(tch_log_handler handler, void *context)
 {
     pthread_mutex_lock(&mutex);

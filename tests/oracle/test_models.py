@@ -2,11 +2,20 @@
 
 import ctypes
 import io
+import multiprocessing
 import threading
 
 import torch
 from harness import ROUNDING, Scope, TestCase, assert_same, lib
 from sample_models import Net, double_input, negate_output
+
+
+class Tasks(torch.nn.Module):
+    def negated(self, x):
+        return -x.view(2)
+
+    def forward(self, x):
+        return x + torch.jit.wait(torch.jit.fork(self.negated, x))
 
 
 class ModelCase(TestCase):
@@ -248,6 +257,40 @@ class Changes(ModelCase):
         assert_same([self.c.tensor_out(handle) for handle in results], [expected] * 4, **ROUNDING)
         for handle in results:
             lib.tch_release(handle)
+
+    def test_a_forked_child_runs_the_tasks_of_a_model(self):
+        torch.jit.script(Tasks()).save(str(self.folder / "tasks.pt"))
+        model = self.c.model_load(self.folder / "tasks.pt")
+
+        def run():
+            assert_same(self.c.model_forward(model, torch.ones(2)), torch.zeros(2))
+            with self.fails("TORCH", "invalid for input of size 3"):
+                self.c.model_forward(model, torch.ones(3))
+
+        run()
+        child = multiprocessing.get_context("fork").Process(target=run, daemon=True)
+        child.start()
+        child.join(60)
+        self.assertEqual(child.exitcode, 0)
+
+    def test_the_host_pythons_modes_and_ours_stay_apart(self):
+        def host_modes():
+            optimizes = torch._C._get_graph_executor_optimize()
+            return torch.is_grad_enabled(), torch.get_num_threads(), optimizes, torch.rand(1)
+
+        torch.manual_seed(1)
+        before = host_modes()
+        torch.manual_seed(1)
+        self.c.scope_set_threads(before[1] + 1)
+        self.c.manual_seed(2)
+        model = self.c.model_compile("def forward(self, x):\n  return x @ torch.rand(2, 2)")
+        x = torch.ones(2, 2, requires_grad=True)
+        with torch.no_grad(), torch.autocast("cpu"):
+            result = self.c.model_forward(model, x)
+        self.assertEqual((result.requires_grad, result.dtype), (True, torch.float32))
+        self.c.scope_set_grad(False)
+        self.assertFalse(self.c.model_forward(model, x).requires_grad)
+        assert_same(host_modes(), before)
 
 
 class Mistakes(ModelCase):
