@@ -14,8 +14,8 @@ static bool work(tch_scope *own)
 {
     tch_tensor *x = tch_ones(own, TCH_INTS(16, 4, 32, 32));
     tch_tensor *y = tch_model_forward(own, model, tch_module_forward(own, net, x));
-    return tch_allclose_with(own, tch_plan_forward(own, plan, y), tch_model_forward(own, model, y),
-                             1e-3, 1e-3, false);
+    return tch_allclose_with(own, tch_plan_forward(own, plan, tch_detach(own, y)),
+                             tch_model_forward(own, model, y), 1e-3, 1e-3, false);
 }
 
 static void release_at_exit(void)
@@ -52,8 +52,10 @@ int main(int argc, char **argv)
         tch_dataset *endless = tch_dataset_from_callback(s, 1 << 30, 1, make_example, NULL, NULL);
         tch_loader_next(s, tch_loader_new(s, endless, 1, &options), &(tch_tensors){0});
     }
-    if (!work(s))
+    if (!work(s)) {
+        fprintf(stderr, "%s\n", tch_scope_message(s));
         return 1;
+    }
     if (strcmp(ending, "atexit") != 0)
         puts("done");
     return 0;
