@@ -1,10 +1,14 @@
-/* Chooses between libtorch's BLAS and the kernel that skips zeros. The choice rests on the data
- * and the CPU alone, never on timing, so that a run can be repeated bit for bit. */
+/* Chooses among the kernel that skips zeros, the dense one and libtorch's BLAS. The choice rests on
+ * the data and the CPU alone, never on timing, so that a run can be repeated bit for bit. */
 #include "nn/product.h"
 
 #include <torchc/ops/linalg.h>
 
+#include "cpu/copy.h"
+#include "cpu/unpacked.h"
+#include "nn/kernels/kernel.h"
 #include "nn/skip_zeros.h"
+#include "ops/crew.h"
 #include "tensor/tensor.h"
 
 /* Costs, in the time that one multiply-add of a dense product takes. */
@@ -70,10 +74,54 @@ static void multiply_with_blas(tch_scope *s, const skip_zeros_job *job)
         tch_addmm_out(local, view_of(local, rows_of(job->bias, 1, job->b.columns)), a, b, result);
 }
 
+/* BLAS packs the weight, which is a large part of its time on a small batch. The transposed product
+ * packs the batch instead. With AVX-512, BLAS has not been seen to be slower. */
+static bool suits_transposing(matrix a, matrix b)
+{
+    const int64_t panel_width = 16;
+    return cpu_chosen == CPU_AVX2 && b.row_step == 1 && 2 * a.rows <= b.columns &&
+           8 * a.rows >= 7 * divide_up(a.rows, panel_width) * panel_width;
+}
+
+FOR_EACH_CPU static void add_to_rows(matrix m, const float *row)
+{
+    for (int64_t i = 0; i < m.rows; i++) {
+#pragma omp simd
+        for (int64_t column = 0; column < m.columns; column++)
+            m.data[i * m.row_step + column] += row[column];
+    }
+}
+
+static void multiply_transposed(tch_scope *s, const skip_zeros_job *job)
+{
+    SCOPE_LOCAL(local, s);
+    const matrix a = job->a;
+    const matrix b = job->b;
+    const product_matrix batch = {a.data, a.columns, a.rows, a.column_step, a.row_step};
+    cpu_copy back = {2, sizeof(float), {a.rows, b.columns}, {1, a.rows}, {job->result.row_step, 1}};
+    cpu_copy_prepare(&back);
+    float *turned = kernel_scratch(local, b.columns * a.rows);
+    scope_crew crew = crew_for(local, a.rows * b.rows * b.columns / 8);
+    if (crew_take_room(&crew, (size_t)right_room(batch, b.columns) * sizeof(float))) {
+        right_operand right = right_prepare(&crew.crew, batch, b.columns, crew.crew.room);
+        right_multiply(
+            &crew.crew, &right,
+            (left_operand){b.data, turned, b.columns, b.rows, a.rows, b.column_step, a.rows});
+        cpu_copy_run(&crew.crew, &back, turned, job->result.data);
+        if (job->bias != NULL)
+            add_to_rows(job->result, job->bias);
+    }
+    crew_give_room(&crew);
+}
+
 bool product(tch_scope *s, matrix a, matrix b, float *bias, matrix result)
 {
     skip_zeros_job job = {a, b, result, .bias = bias};
-    if (!multiply_skipping_zeros(s, &job) && scope_ok(s))
+    if (multiply_skipping_zeros(s, &job) || !scope_ok(s))
+        return scope_ok(s);
+    if (suits_transposing(a, b))
+        multiply_transposed(s, &job);
+    else
         multiply_with_blas(s, &job);
     return scope_ok(s);
 }

@@ -248,12 +248,13 @@ class Perceptrons(LayerTest):
 
     def test_large_products_of_any_density(self):
         chance = random.Random(0)
-        for threads in (1, 2) * 12:
+        for threads in (1, 2) * 30:
             self.c.scope_set_threads(threads)
-            widths = [chance.choice([3, 64, 101, 200, 300]) for _ in range(2)]
+            widths = [chance.choice([3, 64, 101, 200, 601]) for _ in range(2)]
             _, reference, (layer,) = self.pair(widths, [False], chance)
-            rows = chance.choice([(5,), (64,), (3, 91)])
-            x, grad = (randn(*rows, n) * (torch.rand(*rows, n) < chance.random()) for n in widths)
+            rows = chance.choice([(5,), (61,), (2, 48), (3, 91)])
+            density = chance.choice([0.1, 0.5, 1])
+            x, grad = (randn(*rows, n) * (torch.rand(*rows, n) < density) for n in widths)
             sides = [
                 (self.c.module_forward(layer, x.requires_grad_()), self.c.module_parameters(layer)),
                 (reference(x), reference.parameters()),
