@@ -92,22 +92,6 @@ static void print_row(const request *wanted, const char *title, route *run, doub
     putchar('\n');
 }
 
-static const char *describe(tch_scope *s, const model_call *call)
-{
-    tch_tensor **inputs = allocate_addresses(s, call->arguments.count);
-    for (size_t i = 0; inputs != NULL && i < call->arguments.count; i++) {
-        if (tch_value_kind_of(s, call->arguments.data[i]) != TCH_VALUE_TENSOR) {
-            static char counts[100];
-            snprintf(counts, sizeof counts, "%d steps; %d fell back to libtorch.\n",
-                     (int)tch_plan_count(s, call->plan, TCH_PLAN_STEPS),
-                     (int)tch_plan_count(s, call->plan, TCH_PLAN_FALLBACKS));
-            return has_failed(s) ? NULL : counts;
-        }
-        inputs[i] = tch_value_to_tensor(s, call->arguments.data[i]);
-    }
-    return tch_plan_describe(s, call->plan, (tch_tensors){inputs, call->arguments.count});
-}
-
 void bench_main(tch_scope *s, int argc, char **argv)
 {
     static const struct argp_option options[] = {
@@ -129,7 +113,7 @@ void bench_main(tch_scope *s, int argc, char **argv)
     double start = seconds_now();
     run_planned(s, &wanted);
     double first = seconds_now() - start;
-    const char *description = describe(s, &wanted.call);
+    const char *description = tch_plan_describe_call(s, wanted.call.plan, wanted.call.arguments);
     if (description == NULL || times == NULL)
         return;
     printf("%sThe first run, with planning, took %.1f ms.\n\n", description, first * 1e3);
