@@ -38,6 +38,20 @@ bool tells_of_full_gpu(std::string_view message)
     return false;
 }
 
+// TorchScript names the cause last, after pages of traceback. A log keeps the first line.
+std::string with_cause_first(std::string_view message)
+{
+    const std::string_view opening =
+        "The following operation failed in the TorchScript interpreter.";
+    const std::string_view failed = "\nRuntimeError: ", raised = "\nbuiltins.";
+    const size_t end = std::min(message.find(failed), message.find(raised));
+    if (message.substr(0, opening.size()) != opening || end == std::string_view::npos)
+        return std::string(message);
+    std::string_view cause = message.substr(end);
+    cause.remove_prefix(cause.substr(0, failed.size()) == failed ? failed.size() : raised.size());
+    return std::string(cause).append(message.substr(opening.size(), end - opening.size()));
+}
+
 // Cuts a C++ backtrace, and the pages of backends that follow a missing kernel's name.
 void report(bridge_context *context, tch_status status, std::string_view message)
 {
@@ -47,7 +61,7 @@ void report(bridge_context *context, tch_status status, std::string_view message
     message.remove_prefix(std::min(message.find_first_not_of(" \n"), message.size()));
     if ((status == TCH_ERR_TORCH || status == TCH_ERR_UNSUPPORTED) && tells_of_full_gpu(message))
         status = TCH_ERR_MEMORY;
-    hooks.fail(context, status, std::string(message).c_str());
+    hooks.fail(context, status, with_cause_first(message).c_str());
 }
 
 void classify_exception(bridge_context *context)

@@ -6,7 +6,7 @@ import multiprocessing
 import threading
 
 import torch
-from harness import ROUNDING, Scope, TestCase, assert_same, lib
+from harness import ROUNDING, Scope, TestCase, TorchcError, assert_same, lib
 from sample_models import Net, double_input, negate_output
 
 
@@ -301,6 +301,22 @@ class Mistakes(ModelCase):
             self.call("split", self.x)
         with self.fails("TORCH", "shapes cannot be multiplied"):
             self.c.model_forward(self.model, self.x.T)
+
+    def test_the_cause_comes_before_the_traceback(self):
+        class Picky(torch.nn.Module):
+            def forward(self, x):
+                if len(x) == 4:
+                    raise ValueError("four")
+                return x @ x
+
+        torch.jit.script(Picky()).save(str(self.folder / "picky.pt"))
+        model = self.c.model_load(self.folder / "picky.pt")
+        for x, cause in ((self.x, "four"), (self.x.T, "cannot be multiplied")):
+            with self.assertRaises(TorchcError) as caught:
+                self.c.model_forward(model, x)
+            first, rest = caught.exception.message.split("\n", 1)
+            self.assertIn(cause, first)
+            self.assertRegex(rest, "(?s)^Traceback.*HERE")
 
     def test_wrong_files(self):
         with self.fails("IO", 'absent.pt": No such file'):
