@@ -15,6 +15,7 @@
 
 #include "bridge/convert.hpp"
 #include "bridge/tensor.h"
+#include "bridge/version.hpp"
 
 namespace bridge
 {
@@ -170,11 +171,6 @@ private:
     std::vector<torch::autograd::SavedVariable> saved_;
     std::vector<bool> differentiable_;
 };
-
-int64_t version_of(const at::Tensor &tensor)
-{
-    return tensor.defined() && !tensor.is_inference() ? tensor._version() : 0;
-}
 
 // An output that shares an input's memory is copied. Otherwise, changing either in place would
 // leave the other's record wrong.

@@ -15,6 +15,7 @@
 #include "bridge/cuda_rehearsal.hpp"
 #include "bridge/device.h"
 #include "bridge/tensor.h"
+#include "bridge/version.hpp"
 
 namespace bridge
 {
@@ -35,9 +36,10 @@ constexpr std::array<std::string_view, 9> waiting_operators = {"aten::_local_sca
                                                                "aten::unique_dim",
                                                                "aten::_ctc_loss"};
 
-int64_t current_version(const at::Tensor &tensor)
+// The autograd engine reports each of its steps too, before it has moved to that step's stream.
+bool is_operator(const at::RecordFunction &call)
 {
-    return tensor.is_inference() ? 0 : tensor._version();
+    return std::string_view(call.name()).rfind("autograd::", 0) != 0;
 }
 
 bool draws_random_numbers(const at::RecordFunction &call)
@@ -53,7 +55,7 @@ auto placement_of(const at::Tensor &tensor)
     const void *data = tensor.storage().data();
     return std::make_tuple(tensor.storage().unsafeGetStorageImpl(), data, tensor.storage_offset(),
                            tensor.numel(), tensor.scalar_type(), tensor.requires_grad(),
-                           tensor.is_cpu() ? current_version(tensor) : 0);
+                           tensor.is_cpu() ? version_of(tensor) : 0);
 }
 
 // Some kernels send tables to the GPU through pinned memory. From this version on, a graph keeps
@@ -109,7 +111,7 @@ void refuse_nesting()
 // ---- Rehearsals ----
 
 Sighting::Sighting(const at::Tensor &tensor)
-    : impl_(tensor.getIntrusivePtr()), version_(current_version(tensor))
+    : impl_(tensor.getIntrusivePtr()), version_(version_of(tensor))
 {
 }
 
@@ -121,18 +123,22 @@ at::Tensor Sighting::tensor() const
 bool Sighting::was_written() const
 {
     const at::Tensor alive = tensor();
-    return alive.defined() && current_version(alive) != version_;
+    return alive.defined() && version_of(alive) != version_;
 }
 
 std::shared_ptr<Witness> Witness::watch(c10::Device device, const std::function<void()> &body)
 {
     const auto before = [](const at::RecordFunction &call) -> std::unique_ptr<at::ObserverContext> {
+        if (!is_operator(call))
+            return nullptr;
         call_depth++;
         if (Witness *witness = current())
             witness->see_call(call);
         return nullptr;
     };
     const auto after = [](const at::RecordFunction &call, at::ObserverContext *) {
+        if (!is_operator(call))
+            return;
         if (Witness *witness = current()) {
             for (const c10::IValue &result : call.outputs())
                 witness->see_value(call, result);

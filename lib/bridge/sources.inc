@@ -59,6 +59,7 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/unboxed.hpp \
 	lib/bridge/value.cpp \
 	lib/bridge/value.h \
+	lib/bridge/version.hpp \
 	lib/bridge/watch.cpp \
 	lib/bridge/watch.h \
 	lib/bridge/watch.hpp

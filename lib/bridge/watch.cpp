@@ -7,6 +7,7 @@
 #include <ATen/core/class_type.h>
 
 #include "bridge/trace.hpp"
+#include "bridge/version.hpp"
 
 namespace bridge
 {
@@ -17,12 +18,6 @@ namespace
 bool is_shared(const c10::Storage &storage)
 {
     return storage.unsafeGetStorageImpl()->received_cuda();
-}
-
-uint32_t version_of(const at::Tensor &tensor)
-{
-    const c10::VariableVersion &counter = tensor.unsafeGetTensorImpl()->version_counter();
-    return counter.enabled() ? counter.current_version() : 0;
 }
 
 const void *data_of(const c10::Storage &storage)
