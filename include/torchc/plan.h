@@ -26,7 +26,7 @@ typedef struct {
     const char *method; /**< The method of a model to run; NULL is "forward". */
     /** TCH_DTYPE_BFLOAT16 lets linear, convolution and recurrent layers round their operands. */
     tch_dtype precision;
-    int32_t max_shapes; /**< How many sets of input shapes stay planned at once: 1 to 1024. */
+    int32_t max_shapes; /**< How many sets of input shapes stay planned: 1 to 1024. Default: 64. */
     /** Declares that the module's own callbacks and hooks depend on their tensors alone. */
     bool pure_callbacks;
     /** Packs weights whose memory is borrowed or was handed out. Call tch_plan_forget() after
@@ -38,7 +38,7 @@ typedef struct {
 /** The default options. */
 #define TCH_PLAN_OPTIONS_INIT                                                \
     {                                                                        \
-        sizeof(tch_plan_options), NULL, TCH_DTYPE_DEFAULT, 16, false, false, \
+        sizeof(tch_plan_options), NULL, TCH_DTYPE_DEFAULT, 64, false, false, \
         {                                                                    \
             false                                                            \
         }                                                                    \

@@ -10,6 +10,7 @@
 /* Does pieces `begin` to `end`. No two that run at once have the same `worker`. */
 typedef void cpu_work(const void *job, int64_t begin, int64_t end, int worker);
 
+/* Never copy one: `share` may look at what it lies in. */
 typedef struct cpu_crew {
     int workers;
     /* Shares 0..count among the workers, and waits for them. It costs about 2 microseconds. */

@@ -34,12 +34,18 @@ static bool shares_batch(const cpu_matmul *m, int workers)
     return m->batch[0] * m->batch[1] >= workers;
 }
 
+/* The start of the room, for when all workers share one row. */
+static int64_t matvec_floats(const cpu_matmul *m, int workers)
+{
+    cpu_matvec matvec = {m->depth, m->columns, m->right.row, m->right.column};
+    return room_for((int64_t)(cpu_matvec_room(&matvec, workers) / sizeof(float)));
+}
+
 size_t cpu_matmul_room(const cpu_matmul *m, int workers)
 {
-    if (shares_batch(m, workers))
-        return (size_t)(workers * matrix_room(m)) * sizeof(float);
-    cpu_matvec matvec = {m->depth, m->columns, m->right.row, m->right.column};
-    return (size_t)matrix_room(m) * sizeof(float) + cpu_matvec_room(&matvec, workers);
+    return sizeof(float) * (size_t)(shares_batch(m, workers)
+                                        ? workers * matrix_room(m)
+                                        : matvec_floats(m, workers) + matrix_room(m));
 }
 
 static void multiply_one(const cpu_crew *crew, const matmul_job *job, int64_t index, float *room)
@@ -63,9 +69,7 @@ static void multiply_one(const cpu_crew *crew, const matmul_job *job, int64_t in
     right_operand right =
         right_prepare(crew, right_of(m, job->right + batch_offset(&m->right, m->batch, index)),
                       m->rows, room + left_room(m));
-    cpu_crew rest = *crew;
-    rest.room = room + matrix_room(m);
-    right_multiply(crew->workers > 1 ? &rest : crew, &right, left);
+    right_multiply(crew, &right, left);
 }
 
 static void multiply_some(const void *data, int64_t begin, int64_t end, int worker)
@@ -86,5 +90,5 @@ void cpu_matmul_run(const cpu_crew *crew, const cpu_matmul *m, const float *left
         return;
     }
     for (int64_t index = 0; index < count; index++)
-        multiply_one(crew, &job, index, job.room);
+        multiply_one(crew, &job, index, job.room + matvec_floats(m, crew->workers));
 }

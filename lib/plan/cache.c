@@ -8,7 +8,9 @@
 
 enum {
     RUNS_PER_RECORDING = 64,
-    LEAST_FREE_RECORDINGS = 16
+    FULL_CREDIT = 16 * RUNS_PER_RECORDING,
+    CLAIM_TO_A_SLOT = 1024,
+    SLOTS_PER_GPU_GRAPH = 8
 };
 
 /* The parts of a slot's state. */
@@ -17,11 +19,6 @@ enum {
 #define ONE_RUN (UINT64_C(1) << 24)
 #define USERS (ONE_RUN - ONE_USER)
 
-static int64_t full_credit(const plan_cache *cache)
-{
-    return max_int((int64_t)cache->slot_count, LEAST_FREE_RECORDINGS) * RUNS_PER_RECORDING;
-}
-
 bool cache_init(tch_scope *s, plan_cache *cache, size_t slot_count)
 {
     cache->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -29,7 +26,7 @@ bool cache_init(tch_scope *s, plan_cache *cache, size_t slot_count)
     if (!scope_check_memory(s, cache->slots))
         return false;
     cache->slot_count = slot_count;
-    cache->credit = full_credit(cache);
+    cache->credit = FULL_CREDIT;
     return true;
 }
 
@@ -54,7 +51,7 @@ void cache_clear(plan_cache *cache)
         try_to_empty(slot);
     }
     workspaces_free(&cache->workspaces);
-    cache->credit = full_credit(cache);
+    cache->credit = FULL_CREDIT;
     pthread_mutex_unlock(&cache->lock);
 }
 
@@ -82,12 +79,19 @@ void cache_leave(cache_slot *slot)
     atomic_fetch_add(&slot->state, ONE_RUN - ONE_USER);
 }
 
-static bool is_worth_recording(plan_cache *cache, uint64_t hash)
+/* A graph on a GPU keeps the memory of a run, so fewer of those are kept. */
+static size_t slots_for(const plan_cache *cache, const plan_request *request)
 {
-    bool is_known = false;
-    bool is_empty = true;
+    return request->is_on_gpu ? (size_t)divide_up((int64_t)cache->slot_count, SLOTS_PER_GPU_GRAPH)
+                              : cache->slot_count;
+}
+
+/* Returns how many of the latest misses, this one too, were of this hash. */
+static uint64_t note_miss(plan_cache *cache, uint64_t hash)
+{
+    uint64_t count = 1;
     for (size_t i = 0; i < REMEMBERED_MISSES; i++)
-        is_known |= cache->misses[i] == hash;
+        count += cache->misses[i] == hash;
     cache->misses[cache->miss_count++ % REMEMBERED_MISSES] = hash;
     cache->credit++;
     for (cache_slot *slot = cache->slots; slot != cache->slots + cache->slot_count; slot++) {
@@ -96,11 +100,27 @@ static bool is_worth_recording(plan_cache *cache, uint64_t hash)
             slot->last_used = cache->miss_count;
         cache->credit += runs > slot->counted_runs ? (int64_t)(runs - slot->counted_runs) : 0;
         slot->counted_runs = runs;
-        is_known |= slot->recording != NULL && slot->hash == hash;
-        is_empty &= slot->recording == NULL;
     }
-    cache->credit = min_int(cache->credit, full_credit(cache));
-    return (is_known || is_empty) && cache->credit >= RUNS_PER_RECORDING;
+    cache->credit = min_int(cache->credit, FULL_CREDIT);
+    return count;
+}
+
+static bool is_worth_recording(plan_cache *cache, const plan_request *request)
+{
+    uint64_t misses = note_miss(cache, request->key.hash);
+    bool is_empty = true;
+    bool is_due = false;
+    for (size_t i = 0; i < slots_for(cache, request); i++) {
+        const cache_slot *slot = &cache->slots[i];
+        is_empty &= slot->recording == NULL;
+        /* The more often a shape comes, the sooner it takes the place of one that does not. */
+        is_due |= slot->recording == NULL
+                      ? misses > 1
+                      : slot->hash == request->key.hash ||
+                            (misses > 1 &&
+                             misses * (cache->miss_count - slot->last_used) >= CLAIM_TO_A_SLOT);
+    }
+    return (is_due || is_empty) && cache->credit >= RUNS_PER_RECORDING;
 }
 
 /* The graphs of all recordings, in an array that lies in the scope. */
@@ -116,10 +136,10 @@ static const graph **list_graphs(tch_scope *s, const plan_cache *cache, size_t *
 }
 
 /* Drops what is out of date, and if that frees no slot, what was used longest ago. */
-static cache_slot *make_room(plan_cache *cache)
+static cache_slot *make_room(plan_cache *cache, size_t slot_count)
 {
     cache_slot *best = NULL;
-    for (cache_slot *slot = cache->slots + cache->slot_count; slot-- != cache->slots;) {
+    for (cache_slot *slot = cache->slots + slot_count; slot-- != cache->slots;) {
         if (slot->recording != NULL && !guard_holds(&slot->recording->guard))
             try_to_empty(slot);
         if (slot->recording == NULL)
@@ -150,7 +170,7 @@ static cache_slot *add(tch_scope *s, plan_cache *cache, const plan_source *sourc
     recording *r = others != NULL ? recording_new(local, source, request, others, count) : NULL;
     bool is_ready = r != NULL && (r->obstacle != NULL || r->gpu_graph != NULL ||
                                   workspaces_prepare(local, &cache->workspaces, &r->graph));
-    cache_slot *slot = is_ready ? make_room(cache) : NULL;
+    cache_slot *slot = is_ready ? make_room(cache, slots_for(cache, request)) : NULL;
     if (slot == NULL) {
         recording_free(r);
         return NULL;
@@ -174,7 +194,7 @@ cache_slot *cache_enter(tch_scope *s, plan_cache *cache, const plan_source *sour
         (insists ? pthread_mutex_lock(&cache->lock) : pthread_mutex_trylock(&cache->lock)) != 0)
         return slot;
     slot = find(cache, &request->key);
-    if (slot == NULL && (is_worth_recording(cache, request->key.hash) || insists))
+    if (slot == NULL && (is_worth_recording(cache, request) || insists))
         slot = add(s, cache, source, request);
     pthread_mutex_unlock(&cache->lock);
     return slot;

@@ -33,6 +33,7 @@ static bool read_input(tch_scope *local, tch_tensor *t, plan_request *request,
                        "an input needs a gradient, which a plan does not record: use tch_detach"))
         return false;
     bool is_on_cpu = info.device.type == BRIDGE_CPU;
+    request->is_on_gpu |= !is_on_cpu;
     if (is_on_cpu && info.data == NULL && info.layout == TCH_LAYOUT_STRIDED &&
         request->obstacle == NULL) {
         t = tch_contiguous(local, t);
@@ -58,6 +59,7 @@ bool request_read(tch_scope *local, plan_values given, plan_request *request)
     if (!scope_ok(local) || !scope_check_handles(local, given.tensors, HANDLE_TENSOR, "inputs"))
         return false;
     request->given = given;
+    request->is_on_gpu = local->context.device.type != BRIDGE_CPU;
     request->obstacle = given.has_objects                 ? "takes an object"
                         : bridge_current_tracer() != NULL ? "runs inside another plan"
                                                           : NULL;

@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     plan_values given;
     const char *obstacle; /* why it cannot be replayed, after "it"; or NULL */
+    bool is_on_gpu;
     plan_key key;
     placed_tensor *inputs;
 

@@ -173,6 +173,8 @@ class Layers(PlanCase):
 
     def test_large_layers_on_several_threads(self):
         self.c.scope_set_threads(3)
+        for rows in 1, 64:
+            self.check(Calls(lambda _, a, b: a @ b / 30), (rows, 600), (600, 700))
         self.check(nn.Sequential(Residual(24), nn.Softsign(), nn.MaxPool2d(2)), (2, 24, 40, 40))
         self.check(nn.TransformerEncoderLayer(64, 4, 200, batch_first=True), (2, 70, 64))
 

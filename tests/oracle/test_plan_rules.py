@@ -276,7 +276,7 @@ class Shapes(PlanCase):
         plan = self.traced_plan(self.network, [torch.randn(1, 16)], max_shapes=2)
         self.run_rows(plan, [2, 3, 4, 5, 6] * 60)
         self.assertEqual(self.count(plan, "SHAPES"), 2)
-        self.assertLess(self.count(plan, "RECORDINGS"), 25)
+        self.assertEqual(self.count(plan, "RECORDINGS"), 3)
         self.run_rows(plan, [9] * 70)
         eager_runs = self.count(plan, "EAGER_RUNS")
         self.run_rows(plan, [9] * 5)

@@ -229,7 +229,7 @@ static void *run_all_shapes(void *data)
     tch_scope *scope = tch_scope_open(NULL);
     tch_scope_set_threads(scope, 1);
     for (int i = shared->started++; i < 400; i++, tch_scope_reset(scope)) {
-        int shape = i / 3 % SHAPES;
+        int shape = i / 80;
         tch_tensor *error =
             tch_sub(scope, tch_plan_forward(scope, shared->plan, shared->inputs[shape]),
                     shared->expected[shape]);
