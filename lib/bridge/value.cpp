@@ -22,7 +22,7 @@ c10::IValue make_list(const c10::TypePtr &item_type, c10::ArrayRef<Item> items, 
     c10::impl::GenericList list(item_type);
     list.reserve(items.size());
     for (const Item &item : items)
-        list.push_back(convert(item));
+        list.emplace_back(convert(item));
     return list;
 }
 
@@ -112,7 +112,7 @@ c10::Scalar to_scalar(const tch_scalar &number)
 
 c10::IValue to_ivalue(const bridge_arg &arg)
 {
-    const auto same = [](auto item) { return c10::IValue(item); };
+    const auto same = [](auto item) { return item; };
     switch (arg.kind) {
     case BRIDGE_ARG_TENSOR:
         return to_tensor(arg.tensor);
