@@ -23,9 +23,10 @@ static const gpu_network gpu_networks[] = {
 
 enum {
     GPU_NETWORK_COUNT = sizeof gpu_networks / sizeof gpu_networks[0],
-    GPU_BATCH = 64,
-    GPU_RUNS = 200
+    GPU_BATCH = 64
 };
+
+static const int GPU_RUNS = 200;
 
 /* The time of one of many runs, from an idle GPU until it is idle again. The first round warms up,
  * and so is never the fastest. */

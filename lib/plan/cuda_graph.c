@@ -27,7 +27,7 @@ gpu_generators gpu_generators_save(tch_scope *local, const plan_request *request
     tch_tensor **states = scope_reserve(local, count, sizeof(void *));
     for (size_t i = 0; states != NULL && i < count; i++)
         states[i] = tch_generator_state(local, generator_of_gpu(local, (int)i));
-    return (gpu_generators){states, scope_ok(local) ? count : 0};
+    return (gpu_generators){states, states != NULL ? count : 0};
 }
 
 bool gpu_generators_restore(tch_scope *local, gpu_generators saved)
@@ -63,7 +63,8 @@ static plan_values substitute(tch_scope *local, plan_values given, tch_tensors p
 {
     tch_tensor **inputs =
         scope_copy(local, given.tensors.data, given.tensors.count, sizeof(void *));
-    for (size_t i = 0, used = 0; scope_ok(local) && i < given.tensors.count; i++) {
+    for (size_t i = 0, used = 0; inputs != NULL && scope_ok(local) && i < given.tensors.count;
+         i++) {
         if (inputs[i] != tch_tensor_none())
             inputs[i] = present.data[used++];
     }
@@ -136,7 +137,9 @@ static const char *try_capture(tch_scope *s, recording *r, const plan_source *so
     /* Contiguous, as they were for the recorder. */
     tch_tensors examples = engine_call_borrow(s, inputs);
     tch_tensor **copies = scope_reserve(s, examples.count, sizeof(void *));
-    for (size_t i = 0; copies != NULL && i < examples.count; i++)
+    if (copies == NULL)
+        return NULL;
+    for (size_t i = 0; i < examples.count; i++)
         copies[i] = tch_clone_with(s, examples.data[i], TCH_FORMAT_CONTIGUOUS);
     examples.data = copies;
     inputs.data = scope_ok(s) ? tensor_unwrap_all(s, examples, false, "inputs", NULL) : NULL;
