@@ -126,6 +126,8 @@ def test_training_equals_distributed_data_parallel():
     state = c.module_state(ours)
     trained = dict(zip(c.state_names(state), c.state_tensors(state)))
     assert_same(trained, dict(theirs.state_dict()), **ROUNDING)
+    # PyTorch 1.13 can deadlock on the GIL if the wrapper is the last to hold the group.
+    del wrapped
     distributed.destroy_process_group()
 
 

@@ -109,13 +109,19 @@ TEST(a_thousand_short_threads_that_run_a_network_leave_memory_and_threads_flat)
     /* Large enough for each to start OpenMP threads of its own. */
     tch_scope_set_threads(s, 2);
     network n = make_network(160);
-    for (int i = 0; i < 10; i++)
-        run_threads(4, run_network, &n);
-    int64_t before = allocated_bytes();
+    run_threads(4, run_network, &n);
     int threads = thread_count();
-    for (int i = 0; i < 250; i++)
-        run_threads(4, run_network, &n);
-    ck_assert_int_lt(allocated_bytes() - before, MIB / 4);
+    /* A plan keeps room for the most threads that it has seen at once. A leak shows in each round.
+     */
+    int64_t least_growth = INT64_MAX;
+    for (int round = 0; round < 5; round++) {
+        int64_t before = allocated_bytes();
+        for (int i = 0; i < 50; i++)
+            run_threads(4, run_network, &n);
+        int64_t growth = allocated_bytes() - before;
+        least_growth = growth < least_growth ? growth : least_growth;
+    }
+    ck_assert_int_lt(least_growth, 200 * 32);
     ck_assert_int_le(thread_count(), threads + 16);
 }
 END_TEST
