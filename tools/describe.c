@@ -23,7 +23,7 @@ static json_t *describe_value(tch_scope *s, const char *name, const tch_type *ty
                               const tch_value *v)
 {
     json_t *entry = json_pack("{ss ss}", "name", name, "type", tch_type_str(s, type));
-    tch_value_kind kind = tch_value_kind_of(s, v);
+    tch_value_kind kind = tch_value_kind_of(v);
     tch_tensor *t = kind == TCH_VALUE_TENSOR ? tch_value_to_tensor(s, v) : NULL;
     if (t != NULL)
         add_tensor_facts(s, entry, tch_tensor_dtype(s, t), tch_tensor_shape(s, t));
@@ -106,8 +106,7 @@ static json_t *describe_module(tch_scope *outer, tch_model *root, const char *na
 json_t *describe_model(tch_scope *s, tch_model *m, const char *format)
 {
     json_t *modules = json_array();
-    append(s, modules, describe_module(s, m, ""));
-    tch_strings names = tch_model_submodule_names(s, m);
+    tch_strings names = tch_model_paths(s, m);
     for (size_t i = 0; i < names.count; i++)
         append(s, modules, describe_module(s, m, names.data[i]));
 

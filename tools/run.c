@@ -31,7 +31,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static void find_tensors(tch_scope *s, const tch_value *v, tch_tensor **found, size_t room,
                          size_t *count)
 {
-    tch_value_kind kind = tch_value_kind_of(s, v);
+    tch_value_kind kind = tch_value_kind_of(v);
     if (kind == TCH_VALUE_LIST || kind == TCH_VALUE_TUPLE || kind == TCH_VALUE_DICT) {
         tch_values items =
             kind == TCH_VALUE_DICT ? tch_value_dict_items(s, v) : tch_value_items(s, v);

@@ -47,7 +47,7 @@ static void time_training(tch_scope *s, const char *name, tch_module *net, tch_d
                           int64_t whole_batch)
 {
     int ranks = tch_mpi_size(world);
-    tch_mpi_replica *replica = tch_mpi_replicate(s, world, net, NULL);
+    tch_mpi_replica *replica = tch_mpi_replicate_module(s, world, net, NULL);
     tch_optimizer *optimizer = tch_optim_adamw(s, tch_module_parameters(s, net), 1e-3, NULL);
     tch_loader_options options = TCH_LOADER_OPTIONS_INIT;
     options.sampler = tch_sampler_distributed(s, ranks, tch_mpi_rank(world), NULL);

@@ -66,7 +66,7 @@ static run prepare(tch_scope *s, const char *folder)
     int ranks = tch_mpi_size(r.world);
     tch_manual_seed(s, (uint64_t)rank); /* so that each has dropout of its own */
     r.net = fashion_network(s);
-    r.replica = tch_mpi_replicate(s, r.world, r.net, NULL);
+    r.replica = tch_mpi_replicate_module(s, r.world, r.net, NULL);
 
     tch_loader_options options = TCH_LOADER_OPTIONS_INIT;
     options.sampler = tch_sampler_distributed(s, ranks, rank, NULL);

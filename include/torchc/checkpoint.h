@@ -50,7 +50,7 @@ TCH_API tch_status tch_checkpoint_add(tch_scope *s, tch_checkpoint *c, const cha
  * @return The scope's status.
  * @since 0.1
  */
-TCH_API tch_status tch_checkpoint_save(tch_scope *s, tch_checkpoint *c, const char *path);
+TCH_API tch_status tch_checkpoint_save(tch_scope *s, const tch_checkpoint *c, const char *path);
 
 /**
  * Restore every part, and the state of the scope's generator.
@@ -74,7 +74,7 @@ TCH_API tch_status tch_checkpoint_load(tch_scope *s, tch_checkpoint *c, const ch
  * @return The state. It shares the weights and buffers, which training goes on to change.
  * @since 0.1
  */
-TCH_API tch_state *tch_checkpoint_state(tch_scope *s, tch_checkpoint *c);
+TCH_API tch_state *tch_checkpoint_state(tch_scope *s, const tch_checkpoint *c);
 
 /**
  * Restore every part as tch_checkpoint_load() does, but from a state.

@@ -25,7 +25,7 @@ TCH_BEGIN_DECLS
  * @return The count. If it is 0, the error of tch_scope_set_device() says why.
  * @since 0.1
  */
-TCH_API int64_t tch_gpu_count(tch_scope *s);
+TCH_API int tch_gpu_count(tch_scope *s);
 
 /**
  * Get a GPU's name.

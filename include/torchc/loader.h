@@ -76,14 +76,14 @@ typedef bool (*tch_collate_callback)(tch_scope *s, const tch_loader *self,
  *
  * @param s             Scope that receives an error.
  * @param l             The loader.
- * @param tensor_count  Tensors in a batch.
+ * @param output_count  Tensors in a batch.
  * @param callback      Makes a batch. Workers call it from several threads at once.
  * @param context       Passed to the callback.
  * @param destructor    Called on the context exactly once, even if this fails; or NULL.
  * @return The scope's status.
  * @since 0.1
  */
-TCH_API tch_status tch_loader_set_collate(tch_scope *s, tch_loader *l, size_t tensor_count,
+TCH_API tch_status tch_loader_set_collate(tch_scope *s, tch_loader *l, size_t output_count,
                                           tch_collate_callback callback, void *context,
                                           tch_destructor destructor);
 
@@ -134,7 +134,7 @@ TCH_API int64_t tch_loader_epoch(tch_scope *s, const tch_loader *l);
  * @return The count.
  * @since 0.1
  */
-TCH_API int64_t tch_loader_position(tch_scope *s, tch_loader *l);
+TCH_API int64_t tch_loader_position(tch_scope *s, const tch_loader *l);
 
 /**
  * Give up the current epoch, so that the next batch starts another. Any workers stop.

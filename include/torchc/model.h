@@ -99,7 +99,7 @@ TCH_API tch_model *tch_model_compile(tch_scope *s, const char *source);
  * @return The scope's status.
  * @since 0.1
  */
-TCH_API tch_status tch_model_save(tch_scope *s, tch_model *m, const char *path);
+TCH_API tch_status tch_model_save(tch_scope *s, const tch_model *m, const char *path);
 
 /**
  * Python's `model.name`.
@@ -110,7 +110,7 @@ TCH_API tch_status tch_model_save(tch_scope *s, tch_model *m, const char *path);
  * @return The value.
  * @since 0.1
  */
-TCH_API tch_value *tch_model_get(tch_scope *s, tch_model *m, const char *name);
+TCH_API tch_value *tch_model_get(tch_scope *s, const tch_model *m, const char *name);
 
 /**
  * Python's `model.name = value`.
@@ -132,7 +132,7 @@ TCH_API tch_status tch_model_set(tch_scope *s, tch_model *m, const char *name, t
  * @return The class.
  * @since 0.1
  */
-TCH_API tch_class *tch_model_class(tch_scope *s, tch_model *m);
+TCH_API tch_class *tch_model_class(tch_scope *s, const tch_model *m);
 
 /**
  * Get a model as an instance of its class.
@@ -142,7 +142,7 @@ TCH_API tch_class *tch_model_class(tch_scope *s, tch_model *m);
  * @return The same object, not a copy.
  * @since 0.1
  */
-TCH_API tch_value *tch_model_to_value(tch_scope *s, tch_model *m);
+TCH_API tch_value *tch_model_to_value(tch_scope *s, const tch_model *m);
 
 /**
  * Get an instance of a module's class as a model.
@@ -162,7 +162,7 @@ TCH_API tch_model *tch_model_from_value(tch_scope *s, const tch_value *v);
  * @return The parameters themselves. One that is shared comes once.
  * @since 0.1
  */
-TCH_API tch_tensors tch_model_parameters(tch_scope *s, tch_model *m);
+TCH_API tch_tensors tch_model_parameters(tch_scope *s, const tch_model *m);
 
 /**
  * Get the parameters by name, such as "layer1.weight".
@@ -172,7 +172,7 @@ TCH_API tch_tensors tch_model_parameters(tch_scope *s, tch_model *m);
  * @return The parameters themselves.
  * @since 0.1
  */
-TCH_API tch_state *tch_model_named_parameters(tch_scope *s, tch_model *m);
+TCH_API tch_state *tch_model_named_parameters(tch_scope *s, const tch_model *m);
 
 /**
  * Get the buffers by name.
@@ -182,7 +182,7 @@ TCH_API tch_state *tch_model_named_parameters(tch_scope *s, tch_model *m);
  * @return The buffers themselves.
  * @since 0.1
  */
-TCH_API tch_state *tch_model_named_buffers(tch_scope *s, tch_model *m);
+TCH_API tch_state *tch_model_named_buffers(tch_scope *s, const tch_model *m);
 
 /**
  * Get a model's weights, like Python's `state_dict`.
@@ -192,7 +192,7 @@ TCH_API tch_state *tch_model_named_buffers(tch_scope *s, tch_model *m);
  * @return Its parameters and then its buffers, sharing their memory and needing no gradient.
  * @since 0.1
  */
-TCH_API tch_state *tch_model_state(tch_scope *s, tch_model *m);
+TCH_API tch_state *tch_model_state(tch_scope *s, const tch_model *m);
 
 /**
  * Copy weights into a model, as tch_module_load_state() does into a module.
@@ -206,25 +206,25 @@ TCH_API tch_state *tch_model_state(tch_scope *s, tch_model *m);
 TCH_API tch_status tch_model_load_state(tch_scope *s, tch_model *m, const tch_state *state);
 
 /**
- * Get the names of all modules inside a model, such as "layer1" and "layer1.0".
+ * Get the paths of a model and of all modules inside it, such as "layer1" and "layer1.0".
  *
  * @param s  Scope that owns the result.
  * @param m  The model.
- * @return The names, each parent before its children.
+ * @return The paths, starting with "", and each parent before its children.
  * @since 0.1
  */
-TCH_API tch_strings tch_model_submodule_names(tch_scope *s, tch_model *m);
+TCH_API tch_strings tch_model_paths(tch_scope *s, const tch_model *m);
 
 /**
  * Get a module inside a model.
  *
  * @param s     Scope that owns the result.
  * @param m     The model.
- * @param name  One of tch_model_submodule_names().
+ * @param name  One of tch_model_paths(). The path "" is the model itself.
  * @return The module itself, not a copy.
  * @since 0.1
  */
-TCH_API tch_model *tch_model_submodule(tch_scope *s, tch_model *m, const char *name);
+TCH_API tch_model *tch_model_child(tch_scope *s, const tch_model *m, const char *name);
 
 /**
  * Put a model and all inside it into training mode or eval mode.
@@ -245,7 +245,7 @@ TCH_API tch_status tch_model_set_training(tch_scope *s, tch_model *m, bool train
  * @return True if it is.
  * @since 0.1
  */
-TCH_API bool tch_model_training(tch_scope *s, tch_model *m);
+TCH_API bool tch_model_training(tch_scope *s, const tch_model *m);
 
 /**
  * Choose whether gradients are computed for a model's real and complex parameters.
@@ -288,7 +288,7 @@ TCH_API tch_status tch_model_to_dtype(tch_scope *s, tch_model *m, tch_dtype dtyp
  * @return The copy.
  * @since 0.1
  */
-TCH_API tch_model *tch_model_clone(tch_scope *s, tch_model *m);
+TCH_API tch_model *tch_model_clone(tch_scope *s, const tch_model *m);
 
 /**
  * Make a faster copy of a model, whose weights and attributes have become constants.
@@ -299,7 +299,7 @@ TCH_API tch_model *tch_model_clone(tch_scope *s, tch_model *m);
  * @return The frozen copy.
  * @since 0.1
  */
-TCH_API tch_model *tch_model_freeze(tch_scope *s, tch_model *m, tch_strings keep);
+TCH_API tch_model *tch_model_freeze(tch_scope *s, const tch_model *m, tch_strings keep);
 
 /**
  * Get the names of the extra files that were saved with a model, or set since.
@@ -309,7 +309,7 @@ TCH_API tch_model *tch_model_freeze(tch_scope *s, tch_model *m, tch_strings keep
  * @return The names.
  * @since 0.1
  */
-TCH_API tch_strings tch_model_extra_file_names(tch_scope *s, tch_model *m);
+TCH_API tch_strings tch_model_extra_file_names(tch_scope *s, const tch_model *m);
 
 /**
  * Read an extra file.
@@ -321,7 +321,7 @@ TCH_API tch_strings tch_model_extra_file_names(tch_scope *s, tch_model *m);
  * @return A copy of its content, with a NUL after it.
  * @since 0.1
  */
-TCH_API const char *tch_model_extra_file(tch_scope *s, tch_model *m, const char *name,
+TCH_API const char *tch_model_extra_file(tch_scope *s, const tch_model *m, const char *name,
                                          size_t *bytes);
 
 /**

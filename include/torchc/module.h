@@ -69,7 +69,7 @@ TCH_API tch_tensor *tch_module_forward_child(tch_scope *s, tch_module *m, const 
  * @return Python's name, such as "Linear". It lives as long as the module.
  * @since 0.1
  */
-TCH_API const char *tch_module_name(tch_scope *s, tch_module *m);
+TCH_API const char *tch_module_name(tch_scope *s, const tch_module *m);
 
 /**
  * Get a module that lies inside another.
@@ -77,10 +77,11 @@ TCH_API const char *tch_module_name(tch_scope *s, tch_module *m);
  * @param s     Scope that owns the result.
  * @param m     The outer module.
  * @param name  A name, or a path such as "layer1.0.conv1". An unknown one is ::TCH_ERR_ARGUMENT.
+ *              The path "" is @p m itself.
  * @return The module itself.
  * @since 0.1
  */
-TCH_API tch_module *tch_module_child(tch_scope *s, tch_module *m, const char *name);
+TCH_API tch_module *tch_module_child(tch_scope *s, const tch_module *m, const char *name);
 
 /**
  * Get one parameter.
@@ -91,7 +92,7 @@ TCH_API tch_module *tch_module_child(tch_scope *s, tch_module *m, const char *na
  * @return The parameter itself, or tch_tensor_none() for one that is turned off, such as a bias.
  * @since 0.1
  */
-TCH_API tch_tensor *tch_module_parameter(tch_scope *s, tch_module *m, const char *name);
+TCH_API tch_tensor *tch_module_parameter(tch_scope *s, const tch_module *m, const char *name);
 
 /**
  * Get one buffer.
@@ -103,7 +104,7 @@ TCH_API tch_tensor *tch_module_parameter(tch_scope *s, tch_module *m, const char
  * @return The buffer itself, or tch_tensor_none() for one that is turned off.
  * @since 0.1
  */
-TCH_API tch_tensor *tch_module_buffer(tch_scope *s, tch_module *m, const char *name);
+TCH_API tch_tensor *tch_module_buffer(tch_scope *s, const tch_module *m, const char *name);
 
 /**
  * Get the modules directly inside a module.
@@ -113,7 +114,7 @@ TCH_API tch_tensor *tch_module_buffer(tch_scope *s, tch_module *m, const char *n
  * @return The children, in order.
  * @since 0.1
  */
-TCH_API tch_modules tch_module_children(tch_scope *s, tch_module *m);
+TCH_API tch_modules tch_module_children(tch_scope *s, const tch_module *m);
 
 /**
  * Get the names of the modules directly inside a module.
@@ -123,7 +124,7 @@ TCH_API tch_modules tch_module_children(tch_scope *s, tch_module *m);
  * @return One name for each of tch_module_children().
  * @since 0.1
  */
-TCH_API tch_strings tch_module_child_names(tch_scope *s, tch_module *m);
+TCH_API tch_strings tch_module_child_names(tch_scope *s, const tch_module *m);
 
 /**
  * Get a module and all inside it, in Python's order.
@@ -133,7 +134,7 @@ TCH_API tch_strings tch_module_child_names(tch_scope *s, tch_module *m);
  * @return The modules, starting with @p m. One that is shared comes once.
  * @since 0.1
  */
-TCH_API tch_modules tch_module_modules(tch_scope *s, tch_module *m);
+TCH_API tch_modules tch_module_modules(tch_scope *s, const tch_module *m);
 
 /**
  * Get the paths of a module and of all inside it.
@@ -143,7 +144,7 @@ TCH_API tch_modules tch_module_modules(tch_scope *s, tch_module *m);
  * @return One path for each of tch_module_modules(), starting with "".
  * @since 0.1
  */
-TCH_API tch_strings tch_module_paths(tch_scope *s, tch_module *m);
+TCH_API tch_strings tch_module_paths(tch_scope *s, const tch_module *m);
 
 /**
  * Get the parameters of a module and of all inside it, in Python's order.
@@ -153,7 +154,7 @@ TCH_API tch_strings tch_module_paths(tch_scope *s, tch_module *m);
  * @return The parameters themselves. One that is shared comes once.
  * @since 0.1
  */
-TCH_API tch_tensors tch_module_parameters(tch_scope *s, tch_module *m);
+TCH_API tch_tensors tch_module_parameters(tch_scope *s, const tch_module *m);
 
 /**
  * Get the parameters of a module and of all inside it, under their paths.
@@ -163,7 +164,7 @@ TCH_API tch_tensors tch_module_parameters(tch_scope *s, tch_module *m);
  * @return The parameters themselves. One that is shared has only its first path.
  * @since 0.1
  */
-TCH_API tch_state *tch_module_named_parameters(tch_scope *s, tch_module *m);
+TCH_API tch_state *tch_module_named_parameters(tch_scope *s, const tch_module *m);
 
 /**
  * Get the buffers of a module and of all inside it, under their paths.
@@ -173,7 +174,7 @@ TCH_API tch_state *tch_module_named_parameters(tch_scope *s, tch_module *m);
  * @return The buffers themselves. One that is shared has only its first path.
  * @since 0.1
  */
-TCH_API tch_state *tch_module_named_buffers(tch_scope *s, tch_module *m);
+TCH_API tch_state *tch_module_named_buffers(tch_scope *s, const tch_module *m);
 
 /**
  * Put a module and all inside it into training mode, as a new one is, or into eval mode.
@@ -194,7 +195,7 @@ TCH_API tch_status tch_module_set_training(tch_scope *s, tch_module *m, bool tra
  * @return True if it is.
  * @since 0.1
  */
-TCH_API bool tch_module_training(tch_scope *s, tch_module *m);
+TCH_API bool tch_module_training(tch_scope *s, const tch_module *m);
 
 /**
  * Freeze or thaw the parameters of a module and of all inside it.
@@ -256,7 +257,7 @@ TCH_API tch_status tch_module_to_device(tch_scope *s, tch_module *m, const char 
  * @return The copy.
  * @since 0.1
  */
-TCH_API tch_module *tch_module_clone(tch_scope *s, tch_module *m);
+TCH_API tch_module *tch_module_clone(tch_scope *s, const tch_module *m);
 
 /**
  * Get a module's weights under Python's names, such as "0.weight".
@@ -266,7 +267,7 @@ TCH_API tch_module *tch_module_clone(tch_scope *s, tch_module *m);
  * @return The state. As in Python, its tensors share the module's memory and need no gradient.
  * @since 0.1
  */
-TCH_API tch_state *tch_module_state(tch_scope *s, tch_module *m);
+TCH_API tch_state *tch_module_state(tch_scope *s, const tch_module *m);
 
 /**
  * Copy weights into a module, converting their dtype and device.
@@ -305,7 +306,7 @@ TCH_API tch_strings tch_module_load_partial_state(tch_scope *s, tch_module *m,
  * @return The text, which ends in a newline.
  * @since 0.1
  */
-TCH_API const char *tch_module_summary(tch_scope *s, tch_module *m);
+TCH_API const char *tch_module_summary(tch_scope *s, const tch_module *m);
 
 /** @} */
 

@@ -69,7 +69,7 @@ TCH_API tch_module *tch_module_new(tch_scope *s, const char *name, tch_forward_c
  * @param name             The name of its class, for messages and the summary.
  * @param required_inputs  How many inputs it needs.
  * @param optional_inputs  How many more it can take.
- * @param outputs          How many outputs it has.
+ * @param output_count     How many outputs it has.
  * @param callback         Its forward pass.
  * @param context          Passed to the callback.
  * @param destructor       Called once with @p context when nothing needs it, even if this call
@@ -78,7 +78,7 @@ TCH_API tch_module *tch_module_new(tch_scope *s, const char *name, tch_forward_c
  * @since 0.1
  */
 TCH_API tch_module *tch_module_new_many(tch_scope *s, const char *name, size_t required_inputs,
-                                        size_t optional_inputs, size_t outputs,
+                                        size_t optional_inputs, size_t output_count,
                                         tch_forward_many_callback callback, void *context,
                                         tch_destructor destructor);
 

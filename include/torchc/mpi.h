@@ -217,7 +217,7 @@ TCH_API tch_status tch_mpi_send(tch_scope *s, tch_mpi_comm *comm, tch_tensor *t,
  */
 TCH_API tch_tensor *tch_mpi_receive(tch_scope *s, tch_mpi_comm *comm, int from);
 
-/** Options of tch_mpi_replicate(). */
+/** Options of tch_mpi_replicate_module(). */
 typedef struct {
     size_t size;          /**< Set by #TCH_MPI_REPLICA_OPTIONS_INIT. */
     int64_t bucket_bytes; /**< Gradients that go together. Default: 0, for 256 KiB a rank. */
@@ -258,11 +258,11 @@ TCH_API void tch_mpi_replica_options_init(tch_mpi_replica_options *options, size
  * @return The replica, which keeps @p comm and @p m alive.
  * @since 0.1
  */
-TCH_API tch_mpi_replica *tch_mpi_replicate(tch_scope *s, tch_mpi_comm *comm, tch_module *m,
-                                           const tch_mpi_replica_options *options);
+TCH_API tch_mpi_replica *tch_mpi_replicate_module(tch_scope *s, tch_mpi_comm *comm, tch_module *m,
+                                                  const tch_mpi_replica_options *options);
 
 /**
- * The same as tch_mpi_replicate(), for a TorchScript model.
+ * The same as tch_mpi_replicate_module(), for a TorchScript model.
  *
  * @param s        Scope that owns the result.
  * @param comm     The communicator.

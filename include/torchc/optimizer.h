@@ -68,7 +68,7 @@ TCH_API tch_tensor *tch_optimizer_step_with(tch_scope *s, tch_optimizer *o,
  * @return The rate, or NaN on failure.
  * @since 0.1
  */
-TCH_API double tch_optimizer_lr(tch_scope *s, tch_optimizer *o);
+TCH_API double tch_optimizer_lr(tch_scope *s, const tch_optimizer *o);
 
 /**
  * Change the learning rate of every group.
@@ -103,7 +103,7 @@ TCH_API size_t tch_optimizer_add_group(tch_scope *s, tch_optimizer *o, tch_tenso
  * @return The count.
  * @since 0.1
  */
-TCH_API size_t tch_optimizer_group_count(tch_scope *s, tch_optimizer *o);
+TCH_API size_t tch_optimizer_group_count(tch_scope *s, const tch_optimizer *o);
 
 /**
  * Get the parameters of a group.
@@ -114,7 +114,7 @@ TCH_API size_t tch_optimizer_group_count(tch_scope *s, tch_optimizer *o);
  * @return The parameters themselves.
  * @since 0.1
  */
-TCH_API tch_tensors tch_optimizer_parameters(tch_scope *s, tch_optimizer *o, size_t group);
+TCH_API tch_tensors tch_optimizer_parameters(tch_scope *s, const tch_optimizer *o, size_t group);
 
 /**
  * Get an option of a group, like Python's `param_groups[group][name]`.
@@ -126,7 +126,8 @@ TCH_API tch_tensors tch_optimizer_parameters(tch_scope *s, tch_optimizer *o, siz
  * @return The value, with 0 and 1 for false and true; or NaN on failure.
  * @since 0.1
  */
-TCH_API double tch_optimizer_option(tch_scope *s, tch_optimizer *o, size_t group, const char *name);
+TCH_API double tch_optimizer_option(tch_scope *s, const tch_optimizer *o, size_t group,
+                                    const char *name);
 
 /**
  * Change an option of a group.
@@ -151,7 +152,7 @@ TCH_API tch_status tch_optimizer_set_option(tch_scope *s, tch_optimizer *o, size
  *         own, which later steps change.
  * @since 0.1
  */
-TCH_API tch_state *tch_optimizer_state(tch_scope *s, tch_optimizer *o);
+TCH_API tch_state *tch_optimizer_state(tch_scope *s, const tch_optimizer *o);
 
 /**
  * Copy a state into an optimizer, options included. If it does not fit, nothing changes.

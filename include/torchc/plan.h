@@ -101,18 +101,18 @@ typedef bool (*tch_plan_callback)(tch_scope *s, tch_tensors inputs, tch_tensor *
 /**
  * Plan a function written in C.
  *
- * @param s           Scope that owns the result. The plan is ready for its modes.
- * @param examples    As for tch_plan_from_model().
- * @param outputs     How many outputs it has.
- * @param options     May be NULL.
- * @param callback    The function.
- * @param context     Passed to the callback.
- * @param destructor  Called once with @p context when nothing needs it, even if this call fails;
- *                    may be NULL.
+ * @param s             Scope that owns the result. The plan is ready for its modes.
+ * @param examples      As for tch_plan_from_model().
+ * @param output_count  How many outputs it has.
+ * @param options       May be NULL.
+ * @param callback      The function.
+ * @param context       Passed to the callback.
+ * @param destructor    Called once with @p context when nothing needs it, even if this call fails;
+ *                      may be NULL.
  * @return The plan.
  * @since 0.1
  */
-TCH_API tch_plan *tch_plan_from_callback(tch_scope *s, tch_tensors examples, size_t outputs,
+TCH_API tch_plan *tch_plan_from_callback(tch_scope *s, tch_tensors examples, size_t output_count,
                                          const tch_plan_options *options,
                                          tch_plan_callback callback, void *context,
                                          tch_destructor destructor);

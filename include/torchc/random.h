@@ -79,7 +79,7 @@ TCH_API tch_generator *tch_generator_new(tch_scope *s, uint64_t seed);
  * @return The seed.
  * @since 0.1
  */
-TCH_API uint64_t tch_generator_seed(tch_scope *s, tch_generator *g);
+TCH_API uint64_t tch_generator_seed(tch_scope *s, const tch_generator *g);
 
 /**
  * Copy a generator's state, like Python's `get_state()`.
@@ -89,7 +89,7 @@ TCH_API uint64_t tch_generator_seed(tch_scope *s, tch_generator *g);
  * @return A tensor of bytes.
  * @since 0.1
  */
-TCH_API tch_tensor *tch_generator_state(tch_scope *s, tch_generator *g);
+TCH_API tch_tensor *tch_generator_state(tch_scope *s, const tch_generator *g);
 
 /**
  * Return a generator to an earlier state.

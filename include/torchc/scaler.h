@@ -72,7 +72,7 @@ TCH_API tch_scaler *tch_scaler_new(tch_scope *s, const tch_scaler_options *optio
  * @return What to call tch_backward() on. A float16 loss gives float32.
  * @since 0.1
  */
-TCH_API tch_tensor *tch_scaler_scale(tch_scope *s, tch_scaler *scaler, tch_tensor *loss);
+TCH_API tch_tensor *tch_scaler_scale(tch_scope *s, const tch_scaler *scaler, tch_tensor *loss);
 
 /**
  * Divide an optimizer's gradients by the factor now, so as to clip or read them before the step.
@@ -114,7 +114,7 @@ TCH_API tch_status tch_scaler_update(tch_scope *s, tch_scaler *scaler);
  * @return The factor, which is 1 if the scaler is not enabled; or NaN on failure.
  * @since 0.1
  */
-TCH_API double tch_scaler_factor(tch_scope *s, tch_scaler *scaler);
+TCH_API double tch_scaler_factor(tch_scope *s, const tch_scaler *scaler);
 
 /** @} */
 

@@ -18,9 +18,6 @@ TCH_BEGIN_DECLS
  * @{
  */
 
-/** A point in a stream. */
-typedef struct tch_event tch_event;
-
 /**
  * Get a stream on the scope's device.
  *
@@ -70,7 +67,7 @@ TCH_API tch_stream *tch_stream_wrap(tch_scope *s, void *native);
  * @return A `cudaStream_t`. It is NULL for a default stream, on the CPU, and on failure.
  * @since 0.1
  */
-TCH_API void *tch_stream_native(tch_scope *s, tch_stream *stream);
+TCH_API void *tch_stream_native(tch_scope *s, const tch_stream *stream);
 
 /**
  * Wait for all the work on a stream.
@@ -80,7 +77,7 @@ TCH_API void *tch_stream_native(tch_scope *s, tch_stream *stream);
  * @return The scope's status.
  * @since 0.1
  */
-TCH_API tch_status tch_stream_synchronize(tch_scope *s, tch_stream *stream);
+TCH_API tch_status tch_stream_synchronize(tch_scope *s, const tch_stream *stream);
 
 /**
  * Wait for all the work on every stream of the scope's device.
@@ -109,7 +106,7 @@ TCH_API tch_event *tch_event_record(tch_scope *s);
  * @return The scope's status.
  * @since 0.1
  */
-TCH_API tch_status tch_event_wait(tch_scope *s, tch_event *e);
+TCH_API tch_status tch_event_wait(tch_scope *s, const tch_event *e);
 
 /**
  * Wait until an event is done.
@@ -119,7 +116,7 @@ TCH_API tch_status tch_event_wait(tch_scope *s, tch_event *e);
  * @return The scope's status.
  * @since 0.1
  */
-TCH_API tch_status tch_event_synchronize(tch_scope *s, tch_event *e);
+TCH_API tch_status tch_event_synchronize(tch_scope *s, const tch_event *e);
 
 /**
  * Ask whether an event is done, without waiting.
@@ -129,7 +126,7 @@ TCH_API tch_status tch_event_synchronize(tch_scope *s, tch_event *e);
  * @return Whether all the work before it has run.
  * @since 0.1
  */
-TCH_API bool tch_event_is_done(tch_scope *s, tch_event *e);
+TCH_API bool tch_event_is_done(tch_scope *s, const tch_event *e);
 
 /**
  * Wait for two events of one device, and measure the time between them.
@@ -140,7 +137,7 @@ TCH_API bool tch_event_is_done(tch_scope *s, tch_event *e);
  * @return Seconds by the device's clock, or NaN on failure. A GPU needs libtorch 2.4.
  * @since 0.1
  */
-TCH_API double tch_event_seconds(tch_scope *s, tch_event *start, tch_event *end);
+TCH_API double tch_event_seconds(tch_scope *s, const tch_event *start, const tch_event *end);
 
 /** @} */
 

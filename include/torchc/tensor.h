@@ -218,7 +218,7 @@ TCH_API tch_tensor *tch_tensor_to_device(tch_scope *s, tch_tensor *t, const char
  *         elements.
  * @since 0.1
  */
-TCH_API void *tch_tensor_address(tch_scope *s, tch_tensor *t);
+TCH_API void *tch_tensor_data(tch_scope *s, tch_tensor *t);
 
 /**
  * Write a tensor as text, as Python's `print` does.

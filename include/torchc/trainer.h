@@ -20,9 +20,6 @@ TCH_BEGIN_DECLS
  * @{
  */
 
-/** Takes whole training steps. */
-typedef struct tch_trainer tch_trainer;
-
 /**
  * Computes a loss, calls tch_backward() on it, and perhaps clips the gradients.
  *
@@ -90,7 +87,7 @@ TCH_API tch_status tch_trainer_forget(tch_scope *s, tch_trainer *t);
  * @return A line of text for people to read. Its form may change.
  * @since 0.1
  */
-TCH_API const char *tch_trainer_describe(tch_scope *s, tch_trainer *t);
+TCH_API const char *tch_trainer_describe(tch_scope *s, const tch_trainer *t);
 
 /** What tch_trainer_count() counts. */
 typedef enum {
@@ -108,7 +105,7 @@ typedef enum {
  * @return The count.
  * @since 0.1
  */
-TCH_API int64_t tch_trainer_count(tch_scope *s, tch_trainer *t, tch_trainer_counter counter);
+TCH_API int64_t tch_trainer_count(tch_scope *s, const tch_trainer *t, tch_trainer_counter counter);
 
 /** @} */
 

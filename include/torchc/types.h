@@ -49,6 +49,8 @@ typedef struct tch_tensor tch_tensor;
 typedef struct tch_generator tch_generator;
 /** A queue of work on a device. @ingroup stream */
 typedef struct tch_stream tch_stream;
+/** A point in a stream. @ingroup stream */
+typedef struct tch_event tch_event;
 /** Anything that an operator or a model takes or returns. @ingroup value */
 typedef struct tch_value tch_value;
 /** Named tensors, like Python's `state_dict`. @ingroup state */
@@ -71,6 +73,8 @@ typedef struct tch_optimizer tch_optimizer;
 typedef struct tch_scheduler tch_scheduler;
 /** Keeps gradients within the range of half precision. @ingroup scaler */
 typedef struct tch_scaler tch_scaler;
+/** Takes whole training steps. @ingroup trainer */
+typedef struct tch_trainer tch_trainer;
 /** Examples to learn from. @ingroup data */
 typedef struct tch_dataset tch_dataset;
 /** Chooses the order of an epoch. @ingroup sampler */

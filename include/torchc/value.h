@@ -42,12 +42,11 @@ typedef enum {
 /**
  * Tell what a value holds.
  *
- * @param s  Scope that receives an error.
  * @param v  The value.
- * @return Its kind.
+ * @return Its kind, or ::TCH_VALUE_UNKNOWN if @p v is not a value.
  * @since 0.1
  */
-TCH_API tch_value_kind tch_value_kind_of(tch_scope *s, const tch_value *v);
+TCH_API tch_value_kind tch_value_kind_of(const tch_value *v);
 
 /**
  * Get `None`.
@@ -110,12 +109,12 @@ TCH_API tch_value *tch_value_from_string(tch_scope *s, const char *text);
 /**
  * Make a `torch.device`.
  *
- * @param s     Scope that owns the result.
- * @param name  A name such as "cpu" or "cuda:1".
+ * @param s       Scope that owns the result.
+ * @param device  A name such as "cpu" or "cuda:1".
  * @return The value.
  * @since 0.1
  */
-TCH_API tch_value *tch_value_from_device(tch_scope *s, const char *name);
+TCH_API tch_value *tch_value_from_device(tch_scope *s, const char *device);
 
 /**
  * Make a value that holds a tensor itself, not a copy.
@@ -478,7 +477,7 @@ TCH_API tch_value *tch_value_convert(tch_scope *s, const tch_value *v, const tch
  * @return The copy.
  * @since 0.1
  */
-TCH_API tch_value *tch_value_copy(tch_scope *s, const tch_value *v);
+TCH_API tch_value *tch_value_clone(tch_scope *s, const tch_value *v);
 
 /**
  * Write a value as text, much as Python's `repr` does.

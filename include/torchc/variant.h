@@ -148,7 +148,7 @@ TCH_API tch_variant *tch_variant_from_ints(tch_scope *s, tch_variant_kind kind, 
  * @return The copy.
  * @since 0.1
  */
-TCH_API tch_variant *tch_variant_copy(tch_scope *s, const tch_variant *v);
+TCH_API tch_variant *tch_variant_clone(tch_scope *s, const tch_variant *v);
 
 /**
  * Tell which variant this is.

@@ -28,6 +28,8 @@ enum {
     BRIDGE_ANY_INDEX = -1
 };
 
+#define BRIDGE_HOST ((bridge_device){BRIDGE_CPU, BRIDGE_ANY_INDEX})
+
 /* The modes of a call. */
 typedef struct {
     bool grad, inference;

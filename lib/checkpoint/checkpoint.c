@@ -202,7 +202,7 @@ tch_status tch_checkpoint_add(tch_scope *s, tch_checkpoint *c, const char *name,
     return s->status;
 }
 
-tch_state *tch_checkpoint_state(tch_scope *s, tch_checkpoint *c)
+tch_state *tch_checkpoint_state(tch_scope *s, const tch_checkpoint *c)
 {
     return enter_with_checkpoint(s, c) ? archive_save(s, visit, c) : NULL;
 }
@@ -223,7 +223,7 @@ static bool check_ending(tch_scope *s, const char *path)
                          path);
 }
 
-tch_status tch_checkpoint_save(tch_scope *s, tch_checkpoint *c, const char *path)
+tch_status tch_checkpoint_save(tch_scope *s, const tch_checkpoint *c, const char *path)
 {
     if (!enter_with_checkpoint(s, c) || !scope_check_pointer(s, path, "path") ||
         !check_ending(s, path))

@@ -87,16 +87,16 @@ tch_loader *tch_loader_new(tch_scope *s, tch_dataset *d, int64_t batch_size,
 
 #define enter_with_loader(s, l) (scope_enter(s) && scope_check_handle(s, l, HANDLE_LOADER, "l"))
 
-tch_status tch_loader_set_collate(tch_scope *s, tch_loader *l, size_t tensor_count,
+tch_status tch_loader_set_collate(tch_scope *s, tch_loader *l, size_t output_count,
                                   tch_collate_callback callback, void *context,
                                   tch_destructor destructor)
 {
     closure *c = closure_new(s, callback, context, destructor);
     if (c != NULL && scope_check_handle(s, l, HANDLE_LOADER, "l") &&
-        dataset_check_column_count(s, tensor_count, "tensor_count")) {
+        dataset_check_column_count(s, output_count, "output_count")) {
         stop_workers(l);
         handle_assign(&l->collate, c);
-        l->collated_count = tensor_count;
+        l->collated_count = output_count;
     }
     handle_release(c);
     return scope_outcome(s);
@@ -200,7 +200,7 @@ int64_t tch_loader_epoch(tch_scope *s, const tch_loader *l)
     return enter_with_loader(s, l) ? l->epoch : 0;
 }
 
-int64_t tch_loader_position(tch_scope *s, tch_loader *l)
+int64_t tch_loader_position(tch_scope *s, const tch_loader *l)
 {
     return enter_with_loader(s, l) ? l->served : 0;
 }

@@ -6,13 +6,6 @@
 
 #include "tensor/tensor.h"
 
-/* For a local scope that makes orders, which C then reads. */
-static inline void scope_make_host(tch_scope *local)
-{
-    scope_make_lasting(local);
-    local->context.device = (bridge_device){BRIDGE_CPU, BRIDGE_ANY_INDEX};
-}
-
 /* Refuses more indices than memory could hold. */
 bool sampler_check_count(tch_scope *s, int64_t count, const char *what);
 

@@ -191,8 +191,7 @@ static bool find_dtype(tch_scope *s, dl_type type, tch_dtype *dtype)
 static bool find_device(tch_scope *s, const dl_tensor *given, bridge_device *device)
 {
     bool is_cuda = given->device_type == DEVICE_CUDA && (uint32_t)given->device_index <= INT8_MAX;
-    *device = is_cuda ? (bridge_device){BRIDGE_CUDA, (int8_t)given->device_index}
-                      : (bridge_device){BRIDGE_CPU, BRIDGE_ANY_INDEX};
+    *device = is_cuda ? (bridge_device){BRIDGE_CUDA, (int8_t)given->device_index} : BRIDGE_HOST;
     return scope_require(
         s, is_cuda || given->device_type == DEVICE_CPU || given->device_type == DEVICE_PINNED,
         TCH_ERR_ARGUMENT, "DLPack's device %d:%d is neither the CPU nor CUDA", given->device_type,

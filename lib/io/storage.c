@@ -71,8 +71,7 @@ static bridge_tensor *load_on_cpu(input *in, const storage *wanted)
     bridge_context *context = &in->file->scope->context;
     void *data = in_mapping(in, wanted);
     if (data != NULL)
-        return bridge_storage_borrow(context, data, wanted->bytes,
-                                     (bridge_device){BRIDGE_CPU, BRIDGE_ANY_INDEX}, mapping_release,
+        return bridge_storage_borrow(context, data, wanted->bytes, BRIDGE_HOST, mapping_release,
                                      mapping_retain(in->file->source.mapping));
     bridge_tensor *copy =
         bridge_tensor_empty(context, TCH_INTS((int64_t)wanted->bytes), TCH_UINT8, &data);

@@ -72,7 +72,7 @@ static bool is_dict(const json_t *spec)
 bool nesting_flatten(tch_scope *s, const json_t *spec, tch_value *v, tch_tensor **tensors,
                      size_t *count)
 {
-    tch_value_kind kind = tch_value_kind_of(s, v);
+    tch_value_kind kind = tch_value_kind_of(v);
     /* Any other leaf became a constant when the model was exported. */
     if (nesting_is_leaf(spec)) {
         if (kind == TCH_VALUE_TENSOR)

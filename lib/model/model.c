@@ -67,7 +67,7 @@ tch_tensor *tch_model_forward(tch_scope *s, tch_model *m, tch_tensor *input)
     return tensor_adopt(s, bridge_value_take_tensor(&output->box.value));
 }
 
-tch_value *tch_model_get(tch_scope *s, tch_model *m, const char *name)
+tch_value *tch_model_get(tch_scope *s, const tch_model *m, const char *name)
 {
     return model_enter(s, m) ? object_get(s, &m->box.value, name) : NULL;
 }
@@ -79,12 +79,12 @@ tch_status tch_model_set(tch_scope *s, tch_model *m, const char *name, tch_value
     return scope_outcome(s);
 }
 
-tch_class *tch_model_class(tch_scope *s, tch_model *m)
+tch_class *tch_model_class(tch_scope *s, const tch_model *m)
 {
     return model_enter(s, m) ? class_of_object(s, &m->box.value) : NULL;
 }
 
-tch_value *tch_model_to_value(tch_scope *s, tch_model *m)
+tch_value *tch_model_to_value(tch_scope *s, const tch_model *m)
 {
     return model_enter(s, m)
                ? value_from_arg(s, (bridge_arg){BRIDGE_ARG_VALUE, .value = &m->box.value})

@@ -16,7 +16,7 @@ tch_strings model_names_in(tch_scope *s, const tch_value *dict)
                                                            : FAILED_LIST(tch_strings);
 }
 
-static tch_value *parts_of(tch_scope *local, tch_model *m, bridge_model_part part)
+static tch_value *parts_of(tch_scope *local, const tch_model *m, bridge_model_part part)
 {
     bridge_value dict;
     return bridge_model_parts(&local->context, &m->box.value, part, &dict)
@@ -24,23 +24,23 @@ static tch_value *parts_of(tch_scope *local, tch_model *m, bridge_model_part par
                : NULL;
 }
 
-static tch_state *named_tensors(tch_scope *s, tch_model *m, bridge_model_part part)
+static tch_state *named_tensors(tch_scope *s, const tch_model *m, bridge_model_part part)
 {
     SCOPE_LOCAL(local, s);
     return scope_share(s, tch_value_to_state(local, parts_of(local, m, part)));
 }
 
-tch_state *tch_model_named_parameters(tch_scope *s, tch_model *m)
+tch_state *tch_model_named_parameters(tch_scope *s, const tch_model *m)
 {
     return model_enter(s, m) ? named_tensors(s, m, BRIDGE_PARAMETERS) : NULL;
 }
 
-tch_state *tch_model_named_buffers(tch_scope *s, tch_model *m)
+tch_state *tch_model_named_buffers(tch_scope *s, const tch_model *m)
 {
     return model_enter(s, m) ? named_tensors(s, m, BRIDGE_BUFFERS) : NULL;
 }
 
-tch_tensors tch_model_parameters(tch_scope *s, tch_model *m)
+tch_tensors tch_model_parameters(tch_scope *s, const tch_model *m)
 {
     if (!model_enter(s, m))
         return FAILED_LIST(tch_tensors);
@@ -52,19 +52,26 @@ tch_tensors tch_model_parameters(tch_scope *s, tch_model *m)
     return LIST_OR_FAILED(tch_tensors, items, count);
 }
 
-tch_strings tch_model_submodule_names(tch_scope *s, tch_model *m)
+tch_strings tch_model_paths(tch_scope *s, const tch_model *m)
 {
     if (!model_enter(s, m))
         return FAILED_LIST(tch_strings);
     SCOPE_LOCAL(local, s);
     tch_value *dict = parts_of(local, m, BRIDGE_SUBMODULES);
-    return dict != NULL ? model_names_in(s, dict) : FAILED_LIST(tch_strings);
+    tch_strings inner = dict != NULL ? model_names_in(s, dict) : FAILED_LIST(tch_strings);
+    const char **paths =
+        scope_ok(local) && scope_ok(s) ? scope_reserve(s, inner.count + 1, sizeof *paths) : NULL;
+    for (size_t i = 0; paths != NULL && i <= inner.count; i++)
+        paths[i] = i == 0 ? "" : inner.data[i - 1];
+    return LIST_OR_FAILED(tch_strings, paths, inner.count + 1);
 }
 
-tch_model *tch_model_submodule(tch_scope *s, tch_model *m, const char *name)
+tch_model *tch_model_child(tch_scope *s, const tch_model *m, const char *name)
 {
     if (!model_enter(s, m))
         return NULL;
+    if (name != NULL && name[0] == '\0')
+        return scope_share(s, m);
     SCOPE_LOCAL(local, s);
     return scope_share(s, tch_model_from_value(local, tch_model_get(local, m, name)));
 }
@@ -76,7 +83,7 @@ tch_status tch_model_set_training(tch_scope *s, tch_model *m, bool training)
     return scope_outcome(s);
 }
 
-bool tch_model_training(tch_scope *s, tch_model *m)
+bool tch_model_training(tch_scope *s, const tch_model *m)
 {
     return model_enter(s, m) && bridge_model_training(&s->context, &m->box.value);
 }
@@ -123,7 +130,7 @@ tch_status tch_model_to_dtype(tch_scope *s, tch_model *m, tch_dtype dtype)
 }
 
 /* Frozen if there is a list to keep. */
-static tch_model *copy(tch_scope *s, tch_model *m, const tch_strings *keep)
+static tch_model *copy(tch_scope *s, const tch_model *m, const tch_strings *keep)
 {
     SCOPE_LOCAL(local, s);
     scope_make_lasting(local);
@@ -139,12 +146,12 @@ static tch_model *copy(tch_scope *s, tch_model *m, const tch_strings *keep)
     return NULL;
 }
 
-tch_model *tch_model_clone(tch_scope *s, tch_model *m)
+tch_model *tch_model_clone(tch_scope *s, const tch_model *m)
 {
     return model_enter(s, m) ? copy(s, m, NULL) : NULL;
 }
 
-tch_model *tch_model_freeze(tch_scope *s, tch_model *m, tch_strings keep)
+tch_model *tch_model_freeze(tch_scope *s, const tch_model *m, tch_strings keep)
 {
     if (!model_enter(s, m) || !scope_check_strings(s, keep, "keep") ||
         !scope_require(s, !bridge_model_training(&s->context, &m->box.value), TCH_ERR_ARGUMENT,

@@ -12,7 +12,7 @@ static void write_file(bridge_sink *sink, const void *data, size_t bytes)
     output_write(&((file_sink *)sink)->out, data, bytes);
 }
 
-tch_status tch_model_save(tch_scope *s, tch_model *m, const char *path)
+tch_status tch_model_save(tch_scope *s, const tch_model *m, const char *path)
 {
     if (model_enter(s, m) && scope_check_pointer(s, path, "path") &&
         model_check_scripted(s, m, "be saved")) {
@@ -27,12 +27,12 @@ tch_status tch_model_save(tch_scope *s, tch_model *m, const char *path)
     return scope_outcome(s);
 }
 
-tch_strings tch_model_extra_file_names(tch_scope *s, tch_model *m)
+tch_strings tch_model_extra_file_names(tch_scope *s, const tch_model *m)
 {
     return model_enter(s, m) ? model_names_in(s, m->extra_files) : FAILED_LIST(tch_strings);
 }
 
-const char *tch_model_extra_file(tch_scope *s, tch_model *m, const char *name, size_t *bytes)
+const char *tch_model_extra_file(tch_scope *s, const tch_model *m, const char *name, size_t *bytes)
 {
     if (bytes != NULL)
         *bytes = 0;

@@ -74,7 +74,7 @@ static void add_detached(tch_scope *local, tch_state *state, const tch_state *mo
         tch_state_set(local, state, more->names[i], tch_detach(local, more->tensors[i]));
 }
 
-static tch_state *weights_of(tch_scope *local, tch_model *m)
+static tch_state *weights_of(tch_scope *local, const tch_model *m)
 {
     scope_make_lasting(local);
     model_check_scripted(local, m, "show or load weights");
@@ -84,7 +84,7 @@ static tch_state *weights_of(tch_scope *local, tch_model *m)
     return scope_ok(local) ? state : NULL;
 }
 
-tch_state *tch_model_state(tch_scope *s, tch_model *m)
+tch_state *tch_model_state(tch_scope *s, const tch_model *m)
 {
     if (!model_enter(s, m))
         return NULL;

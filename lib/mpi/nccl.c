@@ -220,8 +220,8 @@ nccl_work *nccl_start(const mpi_call *call, const transfer_order *order, tch_ten
     communicator *c = call->c;
     if (order->weights != NULL)
         source = tch_mul_scalar(s, source, TCH_FLOAT(order->weights[c->rank]));
-    const char *from = source != NULL ? tch_tensor_address(s, source) : NULL;
-    char *to = tch_tensor_address(s, result);
+    const char *from = source != NULL ? tch_tensor_data(s, source) : NULL;
+    char *to = tch_tensor_data(s, result);
     size_t length = (size_t)tch_tensor_numel(s, source != NULL ? source : result);
     cudaStream_t computing = stream_for(s, order->device);
     nccl_work *work = calloc(1, sizeof *work);

@@ -52,7 +52,7 @@ static void describe_tensors(tch_scope *s, text_writer *w, const char *kind, con
 static void describe_layers(tch_scope *s, text_writer *w, void *network)
 {
     if (is_model(network)) {
-        tch_strings names = tch_model_submodule_names(s, network);
+        tch_strings names = tch_model_paths(s, network);
         for (size_t i = 0; i < names.count; i++)
             text_add(w, "a module at '%s'", names.data[i]);
         return;

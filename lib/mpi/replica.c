@@ -118,8 +118,8 @@ static tch_mpi_replica *replicate(const mpi_call *call, tch_mpi_comm *comm, void
     return tch_handle_new(call->caller, REPLICA_KIND, r, destroy);
 }
 
-tch_mpi_replica *tch_mpi_replicate(tch_scope *s, tch_mpi_comm *comm, tch_module *m,
-                                   const tch_mpi_replica_options *options)
+tch_mpi_replica *tch_mpi_replicate_module(tch_scope *s, tch_mpi_comm *comm, tch_module *m,
+                                          const tch_mpi_replica_options *options)
 {
     MPI_CALL(call, s, communicator_of(comm));
     return replicate(call, comm, m, "module", options);

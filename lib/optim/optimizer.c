@@ -106,7 +106,7 @@ size_t tch_optimizer_add_group(tch_scope *s, tch_optimizer *o, tch_tensors param
                : 0;
 }
 
-size_t tch_optimizer_group_count(tch_scope *s, tch_optimizer *o)
+size_t tch_optimizer_group_count(tch_scope *s, const tch_optimizer *o)
 {
     return enter_with_optimizer(s, o) ? o->group_count : 0;
 }
@@ -117,7 +117,7 @@ static bool check_group(tch_scope *s, const tch_optimizer *o, size_t group)
                          "there is no group %zu among %zu", group, o->group_count);
 }
 
-tch_tensors tch_optimizer_parameters(tch_scope *s, tch_optimizer *o, size_t group)
+tch_tensors tch_optimizer_parameters(tch_scope *s, const tch_optimizer *o, size_t group)
 {
     if (!enter_with_optimizer(s, o) || !check_group(s, o, group))
         return FAILED_LIST(tch_tensors);
@@ -156,7 +156,7 @@ static const option_field *find_option(tch_scope *s, const tch_optimizer *o, siz
     return field;
 }
 
-double tch_optimizer_option(tch_scope *s, tch_optimizer *o, size_t group, const char *name)
+double tch_optimizer_option(tch_scope *s, const tch_optimizer *o, size_t group, const char *name)
 {
     const option_field *field = enter_with_optimizer(s, o) ? find_option(s, o, group, name) : NULL;
     return field != NULL ? option_get(field, &o->groups[group].settings) : NAN;
@@ -175,7 +175,7 @@ tch_status tch_optimizer_set_option(tch_scope *s, tch_optimizer *o, size_t group
     return s->status;
 }
 
-double tch_optimizer_lr(tch_scope *s, tch_optimizer *o)
+double tch_optimizer_lr(tch_scope *s, const tch_optimizer *o)
 {
     return enter_with_optimizer(s, o) ? o->groups[0].settings.lr : NAN;
 }

@@ -76,14 +76,14 @@ tch_scaler *tch_scaler_new(tch_scope *s, const tch_scaler_options *options)
 #define enter_with_scaler(s, scaler) \
     (scope_enter(s) && scope_check_handle(s, scaler, HANDLE_SCALER, "scaler"))
 
-double tch_scaler_factor(tch_scope *s, tch_scaler *scaler)
+double tch_scaler_factor(tch_scope *s, const tch_scaler *scaler)
 {
     if (!enter_with_scaler(s, scaler))
         return NAN;
     return scaler->options.enabled ? scaler->factor : 1;
 }
 
-tch_tensor *tch_scaler_scale(tch_scope *s, tch_scaler *scaler, tch_tensor *loss)
+tch_tensor *tch_scaler_scale(tch_scope *s, const tch_scaler *scaler, tch_tensor *loss)
 {
     if (!enter_with_scaler(s, scaler) || !tensor_check(s, loss, "loss"))
         return NULL;

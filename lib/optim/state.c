@@ -53,7 +53,7 @@ void optimizer_visit(const archive *a, void *object)
     }
 }
 
-tch_state *tch_optimizer_state(tch_scope *s, tch_optimizer *o)
+tch_state *tch_optimizer_state(tch_scope *s, const tch_optimizer *o)
 {
     return enter_with_optimizer(s, o) ? archive_save(s, optimizer_visit, o) : NULL;
 }

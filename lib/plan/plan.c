@@ -88,16 +88,16 @@ tch_plan *tch_plan_from_module(tch_scope *s, tch_module *m, tch_tensors examples
                : NULL;
 }
 
-tch_plan *tch_plan_from_callback(tch_scope *s, tch_tensors examples, size_t outputs,
+tch_plan *tch_plan_from_callback(tch_scope *s, tch_tensors examples, size_t output_count,
                                  const tch_plan_options *options, tch_plan_callback callback,
                                  void *context, tch_destructor destructor)
 {
     closure *c = closure_new(s, callback, context, destructor);
     tch_plan *p =
-        c != NULL && scope_require(s, outputs >= 1 && outputs <= MOST_CALLBACK_OUTPUTS,
-                                   TCH_ERR_RANGE, "'outputs' must be from 1 to %d, not %zu",
-                                   MOST_CALLBACK_OUTPUTS, outputs)
-            ? new_plan(s, c, outputs, examples, options)
+        c != NULL && scope_require(s, output_count >= 1 && output_count <= MOST_CALLBACK_OUTPUTS,
+                                   TCH_ERR_RANGE, "'output_count' must be from 1 to %d, not %zu",
+                                   MOST_CALLBACK_OUTPUTS, output_count)
+            ? new_plan(s, c, output_count, examples, options)
             : NULL;
     handle_release(c);
     return p;

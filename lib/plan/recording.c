@@ -20,8 +20,7 @@ static void build(tch_scope *s, recording *r, const plan_source *source,
     graph *g = &r->graph;
     g->workers = bridge_thread_count(&local->context);
     gpu_generators generators = gpu_generators_save(local, request);
-    scope_make_lasting(local);
-    local->context.device = (bridge_device){BRIDGE_CPU, BRIDGE_ANY_INDEX};
+    scope_make_host(local);
     g->scope = local;
     r->key = request->key;
     r->key.words = graph_copy(g, r->key.words, r->key.length, sizeof *r->key.words);

@@ -184,6 +184,13 @@ static inline void scope_make_lasting(tch_scope *local)
     local->context.autocast = TCH_DTYPE_DEFAULT;
 }
 
+/* The same, for tensors that C is to read. */
+static inline void scope_make_host(tch_scope *local)
+{
+    scope_make_lasting(local);
+    local->context.device = BRIDGE_HOST;
+}
+
 /* NULL stands for the scope's device. */
 bool scope_parse_device(tch_scope *s, const char *name, bridge_device *device);
 

@@ -17,17 +17,16 @@ static void run_pass(tch_scope *s, archive_visitor *visit, void *object, tch_sta
                      archive_pass pass)
 {
     SCOPE_LOCAL(local, s);
-    scope_make_lasting(local);
-    local->context.device = (bridge_device){BRIDGE_CPU, BRIDGE_ANY_INDEX};
+    scope_make_host(local);
     if (scope_ok(local))
         visit(&(archive){local, state, pass, ""}, object);
 }
 
-tch_state *archive_save(tch_scope *s, archive_visitor *visit, void *object)
+tch_state *archive_save(tch_scope *s, archive_visitor *visit, const void *object)
 {
     SCOPE_LOCAL(local, s);
     tch_state *state = tch_state_new(local);
-    run_pass(local, visit, object, state, ARCHIVE_SAVE);
+    run_pass(local, visit, (void *)object, state, ARCHIVE_SAVE);
     return scope_ok(local) ? scope_share(s, state) : NULL;
 }
 

@@ -23,7 +23,7 @@ typedef struct {
 typedef void archive_visitor(const archive *a, void *object);
 
 /* A state that `s` owns, and that shares the object's tensors. */
-tch_state *archive_save(tch_scope *s, archive_visitor *visit, void *object);
+tch_state *archive_save(tch_scope *s, archive_visitor *visit, const void *object);
 void archive_load(tch_scope *s, archive_visitor *visit, void *object, const tch_state *state);
 
 /* The same archive, with a name and a dot added to the prefix. */

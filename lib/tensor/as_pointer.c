@@ -65,7 +65,7 @@ tch_pointer *tch_pointer_from_tensor(tch_scope *s, tch_tensor *t)
                                            (size_t)info.numel, release_storage, storage));
 }
 
-void *tch_tensor_address(tch_scope *s, tch_tensor *t)
+void *tch_tensor_data(tch_scope *s, tch_tensor *t)
 {
     bridge_tensor_info info;
     bridge_storage_info memory;

@@ -7,7 +7,7 @@ static bool is_on_gpu(const tch_scope *s)
     return s->context.device.type == BRIDGE_CUDA;
 }
 
-int64_t tch_gpu_count(tch_scope *s)
+int tch_gpu_count(tch_scope *s)
 {
     return scope_enter(s) ? bridge_gpu_count(&s->context) : 0;
 }

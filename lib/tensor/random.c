@@ -33,7 +33,7 @@ tch_status tch_manual_seed(tch_scope *s, uint64_t seed)
 {
     if (!scope_enter(s))
         return scope_outcome(s);
-    tch_generator *g = make_generator(s, (bridge_device){BRIDGE_CPU, BRIDGE_ANY_INDEX}, seed);
+    tch_generator *g = make_generator(s, BRIDGE_HOST, seed);
     if (g != NULL && bridge_seed_gpus(&s->context, seed))
         scope_use_generator(s, g, &g->box.value);
     handle_release(g);
@@ -70,7 +70,7 @@ static bool check_generator(tch_scope *s, const tch_generator *g)
                          "argument 'g' needs a generator, not tch_generator_none()");
 }
 
-uint64_t tch_generator_seed(tch_scope *s, tch_generator *g)
+uint64_t tch_generator_seed(tch_scope *s, const tch_generator *g)
 {
     uint64_t seed = 0;
     if (scope_enter(s) && check_generator(s, g))
@@ -78,7 +78,7 @@ uint64_t tch_generator_seed(tch_scope *s, tch_generator *g)
     return seed;
 }
 
-tch_tensor *tch_generator_state(tch_scope *s, tch_generator *g)
+tch_tensor *tch_generator_state(tch_scope *s, const tch_generator *g)
 {
     if (!scope_enter(s) || !check_generator(s, g))
         return NULL;

@@ -39,7 +39,7 @@ tch_stream *tch_stream_wrap(tch_scope *s, void *native)
 #define enter_with_stream(s, stream) \
     (scope_enter(s) && scope_check_handle(s, stream, HANDLE_STREAM, "stream"))
 
-void *tch_stream_native(tch_scope *s, tch_stream *stream)
+void *tch_stream_native(tch_scope *s, const tch_stream *stream)
 {
     return enter_with_stream(s, stream) ? bridge_stream_native(&s->context, &stream->box.value)
                                         : NULL;
@@ -54,7 +54,7 @@ tch_status tch_scope_set_stream(tch_scope *s, tch_stream *stream)
     return TCH_OK;
 }
 
-tch_status tch_stream_synchronize(tch_scope *s, tch_stream *stream)
+tch_status tch_stream_synchronize(tch_scope *s, const tch_stream *stream)
 {
     if (enter_with_stream(s, stream))
         bridge_stream_synchronize(&s->context, &stream->box.value);
@@ -91,26 +91,26 @@ tch_event *tch_event_record(tch_scope *s)
 
 #define enter_with_event(s, e) (scope_enter(s) && scope_check_handle(s, e, HANDLE_EVENT, #e))
 
-tch_status tch_event_wait(tch_scope *s, tch_event *e)
+tch_status tch_event_wait(tch_scope *s, const tch_event *e)
 {
     if (enter_with_event(s, e))
         bridge_event_wait(&s->context, e->impl);
     return scope_outcome(s);
 }
 
-tch_status tch_event_synchronize(tch_scope *s, tch_event *e)
+tch_status tch_event_synchronize(tch_scope *s, const tch_event *e)
 {
     if (enter_with_event(s, e))
         bridge_event_synchronize(&s->context, e->impl);
     return scope_outcome(s);
 }
 
-bool tch_event_is_done(tch_scope *s, tch_event *e)
+bool tch_event_is_done(tch_scope *s, const tch_event *e)
 {
     return enter_with_event(s, e) && bridge_event_is_done(&s->context, e->impl);
 }
 
-double tch_event_seconds(tch_scope *s, tch_event *start, tch_event *end)
+double tch_event_seconds(tch_scope *s, const tch_event *start, const tch_event *end)
 {
     double seconds = NAN;
     if (enter_with_event(s, start) && scope_check_handle(s, end, HANDLE_EVENT, "end"))

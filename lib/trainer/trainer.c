@@ -329,14 +329,14 @@ tch_status tch_trainer_forget(tch_scope *s, tch_trainer *t)
     return scope_outcome(s);
 }
 
-const char *tch_trainer_describe(tch_scope *s, tch_trainer *t)
+const char *tch_trainer_describe(tch_scope *s, const tch_trainer *t)
 {
     if (!enter_with_trainer(s, t))
         return NULL;
     return t->was_replay ? "replayed" : scope_printf(s, "not replayed: %s", t->reason);
 }
 
-int64_t tch_trainer_count(tch_scope *s, tch_trainer *t, tch_trainer_counter counter)
+int64_t tch_trainer_count(tch_scope *s, const tch_trainer *t, tch_trainer_counter counter)
 {
     return enter_with_trainer(s, t) &&
                    scope_require(s, (size_t)counter < COUNT_OF(t->counters), TCH_ERR_ARGUMENT,

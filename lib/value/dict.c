@@ -102,7 +102,7 @@ tch_state *tch_value_to_state(tch_scope *s, const tch_value *v)
     tch_state *state = tch_state_new(local);
     for (size_t i = 0; i < items.count && scope_ok(local); i++) {
         const char *name = tch_value_to_string(local, keys.data[i]);
-        if (tch_value_kind_of(local, items.data[i]) != TCH_VALUE_NONE)
+        if (tch_value_kind_of(items.data[i]) != TCH_VALUE_NONE)
             tch_state_set(local, state, name, tch_value_to_tensor(local, items.data[i]));
     }
     return scope_ok(local) ? scope_share(s, state) : NULL;

@@ -11,7 +11,7 @@ tch_value *tch_value_convert(tch_scope *s, const tch_value *v, const tch_type *t
     return value_adopt_container(s, &converted, v->depth);
 }
 
-tch_value *tch_value_copy(tch_scope *s, const tch_value *v)
+tch_value *tch_value_clone(tch_scope *s, const tch_value *v)
 {
     bridge_value copy;
     return value_enter(s, v) && bridge_value_deep_copy(&s->context, &v->box.value, &copy)

@@ -40,9 +40,9 @@ bool value_expect(tch_scope *s, const tch_value *v, bool is_wanted, const char *
                          value_type_name(s, &v->box.value), wanted);
 }
 
-tch_value_kind tch_value_kind_of(tch_scope *s, const tch_value *v)
+tch_value_kind tch_value_kind_of(const tch_value *v)
 {
-    return value_enter(s, v) ? bridge_value_kind(&v->box.value) : TCH_VALUE_UNKNOWN;
+    return handle_is(v, HANDLE_VALUE) ? bridge_value_kind(&v->box.value) : TCH_VALUE_UNKNOWN;
 }
 
 tch_value *value_from_arg(tch_scope *s, bridge_arg arg)
@@ -85,11 +85,11 @@ tch_value *tch_value_from_string(tch_scope *s, const char *text)
     return value_from_arg(s, (bridge_arg){BRIDGE_ARG_STRING, .list = {text, strlen(text)}});
 }
 
-tch_value *tch_value_from_device(tch_scope *s, const char *name)
+tch_value *tch_value_from_device(tch_scope *s, const char *device)
 {
     bridge_arg arg = {.kind = BRIDGE_ARG_DEVICE};
-    if (!scope_enter(s) || !scope_check_pointer(s, name, "name") ||
-        !scope_parse_device(s, name, &arg.device))
+    if (!scope_enter(s) || !scope_check_pointer(s, device, "device") ||
+        !scope_parse_device(s, device, &arg.device))
         return NULL;
     return value_from_arg(s, arg);
 }

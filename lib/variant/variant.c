@@ -135,7 +135,7 @@ tch_variant *tch_variant_from_ints(tch_scope *s, tch_variant_kind kind, tch_ints
 
 #define enter_with_variant(s, v) (scope_enter(s) && scope_check_handle(s, v, HANDLE_VARIANT, "v"))
 
-tch_variant *tch_variant_copy(tch_scope *s, const tch_variant *v)
+tch_variant *tch_variant_clone(tch_scope *s, const tch_variant *v)
 {
     tch_variant *copy = enter_with_variant(s, v) ? allocate(s, v->kind) : NULL;
     if (copy == NULL)

@@ -30,7 +30,7 @@ static run begin(uint64_t seed)
     run r = {.notes = tch_state_new(s), .checkpoint = tch_checkpoint_new(s)};
     r.net = tch_nn_sequential(
         s, TCH_MODULES(tch_nn_dropout(s, 0.5), tch_nn_linear(s, WIDTH, WIDTH, NULL)));
-    r.replica = tch_mpi_replicate(s, world, r.net, NULL);
+    r.replica = tch_mpi_replicate_module(s, world, r.net, NULL);
     r.optimizer = tch_optim_adam(s, tch_module_parameters(s, r.net), 0.01, NULL);
     tch_loader_options options = TCH_LOADER_OPTIONS_INIT;
     options.shuffle = true;

@@ -31,7 +31,8 @@ TEST(ranks_that_disagree_on_a_call)
     tch_mpi_barrier(s, world);
     expect_everywhere(TCH_ERR_ARGUMENT, "to rank 1, but rank 1 called tch_mpi_send to rank 0");
 
-    tch_mpi_replica *replica = tch_mpi_replicate(s, world, tch_nn_linear(s, 1, 1, NULL), NULL);
+    tch_mpi_replica *replica =
+        tch_mpi_replicate_module(s, world, tch_nn_linear(s, 1, 1, NULL), NULL);
     if (rank == 1)
         tch_mpi_barrier(s, world);
     else
@@ -42,17 +43,19 @@ TEST(ranks_that_disagree_on_a_call)
 
 TEST(ranks_with_different_modules)
 {
-    tch_mpi_replicate(s, world, tch_nn_linear(s, rank == 2 ? 3 : 2, rank == 2 ? 2 : 3, NULL), NULL);
+    tch_mpi_replicate_module(s, world, tch_nn_linear(s, rank == 2 ? 3 : 2, rank == 2 ? 2 : 3, NULL),
+                             NULL);
     expect_everywhere(TCH_ERR_ARGUMENT, "rank 0 has a parameter 'weight' of float32 [3, 2] where "
                                         "rank 2 has a parameter 'weight' of float32 [2, 3]");
     tch_module *layers[] = {rank == 1 ? tch_nn_tanh(s) : tch_nn_relu(s), tch_nn_relu(s)};
-    tch_mpi_replicate(s, world, tch_nn_sequential(s, (tch_modules){layers, 2}), NULL);
+    tch_mpi_replicate_module(s, world, tch_nn_sequential(s, (tch_modules){layers, 2}), NULL);
     expect_everywhere(TCH_ERR_ARGUMENT, "a ReLU at '0' where rank 1 has a Tanh at '0'");
-    tch_mpi_replicate(s, world, tch_nn_sequential(s, (tch_modules){&layers[1], rank != 1}), NULL);
+    tch_mpi_replicate_module(s, world, tch_nn_sequential(s, (tch_modules){&layers[1], rank != 1}),
+                             NULL);
     expect_everywhere(TCH_ERR_ARGUMENT, "where rank 1 has nothing more");
 
     tch_module *m = tch_nn_linear(s, 1, 1, NULL);
-    tch_mpi_replica *replica = tch_mpi_replicate(s, world, m, NULL);
+    tch_mpi_replica *replica = tch_mpi_replicate_module(s, world, m, NULL);
     tch_tensor_set_requires_grad(s, tch_module_parameter(s, m, rank == 2 ? "bias" : "weight"),
                                  false);
     expect(tch_mpi_backward(s, replica, tch_sum(s, tch_module_forward(s, m, ones(1))), 1) == 0);
@@ -117,7 +120,7 @@ TEST(a_rank_that_fails_with_buckets_under_way)
     tch_module *m =
         tch_nn_sequential(s, TCH_MODULES(tch_nn_linear(s, 500, 500, NULL), tch_nn_tanh(s),
                                          tch_nn_linear(s, 500, 500, NULL)));
-    tch_mpi_replica *replica = tch_mpi_replicate(s, world, m, NULL);
+    tch_mpi_replica *replica = tch_mpi_replicate_module(s, world, m, NULL);
     tch_tensor *x = ones(500);
     tch_tensor_set_requires_grad(s, x, true);
     x = tch_exp(s, x);
@@ -168,7 +171,7 @@ TEST(bad_arguments)
     expect_error(TCH_ERR_ARGUMENT, "this rank itself");
     tch_mpi_receive(s, alone(), -1);
     expect_error(TCH_ERR_RANGE, "from 0 to 0, not -1");
-    tch_mpi_backward(s, tch_mpi_replicate(s, alone(), tch_nn_relu(s), NULL), integers, -1);
+    tch_mpi_backward(s, tch_mpi_replicate_module(s, alone(), tch_nn_relu(s), NULL), integers, -1);
     expect_error(TCH_ERR_RANGE, "'examples'");
 
     tch_mpi_comm_from_handle(s, MPI_Comm_c2f(MPI_COMM_NULL), NULL);
@@ -183,7 +186,7 @@ TEST(bad_arguments)
     tch_mpi_replica_options replica_options;
     tch_mpi_replica_options_init(&replica_options, sizeof replica_options);
     replica_options.bucket_bytes = -1;
-    tch_mpi_replicate(s, alone(), tch_nn_relu(s), &replica_options);
+    tch_mpi_replicate_module(s, alone(), tch_nn_relu(s), &replica_options);
     expect_error(TCH_ERR_RANGE, "'bucket_bytes'");
     tch_mpi_world(s, &(tch_mpi_options){0});
     expect_error(TCH_ERR_ARGUMENT, "OPTIONS_INIT");
@@ -202,7 +205,7 @@ static void make_call(int number, tch_scope *scope, void *first, void *second)
     case 1: tch_mpi_all_reduce(scope, first, second, TCH_MPI_SUM); break;
     case 2: tch_mpi_all_gather(scope, first, second); break;
     case 3: tch_mpi_reduce_scatter(scope, first, second, TCH_MPI_SUM); break;
-    case 4: tch_mpi_replicate(scope, first, second, NULL); break;
+    case 4: tch_mpi_replicate_module(scope, first, second, NULL); break;
     case 5: tch_mpi_shard(scope, first, second); break;
     case 6: tch_mpi_checkpoint_save(scope, first, second, "a.safetensors"); break;
     case 7: tch_mpi_checkpoint_load(scope, first, second, "a.safetensors"); break;
@@ -227,7 +230,8 @@ TEST(null_and_wrong_handles)
                 continue;
             void *first = alone();
             make_call(number, s,
-                      number == 8 ? tch_mpi_replicate(s, first, tch_nn_relu(s), NULL) : first,
+                      number == 8 ? tch_mpi_replicate_module(s, first, tch_nn_relu(s), NULL)
+                                  : first,
                       wrong[i]);
             expect_error(status, "argument '");
         }

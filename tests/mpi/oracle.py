@@ -108,7 +108,7 @@ def test_training_equals_distributed_data_parallel():
     c.module_load_state(ours, state)
 
     wrapped = nn.parallel.DistributedDataParallel(theirs)
-    replica = c.mpi_replicate(world, ours, None)
+    replica = c.mpi_replicate_module(world, ours, None)
     their_optimizer = torch.optim.SGD(wrapped.parameters(), 0.1)
     our_optimizer = c.optim_sgd(c.module_parameters(ours), 0.1, None)
     for _ in range(5):

@@ -18,7 +18,7 @@ static tch_mpi_replica *replicate(tch_module *m, int64_t bucket_bytes)
 {
     tch_mpi_replica_options options = TCH_MPI_REPLICA_OPTIONS_INIT;
     options.bucket_bytes = bucket_bytes;
-    return tch_mpi_replicate(s, world, m, &options);
+    return tch_mpi_replicate_module(s, world, m, &options);
 }
 
 static tch_tensor *loss_of(tch_module *m, tch_tensor *x)
@@ -138,7 +138,7 @@ TEST(buffers_follow_the_first_rank_with_examples)
             tch_fill_scalar_(s, tch_module_buffer(s, m, "running_mean"), TCH_INT(rank));
         tch_mpi_replica_options options = TCH_MPI_REPLICA_OPTIONS_INIT;
         options.sync_buffers = syncs;
-        tch_mpi_replica *replica = tch_mpi_replicate(s, world, m, &options);
+        tch_mpi_replica *replica = tch_mpi_replicate_module(s, world, m, &options);
         expect(tch_tensor_item(s, tch_max(s, mean)) == 0);
         tch_tensor *x = tch_full(s, TCH_INTS(2, WIDTH), TCH_FLOAT(10 * rank));
         tch_mpi_backward(s, replica, rank > 0 ? loss_of(m, x) : tch_tensor_none(),

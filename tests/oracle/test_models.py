@@ -127,11 +127,12 @@ class Members(ModelCase):
             self.state_dict(c.model_named_buffers(self.model)), dict(self.theirs.named_buffers())
         )
         self.assertEqual(
-            c.model_submodule_names(self.model),
-            [name for name, _ in self.theirs.named_modules()][1:],
+            c.model_paths(self.model),
+            [name for name, _ in self.theirs.named_modules()],
         )
+        self.assertTrue(c.handle_equals(c.model_child(self.model, ""), self.model))
         assert_same(
-            c.model_forward(c.model_submodule(self.model, "inner.linear"), self.x),
+            c.model_forward(c.model_child(self.model, "inner.linear"), self.x),
             self.theirs.inner.linear(self.x),
         )
         self.assertFalse(any(p.requires_grad for p in parameters.values()))
@@ -140,7 +141,7 @@ class Members(ModelCase):
         with Scope() as inner:
             data = self.archive.getvalue()
             model = inner.model_load_memory(data, len(data))
-            part = self.c.model_submodule(model, "inner")
+            part = self.c.model_child(model, "inner")
             getter = self.c.property_getter(inner.class_property(inner.model_class(part), "scale"))
         self.assertEqual(
             self.c.python(self.c.function_call(getter, [self.c.model_to_value(part)])), 2.0

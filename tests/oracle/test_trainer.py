@@ -78,14 +78,14 @@ class Steps(TestCase):
 class Addresses(TestCase):
     def test_the_address_is_that_of_the_first_element(self):
         view = torch.arange(12.0).reshape(3, 4).t()[1:]
-        address = self.c.tensor_address(view)
+        address = self.c.tensor_data(view)
         self.assertEqual(address.value, view.data_ptr())
         self.assertEqual(ctypes.cast(address, ctypes.POINTER(ctypes.c_float))[0], 1)
 
     def test_what_has_no_plain_elements_is_refused(self):
         with self.fails("TYPE", "strided"):
-            self.c.tensor_address(torch.ones(2).to_sparse())
+            self.c.tensor_data(torch.ones(2).to_sparse())
         with self.fails("ARGUMENT", "conjugated"):
-            self.c.tensor_address(torch.ones(2, dtype=torch.complex64).conj())
+            self.c.tensor_data(torch.ones(2, dtype=torch.complex64).conj())
         with self.fails("ARGUMENT", "no data"):
-            self.c.tensor_address(torch.ones(2, device="meta"))
+            self.c.tensor_data(torch.ones(2, device="meta"))

@@ -6,9 +6,9 @@
 TEST(a_missing_gpu_is_explained)
 {
     char name[32];
-    int64_t count = tch_gpu_count(s);
+    int count = tch_gpu_count(s);
     ck_assert_uint_eq(tch_devices(s).count, 1 + (size_t)count);
-    snprintf(name, sizeof name, "cuda:%d", (int)count);
+    snprintf(name, sizeof name, "cuda:%d", count);
     tch_scope_set_device(s, name);
     bool has_cuda = strstr(tch_scope_message(s), "for the CPU only") == NULL;
     assert_fails(s, TCH_ERR_UNSUPPORTED,

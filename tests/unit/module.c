@@ -100,7 +100,7 @@ TEST(several_inputs_and_outputs_pass_through_a_sequential)
     tch_module_new_many(s, "Wide", 1, SIZE_MAX, 1, sum_and_difference, NULL, NULL);
     assert_fails(s, TCH_ERR_RANGE, "at most 32 inputs");
     tch_module_new_many(s, "Mute", 1, 0, 0, sum_and_difference, NULL, NULL);
-    assert_fails(s, TCH_ERR_RANGE, "'outputs' must be from 1 to 32");
+    assert_fails(s, TCH_ERR_RANGE, "'output_count' must be from 1 to 32");
 }
 END_TEST
 
@@ -261,5 +261,17 @@ TEST(memory_may_run_out_at_any_point_of_a_step)
         ck_assert_int_eq(tch_memory_total_bytes(), 0);
     }
     ck_assert_int_gt(failures, 50);
+}
+END_TEST
+
+TEST(every_path_leads_to_its_module)
+{
+    tch_module *net =
+        tch_nn_sequential(s, TCH_MODULES(tch_nn_sequential(s, TCH_MODULES(tch_nn_relu(s)))));
+    tch_strings paths = tch_module_paths(s, net);
+    ck_assert_uint_eq(paths.count, 3);
+    for (size_t i = 0; i < paths.count; i++)
+        ck_assert_ptr_eq(tch_module_child(s, net, paths.data[i]),
+                         tch_module_modules(s, net).data[i]);
 }
 END_TEST

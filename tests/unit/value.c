@@ -60,7 +60,7 @@ TEST(a_capsule_goes_through_torchscript_and_is_destroyed_once)
                           TCH_VALUES(capsule));
     tch_scope_close(inner);
     ck_assert(tch_value_to_capsule(s, tch_value_item(s, pair, 0)) == &destroyed && destroyed == 0);
-    tch_value_copy(s, pair);
+    tch_value_clone(s, pair);
     assert_fails(s, TCH_ERR_UNSUPPORTED, "capsule");
     tch_scope_reset(s);
     ck_assert_int_eq(destroyed, 1);
@@ -91,8 +91,8 @@ TEST(a_copy_has_its_own_tensors_even_where_they_were_views_of_one)
     tch_tensor *whole = vector(1, 2);
     tch_tensor *first = tch_select(s, whole, 0, 0);
     tch_tensors copies = tch_value_to_tensors(
-        s, tch_value_copy(s, tch_value_from_tensors(
-                                 s, TCH_TENSORS(first, tch_select(s, whole, 0, 1), first))));
+        s, tch_value_clone(s, tch_value_from_tensors(
+                                  s, TCH_TENSORS(first, tch_select(s, whole, 0, 1), first))));
     tch_zero_(s, whole);
     assert_elements(tch_stack(s, copies), 1, 2, 1);
     ck_assert(tch_handle_equals(copies.data[0], copies.data[2]));

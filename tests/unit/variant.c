@@ -33,7 +33,7 @@ TEST(every_variant_takes_just_its_own_tags)
         tch_variant *v = tch_variant_new(s, kind);
         ck_assert_int_eq(tch_variant_kind_of(v), kind);
         for (tch_tag tag = TCH_TAG_LINEAR; tag <= TCH_TAG_SAME; tag++) {
-            tch_variant *before = tch_variant_copy(s, v);
+            tch_variant *before = tch_variant_clone(s, v);
             tch_variant_put_tag(s, v, tag);
             if (index_of(kind, tag) < 0)
                 assert_fails(s, TCH_ERR_ARGUMENT, tch_tag_name(tag));
@@ -84,7 +84,7 @@ TEST(a_callback_is_shared_by_copies_and_destroyed_once)
     int destroyed = 0;
     tch_variant *v = tch_variant_new(s, TCH_VARIANT_TRANSFORMER_ACTIVATION);
     tch_variant_put_callback(s, v, negate, &destroyed, count_destruction);
-    tch_variant *copy = tch_variant_copy(s, v);
+    tch_variant *copy = tch_variant_clone(s, v);
     ck_assert(tch_variant_equals(v, copy) && tch_variant_index(copy) == 2);
     tch_variant_put_tag(s, v, TCH_TAG_GELU);
     void *context = NULL;

@@ -125,7 +125,7 @@ static tch_module *new_layer(tch_scope *s, size_t sources, int64_t d_model, int6
     tch_module *m = module_new(local, layer, &c, sizeof c);
     add_attentions(local, m, sources, d_model, heads, &o);
     module_add(local, m, MEMBER_PRIVATE, NULL,
-               o.activation != NULL ? tch_variant_copy(local, o.activation)
+               o.activation != NULL ? tch_variant_clone(local, o.activation)
                                     : tch_variant_new(local, TCH_VARIANT_TRANSFORMER_ACTIVATION));
     module_add(local, m, MEMBER_CHILD, "linear1",
                layer_new_linear(local, d_model, o.dim_feedforward, o.bias, o.dtype));

@@ -65,7 +65,7 @@ static tch_module *new_custom(tch_scope *s, closure *c, const char *name, layer_
                            layer.optional_inputs <= most - layer.required_inputs,
                        TCH_ERR_RANGE, "a module may have at most %zu inputs", most) ||
         !scope_require(local, outputs >= 1 && outputs <= most, TCH_ERR_RANGE,
-                       "'outputs' must be from 1 to %zu, not %zu", most, outputs))
+                       "'output_count' must be from 1 to %zu, not %zu", most, outputs))
         return NULL;
     layer.finds_members_by_name = true;
     tch_module *m = module_new(local, layer, name, strlen(name) + 1);
@@ -83,12 +83,12 @@ tch_module *tch_module_new(tch_scope *s, const char *name, tch_forward_callback 
 }
 
 tch_module *tch_module_new_many(tch_scope *s, const char *name, size_t required_inputs,
-                                size_t optional_inputs, size_t outputs,
+                                size_t optional_inputs, size_t output_count,
                                 tch_forward_many_callback callback, void *context,
                                 tch_destructor destructor)
 {
     layer_class layer = {.forward_many = forward_many, required_inputs, optional_inputs};
-    return new_custom(s, closure_new(s, callback, context, destructor), name, layer, outputs);
+    return new_custom(s, closure_new(s, callback, context, destructor), name, layer, output_count);
 }
 
 /* Hooks lie in the order of their numbers. Searching afresh lets one add and remove others. */

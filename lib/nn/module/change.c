@@ -154,7 +154,7 @@ static tch_tensor *copy_tensor(tch_scope *local, tch_tensor *t, member_kind kind
     return copy;
 }
 
-tch_module *tch_module_clone(tch_scope *s, tch_module *m)
+tch_module *tch_module_clone(tch_scope *s, const tch_module *m)
 {
     if (!scope_enter(s))
         return NULL;

@@ -12,6 +12,8 @@ void *module_follow(tch_scope *s, const tch_module *m, member_kind kind, const c
 {
     if (!scope_ok(s) || !scope_check_pointer(s, path, "name"))
         return NULL;
+    if (kind == MEMBER_CHILD && path[0] == '\0')
+        return (void *)m;
     const tch_module *inner = m;
     for (const char *rest = path;;) {
         size_t length = strcspn(rest, ".");
@@ -28,24 +30,24 @@ void *module_follow(tch_scope *s, const tch_module *m, member_kind kind, const c
     }
 }
 
-tch_module *tch_module_child(tch_scope *s, tch_module *m, const char *name)
+tch_module *tch_module_child(tch_scope *s, const tch_module *m, const char *name)
 {
     return enter_with_module(s, m) ? scope_share(s, module_follow(s, m, MEMBER_CHILD, name)) : NULL;
 }
 
-tch_tensor *tch_module_parameter(tch_scope *s, tch_module *m, const char *name)
+tch_tensor *tch_module_parameter(tch_scope *s, const tch_module *m, const char *name)
 {
     return enter_with_module(s, m) ? scope_share(s, module_follow(s, m, MEMBER_PARAMETER, name))
                                    : NULL;
 }
 
-tch_tensor *tch_module_buffer(tch_scope *s, tch_module *m, const char *name)
+tch_tensor *tch_module_buffer(tch_scope *s, const tch_module *m, const char *name)
 {
     return enter_with_module(s, m) ? scope_share(s, module_follow(s, m, MEMBER_BUFFER, name))
                                    : NULL;
 }
 
-tch_modules tch_module_children(tch_scope *s, tch_module *m)
+tch_modules tch_module_children(tch_scope *s, const tch_module *m)
 {
     void **children =
         enter_with_module(s, m) ? scope_reserve(s, m->member_count, sizeof *children) : NULL;
@@ -59,7 +61,7 @@ tch_modules tch_module_children(tch_scope *s, tch_module *m)
                : FAILED_LIST(tch_modules);
 }
 
-tch_strings tch_module_child_names(tch_scope *s, tch_module *m)
+tch_strings tch_module_child_names(tch_scope *s, const tch_module *m)
 {
     const char **names =
         enter_with_module(s, m) ? scope_reserve(s, m->member_count, sizeof *names) : NULL;

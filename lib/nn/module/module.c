@@ -116,12 +116,12 @@ module_member *module_find(const tch_module *m, const char *name, size_t length)
     return NULL;
 }
 
-const char *tch_module_name(tch_scope *s, tch_module *m)
+const char *tch_module_name(tch_scope *s, const tch_module *m)
 {
     return enter_with_module(s, m) ? module_name(m) : NULL;
 }
 
-bool tch_module_training(tch_scope *s, tch_module *m)
+bool tch_module_training(tch_scope *s, const tch_module *m)
 {
     return enter_with_module(s, m) && m->training;
 }

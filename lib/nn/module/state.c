@@ -4,7 +4,7 @@
 #include "model/weights.h"
 #include "nn/module/tree.h"
 
-static tch_state *saved_tensors(tch_scope *local, tch_module *m)
+static tch_state *saved_tensors(tch_scope *local, const tch_module *m)
 {
     scope_make_lasting(local);
     module_tree tree = tree_of(local, m);
@@ -16,7 +16,7 @@ static tch_state *saved_tensors(tch_scope *local, tch_module *m)
     return scope_ok(local) ? state : NULL;
 }
 
-tch_state *tch_module_state(tch_scope *s, tch_module *m)
+tch_state *tch_module_state(tch_scope *s, const tch_module *m)
 {
     if (!scope_enter(s))
         return NULL;

@@ -54,7 +54,7 @@ static void write_row(tch_scope *local, FILE *out, const tree_entry *row, const 
     fputc('\n', out);
 }
 
-const char *tch_module_summary(tch_scope *s, tch_module *m)
+const char *tch_module_summary(tch_scope *s, const tch_module *m)
 {
     if (!scope_enter(s))
         return NULL;

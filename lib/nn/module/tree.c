@@ -61,7 +61,7 @@ static void find_repeats(tch_scope *local, module_tree tree)
     }
 }
 
-module_tree tree_of(tch_scope *local, tch_module *m)
+module_tree tree_of(tch_scope *local, const tch_module *m)
 {
     static const module_tree empty;
     if (!scope_ok(local) || !scope_check_handle(local, m, HANDLE_MODULE, "m"))
@@ -73,7 +73,7 @@ module_tree tree_of(tch_scope *local, tch_module *m)
                            : NULL;
     if (root == NULL)
         return empty;
-    *root = (tree_entry){MEMBER_CHILD, m, .path = ""};
+    *root = (tree_entry){MEMBER_CHILD, (void *)m, .path = ""};
     module_tree tree = {root, root + 1};
     list_members(local, root, &tree);
     find_repeats(local, tree);
@@ -81,7 +81,7 @@ module_tree tree_of(tch_scope *local, tch_module *m)
 }
 
 /* Each of one kind once: its handle, or else its path. NULL after failing. */
-static const void *list_distinct(tch_scope *s, tch_module *m, member_kind kind, bool as_paths,
+static const void *list_distinct(tch_scope *s, const tch_module *m, member_kind kind, bool as_paths,
                                  size_t *count)
 {
     SCOPE_LOCAL(local, s);
@@ -101,28 +101,28 @@ static const void *list_distinct(tch_scope *s, tch_module *m, member_kind kind, 
                     : scope_share_all(s, items, *count);
 }
 
-tch_tensors tch_module_parameters(tch_scope *s, tch_module *m)
+tch_tensors tch_module_parameters(tch_scope *s, const tch_module *m)
 {
     size_t count = 0;
     const void *all = scope_enter(s) ? list_distinct(s, m, MEMBER_PARAMETER, false, &count) : NULL;
     return LIST_OR_FAILED(tch_tensors, all, count);
 }
 
-tch_modules tch_module_modules(tch_scope *s, tch_module *m)
+tch_modules tch_module_modules(tch_scope *s, const tch_module *m)
 {
     size_t count = 0;
     const void *all = scope_enter(s) ? list_distinct(s, m, MEMBER_CHILD, false, &count) : NULL;
     return LIST_OR_FAILED(tch_modules, all, count);
 }
 
-tch_strings tch_module_paths(tch_scope *s, tch_module *m)
+tch_strings tch_module_paths(tch_scope *s, const tch_module *m)
 {
     size_t count = 0;
     const void *all = scope_enter(s) ? list_distinct(s, m, MEMBER_CHILD, true, &count) : NULL;
     return LIST_OR_FAILED(tch_strings, all, count);
 }
 
-static tch_state *name_distinct(tch_scope *s, tch_module *m, member_kind kind)
+static tch_state *name_distinct(tch_scope *s, const tch_module *m, member_kind kind)
 {
     SCOPE_LOCAL(local, s);
     module_tree tree = tree_of(local, m);
@@ -134,12 +134,12 @@ static tch_state *name_distinct(tch_scope *s, tch_module *m, member_kind kind)
     return scope_ok(local) ? scope_share(s, state) : NULL;
 }
 
-tch_state *tch_module_named_parameters(tch_scope *s, tch_module *m)
+tch_state *tch_module_named_parameters(tch_scope *s, const tch_module *m)
 {
     return scope_enter(s) ? name_distinct(s, m, MEMBER_PARAMETER) : NULL;
 }
 
-tch_state *tch_module_named_buffers(tch_scope *s, tch_module *m)
+tch_state *tch_module_named_buffers(tch_scope *s, const tch_module *m)
 {
     return scope_enter(s) ? name_distinct(s, m, MEMBER_BUFFER) : NULL;
 }

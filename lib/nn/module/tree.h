@@ -20,7 +20,7 @@ typedef struct {
 } module_tree;
 
 /* Checks the handle. The list lies in the scope, and is empty after failing. */
-module_tree tree_of(tch_scope *local, tch_module *m);
+module_tree tree_of(tch_scope *local, const tch_module *m);
 
 static inline bool entry_is_first(const tree_entry *entry, member_kind kind)
 {
