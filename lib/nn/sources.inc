@@ -13,7 +13,6 @@ lib_libtorchc_la_SOURCES += \
 	lib/nn/kernels/perceptron.c \
 	lib/nn/kernels/tile.c \
 	lib/nn/kernels/tile.h \
-	lib/nn/kernels/vector.h \
 	lib/nn/layers/adaptive_pool.c \
 	lib/nn/layers/adaptive_softmax.c \
 	lib/nn/layers/batch_norm.c \

@@ -6,10 +6,10 @@
 
 #include <torchc/ops.h>
 
+#include "cpu/unpacked.h"
 #include "nn/kernels/kernel.h"
 #include "nn/kernels/kernels.h"
 #include "nn/kernels/tile.h"
-#include "nn/kernels/vector.h"
 #include "nn/layers/scaled_attention.h"
 
 enum {
@@ -79,32 +79,6 @@ VECTOR_INLINE void copy_out(const float *from, matrix to, float factor)
     }
 }
 
-/* Of the first `count` scores times `scale`. The rest, up to `width`, become 0. */
-VECTOR_INLINE void softmax(float *scores, int64_t count, int64_t width, float scale)
-{
-    const vector_bits lane = {0, 1, 2, 3, 4, 5, 6, 7};
-    vector *v = (vector *)scores;
-    int64_t used = divide_up(count, LANES);
-    v[used - 1] = vector_choose(lane < (int32_t)(count - (used - 1) * LANES), v[used - 1],
-                                vector_of(-INFINITY));
-    vector most = v[0];
-    for (int64_t i = 1; i < used; i++)
-        most = vector_choose(v[i] > most, v[i], most);
-    float greatest = most[0];
-    for (int i = 1; i < LANES; i++)
-        greatest = most[i] > greatest ? most[i] : greatest;
-    vector sum = {0};
-    for (int64_t i = 0; i < used; i++) {
-        v[i] = vector_exp((v[i] - greatest) * scale);
-        sum += v[i];
-    }
-    float inverse = 1 / vector_sum(sum);
-    for (int64_t i = 0; i < used; i++)
-        v[i] *= inverse;
-    for (int64_t i = used; i < width / LANES; i++)
-        v[i] = vector_of(0);
-}
-
 static float scale_of(const attending *a)
 {
     return (float)(1 / sqrt((double)a->size));
@@ -117,9 +91,11 @@ VECTOR_CODE static matrix weigh(const attending *a, matrix queries, int64_t firs
     int64_t seen = a->is_causal ? first + queries.rows : a->steps;
     keys.columns = tile_round_up(seen);
     tile_multiply(queries, NULL, keys, false, room, keys.columns);
-    for (int64_t row = 0; row < queries.rows; row++)
-        softmax(room + row * keys.columns, a->is_causal ? first + row + 1 : seen, keys.columns,
-                scale_of(a));
+    score_row scores = {.scale = scale_of(a), .width = keys.columns};
+    for (int64_t row = 0; row < queries.rows; row++) {
+        scores.visible = a->is_causal ? first + row + 1 : seen;
+        CPU_PICK(weigh_scores)(room + row * keys.columns, &scores);
+    }
     return (matrix){room, queries.rows, seen, keys.columns, 1};
 }
 

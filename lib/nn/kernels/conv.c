@@ -9,7 +9,6 @@
 #include "nn/kernels/kernel.h"
 #include "nn/kernels/kernels.h"
 #include "nn/kernels/tile.h"
-#include "nn/kernels/vector.h"
 
 enum {
     INPUT,

@@ -1,6 +1,5 @@
 #include "nn/kernels/tile.h"
 
-#include "nn/kernels/vector.h"
 #include "nn/panel.h"
 
 enum {
@@ -16,8 +15,7 @@ enum {
 /* With AVX-512, libtorch's own products are twice as wide as these. */
 bool tile_is_fastest(void)
 {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-           !__builtin_cpu_supports("avx512f");
+    return cpu_chosen == CPU_AVX2;
 }
 
 tile_panels tile_pack(matrix m, float *room)
@@ -48,8 +46,6 @@ tile_panels tile_pack(matrix m, float *room)
 
 #endif
 
-#define EACH_ROW _Pragma("GCC unroll 6") for (int i = 0; i < height; i++)
-
 typedef struct {
     matrix a;
     const int64_t *a_starts;
@@ -65,8 +61,7 @@ VECTOR_INLINE void multiply_tile(const tile_job *job, int64_t row, const int hei
 {
     const float *a[TILE_HEIGHT];
     vector sums[TILE_HEIGHT][2];
-    EACH_ROW
-    {
+    EACH(i, height) {
         a[i] = job->a.data +
                (job->a_starts != NULL ? job->a_starts[row + i] : (row + i) * job->a.row_step);
         sums[i][0] = sums[i][1] = vector_of(0);
@@ -79,8 +74,7 @@ VECTOR_INLINE void multiply_tile(const tile_job *job, int64_t row, const int hei
             (const vector *)(panel.data + (is_listed ? panel.row_starts[k] : k * panel.row_step));
         vector left = b[0];
         vector right = b[1];
-        EACH_ROW
-        {
+        EACH(i, height) {
             vector factor = vector_of(a[i][k * a_step]);
             sums[i][0] += factor * left;
             sums[i][1] += factor * right;
@@ -90,8 +84,7 @@ VECTOR_INLINE void multiply_tile(const tile_job *job, int64_t row, const int hei
     float *result = job->result + row * job->result_step;
     const int64_t step = job->result_step;
     const bool adds = job->adds;
-    EACH_ROW
-    {
+    EACH(i, height) {
         vector *to = (vector *)(result + i * step);
         if (adds) {
             sums[i][0] += to[0];

@@ -3,6 +3,13 @@
 #ifndef NN_KERNELS_TILE_H
 #define NN_KERNELS_TILE_H
 
+/* Elsewhere this compiles, but tile_is_fastest() keeps it from running. */
+#define LANES 8
+#if defined(__x86_64__)
+#define VECTOR_CODE __attribute__((target("avx2,fma")))
+#endif
+
+#include "cpu/vector/maths.h"
 #include "nn/product.h"
 
 enum {
@@ -22,7 +29,7 @@ typedef struct {
     const int64_t *row_starts; /* instead of `row_step`, unless NULL */
 } tile_panels;
 
-/* Whether this CPU has AVX2 and nothing wider. None of the rest may be called otherwise. */
+/* Whether AVX2 is the chosen variant. None of the rest may be called otherwise. */
 bool tile_is_fastest(void);
 
 /* Copies `m` into `room`, which holds m.rows * tile_round_up(m.columns) floats. */
