@@ -2,8 +2,8 @@
 
 void cpu_conv_prepare(cpu_conv *conv, int workers)
 {
-    static const conv_method *const methods[] = {&depthwise_method, &winograd_method,
-                                                 &direct_method};
+    static const conv_method *const methods[] = {&depthwise_method, &narrow_method,
+                                                 &winograd_method, &direct_method};
     conv->room_bytes = 0;
     const conv_method *const *method = methods;
     while (!(*method)->prepare(conv, workers))

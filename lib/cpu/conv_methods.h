@@ -18,7 +18,18 @@ typedef struct conv_method {
     void (*run)(const cpu_crew *crew, const conv_job *job);
 } conv_method;
 
-extern const conv_method depthwise_method, winograd_method, direct_method;
+/* Whether each output pixel is made from the same input pixel alone, and from all of it. */
+static inline bool conv_is_linear(const cpu_conv *c)
+{
+    const cpu_window *w = &c->window;
+    bool is_linear = c->groups == 1;
+    for (int axis = 0; axis < 2; axis++)
+        is_linear &= w->size[axis] == 1 && w->stride[axis] == 1 && w->padding[axis] == 0 &&
+                     w->in[axis] == w->out[axis];
+    return is_linear;
+}
+
+extern const conv_method depthwise_method, narrow_method, winograd_method, direct_method;
 
 /* Piece i is line i of the output. The weights are the bias and then each tap's, all padded. */
 CPU_DECLARE(cpu_work, convolve_depthwise);

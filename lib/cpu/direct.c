@@ -59,10 +59,9 @@ static bool prepare(cpu_conv *c, int workers)
     p->out_group_step = p->columns;
     p->residual_step = c->residual_step;
     p->activation = c->activation;
-    if (taps == 1 && w->stride[0] * w->stride[1] == 1 && w->in[0] == w->out[0] &&
-        w->in[1] == w->out[1] && !stages) {
+    if (conv_is_linear(c)) {
         p->row_starts = product_line(pixel);
-        p->may_skip_zeros = c->expects_zeros && c->groups == 1 && format == PRODUCT_FLOATS;
+        p->may_skip_zeros = c->expects_zeros && format == PRODUCT_FLOATS;
     }
     c->method = format != PRODUCT_FLOATS ? "bfloat16 product" : "product";
     c->packed_bytes = (size_t)(bias_floats(c) + c->groups * p->panel_group_step) * sizeof(float);
@@ -92,11 +91,12 @@ static void stage_pixels(const cpu_conv *c, const float *from, float *to, int64_
 {
     int64_t together = c->in_step == c->in_channels ? count : 1;
     for (int64_t i = 0; i < count; i += together) {
+        const float *source = from + i * c->in_step;
+        const int64_t floats = together * c->in_channels;
         if (c->product.format == PRODUCT_PAIRS)
-            CPU_PICK(round_floats)
-        (from + i * c->in_step, to + i * c->in_channels / 2, together * c->in_channels);
-        else memcpy(to + i * c->in_channels, from + i * c->in_step,
-                    (size_t)(together * c->in_channels) * sizeof *to);
+            CPU_PICK(round_floats)(source, to + i * c->in_channels / 2, floats);
+        else
+            memcpy(to + i * c->in_channels, source, (size_t)floats * sizeof *to);
     }
 }
 

@@ -50,13 +50,16 @@ static void run_sequences(const cpu_crew *crew, const recurrent_job *job, int64_
         product_run(crew, &(product_job){&p, job->h + begin * l->hidden,
                                          job->packed + product_padded(width), job->packed, NULL,
                                          job->room + begin * width, step % 2 == 1});
-        for (int64_t i = begin; i < end; i++)
-            CPU_PICK(update_cell)
-        (&(cell_step){l->cell, l->hidden,
-                      job->gates + time * l->gate_steps[0] + i * l->gate_steps[1],
-                      job->room + i * width, job->h + i * l->hidden,
-                      job->c != NULL ? job->c + i * l->hidden : NULL,
-                      job->out + time * l->out_steps[0] + i * l->out_steps[1]});
+        for (int64_t i = begin; i < end; i++) {
+            const cell_step cell = {l->cell,
+                                    l->hidden,
+                                    job->gates + time * l->gate_steps[0] + i * l->gate_steps[1],
+                                    job->room + i * width,
+                                    job->h + i * l->hidden,
+                                    job->c != NULL ? job->c + i * l->hidden : NULL,
+                                    job->out + time * l->out_steps[0] + i * l->out_steps[1]};
+            CPU_PICK(update_cell)(&cell);
+        }
     }
 }
 

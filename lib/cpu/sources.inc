@@ -14,6 +14,7 @@ cpu_sources = \
 	lib/cpu/matmul.h \
 	lib/cpu/matvec.c \
 	lib/cpu/matvec.h \
+	lib/cpu/narrow.c \
 	lib/cpu/pool.h \
 	lib/cpu/product.c \
 	lib/cpu/product.h \

@@ -113,13 +113,15 @@ static cpu_window random_window(int64_t largest)
 
 static conv_case linear_case(int64_t rows, int64_t depth, int64_t columns)
 {
-    return make_case((cpu_window){1, {1, rows}, .size = {1, 1}, {1, 1}, .dilation = {1, 1}}, 1,
-                     depth, columns);
+    const cpu_window w = {1, {1, rows}, {1, rows}, {1, 1}, {1, 1}, .dilation = {1, 1}};
+    conv_case c = make_case(w, 1, depth, columns);
+    c.conv.window = w; /* without the padding that it may have been given */
+    return c;
 }
 
 KERNEL_TEST(linear_layers_of_each_tile_shape)
 {
-    for (int64_t rows = 1; rows <= 7; rows++) {
+    for (int64_t rows = 1; rows <= 9; rows++) {
         for (int64_t columns = 1; columns < 140; columns += random_between(1, 5))
             check_case(linear_case(rows, random_between(1, 20), columns));
     }
@@ -132,6 +134,22 @@ KERNEL_TEST(linear_layers_of_several_blocks)
             linear_case(random_between(1, 200), random_between(400, 1200), random_between(1, 80)));
 }
 
+KERNEL_TEST(linear_layers_with_few_outputs)
+{
+    int dots = 0;
+    for (int i = 0; i < 100; i++) {
+        conv_case c = linear_case(random_between(8, 150), random_between(60, 900), 1 + i % 9);
+        dots += strcmp(check_case(c), "dot products") == 0;
+    }
+    ck_assert_int_ge(dots, 5);
+}
+
+KERNEL_TEST(lone_rows)
+{
+    for (int i = 0; i < 60; i++)
+        check_case(linear_case(1, random_between(1, 900), random_between(1, 600)));
+}
+
 KERNEL_TEST(inputs_with_many_zeros)
 {
     const int64_t shapes[][2] = {{1, 300}, {1, 700}, {17, 70}, {70, 130}, {64, 1100}};
@@ -139,8 +157,6 @@ KERNEL_TEST(inputs_with_many_zeros)
         const int64_t *shape = shapes[i % COUNT_OF(shapes)];
         conv_case c = linear_case(shape[0], shape[1] + random_between(0, 60),
                                   random_between(60, i < 10 ? 400 : 140));
-        c.conv.window.padding[0] = c.conv.window.padding[1] = 0;
-        memcpy(c.conv.window.out, c.conv.window.in, sizeof c.conv.window.out);
         c.conv.expects_zeros = true;
         for (int64_t k = 0; k < (shape[0] - 1) * c.conv.in_step + c.conv.in_channels; k++)
             c.in[k] = random_between(0, 2) ? 0 : c.in[k];
@@ -198,7 +214,6 @@ KERNEL_TEST(bfloat16_weights_for_few_rows_and_many)
         conv_case c = linear_case(rows, 2 * random_between(400, 600), random_between(130, 260));
         c.conv.allows_bfloat16 = true;
         bool is_rounded = strcmp(check_case(c), "bfloat16 product") == 0;
-        ck_assert(is_rounded == (cpu_chosen == CPU_AVX512_BF16 ||
-                                 c.conv.window.out[0] * c.conv.window.out[1] <= 2));
+        ck_assert(is_rounded == (cpu_chosen == CPU_AVX512_BF16 || rows <= 2));
     }
 }

@@ -113,9 +113,8 @@ void VARIANT(convolve_depthwise)(const void *data, int64_t begin, int64_t end, i
         l.end_row = min_int(w->size[0], divide_up(max_int(w->in[0] - y, 0), w->dilation[0]));
         l.top = (l.line / w->out[0] * w->in[0] + y) * w->in[1];
         convolver_for(w)(&l);
+        float *out = job->out + l.line * w->out[1] * c->out_step;
         if (!is_clamp)
-            VARIANT(activate_rows)
-        (&c->activation, job->out + l.line * w->out[1] * c->out_step, w->out[1], c->groups,
-         c->out_step);
+            VARIANT(activate_rows)(&c->activation, out, w->out[1], c->groups, c->out_step);
     }
 }

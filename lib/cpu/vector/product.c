@@ -68,6 +68,13 @@ static void multiply_strip(const block *b, tile *t, int64_t row, int64_t height,
     }
 }
 
+/* A strip of under four rows fetches nothing ahead, so the last two are evened out where that
+ * helps. */
+static int64_t strip_height(int64_t rows_left)
+{
+    return rows_left == 8 || rows_left == 9 ? rows_left - 4 : min_int(TILE_ROWS, rows_left);
+}
+
 /* While its strips go over one set of panels, each fetches its share of the next. */
 static void multiply_columns(const block *b, tile *t, int64_t column, int64_t width)
 {
@@ -78,11 +85,12 @@ static void multiply_columns(const block *b, tile *t, int64_t column, int64_t wi
     if (column + width == b->part.end_column)
         next = (b->part.first_column - column) / PANEL_WIDTH * p->panel_step +
                (b->is_last ? p->panel_group_step - b->depth * PANEL_WIDTH : words);
-    int64_t strips = max_int((rows + 2) / TILE_ROWS, UNROLLED_WORDS / FETCHED_WORDS);
+    int64_t strips = max_int((rows + 4) / TILE_ROWS, UNROLLED_WORDS / FETCHED_WORDS);
     t->ahead_step = rows > 3 ? divide_up((int64_t)UNROLLED_WORDS * PANEL_WIDTH, strips) : 0;
     t->ahead = next;
-    for (int64_t row = 0; row < rows; row += TILE_ROWS) {
-        multiply_strip(b, t, row, min_int(TILE_ROWS, rows - row), column, width);
+    for (int64_t row = 0, height; row < rows; row += height) {
+        height = strip_height(rows - row);
+        multiply_strip(b, t, row, height, column, width);
         t->ahead += t->ahead_step * t->run_count * (t->run_length / UNROLLED_WORDS);
     }
 }
@@ -150,19 +158,45 @@ static void multiply_rows(block *b)
     }
 }
 
+/* One plain row needs no blocks, and a small layer would spend as long on them as on its sums. */
+static void multiply_lone_row(block *b)
+{
+    const cpu_product *p = b->job->product;
+    const int64_t run_start = 0;
+    const int64_t columns = b->part.end_column - b->part.first_column;
+    tile t;
+    t.runs = &run_start;
+    t.run_count = 1;
+    t.run_length = p->run_length;
+    t.panel_step = p->panel_step;
+    t.ahead = t.ahead_step = t.start_step = t.residual_step = t.out_step = 0;
+    bool is_clamp = cpu_function_bounds(p->activation, &t.low, &t.high);
+    t.clamps = is_clamp && p->activation.kind != CPU_IDENTITY;
+    b->row_starts[0] = b->depth = 0;
+    b->is_last = true;
+    b->panels = b->job->panels;
+    multiply_strip(b, &t, 0, 1, b->part.first_column, columns);
+    if (!is_clamp)
+        VARIANT(activate_rows)(&p->activation, b->job->out + b->part.first_column, 1, columns, 0);
+}
+
 void VARIANT(multiply_part)(const product_job *job, product_part part)
 {
     const cpu_product *p = job->product;
     if (p->may_skip_zeros && VARIANT(multiply_skipping_zeros)(job, part))
         return;
-    int64_t tiles = divide_up(part.end_row - part.first_row, TILE_ROWS);
-    int64_t rows = even_piece(tiles, BLOCK_ROWS / TILE_ROWS) * TILE_ROWS;
     block b;
     b.job = job;
     b.part = part;
     b.bias = job->bias != NULL
                  ? job->bias + part.group * divide_up(p->columns, PANEL_WIDTH) * PANEL_WIDTH
                  : NULL;
+    if (p->rows == 1 && p->groups == 1 && p->run_count == 1 && !job->goes_backwards) {
+        multiply_lone_row(&b);
+        return;
+    }
+    int64_t tiles = divide_up(part.end_row - part.first_row, TILE_ROWS);
+    int64_t rows = even_piece(tiles, BLOCK_ROWS / TILE_ROWS) * TILE_ROWS;
     for (int64_t row = part.first_row; row < part.end_row; row += rows) {
         b.part.first_row = row;
         b.part.end_row = min_int(row + rows, part.end_row);

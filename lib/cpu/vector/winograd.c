@@ -171,9 +171,10 @@ VECTOR_INLINE void transform_outputs(const winograd_block *b, const int high, co
         atomic_store_explicit(b->is_spoilt, true, memory_order_relaxed);
     for (int i = 0; !is_clamp && i < high * wide; i++) {
         int64_t pixel = t.pixels[i / wide * MOST + i % wide];
-        if (pixel >= 0)
-            VARIANT(activate_rows)
-        (&c->activation, t.job.out + pixel * c->out_step, 1, c->out_channels, 0);
+        if (pixel < 0)
+            continue;
+        float *out = t.job.out + pixel * c->out_step;
+        VARIANT(activate_rows)(&c->activation, out, 1, c->out_channels, 0);
     }
 }
 
