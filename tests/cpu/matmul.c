@@ -69,6 +69,31 @@ KERNEL_TEST(products_with_any_steps)
                      random_between(400, 500));
 }
 
+static cpu_crew only_crew;
+static int shares;
+
+static void share_if_not_copied(const cpu_crew *crew, int64_t count, cpu_work *work,
+                                const void *job)
+{
+    ck_assert_ptr_eq(crew, &only_crew);
+    shares++;
+    work(job, 0, count, 0);
+}
+
+/* A real crew is part of a larger structure, which its `share` finds by the address. */
+KERNEL_TEST(a_crew_is_never_copied)
+{
+    const int64_t batch[] = {1, 1};
+    matrices left = make_matrices(batch, 64, 600, ROW_MAJOR);
+    matrices right = make_matrices(batch, 600, 64, ROW_MAJOR);
+    matrices out = make_matrices(batch, 64, 64, ROW_MAJOR_OUTPUT);
+    cpu_matmul m = {{1, 1}, 64, 600, 64, left.steps, right.steps, out.steps};
+    only_crew = test_crew(2, cpu_matmul_room(&m, 2));
+    only_crew.share = share_if_not_copied;
+    cpu_matmul_run(&only_crew, &m, left.data, right.data, out.data);
+    ck_assert_int_gt(shares, 0);
+}
+
 enum {
     MOST_KEYS = 150
 };
