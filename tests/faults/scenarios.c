@@ -1,0 +1,124 @@
+#include "scenarios.h"
+
+#define MIXED_STATE(elements)                                                               \
+    "st = state; state_set(st, 'a name that is longer than a small buffer', t(f64[3, 5]));" \
+    "state_set(st, 'flags', bool[7]); state_set(st, 'large', ones([" elements "]))"
+#define SAVES(file)                                                       \
+    {                                                                     \
+        "save " file, MIXED_STATE("70000"), "state_save(st, '" file "')", \
+            "state_load('" file "')", file                                \
+    }
+/* A file of over 1 MiB is mapped. */
+#define LOADS(file)                                                                          \
+    {                                                                                        \
+        "load " file, MIXED_STATE("270000") "; state_save(st, '" file "')",                  \
+            "a = state_load('" file "'); b = state_load_copy('" file "'); state_tensors(a);" \
+            "state_merge(a, 'copy.', b)",                                                    \
+            "a", NULL                                                                        \
+    }
+#define READS(file)                                                                                \
+    {                                                                                              \
+        "load corpus/" file, "0", "a = state_load('corpus/" file "'); state_tensors(a)", "a", NULL \
+    }
+#define TRAINS(name, network, input)                                                               \
+    {                                                                                              \
+        "train " name, "net = " network "; x = " input,                                            \
+            "backward(sum(sin(module_forward(net, x))))", "tensor_grad(module_parameters(net).0)", \
+            NULL                                                                                   \
+    }
+#define OPTIMIZES(name, options, weights)                                                          \
+    {                                                                                              \
+        "step " name " on " weights,                                                               \
+            "w = " weights "; tensor_set_requires_grad(w, true); o = optim_" name                  \
+            "([w], 0.1, " options ")",                                                             \
+            "optimizer_step_with(o, callback, NULL); optimizer_load_state(o, optimizer_state(o));" \
+            "optimizer_step_with(o, callback, NULL)",                                              \
+            "w", NULL                                                                              \
+    }
+#define SERVES(name, data, options)                                                            \
+    {                                                                                          \
+        "serve " name, "d = " data "; batch = memory",                                         \
+            "l = loader_new(d, 3, " options "); loader_next(l, batch); loader_next(l, batch)", \
+            "value_from_int(loader_position(l))", NULL                                         \
+    }
+#define RUN                                                                                    \
+    "net = module; o = optim_adam(module_parameters(net), 0.1, NULL); c = checkpoint_new();"   \
+    "backward(sum(module_forward(net, tensor))); optimizer_step(o); checkpoint_add(c, 'net', " \
+    "net);"                                                                                    \
+    "checkpoint_add(c, 'adam', o); checkpoint_add(c, 'rate', lr_cosine(o, 9, 0));"             \
+    "checkpoint_add(c, 'data', loader); checkpoint_add(c, 'scaler', scaler);"                  \
+    "checkpoint_add(c, 'noise', generator)"
+
+const scenario scenarios[] = {
+    SAVES("mixed.pt"),
+    SAVES("mixed.safetensors"),
+    SAVES("mixed.npz"),
+    {"save mixed.npy", "x = t(f32[3, 5])", "tensor_save(x, 'mixed.npy')",
+     "tensor_load('mixed.npy')", "mixed.npy"},
+    {"save a model", "m = model; model_set_extra_file(m, 'notes', memory, 9)",
+     "model_save(m, 'mixed.pt')", "model_forward(model_load('mixed.pt'), tensor)", "mixed.pt"},
+    {"save a checkpoint", RUN, "checkpoint_save(c, 'mixed.safetensors')",
+     "state_load('mixed.safetensors')", "mixed.safetensors"},
+    {"load a checkpoint", RUN "; checkpoint_save(c, 'mixed.safetensors'); optimizer_step(o)",
+     "checkpoint_load(c, 'mixed.safetensors')", "checkpoint_state(c)", NULL},
+    LOADS("mixed.pt"),
+    LOADS("mixed.safetensors"),
+    LOADS("mixed.npz"),
+    READS("idx/good-gzipped"),
+    READS("npy/good-f"),
+    READS("pickle/good-numpy"),
+    READS("pickle/good-quantized"),
+    READS("pickle/good-sparse"),
+    READS("pickle/good-views"),
+    READS("safetensors/good-three"),
+    READS("zip/good-module"),
+    READS("zip/good-savez_compressed"),
+    READS("zip/good-sparse"),
+    READS("zip/good-torchscript"),
+    {"run a model", "0", "y = model_forward(model_clone(model_load('model.pt')), tensor)", "y",
+     NULL},
+
+    TRAINS("a perceptron",
+           "nn_sequential([nn_linear(32, 64, NULL), nn_relu(), nn_linear(64, 4, NULL)])",
+           "f32[64, 32]"),
+    TRAINS("a convolution",
+           "nn_sequential([nn_conv2d(4, 16, [3], NULL), nn_batch_norm2d(16, NULL), nn_relu(),"
+           "nn_max_pool2d([2], NULL), nn_dropout(0.5)])",
+           "image"),
+    TRAINS("an LSTM", "nn_lstm(4, 16, {num_layers=2})", "f32[3, 2, 4]"),
+    TRAINS("a transformer",
+           "nn_sequential([nn_embedding(4, 32, NULL), nn_transformer_encoder_layer(32, 2, "
+           "{dim_feedforward=8, dropout=0})])",
+           "i64[4, 2]"),
+    {"classify", "x = leaf", "backward(cross_entropy(x, i64[4]))", "tensor_grad(x)", NULL},
+    {"custom gradients", "x = leaf",
+     "tensor_register_hook(x, callback, NULL, NULL);"
+     "f = autograd_function_new('f', 1, callback, callback, NULL, NULL); "
+     "backward(sum(autograd_apply(f, [x]).0))",
+     "tensor_grad(x)", NULL},
+    {"custom module",
+     "m = module_new('m', callback, NULL, callback); module_register_module(m, 'inner', module);"
+     "module_register_forward_hook(m, callback, NULL, callback)",
+     "y = module_forward(module_clone(m), tensor)", "y", NULL},
+    OPTIMIZES("sgd", "{momentum=0.9}", "tensor"),
+    OPTIMIZES("adam", "{amsgrad=true}", "tensor"),
+    OPTIMIZES("adamw", "NULL", "f64[4]"),
+    OPTIMIZES("adagrad", "NULL", "tensor"),
+    OPTIMIZES("rmsprop", "{centered=true}", "f64[4]"),
+    OPTIMIZES("lbfgs", "{strong_wolfe=true, max_iter=2}", "tensor"),
+    SERVES("tensors", "dataset", "{shuffle=true}"),
+    SERVES("on threads", "dataset_from_callback(8, 1, callback, NULL, callback)", "{workers=2}"),
+    SERVES("a stream", "dataset_from_stream(1, callback, NULL, callback)", "NULL"),
+
+    {"print at length", "x = f64[30, 30]",
+     "v = value_from_string(value_str(value_list([value_from_tensor(x), value_from_tensor(x), "
+     "value_from_tensor(x), dictionary])))",
+     "v", NULL},
+    {"keep many", "x = tensor",
+     "parts = chunk(flatten(repeat(x, [4, 1])), 64); keep(x); y = replace(x, cat(parts))", "y",
+     NULL},
+    {"use a class", "c = class; class_define(c, 'def twice(self):\n  return self.m(self.a)')",
+     "v = value_copy(object_call(object_new(c, [value]), 'twice', []))", "v", NULL},
+};
+
+const size_t scenario_count = sizeof scenarios / sizeof *scenarios;
