@@ -17,8 +17,10 @@ AS_CASE([$enable_sanitizers],
 AC_SUBST([SANITIZER])
 AS_IF([test -n "$sanitize"], [
     CFLAGS="$CFLAGS $sanitize -fno-omit-frame-pointer"
-    CXXFLAGS="$CXXFLAGS $sanitize -fno-omit-frame-pointer"
+    # The vptr check needs type information that libtorch does not export.
+    CXXFLAGS="$CXXFLAGS $sanitize -fno-sanitize=vptr -fno-omit-frame-pointer"
     LDFLAGS="$LDFLAGS $sanitize"])
 AS_IF([test "$enable_coverage" = yes], [CFLAGS="$CFLAGS --coverage" LDFLAGS="$LDFLAGS --coverage"])
+AM_CONDITIONAL([SANITIZED], [test -n "$sanitize"])
 AM_CONDITIONAL([UNITY_BUILD], [test "$enable_unity_build" = yes])
 ])

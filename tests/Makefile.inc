@@ -102,3 +102,5 @@ EXTRA_DIST += $(oracle_tests) $(oracle_support) $(script_tests) tests/run-oracle
 	tests/data/checkpoint-1.safetensors tests/scripts/common.sh \
 	tests/clients/c/beside_blas.c tests/clients/c/endings.c tests/clients/c/plugin_host.c tests/clients/python/torchc.py
 include tests/fuzz/Makefile.inc
+include tests/sanitizers/Makefile.inc
+include tests/sweep/Makefile.inc

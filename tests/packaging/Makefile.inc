@@ -4,7 +4,10 @@ packaging_tests = \
 	tests/packaging/interface.test \
 	tests/packaging/manpages.test
 
+# Their clients are built as users build theirs, so without a sanitizer.
+if !SANITIZED
 TESTS += $(packaging_tests)
+endif
 AM_TESTS_ENVIRONMENT += export TORCHC_MANDIR='$(mandir)' TORCHC_PKGCONFIGDIR='$(pkgconfigdir)';
 
 EXTRA_DIST += $(packaging_tests) \

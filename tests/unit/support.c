@@ -45,24 +45,32 @@ static void tear_down(void)
     ck_assert_int_eq(tch_memory_total_bytes(), 0);
 }
 
+static TCase *add_case(Suite *suite, const char *name)
+{
+    TCase *made = tcase_create(name);
+    tcase_add_checked_fixture(made, set_up, tear_down);
+    tcase_set_timeout(made, 120);
+    suite_add_tcase(suite, made);
+    return made;
+}
+
 void add_test(const char *file, const TTest *test)
 {
     static const char *current_file;
-    static TCase *current;
+    static TCase *plain, *threaded;
     if (current_file == NULL || strcmp(file, current_file) != 0) {
         const char *slash = strrchr(file, '/');
         Suite *suite = suite_create(slash != NULL ? slash + 1 : file);
         current_file = file;
-        current = tcase_create("unit");
-        tcase_add_checked_fixture(current, set_up, tear_down);
-        tcase_set_timeout(current, 120);
-        suite_add_tcase(suite, current);
+        plain = add_case(suite, "unit");
+        threaded = add_case(suite, "threads");
         if (runner == NULL)
             runner = srunner_create(suite);
         else
             srunner_add_suite(runner, suite);
     }
-    tcase_add_test(current, test);
+    bool is_threaded = strstr(test->name, "thread") != NULL || strstr(test->name, "worker") != NULL;
+    tcase_add_test(is_threaded ? threaded : plain, test);
 }
 
 void assert_fails_at(int line, tch_scope *scope, tch_status status, const char *text)

@@ -20,7 +20,8 @@ extern int64_t lasting_handles;
 
 void add_test(const char *file, const TTest *test);
 
-/* Defines a test, and adds it to the suite that is named after the file. */
+/* Defines a test, and adds it to the suite that is named after the file. With "thread" or "worker"
+ * in its name, it is also one of `make check-threads`. */
 #define TEST(name)                                            \
     static const TTest *name;                                 \
     __attribute__((constructor)) static void add_##name(void) \

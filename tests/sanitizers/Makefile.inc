@@ -1,0 +1,19 @@
+# For builds with --enable-sanitizers or --enable-coverage.
+sanitizer_folder = $(abs_top_srcdir)/tests/sanitizers
+EXTRA_DIST += tests/sanitizers/coverage tests/sanitizers/leaks.supp tests/sanitizers/races.supp
+
+# Tests ask for more memory than there is, and expect an error.
+sanitizer_environment = export SANITIZER='$(SANITIZER)' UBSAN_OPTIONS=print_stacktrace=1 \
+	ASAN_OPTIONS=allocator_may_return_null=1 \
+	LSAN_OPTIONS='suppressions=$(sanitizer_folder)/leaks.supp:print_suppressions=0' \
+	TSAN_OPTIONS='suppressions=$(sanitizer_folder)/races.supp:allocator_may_return_null=1';
+AM_TESTS_ENVIRONMENT += $(sanitizer_environment)
+
+.PHONY: check-threads coverage
+check-threads: $(BUILT_SOURCES)
+	$(MAKE) $(AM_MAKEFLAGS) tests/unit/unit
+	CK_RUN_CASE=threads $(MAKE) $(AM_MAKEFLAGS) check-TESTS TESTS=tests/unit/unit check_PROGRAMS= \
+	    check_LTLIBRARIES=
+
+coverage:
+	@$(srcdir)/tests/sanitizers/coverage
