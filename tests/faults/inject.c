@@ -29,7 +29,7 @@ static size_t our_code_count;
 static size_t largest = SIZE_MAX;
 static fault_kind planned;
 static _Atomic fault_kind armed;
-static _Atomic size_t calls;
+static _Atomic size_t calls, allocations, locks;
 static size_t first_failure, last_failure;
 
 static int note_module(struct dl_phdr_info *module, size_t size, void *context)
@@ -78,8 +78,14 @@ bool inject_finish(void)
     return calls > first_failure;
 }
 
+inject_usage inject_usage_so_far(void)
+{
+    return (inject_usage){allocations, locks};
+}
+
 static UNCHECKED bool is_due(fault_kind kind, const void *caller)
 {
+    allocations += kind == FAULT_MEMORY;
     bool is_ours = false;
     for (size_t i = 0; armed == kind && i < our_code_count; i++)
         is_ours |= (uintptr_t)caller >= our_code[i].start && (uintptr_t)caller < our_code[i].end;
@@ -116,6 +122,13 @@ static UNCHECKED bool is_due(fault_kind kind, const void *caller)
 #define USES_FILE(name, params, arguments) \
     STAND_IN(int, name, params, arguments, IS_DUE(FAULT_FILE), EIO, -1)
 
+#define LOCKS(name, type)          \
+    UNCHECKED int name(type *lock) \
+    {                              \
+        locks++;                   \
+        return REAL(name)(lock);   \
+    }
+
 #define TRANSFERS(name, params, arguments)                          \
     UNCHECKED ssize_t name params                                   \
     {                                                               \
@@ -150,6 +163,10 @@ USES_FILE(fstat, (int file, struct stat *status), (file, status))
 USES_FILE(rename, (const char *from, const char *to), (from, to))
 USES_FILE(linkat, (int here, const char *from, int there, const char *to, int flags), (here, from, there, to, flags))
 STAND_IN(void *, mmap, (void *at, size_t bytes, int access, int flags, int file, off_t offset), (at, bytes, access, flags, file, offset), IS_DUE(file >= 0 ? FAULT_FILE : FAULT_MEMORY), file >= 0 ? ENODEV : ENOMEM, MAP_FAILED)
+
+LOCKS(pthread_mutex_lock, pthread_mutex_t)
+LOCKS(pthread_rwlock_rdlock, pthread_rwlock_t)
+LOCKS(pthread_rwlock_wrlock, pthread_rwlock_t)
 
 TRANSFERS(read, (int file, void *data, size_t bytes), (file, data, bytes))
 TRANSFERS(write, (int file, const void *data, size_t bytes), (file, data, bytes))

@@ -26,4 +26,11 @@ void inject_pause(void);
 /* Returns whether any call was made to fail. */
 bool inject_finish(void);
 
+/* By anybody at all. */
+typedef struct {
+    size_t allocations, locks;
+} inject_usage;
+
+inject_usage inject_usage_so_far(void);
+
 #endif

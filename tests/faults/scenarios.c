@@ -26,6 +26,13 @@
             "backward(sum(sin(module_forward(net, x))))", "tensor_grad(module_parameters(net).0)", \
             NULL                                                                                   \
     }
+#define PLANS(name, network, input)                                                               \
+    {                                                                                             \
+        "plan " name, "net = " network "; module_set_training(net, false); x = " input,           \
+            "p = plan_from_module(net, [x], NULL); plan_run(p, [x]); y = plan_run(p, [narrow(x, " \
+            "0, 0, 1)]).0",                                                                       \
+            "round_decimals(y, 2)", NULL                                                          \
+    }
 #define OPTIMIZES(name, options, weights)                                                          \
     {                                                                                              \
         "step " name " on " weights,                                                               \
@@ -78,13 +85,8 @@ const scenario scenarios[] = {
     {"run a model", "0", "y = model_forward(model_clone(model_load('model.pt')), tensor)", "y",
      NULL},
 
-    TRAINS("a perceptron",
-           "nn_sequential([nn_linear(32, 64, NULL), nn_relu(), nn_linear(64, 4, NULL)])",
-           "f32[64, 32]"),
-    TRAINS("a convolution",
-           "nn_sequential([nn_conv2d(4, 16, [3], NULL), nn_batch_norm2d(16, NULL), nn_relu(),"
-           "nn_max_pool2d([2], NULL), nn_dropout(0.5)])",
-           "image"),
+    TRAINS("a perceptron", PERCEPTRON, "f32[64, 32]"),
+    TRAINS("a convolution", CONVOLUTIONS, "image"),
     TRAINS("an LSTM", "nn_lstm(4, 16, {num_layers=2})", "f32[3, 2, 4]"),
     TRAINS("a transformer",
            "nn_sequential([nn_embedding(4, 32, NULL), nn_transformer_encoder_layer(32, 2, "
@@ -100,6 +102,10 @@ const scenario scenarios[] = {
      "m = module_new('m', callback, NULL, callback); module_register_module(m, 'inner', module);"
      "module_register_forward_hook(m, callback, NULL, callback)",
      "y = module_forward(module_clone(m), tensor)", "y", NULL},
+    PLANS("a perceptron", PERCEPTRON, "f32[8, 32]"),
+    PLANS("a convolution", CONVOLUTIONS, "image"),
+    PLANS("an LSTM", "nn_lstm(4, 16, NULL)", "f32[3, 2, 4]"),
+    PLANS("attention", "nn_transformer_encoder_layer(4, 2, {dim_feedforward=8})", "f32[3, 2, 4]"),
     OPTIMIZES("sgd", "{momentum=0.9}", "tensor"),
     OPTIMIZES("adam", "{amsgrad=true}", "tensor"),
     OPTIMIZES("adamw", "NULL", "f64[4]"),

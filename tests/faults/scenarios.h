@@ -4,6 +4,11 @@
 
 #include <stddef.h>
 
+#define PERCEPTRON "nn_sequential([nn_linear(32, 64, NULL), nn_relu(), nn_linear(64, 4, NULL)])"
+#define CONVOLUTIONS                                                                    \
+    "nn_sequential([nn_conv2d(4, 16, [3], NULL), nn_batch_norm2d(16, NULL), nn_relu()," \
+    "nn_max_pool2d([2], NULL), nn_dropout(0.5)])"
+
 typedef struct {
     const char *name;
     const char *setup;   /* runs without faults */

@@ -1,6 +1,6 @@
 # Every function with bad arguments, and with each allocation and each read or write failing.
-check_PROGRAMS += tests/sweep/sweep tests/faults/faults
-TESTS += tests/sweep/sweep tests/faults/faults
+check_PROGRAMS += tests/sweep/sweep tests/faults/faults tests/faults/steady
+TESTS += tests/sweep/sweep tests/faults/faults tests/faults/steady
 if HAVE_MPI
 TESTS += tests/sweep/mpi.test
 endif
@@ -27,3 +27,7 @@ tests_faults_faults_CFLAGS = $(tests_sweep_sweep_CFLAGS)
 tests_faults_faults_LDFLAGS = $(tests_sweep_sweep_LDFLAGS)
 tests_faults_faults_LDADD = $(tests_sweep_sweep_LDADD)
 tests_faults_faults_SOURCES = tests/faults/faults.c tests/faults/scenarios.c tests/faults/scenarios.h
+
+tests_faults_steady_CFLAGS = $(tests_sweep_sweep_CFLAGS)
+tests_faults_steady_LDFLAGS = $(tests_sweep_sweep_LDFLAGS)
+tests_faults_steady_LDADD = $(tests_sweep_sweep_LDADD)

@@ -59,6 +59,7 @@ static const struct {
     {"mpi_replica", "mpi_replicate(mpi_comm, module, NULL)"},
     {"trainer", "tm = module; trainer_new(tm, optim_adam(module_parameters(tm), 0.1, NULL), 1, "
                 "callback, NULL, callback)"},
+    {"plan", "plan_from_module(module, [tensor], NULL)"},
     {"scaler", "scaler_new(NULL)"},
     {"dataset", "dataset_from_tensors([f32[8, 4], i64[8]])"},
     {"sampler", "sampler_random(0, false)"},
@@ -150,6 +151,11 @@ static bool many_to_one(tch_scope *s, void *self, tch_tensors inputs, tch_tensor
     return inputs.count > 0 && one_to_one(s, self, inputs.data[0], output, context);
 }
 
+static bool compute(tch_scope *s, tch_tensors inputs, tch_tensor **output, void *context)
+{
+    return many_to_one(s, NULL, inputs, output, context);
+}
+
 static bool last_argument(tch_scope *s, tch_value *self, tch_values arguments, tch_value **result,
                           void *context)
 {
@@ -221,6 +227,7 @@ any_callback fixture_callback(const char *type)
         {"collate_callback", (any_callback)collate},
         {"lr_callback", (any_callback)halve},
         {"trainer_callback", (any_callback)learn},
+        {"plan_callback", (any_callback)compute},
         {"loss_callback", (any_callback)compute_loss},
     };
     fixture_debts += strcmp(type, "destructor") == 0 || strcmp(type, "deallocator") == 0;

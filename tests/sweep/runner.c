@@ -140,6 +140,12 @@ tch_scope *step_open_scope(void)
 void step_close_scope(tch_scope *s, bool may_leave_handles)
 {
     tch_scope_close(s);
+    /* A communicator that cannot be freed at once goes when the next is made. */
+    if (has_mpi) {
+        TCH_SCOPE(next, NULL);
+        script_reset(next);
+        script_evaluate("mpi_world(NULL)", NULL);
+    }
     int64_t handles = tch_memory_total_count() - handles_before;
     int64_t bytes = tch_memory_total_bytes() - bytes_before;
     if (bytes != 0 || (handles != 0 && !may_leave_handles))
