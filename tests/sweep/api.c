@@ -199,7 +199,7 @@ static bool comment_allows_absence(const char *doc, const char *param)
         return false;
     const char *end = strstr(start, "\n@");
     size_t length = end != NULL ? (size_t)(end - start) : strlen(start);
-    const char *const words[] = {"NULL", "_none()", "TCH_NONE", "ABSENT", "absent"};
+    const char *const words[] = {"NULL", "_none()", "TCH_NONE", "ABSENT", "absent", "As for"};
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (memmem(start, length, words[i], strlen(words[i])) != NULL)
             return true;
@@ -210,6 +210,7 @@ static bool comment_allows_absence(const char *doc, const char *param)
 static size_t group_named(const char *name)
 {
     size_t group = 0;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): each below the count is set */
     while (group < api_group_count && strcmp(api_groups[group], name) != 0)
         group++;
     if (group == api_group_count)
@@ -227,7 +228,8 @@ static void read_function(api_function *function, const json_t *described)
                                .param_count = json_array_size(params),
                                .address = (void (*)(void))dlsym(RTLD_DEFAULT, name)};
     function->params = allocate(function->param_count, sizeof *function->params);
-    ffi_type **ffi_types = allocate(function->param_count, sizeof(void *));
+    ffi_type **ffi_types = function->cif.arg_types =
+        allocate(function->param_count, sizeof(void *));
     for (size_t i = 0; i < function->param_count; i++) {
         const json_t *param = json_array_get(params, i);
         api_variable *made = &function->params[i];

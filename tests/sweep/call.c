@@ -295,6 +295,6 @@ bool call_find_valid(const api_function *function, item_notes *notes, scripted_c
                 return true;
         }
     }
-    compose(function, first, call);
+    compose(function, first != NULL ? first : "", call);
     return false;
 }

@@ -57,7 +57,7 @@ static const struct {
     {"scheduler", "lr_exponential(optimizer, 0.5)"},
     {"mpi_comm", "mpi_world(NULL)"},
     {"mpi_replica", "mpi_replicate(mpi_comm, module, NULL)"},
-    {"trainer", "tm = module; trainer_new(tm, optim_adam(module_parameters(tm), 0.1, NULL), 1, "
+    {"trainer", "tm = module; trainer_new(tm, optim_adam(module_parameters(tm), 0.1, NULL), 0, "
                 "callback, NULL, callback)"},
     {"plan", "plan_from_module(module, [tensor], NULL)"},
     {"scaler", "scaler_new(NULL)"},
@@ -188,11 +188,12 @@ static bool compute_loss(tch_scope *s, tch_optimizer *self, tch_tensor **loss, v
     return tch_backward(s, *loss) == TCH_OK;
 }
 
-static bool learn(tch_scope *s, tch_module *m, tch_tensors inputs, tch_tensor **loss, void *context)
+static bool learn(tch_scope *s, tch_module *m, tch_tensors inputs, tch_tensor **outputs,
+                  void *context)
 {
-    (void)context;
-    *loss = inputs.count > 0 ? tch_sum(s, tch_module_forward(s, m, inputs.data[0])) : NULL;
-    return tch_backward(s, *loss) == TCH_OK;
+    (void)outputs, (void)context;
+    return inputs.count > 0 &&
+           tch_backward(s, tch_sum(s, tch_module_forward(s, m, inputs.data[0]))) == TCH_OK;
 }
 
 static bool halve(tch_scope *s, const tch_scheduler *self, int64_t step, size_t group,

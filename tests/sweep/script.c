@@ -138,6 +138,8 @@ static datum read_string(char quote)
 
 static datum read_list(const api_type *type)
 {
+    if (type->item == NULL)
+        give_up("tch_%s is not a list", type->name);
     size_t size = type->item->ffi->size;
     char items[MAX_ITEMS * sizeof(datum)];
     size_t count = 0;
@@ -167,7 +169,7 @@ static void read_members(const api_type *type, char *out)
 static datum read_struct(const api_type *type)
 {
     datum value = {.bytes = {0}};
-    if (type->kind != TYPE_OPTIONS) {
+    if (type->kind != TYPE_OPTIONS || type->item == NULL) {
         read_members(type, value.bytes);
         return value;
     }
