@@ -73,6 +73,8 @@ void *scope_share_all(tch_scope *s, const void *handles, size_t count)
 
 void *scope_reserve(tch_scope *s, size_t count, size_t size)
 {
+    if (!scope_is_usable(s))
+        return NULL;
     size_t bytes = 0;
     bool fits = !__builtin_mul_overflow(count, size, &bytes) && bytes < PTRDIFF_MAX / 2;
     scope_block *block = fits ? malloc(sizeof *block + bytes) : NULL;
