@@ -337,7 +337,7 @@ const recipe recipes[] = {
      "first=(o = optimizer) parts=[lr_exponential(o, 0.5), lr_step(o, 1, 0.5)] milestones=[2]"},
     {"trainer_new",
      "output_count=0 first=(m = module) m=m o=optim_sgd(module_parameters(m), 0.1, NULL)"},
-    {"plan_call", "p=plan_from_model(model, [tensor], NULL)"},
+    {"plan_*call", "p=plan_from_model(model, [tensor], NULL)"},
     {"plan_*", "<tensors>=[tensor]"},
     {"trainer_step", "inputs=[tensor]"},
     {"lr_one_cycle", "total_steps=10"},
