@@ -159,7 +159,7 @@ static bool is_noisy_rectifier(const guarded_call *call)
 static bool is_channel_shuffle(const guarded_call *call)
 {
     int64_t channels = guard_size(guard_tensor(call, "self", 0), 1);
-    return guard_rank(call, "self", 3, SIZE_MAX) && guard_not_empty(call, "self") &&
+    return guard_rank(call, "self", 2, SIZE_MAX) && guard_not_empty(call, "self") &&
            guard_range(call, "groups", 1, channels) &&
            guard_require(call, channels % guard_integer(call, "groups", 1) == 0,
                          "'groups' must divide the %" PRId64 " channels", channels);

@@ -124,7 +124,7 @@ const scenario scenarios[] = {
      "parts = chunk(flatten(repeat(x, [4, 1])), 64); keep(x); y = replace(x, cat(parts))", "y",
      NULL},
     {"use a class", "c = class; class_define(c, 'def twice(self):\n  return self.m(self.a)')",
-     "v = value_copy(object_call(object_new(c, [value]), 'twice', []))", "v", NULL},
+     "v = value_clone(object_call(object_new(c, [value]), 'twice', []))", "v", NULL},
 };
 
 const size_t scenario_count = sizeof scenarios / sizeof *scenarios;

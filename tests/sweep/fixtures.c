@@ -56,7 +56,7 @@ static const struct {
     {"optimizer", "optim_sgd([trained], 0.1, {momentum=0.9})"},
     {"scheduler", "lr_exponential(optimizer, 0.5)"},
     {"mpi_comm", "mpi_world(NULL)"},
-    {"mpi_replica", "mpi_replicate(mpi_comm, module, NULL)"},
+    {"mpi_replica", "mpi_replicate_module(mpi_comm, module, NULL)"},
     {"trainer", "tm = module; trainer_new(tm, optim_adam(module_parameters(tm), 0.1, NULL), 0, "
                 "callback, NULL, callback)"},
     {"plan", "plan_from_module(module, [tensor], NULL)"},

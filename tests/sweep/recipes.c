@@ -304,7 +304,7 @@ const recipe recipes[] = {
     {"model_*",
      "method='forward' keywords=['x'] source='def forward(self, x):\n  return x' name='training' "
      "value=value_from_bool(true) v=model_to_value(model) keep=[]"},
-    {"model_submodule", "m=model_from_value(object_new(outer_class, [object])) name='inner'"},
+    {"model_child", "m=model_from_value(object_new(outer_class, [object])) name='inner'"},
     {"model_load_state", "state=model_state(model)"},
     {"value_to_state", "v=dictionary"},
     {"model_extra_file", "m=(m = model; model_set_extra_file(m, 'a', memory, 4); m)"},
@@ -349,7 +349,7 @@ const recipe recipes[] = {
     {"checkpoint_load*", "path='run.safetensors' state=checkpoint_state(checkpoint)"},
 
     {"mpi_checkpoint_*", "path='run.safetensors'"},
-    {"mpi_backward", "first=(m = module) replica=mpi_replicate(mpi_comm, m, NULL) "
+    {"mpi_backward", "first=(m = module) replica=mpi_replicate_module(mpi_comm, m, NULL) "
                      "loss=sum(module_forward(m, tensor))"},
     {"mpi_*", "root,handle=0 t=tensor"},
 
