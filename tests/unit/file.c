@@ -165,11 +165,12 @@ TEST(a_file_that_is_being_rewritten_loads_whole_or_not_at_all)
         const char *versions[] = {save_pair(names[i], 1), save_pair(other, 2)};
         const char *path = write_file("loaded", "", 0);
         pid_t writer = fork();
-        for (size_t turn = 0; writer == 0; turn++) {
-            if (turn == 40)
-                _exit(0);
-            write_into(path, versions[turn % 2]);
-            usleep((useconds_t)(turn * 300));
+        if (writer == 0) {
+            for (size_t turn = 0; turn < 40; turn++) {
+                write_into(path, versions[turn % 2]);
+                usleep((useconds_t)(turn * 300));
+            }
+            _exit(0);
         }
         for (bool is_last = false; !is_last; usleep(500)) {
             is_last = waitpid(writer, NULL, WNOHANG) == writer;
