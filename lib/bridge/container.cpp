@@ -103,7 +103,8 @@ c10::IValue deep_copy(const c10::IValue &value)
 
 using namespace bridge;
 
-size_t bridge_sequence_read_ints(const bridge_value *sequence, int64_t *out)
+// Without flatten, IValue's accessors stay calls, and take most of the time.
+[[gnu::flatten]] size_t bridge_sequence_read_ints(const bridge_value *sequence, int64_t *out)
 {
     const c10::ArrayRef<c10::IValue> items = elements_of(ivalue_of(sequence));
     size_t count = 0;
@@ -112,7 +113,7 @@ size_t bridge_sequence_read_ints(const bridge_value *sequence, int64_t *out)
     return count;
 }
 
-size_t bridge_sequence_read_floats(const bridge_value *sequence, double *out)
+[[gnu::flatten]] size_t bridge_sequence_read_floats(const bridge_value *sequence, double *out)
 {
     size_t count = 0;
     for (const c10::IValue &item : elements_of(ivalue_of(sequence))) {

@@ -112,7 +112,6 @@ c10::Scalar to_scalar(const tch_scalar &number)
 
 c10::IValue to_ivalue(const bridge_arg &arg)
 {
-    const auto same = [](auto item) { return item; };
     switch (arg.kind) {
     case BRIDGE_ARG_TENSOR:
         return to_tensor(arg.tensor);
@@ -131,11 +130,11 @@ c10::IValue to_ivalue(const bridge_arg &arg)
     case BRIDGE_ARG_MEMORY_FORMAT:
         return to_memory_format(static_cast<tch_memory_format>(arg.choice));
     case BRIDGE_ARG_INTS:
-        return make_list(c10::IntType::get(), items_of<int64_t>(arg), same);
+        return c10::List<int64_t>(items_of<int64_t>(arg));
     case BRIDGE_ARG_REPEATED_INT:
         return std::vector<int64_t>(arg.repeated.count, arg.repeated.integer);
     case BRIDGE_ARG_FLOATS:
-        return make_list(c10::FloatType::get(), items_of<double>(arg), same);
+        return c10::List<double>(items_of<double>(arg));
     case BRIDGE_ARG_SCALARS:
         return make_list(c10::NumberType::get(), items_of<tch_scalar>(arg), to_scalar);
     case BRIDGE_ARG_TENSORS:

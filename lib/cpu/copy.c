@@ -161,7 +161,7 @@ static void copy_tiles(const void *shared, int64_t begin, int64_t end, int worke
 static void cut(copy_axis *whole, int64_t most, copy_axis *full, copy_axis *last)
 {
     *full = *last = *whole;
-    full->size = min_int(whole->size, most);
+    full->size = max_int(min_int(whole->size, most), 1);
     last->size = (whole->size - 1) % full->size + 1;
     *whole = (copy_axis){divide_up(whole->size, full->size), whole->from * full->size,
                          whole->to * full->size};

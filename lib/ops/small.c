@@ -87,7 +87,7 @@ struct small_kernel {
     const char *name; /* it stands for the in-place and `out` forms too */
     cpu_function function;
     settings_reader *read_settings; /* NULL if there are none */
-    uint8_t x, y;                   /* the parameters that are the function's operands */
+    size_t x, y;                    /* the parameters that are the function's operands */
 };
 
 #define UNBOUNDED                      \
@@ -141,7 +141,7 @@ const small_kernel *small_kernel_for(const char *name, const bridge_op *op)
         size_t length = strlen(k->name);
         if (strncmp(name, k->name, length) == 0 &&
             strcmp(name + length, op->params[0].is_written ? "_" : "") == 0 &&
-            op->param_count > (size_t)(k->x | k->y))
+            op->param_count > (k->x | k->y))
             return k;
     }
     return NULL;
@@ -178,7 +178,7 @@ static float *overwrite(const tch_scope *s, bridge_tensor *target, tch_ints shap
 bridge_tensor *small_kernel_try(tch_scope *s, const small_kernel *kernel, const bridge_op *op,
                                 const bridge_arg *placed)
 {
-    size_t first = (size_t)(kernel->x | kernel->y) + 1, end = op->param_count;
+    size_t first = (kernel->x | kernel->y) + 1, end = op->param_count;
     bridge_tensor *result = op->params[0].is_written ? placed[0].tensor : NULL;
     if (end > first && op->params[end - 1].is_written)
         result = placed[--end].tensor;

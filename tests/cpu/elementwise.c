@@ -66,14 +66,14 @@ static double define(cpu_function f, double x, double y, double z)
 
 typedef struct {
     cpu_function function;
-    float ulps;     /* 0.5 is correctly rounded */
+    float ulps;     /* 0 if it is correctly rounded */
     float smallest; /* a result that is no larger may come out as 0 */
     bool is_of_x;   /* the ulps are x's, as PyTorch's formula cancels for a negative x */
 } bound;
 
 static const bound bounds[CPU_FUNCTION_COUNT] = {
-    [CPU_CLAMP] = {{.a = -0.25F, .b = 6}},
-    [CPU_LEAKY_RELU] = {{.a = 0.01F}},
+    [CPU_CLAMP] = {{.a = -0.25F, .b = 6}, .ulps = 0},
+    [CPU_LEAKY_RELU] = {{.a = 0.01F}, .ulps = 0},
     [CPU_ELU] = {{.a = 1.67326324F, .b = 1.05070099F}, .ulps = 3},
     [CPU_SIGMOID] = {.ulps = 3, .smallest = FLT_MIN},
     [CPU_TANH] = {.ulps = 3},
