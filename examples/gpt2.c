@@ -1,5 +1,5 @@
 /* Continues a text with GPT-2, always taking the likeliest token. It computes straight from the
- * mapped file, so it starts at once, and processes that run it share one copy of the weights.
+ * named weights, and keeps each layer's keys and values from one token to the next.
  *
  *     hf download distilbert/distilgpt2 model.safetensors merges.txt --local-dir distilgpt2
  *     cc -D_GNU_SOURCE gpt2.c support/tokenizer.c $(pkg-config --cflags --libs torchc)

@@ -145,7 +145,7 @@ static const char *try_capture(tch_scope *s, recording *r, const plan_source *so
     inputs.data = scope_ok(s) ? tensor_unwrap_all(s, examples, false, "inputs", NULL) : NULL;
     network_run run = {s, source, substitute(s, request->given, examples), r->graph.output_count};
 
-    /* TorchScript profiles its first run, and compiles kernels in its second. */
+    /* A first run chooses algorithms and sets up libraries, which a capture may not do. */
     gpu_generators saved = gpu_generators_save(s, request);
     run_network(&run);
     bridge_rehearsal *rehearsal =

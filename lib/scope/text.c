@@ -18,12 +18,21 @@ static ssize_t append(void *builder, const char *data, size_t bytes)
     return (ssize_t)bytes;
 }
 
+/* Enough for ftell. */
+static int tell(void *builder, off64_t *offset, int whence)
+{
+    if (*offset != 0 || whence != SEEK_CUR)
+        return -1;
+    *offset = (off64_t)((const text_builder *)builder)->length;
+    return 0;
+}
+
 FILE *text_begin(tch_scope *s, text_builder *text)
 {
     *text = (text_builder){.c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0)};
     if (!scope_check_memory(s, text->c_locale))
         return NULL;
-    text->stream = fopencookie(text, "w", (cookie_io_functions_t){.write = append});
+    text->stream = fopencookie(text, "w", (cookie_io_functions_t){.write = append, .seek = tell});
     if (scope_check_memory(s, text->stream))
         text->locale_before = uselocale(text->c_locale);
     else

@@ -64,7 +64,7 @@ static bool set_up_for_graphs(setup *x)
     if (tch_operator_schemas(s, "aten::_fused_sgd_").count > 0)
         return true;
     /* That libtorch has too few kernels for "meta" to get through a step. */
-    tch_trainer_step(s, x->trainer, TCH_EMPTY(tch_tensors));
+    tch_trainer_step(s, x->trainer, TCH_TENSORS(tch_empty(s, TCH_INTS(4, 3))));
     tch_scope_status(s);
     tch_scope_clear_error(s);
     assert_reason(x, "libtorch 2.4");
