@@ -13,6 +13,8 @@ AC_LANG_POP([C++])
 AC_CHECK_DECL([__x86_64__])
 AM_CONDITIONAL([X86_64], [test "$ac_cv_have_decl___x86_64__" = yes])
 
+# The loader picks a clone before TSan has started, and the instrumented code then crashes.
+AS_IF([test "x$enable_sanitizers" = xthread], [torchc_cv_target_clones=no])
 AC_CACHE_CHECK([whether functions can be cloned for each CPU], [torchc_cv_target_clones],
     [AC_LINK_IFELSE([AC_LANG_PROGRAM(
         [[__attribute__((target_clones("avx512f", "avx2", "default")))

@@ -76,21 +76,28 @@ auto pointer_to(Node &node)
 // A pass that fails leaves its waiting tasks, with their gradients and their part of the graph, in
 // the thread's queue for ever. Only a subclass of the engine may replace that queue.
 struct QueueReplacer : torch::autograd::Engine {
-    static void replace()
+    static void replace(std::shared_ptr<torch::autograd::ReadyQueue> queue)
     {
         const auto set_queue = &QueueReplacer::init_local_ready_queue;
-        (get_default_engine().*set_queue)(std::make_shared<torch::autograd::ReadyQueue>());
+        (get_default_engine().*set_queue)(std::move(queue));
     }
 };
 
 template <typename Pass>
 bool run_pass(bridge_context *context, Pass &&pass)
 {
-    const bool succeeded = run(context, pass);
-    // A pass within another shares its queue.
-    if (!succeeded && torch::autograd::get_current_graph_task_exec_info() == nullptr)
-        attempt(context, QueueReplacer::replace);
-    return succeeded;
+    return run(context, [&] {
+        // Made first, as the pass may fail for want of memory.
+        auto spare = std::make_shared<torch::autograd::ReadyQueue>();
+        try {
+            pass();
+        } catch (...) {
+            // A pass within another shares its queue.
+            if (torch::autograd::get_current_graph_task_exec_info() == nullptr)
+                QueueReplacer::replace(std::move(spare));
+            throw;
+        }
+    });
 }
 
 class FunctionNode final : public torch::autograd::Node
