@@ -64,7 +64,7 @@ bool may_replay_upload(c10::ArrayRef<const c10::IValue> copy)
 {
     const at::Tensor &source = copy[1].toTensor();
     const bool non_blocking = copy.size() > 2 && copy[2].isBool() && copy[2].toBool();
-    return LIBTORCH_AT_LEAST(2, 11) && non_blocking && source.is_cpu() &&
+    return non_blocking && source.is_cpu() && LIBTORCH_AT_LEAST(2, 11) &&
            at::detail::getCUDAHooks().isPinnedPtr(source.data_ptr());
 }
 

@@ -86,14 +86,14 @@ bool bridge_nesting_split(bridge_context *context, const bridge_value *value, br
     return attempt(context, [&] {
         std::vector<at::Tensor> tensors;
         bool has_objects = false;
-        const c10::IValue blank = at::Tensor(at::detail::empty_cpu({0}, at::kFloat));
+        const at::Tensor blank = at::detail::empty_cpu({0}, at::kFloat);
         const auto take = [&](const c10::IValue &leaf) {
             has_objects = has_objects || (leaf.isPtrType() && !leaf.isTensor() &&
                                           !leaf.isString() && !leaf.isEnum());
             if (!leaf.isTensor())
                 return leaf;
             tensors.push_back(leaf.toTensor());
-            return blank;
+            return c10::IValue(blank);
         };
         c10::IValue nesting = rebuild(ivalue_of(value), take);
         parts->tensors = reserve<bridge_tensor *>(context, tensors.size());
