@@ -122,8 +122,7 @@ bool averaging_note(averaging *a, size_t parameter)
 
 static uint64_t mix(uint64_t hash, int64_t fact)
 {
-    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-    return ((hash ^ hash >> 32) + (uint64_t)fact + 1) * odd;
+    return ((hash ^ hash >> 32) + (uint64_t)fact + 1) * GOLDEN_RATIO;
 }
 
 /* Which parameters are trained, and how they and the buffers are to be sent. */

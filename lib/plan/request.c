@@ -9,7 +9,7 @@
 static void add_word(plan_key *key, int64_t word)
 {
     key->words[key->length++] = word;
-    key->hash = (key->hash + (uint64_t)word + 1) * UINT64_C(0x100000001b3);
+    key->hash = (key->hash + (uint64_t)word + 1) * GOLDEN_RATIO;
 }
 
 static int64_t word_of(int64_t count, tch_dtype dtype, bridge_device device)
