@@ -2,9 +2,10 @@
 sanitizer_folder = $(abs_top_srcdir)/tests/sanitizers
 EXTRA_DIST += tests/sanitizers/coverage tests/sanitizers/leaks.supp tests/sanitizers/races.supp
 
-# Tests ask for more memory than there is, and expect an error.
+# Tests ask for more memory than there is, and expect an error. One expects a large block to go back
+# to the system, which it does if it does not fit the quarantine.
 sanitizer_environment = export SANITIZER='$(SANITIZER)' UBSAN_OPTIONS=print_stacktrace=1 \
-	ASAN_OPTIONS=allocator_may_return_null=1 \
+	ASAN_OPTIONS=allocator_may_return_null=1:quarantine_size_mb=30 \
 	LSAN_OPTIONS='suppressions=$(sanitizer_folder)/leaks.supp:print_suppressions=0' \
 	TSAN_OPTIONS='suppressions=$(sanitizer_folder)/races.supp:allocator_may_return_null=1';
 AM_TESTS_ENVIRONMENT += $(sanitizer_environment)

@@ -275,6 +275,9 @@ static void try_scope(const scripted_call *valid, const char *kind)
     datum arguments[MAX_PARAMS];
     if (call_prepare(s, valid, arguments)) {
         bool is_failed = strcmp(kind, "failed") == 0;
+        /* A recipe may have opened a scope for the call, which it now does not get. */
+        if (!is_failed && arguments[0].address != s)
+            tch_scope_close(arguments[0].address);
         if (is_failed)
             tch_scope_fail(s, TCH_ERR_IO, "earlier");
         else
