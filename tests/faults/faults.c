@@ -192,6 +192,15 @@ static size_t group_of(size_t item)
     return item < scenario_count ? api_group_count : api_functions[item - scenario_count].group;
 }
 
+/* For this program alone. When their own allocation fails, libzip loses the source that it was
+ * making, and libtorch the state of its zip reader. Neither has symbols to narrow this by. Handles
+ * and tensors are still counted after each step. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libzip.so\nleak:libtorch_cpu.so\n";
+}
+
 int main(int argc, char **argv)
 {
     runner_start(argc, argv);
