@@ -11,9 +11,11 @@ sanitizer_environment = export SANITIZER='$(SANITIZER)' UBSAN_OPTIONS=print_stac
 AM_TESTS_ENVIRONMENT += $(sanitizer_environment)
 
 .PHONY: check-threads coverage
+# TSan cannot see the barriers in libgomp, so each OpenMP team gets one thread.
 check-threads: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) tests/unit/unit
-	CK_RUN_CASE=threads $(MAKE) $(AM_MAKEFLAGS) check-TESTS TESTS=tests/unit/unit check_PROGRAMS= \
+	OMP_THREAD_LIMIT=1 CK_RUN_CASE=threads \
+	    $(MAKE) $(AM_MAKEFLAGS) check-TESTS TESTS=tests/unit/unit check_PROGRAMS= \
 	    check_LTLIBRARIES=
 
 coverage:

@@ -70,7 +70,8 @@ void add_test(const char *file, const TTest *test)
             srunner_add_suite(runner, suite);
     }
     bool is_threaded = strstr(test->name, "thread") != NULL || strstr(test->name, "worker") != NULL;
-    tcase_add_test(is_threaded ? threaded : plain, test);
+    /* TSan has a thread of its own, and lets no forked child start one. */
+    tcase_add_test(is_threaded && strstr(test->name, "fork") == NULL ? threaded : plain, test);
 }
 
 void assert_fails_at(int line, tch_scope *scope, tch_status status, const char *text)
