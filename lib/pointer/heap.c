@@ -4,6 +4,7 @@
 
 #include "pointer/budget.h"
 #include "pointer/ledger.h"
+#include "pointer/poison.h"
 #include "pointer/reuse.h"
 
 /* Lies just before the data. Aligning by hand is several times as fast as posix_memalign. */
@@ -36,6 +37,7 @@ void *heap_allocate(size_t bytes, char *reason, size_t reason_size)
     }
     char *data = block + OVERHEAD - ((uintptr_t)block + OVERHEAD) % HEAP_ALIGNMENT;
     ((label *)data)[-1] = (label){block, bytes, seal_for(data)};
+    ASAN_POISON_MEMORY_REGION(data + bytes, (size_t)(block + OVERHEAD - data));
     return data;
 }
 

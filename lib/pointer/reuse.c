@@ -3,6 +3,8 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
+#include "pointer/poison.h"
+
 /* Blocks above 16 KiB and up to 64 MiB are kept, in four sizes for each doubling. */
 enum {
     SMALLEST_LOG2 = 14,
@@ -76,20 +78,28 @@ static void ask_for_huge_pages(char *block, size_t bytes)
     (void)madvise(block + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
-void *reuse_take(size_t bytes)
+static void *take_new(size_t bytes)
 {
-    if (is_kept_size(bytes)) {
-        size_t index = shelf_for(bytes);
-        void *kept = take_from(index);
-        if (kept != NULL)
-            return kept;
-        bytes = (size_t)block_size(index);
-    }
     void *block = malloc(bytes);
     if (block == NULL && reuse_flush() > 0)
         block = malloc(bytes);
     if (block != NULL && bytes >= 2 * (size_t)HUGE_PAGE)
         ask_for_huge_pages(block, bytes);
+    return block;
+}
+
+void *reuse_take(size_t bytes)
+{
+    if (!is_kept_size(bytes))
+        return take_new(bytes);
+    size_t index = shelf_for(bytes);
+    void *block = take_from(index);
+    if (block == NULL)
+        block = take_new((size_t)block_size(index));
+    if (block != NULL) {
+        ASAN_POISON_MEMORY_REGION(block, (size_t)block_size(index));
+        ASAN_UNPOISON_MEMORY_REGION(block, bytes);
+    }
     return block;
 }
 
@@ -108,6 +118,7 @@ void reuse_give(void *block, size_t bytes)
         free(block);
         return;
     }
+    ASAN_POISON_MEMORY_REGION((kept_block *)block + 1, bytes - sizeof(kept_block));
     ((kept_block *)block)->next = sh->blocks;
     sh->blocks = block;
     kept_bytes += block_size(index);

@@ -22,5 +22,6 @@ lib_libtorchc_la_SOURCES += \
 	lib/pointer/physical.h \
 	lib/pointer/pointer.c \
 	lib/pointer/pointer.h \
+	lib/pointer/poison.h \
 	lib/pointer/reuse.c \
 	lib/pointer/reuse.h

@@ -28,6 +28,7 @@
 enum {
     MAX_GROUPS = 256,
     MAX_CRASHES = 8, /* of one item */
+    FAILURE_SIZE = 1024,
     BUDGET_BYTES = 32 << 20,
     PATIENCE_SECONDS = 120 /* for a step that waits without working */
 };
@@ -38,6 +39,7 @@ static struct {
     item_notes notes;
     char description[2048];
     size_t steps[MAX_GROUPS], failures[MAX_GROUPS];
+    char first_failure[MAX_GROUPS][FAILURE_SIZE];
 } * progress;
 
 static char folder[] = "/tmp/torchc-sweep-XXXXXX";
@@ -95,9 +97,13 @@ bool step_fail(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(problem, sizeof problem, format, arguments);
     va_end(arguments);
-    progress->failures[progress->group]++;
-    printf("# %.*s: %.*s\n", (int)strcspn(progress->description, "\n"), progress->description,
-           (int)strcspn(problem, "\n"), problem);
+    char line[FAILURE_SIZE];
+    int call_length = (int)strcspn(progress->description, "\n");
+    snprintf(line, sizeof line, ": %.*s: %.*s", call_length < 600 ? call_length : 600,
+             progress->description, (int)strcspn(problem, "\n"), problem);
+    if (progress->failures[progress->group]++ == 0)
+        strcpy(progress->first_failure[progress->group], line);
+    printf("#%s\n", line + 1);
     return false;
 }
 
@@ -241,9 +247,9 @@ static int report(const test_plan *plan)
     for (size_t group = 0; group <= api_group_count; group++) {
         failures += progress->failures[group];
         if (progress->steps[group] + progress->failures[group] > 0)
-            printf("%s %zu - %s: %zu steps\n", progress->failures[group] > 0 ? "not ok" : "ok",
+            printf("%s %zu - %s: %zu steps%s\n", progress->failures[group] > 0 ? "not ok" : "ok",
                    ++count, group < api_group_count ? api_groups[group] : plan->last_group,
-                   progress->steps[group]);
+                   progress->steps[group], progress->first_failure[group]);
     }
     printf("1..%zu\n", count);
     return failures == 0 && count > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
