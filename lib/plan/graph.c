@@ -99,7 +99,7 @@ static void forget_uses(const view *views, size_t count)
 {
     for (const view *v = views; v != views + count; v++) {
         if (v->buffer != NULL) {
-            v->buffer->reads = v->buffer->writes = 0;
+            v->buffer->reads = 0;
             v->buffer->writer = v->buffer->last_user = NULL;
         }
     }
@@ -116,12 +116,10 @@ void graph_count_uses(graph *g)
             if (buffer == NULL)
                 continue;
             buffer->last_user = n;
-            if (i < n->input_count) {
+            if (i < n->input_count)
                 buffer->reads++;
-            } else {
-                buffer->writes++;
+            else
                 buffer->writer = n;
-            }
         }
     }
     for (size_t i = 0; i < g->output_count; i++)

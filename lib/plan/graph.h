@@ -35,7 +35,7 @@ struct graph_buffer {
     struct buffer_move *move;
 
     /* From graph_count_uses(). An output of the graph counts as a read. */
-    int reads, writes;
+    int reads;
     graph_node *writer, *last_user;
 
     /* From pass_place(). */

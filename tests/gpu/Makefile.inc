@@ -2,7 +2,7 @@
 check_PROGRAMS += tests/gpu/gpu
 TESTS += tests/gpu/gpu
 tests_gpu_gpu_SOURCES = tests/gpu/devices.c tests/gpu/main.c tests/gpu/plans.c \
-	tests/gpu/support.h tests/gpu/training.c
+	tests/gpu/support.h tests/gpu/training.c tests/listed.c tests/listed.h
 tests_gpu_gpu_LDADD = $(LDADD) -lpthread
 
 .PHONY: check-gpu

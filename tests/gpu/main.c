@@ -4,26 +4,9 @@
 
 #include "support.h"
 
-enum {
-    MOST_TESTS = 64
-};
-
 tch_scope *cpu, *gpu;
 
-static struct {
-    const char *name;
-    void (*run)(void);
-} tests[MOST_TESTS];
-static size_t test_count;
 static bool has_failed;
-
-void add_test(const char *name, void (*test)(void))
-{
-    if (test_count == MOST_TESTS)
-        abort();
-    tests[test_count].name = name;
-    tests[test_count++].run = test;
-}
 
 void expect_at(const char *file, int line, bool holds, const char *what)
 {
@@ -99,11 +82,11 @@ int main(int argc, char **argv)
 
     int ran = 0;
     bool all_passed = true;
-    for (size_t i = 0; i < test_count; i++) {
-        if (argc > 1 && strcmp(argv[1], tests[i].name) != 0)
+    for (const listed_test *test = first_test; test != NULL; test = test->next) {
+        if (argc > 1 && strcmp(argv[1], test->name) != 0)
             continue;
-        bool passed = !has_gpu || passes(tests[i].run);
-        printf("%sok %d - %s%s%s\n", passed ? "" : "not ", ++ran, tests[i].name,
+        bool passed = !has_gpu || passes(test->run);
+        printf("%sok %d - %s%s%s\n", passed ? "" : "not ", ++ran, test->name,
                has_gpu ? "" : " # SKIP no GPU: ", has_gpu ? "" : reason);
         all_passed = all_passed && passed;
     }

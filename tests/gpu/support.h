@@ -7,23 +7,11 @@
 
 #include <torchc/torchc.h>
 
+#include "../listed.h"
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 extern tch_scope *cpu, *gpu;
-
-void add_test(const char *name, void (*test)(void));
-
-#define TEST(name)                                            \
-    static void name(void);                                   \
-    __attribute__((constructor)) static void add_##name(void) \
-    {                                                         \
-        add_test(#name, name);                                \
-    }                                                         \
-    static void name(void)
-
-/* A test goes on after a failure. */
-#define expect(condition) expect_at(__FILE__, __LINE__, condition, #condition)
-void expect_at(const char *file, int line, bool holds, const char *what);
 
 /* `actual` must be on the GPU, and `expected` may be anywhere. */
 #define expect_close(actual, expected, tolerance) \

@@ -8,6 +8,8 @@ AM_TESTS_ENVIRONMENT += export MPIRUN='$(MPIRUN)';
 tests_mpi_ranks_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 tests_mpi_ranks_LDADD = $(MPI_LDADD) $(MPI_LIBS) -lpthread
 tests_mpi_ranks_SOURCES = \
+	tests/listed.c \
+	tests/listed.h \
 	tests/mpi/checkpoint.c \
 	tests/mpi/collectives.c \
 	tests/mpi/endings.c \

@@ -1,10 +1,6 @@
 /* Usage: ranks all FOLDER, or ranks ENDING. The first prints a line for each test. */
 #include "support.h"
 
-enum {
-    MOST_TESTS = 64
-};
-
 tch_scope *s;
 tch_mpi_comm *world;
 int rank;
@@ -12,11 +8,6 @@ const char *folder;
 size_t bytes_sent;
 bool may_leak;
 
-static struct {
-    const char *name;
-    void (*run)(void);
-} tests[MOST_TESTS];
-static size_t test_count;
 static int failures;
 
 /* MPI's profiling interface. */
@@ -27,20 +18,12 @@ int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int t
     return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
 }
 
-void add_test(const char *name, void (*test)(void))
+void expect_at(const char *file, int line, bool holds, const char *what)
 {
-    if (test_count == MOST_TESTS)
-        abort();
-    tests[test_count].name = name;
-    tests[test_count++].run = test;
-}
-
-void expect_at(const char *file, int line, bool condition, const char *text)
-{
-    if (condition)
+    if (holds)
         return;
     failures++;
-    printf("# %s:%d: rank %d expected %s; its scope has %s \"%s\"\n", file, line, rank, text,
+    printf("# %s:%d: rank %d expected %s; its scope has %s \"%s\"\n", file, line, rank, what,
            tch_status_name(tch_scope_status(s)), tch_scope_message(s));
 }
 
@@ -64,7 +47,7 @@ void start_again(void)
     world = tch_mpi_world(s, &options);
 }
 
-static void run(size_t number)
+static void run(const listed_test *test)
 {
     int64_t handles = tch_memory_total_count();
     failures = 0;
@@ -72,14 +55,14 @@ static void run(size_t number)
     s = tch_scope_open(NULL);
     tch_manual_seed(s, 1);
     start_again();
-    tests[number].run();
+    test->run();
     expect(tch_scope_status(s) == TCH_OK);
     tch_scope_close(s);
     s = NULL;
     expect(may_leak || tch_memory_total_count() == handles);
     MPI_Allreduce(MPI_IN_PLACE, &failures, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     if (rank == 0)
-        printf("%s %s\n", failures == 0 ? "passed" : "failed", tests[number].name);
+        printf("%s %s\n", failures == 0 ? "passed" : "failed", test->name);
     fflush(stdout);
 }
 
@@ -91,9 +74,9 @@ int main(int argc, char **argv)
     MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     folder = argv[2];
-    for (size_t i = 0; i < test_count; i++) {
-        if (strcmp(argv[1], "all") == 0 || strcmp(argv[1], tests[i].name) == 0)
-            run(i);
+    for (const listed_test *test = first_test; test != NULL; test = test->next) {
+        if (strcmp(argv[1], "all") == 0 || strcmp(argv[1], test->name) == 0)
+            run(test);
     }
     return MPI_Finalize();
 }

@@ -12,6 +12,8 @@
 #include <torchc/mpi.h>
 #include <torchc/torchc.h>
 
+#include "../listed.h"
+
 enum {
     RANKS = 3
 };
@@ -28,20 +30,6 @@ extern size_t bytes_sent;
 
 /* Set by a test that gives up a transfer, whose memory MPI may go on using. */
 extern bool may_leak;
-
-void add_test(const char *name, void (*test)(void));
-
-#define TEST(name)                                            \
-    static void name(void);                                   \
-    __attribute__((constructor)) static void add_##name(void) \
-    {                                                         \
-        add_test(#name, name);                                \
-    }                                                         \
-    static void name(void)
-
-/* These note a failure and go on, so that the ranks stay together. */
-#define expect(condition) expect_at(__FILE__, __LINE__, condition, #condition)
-void expect_at(const char *file, int line, bool condition, const char *text);
 
 /* Checks the scope's error, and clears it. */
 #define expect_error(status, text) expect_error_at(__FILE__, __LINE__, status, text)
