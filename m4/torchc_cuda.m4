@@ -24,6 +24,11 @@ torchc_cuda_flag() {
     done
 }
 
+AS_CASE([$with_cuda], [""|yes|no], [], [
+    ls "$with_cuda"/include/cuda_runtime_api.h "$with_cuda"/targets/*/include/cuda_runtime_api.h \
+        2>/dev/null | grep . >/dev/null ||
+        AC_MSG_ERROR([--with-cuda: there is no include/cuda_runtime_api.h in $with_cuda])])
+
 AC_LANG_PUSH([C++])
 AC_MSG_CHECKING([for CUDA's headers])
 cuda_headers=no
