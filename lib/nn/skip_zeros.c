@@ -2,6 +2,7 @@
 
 #if defined(__x86_64__)
 
+#include "cpu/variant.h"
 #include "nn/panel.h"
 #include "pointer/reuse.h"
 
@@ -87,10 +88,9 @@ static const skip_zeros_kernel avx512 = {16, 8, {UP_TO_8(NAME_COMBINER, avx512f,
 
 bool skip_zeros_plan(skip_zeros_job *job, int threads)
 {
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
-        !__builtin_cpu_supports("bmi"))
+    if (cpu_chosen < CPU_AVX2 || !__builtin_cpu_supports("bmi"))
         return false;
-    job->kernel = __builtin_cpu_supports("avx512f") ? &avx512 : &avx2;
+    job->kernel = cpu_chosen >= CPU_AVX512 ? &avx512 : &avx2;
     int64_t vectors = divide_up(job->b.columns, job->kernel->lanes);
     /* Each thread should get as many pieces. Bands come first, for then a thread writes the part of
      * a weight's gradient that it reads again in the optimizer. */
