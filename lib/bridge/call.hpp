@@ -98,10 +98,10 @@ inline ThreadState &this_thread()
 class CreationGuard
 {
 public:
-    explicit CreationGuard(const bridge_context &context)
+    explicit CreationGuard(bool inference)
         : state_(*this_thread().autograd), before_(state_.get_inference_mode())
     {
-        state_.set_inference_mode(context.inference);
+        state_.set_inference_mode(inference);
     }
     CreationGuard(const CreationGuard &) = delete;
     ~CreationGuard() { state_.set_inference_mode(before_); }

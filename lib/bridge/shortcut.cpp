@@ -1,5 +1,6 @@
 #include "bridge/shortcut.h"
 
+#include <ATen/Context.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/record_function.h>
 #include <c10/core/DefaultDtype.h>
@@ -76,6 +77,22 @@ bridge_tensor *bridge_plain_view(bridge_context *context, bridge_tensor *tensor,
     return result;
 }
 
+bridge_tensor *bridge_plain_detach(bridge_context *context, bridge_tensor *tensor)
+{
+    bridge_tensor *result = nullptr;
+    attempt(context, [&] {
+        if (!has_plain_keys(*Borrowed(tensor)))
+            return;
+        // It takes its mode from the original. In inference mode no version counter is made in
+        // vain.
+        const CreationGuard creating(true);
+        const c10::TensorImpl *impl = impl_of(tensor);
+        result =
+            hand_over(at::Tensor(impl->shallow_copy_and_detach(impl->version_counter(), false)));
+    });
+    return result;
+}
+
 bool bridge_plain_floats(const bridge_context *context, bridge_tensor *tensor,
                          bridge_floats *floats)
 try {
@@ -94,13 +111,19 @@ bool bridge_defaults_to_floats(void)
     return c10::get_default_dtype_as_scalartype() == at::kFloat;
 }
 
-bridge_tensor *bridge_new_floats(bridge_context *context, tch_ints shape, float **data)
+bool bridge_is_deterministic(void)
+{
+    return at::globalContext().deterministicAlgorithms();
+}
+
+bridge_tensor *bridge_new_plain(bridge_context *context, tch_ints shape, tch_dtype dtype,
+                                void **data)
 {
     bridge_tensor *result = nullptr;
     attempt(context, [&] {
-        const CreationGuard creating(*context);
-        at::Tensor tensor = at::detail::empty_cpu(to_ints(shape), at::kFloat);
-        *data = static_cast<float *>(tensor.data_ptr());
+        const CreationGuard creating(context->inference);
+        at::Tensor tensor = at::detail::empty_cpu(to_ints(shape), to_scalar_type(dtype));
+        *data = tensor.data_ptr();
         result = hand_over(std::move(tensor));
     });
     return result;

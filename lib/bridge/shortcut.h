@@ -29,6 +29,9 @@ bool bridge_plain_placement(const bridge_context *context, bridge_tensor *tensor
 bridge_tensor *bridge_plain_view(bridge_context *context, bridge_tensor *tensor,
                                  const bridge_placement *placement, bool is_piece);
 
+/* As `detach`. The tensor may need a gradient, but is otherwise plain, or the result is NULL. */
+bridge_tensor *bridge_plain_detach(bridge_context *context, bridge_tensor *tensor);
+
 typedef struct {
     float *data;
     int64_t count;
@@ -42,8 +45,13 @@ bool bridge_plain_floats(const bridge_context *context, bridge_tensor *tensor,
 /* Whether float32 is the default dtype, which a host Python may change. */
 bool bridge_defaults_to_floats(void);
 
-/* Like bridge_tensor_empty(), but it applies no more of the modes than it needs. */
-bridge_tensor *bridge_new_floats(bridge_context *context, tch_ints shape, float **data);
+/* Whether a host Python has asked for deterministic algorithms, which fill even `empty` tensors. */
+bool bridge_is_deterministic(void);
+
+/* Like bridge_tensor_empty(), but it applies no more of the modes than it needs. Only for dtypes
+ * about which libtorch does not warn. */
+bridge_tensor *bridge_new_plain(bridge_context *context, tch_ints shape, tch_dtype dtype,
+                                void **data);
 
 /* Tells autograd that C is about to write to a plain tensor. False if libtorch would refuse. */
 bool bridge_plain_overwrite(const bridge_context *context, bridge_tensor *tensor);

@@ -115,7 +115,7 @@ bridge_tensor *bridge_tensor_borrow(bridge_context *context, void *data, tch_dty
     std::unique_ptr<void, void (*)(void *)> ownership(owner, release);
     bridge_tensor *result = nullptr;
     attempt(context, [&] {
-        const CreationGuard creating(*context);
+        const CreationGuard creating(context->inference);
         const at::TensorOptions options = at::dtype(to_scalar_type(dtype)).device(at::kCPU);
         at::TensorMaker maker = at::for_blob(data, to_ints(shape));
         if (strides.count != SIZE_MAX)

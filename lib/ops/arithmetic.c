@@ -1,11 +1,9 @@
-#include "ops/small.h"
-
-#include <float.h>
+/* Arithmetic and activations on small float32 tensors. */
 #include <math.h>
 
-#include "bridge/shortcut.h"
 #include "cpu/elementwise.h"
 #include "ops/broadcast.h"
+#include "ops/shortcuts.h"
 #include "tensor/tensor.h"
 
 /* ---- The parameters that follow the operands ---- */
@@ -13,22 +11,10 @@
 /* False if libtorch must deal with these values. */
 typedef bool settings_reader(const bridge_arg *args, size_t count, cpu_function *f);
 
-/* Each kind is rounded once, as libtorch does. It refuses a number that would overflow. */
-static bool read_real(const bridge_arg *arg, float *real)
-{
-    if (arg->kind != BRIDGE_ARG_NUMBER)
-        return false;
-    const tch_scalar *number = &arg->number;
-    *real = number->kind == TCH_SCALAR_INT ? (float)number->integer : (float)number->real;
-    return number->kind == TCH_SCALAR_INT ||
-           (number->kind == TCH_SCALAR_FLOAT &&
-            (isinf(number->real) || !(fabs(number->real) > FLT_MAX)));
-}
-
 static bool is_one(const bridge_arg *arg)
 {
     float real = 0;
-    return read_real(arg, &real) && real == 1;
+    return shortcut_read_real(arg, &real) && real == 1;
 }
 
 static bool read_alpha(const bridge_arg *args, size_t count, cpu_function *f)
@@ -39,7 +25,8 @@ static bool read_alpha(const bridge_arg *args, size_t count, cpu_function *f)
 
 static bool read_constants(const bridge_arg *args, size_t count, cpu_function *f)
 {
-    return (count == 1 || (count == 2 && read_real(&args[1], &f->b))) && read_real(&args[0], &f->a);
+    return (count == 1 || (count == 2 && shortcut_read_real(&args[1], &f->b))) &&
+           shortcut_read_real(&args[0], &f->a);
 }
 
 static bool read_elu(const bridge_arg *args, size_t count, cpu_function *f)
@@ -63,12 +50,12 @@ static bool read_gelu(const bridge_arg *args, size_t count, cpu_function *f)
 
 static bool read_minimum(const bridge_arg *args, size_t count, cpu_function *f)
 {
-    return count == 1 && read_real(&args[0], &f->a) && f->a <= f->b;
+    return count == 1 && shortcut_read_real(&args[0], &f->a) && f->a <= f->b;
 }
 
 static bool read_maximum(const bridge_arg *args, size_t count, cpu_function *f)
 {
-    return count == 1 && read_real(&args[0], &f->b) && f->a <= f->b;
+    return count == 1 && shortcut_read_real(&args[0], &f->b) && f->a <= f->b;
 }
 
 static bool read_bounds(const bridge_arg *args, size_t count, cpu_function *f)
@@ -81,14 +68,20 @@ static bool read_bounds(const bridge_arg *args, size_t count, cpu_function *f)
            (args[1].kind == BRIDGE_ARG_NONE || read_maximum(&args[1], 1, f));
 }
 
+static bool read_no_format(const bridge_arg *args, size_t count, cpu_function *f)
+{
+    (void)f;
+    return count == 1 && args[0].kind == BRIDGE_ARG_NONE;
+}
+
 /* ---- The table ---- */
 
-struct small_kernel {
+typedef struct {
     const char *name; /* it stands for the in-place and `out` forms too */
     cpu_function function;
     settings_reader *read_settings; /* NULL if there are none */
     size_t x, y;                    /* the parameters that are the function's operands */
-};
+} small_kernel;
 
 #define UNBOUNDED                      \
     {                                  \
@@ -104,6 +97,7 @@ static const small_kernel kernels[] = {
     {"maximum", {.kind = CPU_MAXIMUM}, .y = 1},
     {"minimum", {.kind = CPU_MINIMUM}, .y = 1},
     {"square", .function = {.kind = CPU_MUL}},
+    {"clone", {.kind = CPU_IDENTITY}, .read_settings = read_no_format},
     {"neg", .function = {.kind = CPU_NEG}},
     {"abs", .function = {.kind = CPU_ABS}},
     {"exp", .function = {.kind = CPU_EXP}},
@@ -130,34 +124,7 @@ static const small_kernel kernels[] = {
     {"hardswish", .function = {.kind = CPU_HARDSWISH}},
 };
 
-const small_kernel *small_kernel_for(const char *name, const bridge_op *op)
-{
-    const char prefix[] = "aten::";
-    if (strncmp(name, prefix, strlen(prefix)) != 0 || op->script_only || op->result_count != 1 ||
-        op->param_count == 0 || op->params[0].slot != BRIDGE_SLOT_TENSOR)
-        return NULL;
-    name += strlen(prefix);
-    for (const small_kernel *k = kernels; k < kernels + COUNT_OF(kernels); k++) {
-        size_t length = strlen(k->name);
-        if (strncmp(name, k->name, length) == 0 &&
-            strcmp(name + length, op->params[0].is_written ? "_" : "") == 0 &&
-            op->param_count > (k->x | k->y))
-            return k;
-    }
-    return NULL;
-}
-
 /* ---- Running ---- */
-
-static bool read_operand(const tch_scope *s, const bridge_arg *arg, float *number,
-                         bridge_floats *operand)
-{
-    if (arg->kind == BRIDGE_ARG_TENSOR)
-        return bridge_plain_floats(&s->context, arg->tensor, operand) &&
-               operand->count <= SMALL_MOST_ELEMENTS;
-    *operand = (bridge_floats){number, 1, TCH_EMPTY(tch_ints)};
-    return read_real(arg, number);
-}
 
 static bool is_apart_or_same(const bridge_floats *a, const bridge_floats *b)
 {
@@ -175,9 +142,10 @@ static float *overwrite(const tch_scope *s, bridge_tensor *target, tch_ints shap
     return fits && bridge_plain_overwrite(&s->context, target) ? out.data : NULL;
 }
 
-bridge_tensor *small_kernel_try(tch_scope *s, const small_kernel *kernel, const bridge_op *op,
-                                const bridge_arg *placed)
+static bridge_tensor *compute(tch_scope *s, const void *rule, const bridge_op *op,
+                              const bridge_arg *placed)
 {
+    const small_kernel *kernel = rule;
     size_t first = (kernel->x | kernel->y) + 1, end = op->param_count;
     bridge_tensor *result = op->params[0].is_written ? placed[0].tensor : NULL;
     if (end > first && op->params[end - 1].is_written)
@@ -186,11 +154,12 @@ bridge_tensor *small_kernel_try(tch_scope *s, const small_kernel *kernel, const 
     cpu_function f = kernel->function;
     float number = 0;
     bridge_floats operands[2];
-    if (!read_operand(s, &placed[kernel->x], &number, &operands[0]))
+    if (!shortcut_read_operand(s, &placed[kernel->x], &number, &operands[0]))
         return NULL;
     operands[1] = operands[0];
     broadcast over;
-    if ((kernel->y != kernel->x && !read_operand(s, &placed[kernel->y], &number, &operands[1])) ||
+    if ((kernel->y != kernel->x &&
+         !shortcut_read_operand(s, &placed[kernel->y], &number, &operands[1])) ||
         !(kernel->read_settings != NULL ? kernel->read_settings(placed + first, end - first, &f)
                                         : first == end) ||
         !broadcast_prepare(&over, operands, SMALL_MOST_ELEMENTS) || bridge_is_watched())
@@ -199,9 +168,21 @@ bridge_tensor *small_kernel_try(tch_scope *s, const small_kernel *kernel, const 
     float *out = result != NULL ? overwrite(s, result, over.shape, operands) : NULL;
     if (result != NULL && out == NULL)
         return NULL;
-    result = result != NULL ? bridge_tensor_retain(result)
-                            : bridge_new_floats(&s->context, over.shape, &out);
+    result =
+        result != NULL ? bridge_tensor_retain(result) : shortcut_new_floats(s, over.shape, &out);
     if (result != NULL)
         broadcast_apply(&over, f, operands, out);
     return result;
+}
+
+op_shortcut arithmetic_shortcut_for(const char *name, const bridge_op *op)
+{
+    for (const small_kernel *k = kernels; k < kernels + COUNT_OF(kernels); k++) {
+        size_t length = strlen(k->name);
+        if (strncmp(name, k->name, length) == 0 &&
+            strcmp(name + length, op->params[0].is_written ? "_" : "") == 0 &&
+            op->params[0].slot == BRIDGE_SLOT_TENSOR && op->param_count > (k->x | k->y))
+            return (op_shortcut){compute, k};
+    }
+    return (op_shortcut){0};
 }

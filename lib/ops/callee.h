@@ -2,31 +2,22 @@
 #ifndef OPS_CALLEE_H
 #define OPS_CALLEE_H
 
-#include "ops/filled.h"
 #include "ops/guard.h"
-#include "ops/matvec.h"
-#include "ops/small.h"
+#include "ops/shortcuts.h"
 #include "ops/views.h"
 
 typedef struct {
     const bridge_op *op;
     /* Each of these may be NULL. */
     const op_guard *guard;
-    const small_kernel *small;
     const view_rule *view;
-    const matvec_rule *matvec;
-    const filler *fill;
+    op_shortcut shortcut;
 } op_callee;
 
 /* For a name such as "aten::add". It is slow: keep the result. */
 static inline op_callee op_callee_for(const char *name, const bridge_op *op)
 {
-    return (op_callee){op,
-                       op_guard_for(name),
-                       small_kernel_for(name, op),
-                       view_rule_for(name, op),
-                       matvec_rule_for(name, op),
-                       filler_for(name, op)};
+    return (op_callee){op, op_guard_for(name), view_rule_for(name, op), op_shortcut_for(name, op)};
 }
 
 /* Takes arguments that fit. A shortcut's one tensor comes back in `*tensor`. If that is NULL, the
@@ -39,12 +30,8 @@ static inline bool op_invoke(tch_scope *s, const op_callee *callee, const bridge
         return false;
     if (callee->view != NULL && view_rule_try(s, callee->view, placed, tensor, results))
         return true;
-    if (callee->small != NULL)
-        *tensor = small_kernel_try(s, callee->small, callee->op, placed);
-    else if (callee->matvec != NULL)
-        *tensor = matvec_rule_try(s, callee->matvec, placed);
-    else if (callee->fill != NULL)
-        *tensor = filler_try(s, callee->fill, placed);
+    if (callee->shortcut.run != NULL)
+        *tensor = callee->shortcut.run(s, callee->shortcut.rule, callee->op, placed);
     return *tensor != NULL ||
            (scope_ok(s) && bridge_op_call(&s->context, callee->op, placed, results));
 }

@@ -1,13 +1,8 @@
-#include "ops/filled.h"
-
-#include <float.h>
-#include <math.h>
-
-#include "bridge/shortcut.h"
+/* New small float32 tensors that are full of one number, or left as they are. */
 #include "cpu/elementwise.h"
-#include "ops/small.h"
+#include "ops/shortcuts.h"
 
-/* The parameters are the size, perhaps a number, and then these. */
+/* The parameters are the size or a tensor, perhaps a number, these, and perhaps a memory format. */
 enum {
     DTYPE,
     LAYOUT,
@@ -16,66 +11,99 @@ enum {
     OPTION_COUNT
 };
 
-struct filler {
+enum {
+    /* From four dimensions on, a tensor's like may have to keep its channels last. */
+    MOST_LIKE_DIMENSIONS = 3
+};
+
+typedef struct {
     const char *name;
-    bool takes_number;
-    float number;
-};
+    enum {
+        NOTHING,
+        CONSTANT,
+        ARGUMENT
+    } filling;
+    float constant;
+} filler;
 
-static const filler fillers[] = {
-    {"aten::zeros", .number = 0},
-    {"aten::ones", .number = 1},
-    {"aten::full", .takes_number = true},
-};
-
-const filler *filler_for(const char *name, const bridge_op *op)
+static bool asks_for_plain_floats(const bridge_arg *options, size_t count, bool is_like)
 {
-    for (const filler *fill = fillers; fill < fillers + COUNT_OF(fillers); fill++) {
-        if (strcmp(name, fill->name) == 0 && *op->overload == '\0' && !op->script_only &&
-            op->param_count == (size_t)1 + fill->takes_number + OPTION_COUNT)
-            return fill;
-    }
-    return NULL;
+    bool is_on_cpu = options[DEVICE].kind == BRIDGE_ARG_DEVICE
+                         ? options[DEVICE].device.type == BRIDGE_CPU
+                         : options[DEVICE].kind == BRIDGE_ARG_NONE && is_like;
+    return is_on_cpu && options[LAYOUT].kind == BRIDGE_ARG_NONE &&
+           options[PINNED].kind == BRIDGE_ARG_NONE &&
+           (count == OPTION_COUNT || options[OPTION_COUNT].kind == BRIDGE_ARG_NONE) &&
+           (options[DTYPE].kind == BRIDGE_ARG_DTYPE ? options[DTYPE].choice == TCH_FLOAT32
+                                                    : options[DTYPE].kind == BRIDGE_ARG_NONE &&
+                                                          (is_like || bridge_defaults_to_floats()));
 }
 
-static bool asks_for_plain_floats(const bridge_arg *options)
+/* False unless the shape is small and has elements. */
+static bool read_shape(const tch_scope *s, const bridge_arg *arg, bridge_floats *wanted)
 {
-    return options[LAYOUT].kind == BRIDGE_ARG_NONE && options[PINNED].kind == BRIDGE_ARG_NONE &&
-           options[DEVICE].kind == BRIDGE_ARG_DEVICE && options[DEVICE].device.type == BRIDGE_CPU &&
-           (options[DTYPE].kind == BRIDGE_ARG_DTYPE
-                ? options[DTYPE].choice == TCH_FLOAT32
-                : options[DTYPE].kind == BRIDGE_ARG_NONE && bridge_defaults_to_floats());
+    if (arg->kind == BRIDGE_ARG_TENSOR)
+        return shortcut_read_operand(s, arg, NULL, wanted) &&
+               wanted->shape.count <= MOST_LIKE_DIMENSIONS;
+    if (arg->kind != BRIDGE_ARG_INTS)
+        return false;
+    *wanted = (bridge_floats){NULL, 1, {arg->list.data, arg->list.count}};
+    for (size_t i = 0; i < wanted->shape.count; i++) {
+        int64_t size = wanted->shape.data[i];
+        if (size < 1 || __builtin_mul_overflow(wanted->count, size, &wanted->count))
+            return false;
+    }
+    return wanted->count <= SMALL_MOST_ELEMENTS;
 }
 
-/* 0 unless the shape is small and has elements. */
-static int64_t count_of(tch_ints shape)
+static size_t first_option(const filler *fill)
 {
-    int64_t count = 1;
-    for (size_t i = 0; i < shape.count; i++) {
-        if (shape.data[i] < 1 || __builtin_mul_overflow(count, shape.data[i], &count))
-            return 0;
-    }
-    return count <= SMALL_MOST_ELEMENTS ? count : 0;
+    return fill->filling == ARGUMENT ? 2 : 1;
 }
 
-bridge_tensor *filler_try(tch_scope *s, const filler *fill, const bridge_arg *placed)
+static bridge_tensor *make(tch_scope *s, const void *rule, const bridge_op *op,
+                           const bridge_arg *placed)
 {
-    float number = fill->number, *out = NULL;
-    if (fill->takes_number) {
-        /* An int would choose another dtype. */
-        if (placed[1].kind != BRIDGE_ARG_NUMBER || placed[1].number.kind != TCH_SCALAR_FLOAT ||
-            fabs(placed[1].number.real) > FLT_MAX)
-            return NULL;
-        number = (float)placed[1].number.real;
-    }
-    if (placed[0].kind != BRIDGE_ARG_INTS ||
-        !asks_for_plain_floats(&placed[1 + fill->takes_number]))
+    const filler *fill = rule;
+    bool is_like = placed[0].kind == BRIDGE_ARG_TENSOR;
+    float number = fill->constant, *out = NULL;
+    /* Given a size, an int would choose another dtype. */
+    if (fill->filling == ARGUMENT && (!shortcut_read_real(&placed[1], &number) ||
+                                      (!is_like && placed[1].number.kind != TCH_SCALAR_FLOAT)))
         return NULL;
-    tch_ints shape = {placed[0].list.data, placed[0].list.count};
-    int64_t count = count_of(shape);
-    bridge_tensor *result =
-        count > 0 && !bridge_is_watched() ? bridge_new_floats(&s->context, shape, &out) : NULL;
-    if (result != NULL)
-        cpu_apply((cpu_function){.kind = CPU_IDENTITY}, &(cpu_operand){&number, 0}, out, count);
+    bridge_floats wanted;
+    size_t first = first_option(fill);
+    if (!asks_for_plain_floats(&placed[first], op->param_count - first, is_like) ||
+        !read_shape(s, &placed[0], &wanted) || bridge_is_watched() ||
+        (fill->filling == NOTHING && bridge_is_deterministic()))
+        return NULL;
+    bridge_tensor *result = shortcut_new_floats(s, wanted.shape, &out);
+    if (result != NULL && fill->filling != NOTHING)
+        cpu_apply((cpu_function){.kind = CPU_IDENTITY}, &(cpu_operand){&number, 0}, out,
+                  wanted.count);
     return result;
+}
+
+static bool has_usual_params(const filler *fill, const bridge_op *op)
+{
+    size_t end = first_option(fill) + OPTION_COUNT;
+    return (op->param_count == end ||
+            (op->param_count == end + 1 && op->params[end].slot == BRIDGE_SLOT_MEMORY_FORMAT)) &&
+           op->params[first_option(fill)].slot == BRIDGE_SLOT_DTYPE;
+}
+
+op_shortcut filling_shortcut_for(const char *name, const bridge_op *op)
+{
+    static const filler fillers[] = {{"empty", NOTHING, 0},
+                                     {"zeros", CONSTANT, 0},
+                                     {"ones", CONSTANT, 1},
+                                     {"full", ARGUMENT, 0}};
+    for (const filler *fill = fillers; fill < fillers + COUNT_OF(fillers); fill++) {
+        size_t length = strlen(fill->name);
+        if (strncmp(name, fill->name, length) == 0 &&
+            (name[length] == '\0' || strcmp(name + length, "_like") == 0) &&
+            has_usual_params(fill, op))
+            return (op_shortcut){make, fill};
+    }
+    return (op_shortcut){0};
 }

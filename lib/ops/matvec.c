@@ -1,9 +1,9 @@
-#include "ops/matvec.h"
-
-#include "bridge/shortcut.h"
-#include "bridge/tensor.h"
+/* Products of one row and a matrix, which cpu/matvec.h reads faster than libtorch's BLAS does.
+ * Results differ from libtorch's by rounding. */
 #include "cpu/matvec.h"
+#include "bridge/tensor.h"
 #include "ops/crew.h"
+#include "ops/shortcuts.h"
 
 enum {
     NO_PLACE = -1,
@@ -11,29 +11,20 @@ enum {
     MOST_DIMENSIONS = 8
 };
 
-struct matvec_rule {
+typedef struct {
     const char *name;
     size_t param_count;
     int row, matrix, bias, two_scales; /* places among the arguments */
     bool is_transposed;                /* each row of the matrix makes one number of the result */
     bool takes_any_rank;
-};
+} matvec_rule;
 
 static const matvec_rule rules[] = {
-    {"aten::linear", 3, 0, 1, 2, NO_PLACE, true, true},
-    {"aten::matmul", 2, 0, 1, NO_PLACE, NO_PLACE, false, true},
-    {"aten::mm", 2, 0, 1, NO_PLACE, NO_PLACE, false, false},
-    {"aten::addmm", 5, 1, 2, 0, 3, false, false},
+    {"linear", 3, 0, 1, 2, NO_PLACE, true, true},
+    {"matmul", 2, 0, 1, NO_PLACE, NO_PLACE, false, true},
+    {"mm", 2, 0, 1, NO_PLACE, NO_PLACE, false, false},
+    {"addmm", 5, 1, 2, 0, 3, false, false},
 };
-
-const matvec_rule *matvec_rule_for(const char *name, const bridge_op *op)
-{
-    for (const matvec_rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
-        if (strcmp(name, rule->name) == 0 && op->param_count == rule->param_count)
-            return rule;
-    }
-    return NULL;
-}
 
 /* Every dimension but the last is 1. */
 static bool read_row(const tch_scope *s, const bridge_arg *arg, bridge_floats *row)
@@ -55,8 +46,11 @@ static bool is_default_scale(const bridge_arg *arg)
            arg->number.integer == 1;
 }
 
-bridge_tensor *matvec_rule_try(tch_scope *s, const matvec_rule *rule, const bridge_arg *placed)
+static bridge_tensor *multiply(tch_scope *s, const void *chosen, const bridge_op *op,
+                               const bridge_arg *placed)
 {
+    (void)op;
+    const matvec_rule *rule = chosen;
     bridge_floats row;
     bridge_floats matrix;
     if (!read_row(s, &placed[rule->row], &row) || (!rule->takes_any_rank && row.shape.count != 2) ||
@@ -81,10 +75,9 @@ bridge_tensor *matvec_rule_try(tch_scope *s, const matvec_rule *rule, const brid
     shape[row.shape.count - 1] = sizes.columns;
     scope_crew crew = crew_for(s, matrix.count);
     float *out = NULL;
-    bridge_tensor *result =
-        crew_take_room(&crew, cpu_matvec_room(&sizes, crew.crew.workers))
-            ? bridge_new_floats(&s->context, (tch_ints){shape, row.shape.count}, &out)
-            : NULL;
+    bridge_tensor *result = crew_take_room(&crew, cpu_matvec_room(&sizes, crew.crew.workers))
+                                ? shortcut_new_floats(s, (tch_ints){shape, row.shape.count}, &out)
+                                : NULL;
     if (result != NULL)
         cpu_matvec_run(&crew.crew, &sizes, row.data, matrix.data, bias.data, out);
     crew_give_room(&crew);
@@ -92,4 +85,13 @@ bridge_tensor *matvec_rule_try(tch_scope *s, const matvec_rule *rule, const brid
         return result;
     bridge_tensor_release(result);
     return NULL;
+}
+
+op_shortcut matvec_shortcut_for(const char *name, const bridge_op *op)
+{
+    for (const matvec_rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
+        if (strcmp(name, rule->name) == 0 && op->param_count == rule->param_count)
+            return (op_shortcut){multiply, rule};
+    }
+    return (op_shortcut){0};
 }

@@ -1,16 +1,17 @@
 lib_libtorchc_la_SOURCES += \
 	lib/ops/argument.c \
 	lib/ops/argument.h \
+	lib/ops/arithmetic.c \
 	lib/ops/bind.c \
 	lib/ops/bind.h \
 	lib/ops/broadcast.c \
 	lib/ops/broadcast.h \
 	lib/ops/by_name.c \
 	lib/ops/callee.h \
+	lib/ops/comparison.c \
 	lib/ops/crew.c \
 	lib/ops/crew.h \
-	lib/ops/filled.c \
-	lib/ops/filled.h \
+	lib/ops/filling.c \
 	lib/ops/fit.c \
 	lib/ops/fit.h \
 	lib/ops/guard.c \
@@ -19,12 +20,12 @@ lib_libtorchc_la_SOURCES += \
 	lib/ops/guard_layers.c \
 	lib/ops/guard_tensors.c \
 	lib/ops/guard_windows.c \
+	lib/ops/joining.c \
 	lib/ops/lookup.c \
 	lib/ops/lookup.h \
 	lib/ops/matvec.c \
-	lib/ops/matvec.h \
-	lib/ops/small.c \
-	lib/ops/small.h \
+	lib/ops/shortcuts.c \
+	lib/ops/shortcuts.h \
 	lib/ops/typed.c \
 	lib/ops/typed.h \
 	lib/ops/views.c \

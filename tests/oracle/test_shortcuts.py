@@ -122,6 +122,58 @@ class Small(TestCase):
         self.c.scope_set_device("meta")
         self.assertTrue(self.c.zeros([2]).is_meta)
 
+    def test_tensors_like_another_have_its_shape_whatever_the_default(self):
+        self.addCleanup(torch.set_default_dtype, torch.float32)
+        last = torch.randn(2, 3, 4, 5).contiguous(memory_format=torch.channels_last)
+        samples = [torch.tensor(SPECIAL), torch.randn([]), torch.randn(3, 1, 7), last]
+        samples += [torch.randn(3, 4).T, torch.ones(3).int(), torch.randn(3, requires_grad=True)]
+        for default, x in itertools.product([torch.float32, torch.float64], samples):
+            torch.set_default_dtype(default)
+            assert_same_bits(self.c.clone(x), x.clone())
+            assert_same_bits(self.c.zeros_like(x), torch.zeros_like(x))
+            assert_same_bits(self.c.ones_like(x), torch.ones_like(x))
+            assert_same_bits(self.c.empty_like(x).zero_(), torch.zeros_like(x))
+            assert_same_bits(self.c.empty(list(x.shape)).zero_(), torch.zeros(x.shape))
+            for number in (0.1, 3, True, 1e300):
+                assert_same(
+                    outcome(self.c.full_like, x, number), outcome(torch.full_like, x, number)
+                )
+
+    def test_an_empty_tensor_is_filled_when_pytorch_would_fill_it(self):
+        self.addCleanup(torch.use_deterministic_algorithms, False)
+        torch.use_deterministic_algorithms(True)
+        made = self.c.empty([300])
+        self.assertEqual(made.shape, (300,))
+        if hasattr(torch.utils, "deterministic"):
+            self.assertTrue(made.isnan().all())
+
+    def test_comparisons_are_pytorchs(self):
+        x, y = torch.cartesian_prod(*[torch.tensor([*SPECIAL, 0.1, 2.0**24])] * 2).T.contiguous()
+        numbers = [*SPECIAL, 0.1, 1, 2**24 + 1, True, 1e300]
+        for name in ("eq", "ne", "lt", "le", "gt", "ge"):
+            for other in (y, y[5], y[:1], y[:2], y.double(), *numbers):
+                ours = getattr(self.c, name if torch.is_tensor(other) else name + "_scalar")
+                for first in (x, x[3]):
+                    expected = outcome(getattr(torch, name), first, other)
+                    assert_same(outcome(ours, first, other), expected)
+
+    def test_joining_gives_pytorchs_result_or_refusal(self):
+        draw = random.Random(0)
+        for _ in range(600):
+            shape = [draw.choice([1, 2, 3, 17]) for _ in range(draw.randint(0, 4))]
+            dim, pieces = draw.randint(-4, 3), []
+            for _ in range(draw.choice([1, 2, 2, 3, 17])):
+                if shape and draw.random() < 0.4:
+                    shape[draw.choice([dim, dim, 0]) % len(shape)] = draw.choice([0, 1, 2, 5])
+                pieces.append(torch.randn(shape))
+            for name in ("cat", "stack"):
+                expected = outcome(getattr(torch, name), pieces, dim)
+                ours = outcome(getattr(self.c, name + "_with"), pieces, dim)
+                assert_same(ours, expected)
+                self.assertTrue(ours is None or ours.stride() == expected.stride())
+        weight = torch.ones(2, requires_grad=True)
+        self.assertTrue(self.c.cat([torch.ones(2), weight]).requires_grad)
+
     def test_lists_of_numbers_are_read_at_once(self):
         c = self.c
         self.assertEqual(c.value_to_ints([3, -(2**63), 0]), [3, -(2**63), 0])
@@ -280,6 +332,27 @@ class Views(TestCase):
         x.sum().backward()
         assert_same(weight.grad, torch.full([2], 3.0))
         self.assertIsNotNone(self.c.unsqueeze(weight, 0).grad_fn)
+
+    def test_a_detached_tensor_shares_elements_and_version_in_any_mode(self):
+        with torch.inference_mode():
+            of_inference = torch.ones(4)
+        leaf = torch.ones(2, 3, requires_grad=True)
+        for x, inference in itertools.product(
+            [leaf, leaf.exp().T[1:], of_inference], [False, True]
+        ):
+            self.c.scope_set_inference(inference)
+            ours = self.c.detach(x)
+            with torch.inference_mode(inference):
+                theirs = x.detach()
+            self.assertEqual(describe(ours), describe(theirs))
+            self.assertEqual(
+                (ours.data_ptr(), ours.requires_grad, ours.is_inference()),
+                (x.data_ptr(), False, theirs.is_inference()),
+            )
+            if not x.is_inference():
+                before = x._version
+                ours.add_(1)
+                self.assertEqual(x._version, before + 1)
 
     def test_they_remember_the_mode_that_made_them(self):
         x, weight = torch.zeros(2), torch.ones(2, requires_grad=True)
