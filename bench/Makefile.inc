@@ -1,5 +1,6 @@
 # Each folder here is a suite: its fragment adds to bench_programs, and its `run` prints timings.
 bench_programs =
+timed_examples = examples/gpt2
 EXTRA_PROGRAMS += $(bench_programs)
 CLEANFILES += $(bench_programs)
 EXTRA_DIST += bench/run bench/table.awk bench/timing.h
@@ -16,5 +17,5 @@ include bench/training/Makefile.inc
 
 .PHONY: bench
 bench: all
-	$(MAKE) $(AM_MAKEFLAGS) $(bench_programs) examples/gpt2
+	$(MAKE) $(AM_MAKEFLAGS) $(bench_programs) $(timed_examples)
 	CC='$(CC)' TORCH_PYTHON='$(TORCH_PYTHON)' LIBTORCH_VERSION='$(LIBTORCH_VERSION)' $(srcdir)/bench/run

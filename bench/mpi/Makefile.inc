@@ -1,5 +1,6 @@
 if HAVE_MPI
 bench_programs += bench/mpi/ranks
+timed_examples += examples/mpi/parallel_cnn
 endif
 EXTRA_DIST += bench/mpi/python_peer.py bench/mpi/run
 

@@ -35,11 +35,14 @@ static void step(tch_scope *outer, tch_module *net, tch_mpi_replica *replica,
 {
     TCH_SCOPE(s, outer);
     tch_tensors batch;
-    tch_loader_next(s, loader, &batch);
+    if (!tch_loader_next(s, loader, &batch))
+        tch_loader_next(s, loader, &batch);
     tch_optimizer_zero_grad(s, optimizer);
-    tch_mpi_backward(s, replica,
-                     tch_cross_entropy(s, fashion_classify(s, net, batch.data[0]), batch.data[1]),
-                     tch_tensor_size(s, batch.data[1], 0));
+    tch_tensor *loss = tch_cross_entropy(s, fashion_classify(s, net, batch.data[0]), batch.data[1]);
+    if (replica != NULL)
+        tch_mpi_backward(s, replica, loss, tch_tensor_size(s, batch.data[1], 0));
+    else
+        tch_backward(s, loss);
     tch_optimizer_step(s, optimizer);
 }
 
@@ -55,6 +58,10 @@ static void time_training(tch_scope *s, const char *name, tch_module *net, tch_d
         tch_loader_new(s, examples, ranks == 1 ? whole_batch : whole_batch / 2, &options);
     TIME_ON_RANK_0(name, ranks == 1 ? "one rank" : "torchc", STEPS,
                    step(s, net, replica, optimizer, loader));
+    /* The limit: both cores work on half batches, and exchange nothing. */
+    if (ranks == 2)
+        TIME_ON_RANK_0(name, "no exchange", STEPS, step(s, net, NULL, optimizer, loader));
+    tch_mpi_barrier(s, world);
 }
 
 static void all_reduce(tch_scope *outer, tch_tensor *t)

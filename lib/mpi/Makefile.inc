@@ -10,7 +10,7 @@ pkgconfig_DATA += pkgconfig/torchc-mpi.pc
 endif
 
 lib_libtorchc_mpi_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib $(MPI_CFLAGS)
-lib_libtorchc_mpi_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+lib_libtorchc_mpi_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fopenmp-simd
 lib_libtorchc_mpi_la_LIBADD = lib/libtorchc.la $(MPI_LIBS) -lpthread
 # nodelete: MPI and exit() keep pointers to our functions.
 lib_libtorchc_mpi_la_LDFLAGS = -version-info $(LIBTOOL_VERSION_INFO) -no-undefined \

@@ -1,5 +1,6 @@
 /* A backward pass whose gradients are averaged, bucket by bucket, while it still runs. */
 #include "mpi/bucket.h"
+#include "mpi/exchange.h"
 #include "mpi/nccl.h"
 #include "mpi/network.h"
 #include "mpi/replica.h"
@@ -45,19 +46,6 @@ struct averaging {
     pthread_t latest_thread;
 };
 
-static transfer *start_all_reduce(const averaging *a, transfer_order order, int64_t length,
-                                  tch_tensor *source)
-{
-    int64_t *shape = reserve(a->call->s, 1, sizeof *shape);
-    if (shape == NULL)
-        return NULL;
-    *shape = length;
-    order.kind = ALL_REDUCE;
-    order.shape = (tch_ints){shape, 1};
-    order.starts = transfer_split(a->call, length, 1, -1);
-    return transfer_start(a->call, &order, source);
-}
-
 static tch_tensor *own_gradient(averaging *a, size_t parameter)
 {
     tch_scope *s = a->call->s;
@@ -79,16 +67,19 @@ static void start_bucket(averaging *a, size_t number)
     for (size_t i = 0; i < b->count; i++)
         a->gradients[b->members[i]] = own_gradient(a, b->members[i]);
     transfer_order order = {
+        ALL_REDUCE,
         .reduction = TCH_MPI_SUM,
         .weights = a->weights,
+        .starts = transfer_split(a->call, b->length, 1, -1),
         .dtype = b->dtype,
+        .shape = {&b->length, 1},
         .device = b->device,
         .uses_nccl = a->uses_nccl,
         .number = FIRST_BUCKET_TRANSFER + number,
     };
-    a->transfers[number] = start_all_reduce(a, order, b->length,
-                                            b->count > 1 ? bucket_pack(a->call->s, b, a->gradients)
-                                                         : a->gradients[b->members[0]]);
+    a->transfers[number] = transfer_start(a->call, &order,
+                                          b->count > 1 ? bucket_pack(a->call->s, b, a->gradients)
+                                                       : a->gradients[b->members[0]]);
 }
 
 static void mark_ready(averaging *a, size_t parameter)
@@ -233,26 +224,50 @@ static bool has_changed(const bucket *b, const uint8_t *usages)
     return false;
 }
 
+/* Sends each rank a byte for each parameter. `*all` then receives a row from each. */
+static exchange *start_swapping_usages(const averaging *a, const uint8_t **all)
+{
+    const communicator *c = a->call->c;
+    size_t count = a->parameters.count;
+    tch_pointer *memory = tch_pointer_malloc(a->call->s, (size_t)c->size * count + 1);
+    exchange *x = exchange_new(a->call, TAG_FIRST_TRANSFER + USAGES_TRANSFER);
+    if (x == NULL)
+        return NULL;
+    region rows = {memory, tch_pointer_data(memory), (size_t)c->size * count};
+    region own = region_part(rows, (size_t)c->rank * count, count);
+    memcpy(own.data, a->usages, count);
+    for (int rank = 0; rank < c->size; rank++) {
+        if (rank == c->rank)
+            continue;
+        exchange_receive(a->call, x, rank, region_part(rows, (size_t)rank * count, count));
+        exchange_send(a->call, x, rank, own);
+    }
+    *all = (const uint8_t *)rows.data;
+    return x;
+}
+
+/* NULL after failing. */
+static const uint8_t *greatest_usages(const averaging *a, exchange *x, const uint8_t *all)
+{
+    size_t count = a->parameters.count;
+    uint8_t *greatest = exchange_wait(a->call, x, false) ? reserve(a->call->s, count, 1) : NULL;
+    for (int rank = 0; greatest != NULL && rank < a->call->c->size; rank++) {
+        for (size_t i = 0; i < count; i++, all++)
+            greatest[i] = *all > greatest[i] ? *all : greatest[i];
+    }
+    return greatest;
+}
+
 static void finish(averaging *a)
 {
     const mpi_call *call = a->call;
     while (a->started < a->buckets.count)
         start_bucket(a, a->started++);
-    int64_t count = (int64_t)a->parameters.count;
-    /* A copy, which can outlive a call that fails. */
-    tch_tensor *own =
-        tch_clone(call->s, tch_tensor_borrow(call->s, a->usages, (size_t)count, TCH_UINT8,
-                                             TCH_INTS(count), TCH_ABSENT(tch_ints), NULL, NULL));
-    transfer *greatest = start_all_reduce(a,
-                                          (transfer_order){.reduction = TCH_MPI_MAX,
-                                                           .dtype = TCH_UINT8,
-                                                           .device = "cpu",
-                                                           .number = USAGES_TRANSFER},
-                                          count, own);
+    const uint8_t *all = NULL;
+    exchange *swapping = start_swapping_usages(a, &all);
     while (a->advanced < a->started)
         transfer_start_rest(call, a->transfers[a->advanced++]);
-    const uint8_t *usages =
-        tch_pointer_data(tch_pointer_from_tensor(call->s, transfer_finish(call, greatest)));
+    const uint8_t *usages = greatest_usages(a, swapping, all);
     for (size_t number = 0; number < a->buckets.count && call_ok(call); number++) {
         const bucket *b = &a->buckets.data[number];
         tch_tensor *packed = transfer_finish(call, a->transfers[number]);

@@ -119,10 +119,31 @@ static void reduce_block(const mpi_call *call, tch_mpi_reduction reduction, tch_
         tch_copy_(s, result, in_order(s, total, reduction, dtype));
 }
 
+FOR_EACH_CPU static void add_weighted(float *total, float own_weight, const float *next,
+                                      float weight, int64_t length)
+{
+#pragma omp simd
+    for (int64_t i = 0; i < length; i++)
+        total[i] = own_weight * total[i] + weight * next[i];
+}
+
+/* Gradients come this way at each step, and libtorch would take a pass more and several calls. */
+static void sum_floats(const piece *pieces, int count, int64_t start, int64_t length)
+{
+    for (int i = 1; i < count; i++)
+        add_weighted((float *)pieces[0].data + start, i == 1 ? (float)pieces[0].weight : 1,
+                     (const float *)pieces[i].data + start, (float)pieces[i].weight, length);
+}
+
 void reduce(const mpi_call *call, tch_mpi_reduction reduction, tch_dtype dtype, int64_t length,
             const piece *pieces)
 {
     int64_t block = BLOCK_BYTES / (int64_t)tch_dtype_size(dtype);
-    for (int64_t start = 0; start < length && call_ok(call); start += block)
-        reduce_block(call, reduction, dtype, pieces, start, min_int(block, length - start));
+    for (int64_t start = 0; start < length && call_ok(call); start += block) {
+        int64_t size = min_int(block, length - start);
+        if (reduction == TCH_MPI_SUM && dtype == TCH_FLOAT32 && call->c->size > 1)
+            sum_floats(pieces, call->c->size, start, size);
+        else
+            reduce_block(call, reduction, dtype, pieces, start, size);
+    }
 }
