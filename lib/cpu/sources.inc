@@ -20,6 +20,7 @@ cpu_sources = \
 	lib/cpu/product.h \
 	lib/cpu/recurrent.c \
 	lib/cpu/recurrent.h \
+	lib/cpu/resample.h \
 	lib/cpu/rows.h \
 	lib/cpu/streaming.c \
 	lib/cpu/streaming.h \
@@ -41,6 +42,7 @@ cpu_vector_sources = \
 	lib/cpu/vector/matvec.c \
 	lib/cpu/vector/pool.c \
 	lib/cpu/vector/product.c \
+	lib/cpu/vector/resample.c \
 	lib/cpu/vector/rows.c \
 	lib/cpu/vector/skip_zeros.c \
 	lib/cpu/vector/tile.c \

@@ -1,6 +1,7 @@
 #include "cpu/streaming.h"
 
 #include "cpu/pool.h"
+#include "cpu/resample.h"
 #include "cpu/rows.h"
 
 void cpu_apply(cpu_function function, const cpu_operand *operands, float *out, int64_t count)
@@ -44,4 +45,11 @@ void cpu_pool_run(const cpu_crew *crew, const cpu_pool *pool, const float *in, f
     const cpu_window *w = &pool->window;
     cpu_run(crew, w->batch * w->out[0], 2 * w->out[1] * w->size[0] * w->size[1] * pool->channels,
             CPU_PICK(pool_rows), &(row_job){pool, in, .out = out});
+}
+
+void cpu_resample_run(const cpu_crew *crew, const cpu_resample *resample, const float *in,
+                      float *out)
+{
+    cpu_run(crew, resample->batch * resample->out[0], 4 * resample->out[1] * resample->channels,
+            CPU_PICK(resample_lines), &(row_job){resample, in, .out = out});
 }

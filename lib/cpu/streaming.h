@@ -1,5 +1,5 @@
-/* Each variant's part of the kernels that need no packing: elementwise.h, rows.h, pool.h, copy.h.
- */
+/* Each variant's part of the kernels that need no packing: elementwise.h, rows.h, pool.h,
+ * resample.h and copy.h. */
 #ifndef CPU_STREAMING_H
 #define CPU_STREAMING_H
 
@@ -47,7 +47,7 @@ typedef void row_activator(const cpu_function *f, float *data, int64_t rows, int
 CPU_DECLARE(row_activator, activate_rows);
 
 typedef struct {
-    const void *kernel; /* a cpu_norm, cpu_softmax, cpu_sum or cpu_pool */
+    const void *kernel; /* a cpu_norm, cpu_softmax, cpu_sum, cpu_pool or cpu_resample */
     const float *in, *scale, *shift;
     float *out;
 } row_job;
@@ -61,6 +61,7 @@ CPU_DECLARE(cpu_work, softmax_rows);
 CPU_DECLARE(cpu_work, sum_rows);
 CPU_DECLARE(cpu_work, sum_columns);
 CPU_DECLARE(cpu_work, pool_rows);
+CPU_DECLARE(cpu_work, resample_lines);
 
 typedef struct {
     int64_t size, from, to; /* the last two are steps */

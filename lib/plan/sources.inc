@@ -18,8 +18,10 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/kernels/weighted.c \
 	lib/plan/lower/arguments.c \
 	lib/plan/lower/attention.c \
+	lib/plan/lower/einsum.c \
 	lib/plan/lower/elementwise.c \
 	lib/plan/lower/image.c \
+	lib/plan/lower/image.h \
 	lib/plan/lower/lower.c \
 	lib/plan/lower/lower.h \
 	lib/plan/lower/movement.c \
@@ -27,6 +29,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/lower/moves.h \
 	lib/plan/lower/product.c \
 	lib/plan/lower/recurrent.c \
+	lib/plan/lower/resample.c \
 	lib/plan/lower/rows.c \
 	lib/plan/operators.c \
 	lib/plan/operators.h \

@@ -7,6 +7,7 @@ tests_cpu_libcases_la_SOURCES = \
 	tests/cpu/matvec.c \
 	tests/cpu/pool.c \
 	tests/cpu/recurrent.c \
+	tests/cpu/resample.c \
 	tests/cpu/rows.c \
 	tests/cpu/support.c \
 	tests/cpu/support.h

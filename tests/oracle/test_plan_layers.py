@@ -84,9 +84,89 @@ class Layers(PlanCase):
             (nn.AdaptiveAvgPool1d(1), (2, 3, 7)),
             (nn.Upsample(scale_factor=2), (2, 3, 4, 5)),
             (nn.Upsample(size=8), (2, 3, 4)),
+            (nn.AdaptiveAvgPool2d((3, 7)), (2, 35, 8, 5)),
+            (nn.PixelShuffle(3), (2, 18, 4, 5)),
+            (nn.PixelUnshuffle(2), (3, 4, 6)),
+            (nn.Sequential(nn.Conv2d(2, 8, 1), nn.PixelShuffle(2)), (2, 2, 3, 5)),
         ):
             with self.subTest(layer=layer):
                 self.check(layer, shape)
+
+    def test_transposed_convolutions(self):
+        draw = random.Random(0)
+        for trial in range(60):
+            dims = draw.choice([1, 2])
+            size, stride, dilation = ([draw.randint(1, n) for _ in range(dims)] for n in (4, 3, 2))
+            padding = [draw.randrange(n) for n in size]
+            extra = [draw.randrange(n) for n in stride]
+            kind = nn.ConvTranspose1d if dims == 1 else nn.ConvTranspose2d
+            channels = draw.choice([1, 3, 40]), draw.choice([1, 5, 37])
+            layer = kind(*channels, size, stride, padding, extra, 1, trial % 3 > 0, dilation)
+            sizes = [draw.randint(4, 7) for _ in range(dims)]
+            with self.subTest(layer=layer, sizes=sizes):
+                batch = draw.choice([[], [1], [3]])
+                self.check(layer, (*batch, channels[0], *sizes), script=trial % 2 == 0)
+
+    def test_resizing_picks_pytorchs_pixels(self):
+        draw = random.Random(0)
+        for _ in range(150):
+            dims = draw.choice([1, 2])
+            options = {"mode": "nearest"}
+            if draw.random() < 0.5:
+                options = {
+                    "mode": "bi" * (dims - 1) + "linear",
+                    "align_corners": draw.random() < 0.5,
+                }
+            if draw.random() < 0.5:
+                options["size"] = [draw.randint(1, 90) for _ in range(dims)]
+            else:
+                options["scale_factor"] = [
+                    draw.choice([0.5, 1.0, 1.7, 2.0, 3.0, 41.0]) for _ in range(dims)
+                ]
+            shape = (2, draw.choice([1, 3, 9]), *(draw.randint(2, 23) for _ in range(dims)))
+            with self.subTest(options=options, shape=shape):
+                self.check(Calls(lambda _, x, o=options: F.interpolate(x, **o)), shape)
+        self.check(nn.Upsample(scale_factor=2.1), (1, 2, 4, 4), fallbacks=1)
+
+    def test_padding_with_own_pixels(self):
+        for mode, (widths, shape) in itertools.product(
+            ("reflect", "replicate", "circular"),
+            (((3, 0, 1, 2), (2, 5, 3, 4)), ((2, 4), (2, 3, 5)), ((0, 0, 1, 0), (1, 33, 2, 1))),
+        ):
+            with self.subTest(mode=mode, widths=widths):
+                self.check(Calls(lambda _, x, w=widths, m=mode: F.pad(x, w, m)), shape)
+        self.check(nn.Conv2d(3, 4, 3, padding=1, padding_mode="reflect"), (3, 5, 6), script=True)
+        self.check(Calls(lambda _, x: F.pad(x, (-1, 2), "reflect")), (2, 3, 5), fallbacks=1)
+
+    def test_einsum(self):
+        draw = random.Random(0)
+        for _ in range(150):
+            sizes = {label: draw.choice([1, 2, 3, 5]) for label in "abcdeK"}
+            terms = ["K", "K", ""]
+            for label in "abcde":
+                for term in draw.choice([(), (0, 1), (0, 2), (1, 2), (0, 1, 2)]):
+                    terms[term] += label
+            left, right, result = ("".join(draw.sample(term, len(term))) for term in terms)
+            equation = f"{left}, {right} -> {result}"
+            shapes = [[sizes[label] for label in term] for term in (left, right)]
+            with self.subTest(equation=equation, shapes=shapes):
+                self.check(Calls(lambda _, a, b, e=equation: torch.einsum(e, a, b)), *shapes)
+                weighted = Calls(
+                    lambda m, a, e=equation: torch.einsum(e, a, m.w),
+                    w=nn.Parameter(torch.randn(shapes[1])),
+                )
+                self.check(weighted, shapes[0])
+        for equation, left, right, fallbacks in (
+            ("...ij,...jk->...ik", (2, 3, 4, 5), (3, 5, 2), 0),
+            ("i...j,j->...i", (2, 3, 4, 5), (5,), 0),
+            ("bij,bjk->bik", (1, 3, 4), (2, 4, 5), 1),
+            ("ii,ij->j", (3, 3), (3, 2), 1),
+            ("ij,jk->k", (2, 3), (3, 4), 1),
+            ("ij,jk", (2, 3), (3, 4), 1),
+        ):
+            with self.subTest(equation=equation):
+                product = Calls(lambda _, a, b, e=equation: torch.einsum(e, a, b))
+                self.check(product, left, right, fallbacks=fallbacks)
 
     def test_norms(self):
         layers = [nn.LayerNorm(5), nn.LayerNorm((4, 5)), nn.GroupNorm(3, 6), nn.BatchNorm2d(6)]
@@ -98,8 +178,12 @@ class Layers(PlanCase):
 
     def test_what_has_no_kernel_runs_in_libtorch(self):
         network = nn.Sequential(
-            *(nn.Conv2d(3, 4, 3), nn.ConvTranspose2d(4, 4, 2, 2), nn.Threshold(0.1, 2.0, True)),
-            *(nn.Conv2d(4, 8, 1), nn.PixelShuffle(2), nn.AdaptiveAvgPool2d(3)),
+            *(
+                nn.Conv2d(3, 4, 3),
+                nn.ConvTranspose2d(4, 4, 2, 2, groups=2),
+                nn.Threshold(0.1, 2.0, True),
+            ),
+            *(nn.Conv2d(4, 8, 1), nn.Upsample(size=9, mode="bicubic"), nn.AdaptiveMaxPool2d(3)),
         )
         self.check(network, (2, 3, 6, 6), fallbacks=4)
         self.check(nn.Linear(3, 2).double(), torch.randn(4, 3).double(), fallbacks=1)

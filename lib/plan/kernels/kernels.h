@@ -16,6 +16,7 @@ extern const node_kernel copy_kernel, /* from; to */
     softmax_kernel,                   /* in; out */
     sum_kernel,                       /* in; out */
     pool_kernel,                      /* in; out */
+    resample_kernel,                  /* in; out */
     embedding_kernel;                 /* table, indices; out. None */
 
 enum {

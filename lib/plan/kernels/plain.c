@@ -1,6 +1,7 @@
 /* The kernels that have no weights to pack. */
 #include "cpu/matmul.h"
 #include "cpu/pool.h"
+#include "cpu/resample.h"
 #include "cpu/rows.h"
 #include "plan/frame.h"
 #include "plan/kernels/kernels.h"
@@ -31,6 +32,7 @@ DEFINE_KERNEL(norm, NULL, operands[0], operands[1], operands[2], operands[3]);
 DEFINE_KERNEL(softmax, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(sum, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(pool, NULL, operands[0], operands[1]);
+DEFINE_KERNEL(resample, NULL, operands[0], operands[1]);
 
 void add_copy(graph *g, view from, view to)
 {

@@ -49,11 +49,15 @@ bool arg_is_given(const lowering *l, const char *name)
                                : bridge_value_kind(value_named(l, name)) != TCH_VALUE_NONE;
 }
 
-bool arg_is_text(const lowering *l, const char *name, const char *text)
+const char *arg_text(const lowering *l, const char *name)
 {
     bridge_arg arg = bridge_value_view(value_named(l, name));
-    return arg.kind == BRIDGE_ARG_STRING && arg.list.count == strlen(text) &&
-           memcmp(arg.list.data, text, arg.list.count) == 0;
+    return arg.kind == BRIDGE_ARG_STRING ? arg.list.data : "";
+}
+
+bool arg_is_text(const lowering *l, const char *name, const char *text)
+{
+    return strcmp(arg_text(l, name), text) == 0;
 }
 
 static tch_scalar number_at(const lowering *l, const char *name, size_t index)

@@ -28,7 +28,7 @@ typedef struct {
 /* Each ends with a rule of zeros. Those of the first are for any dtype. In the others each
  * output is float32, as is each floating input but for those of the second. */
 extern const lowering_rule movement_rules[], elementwise_rules[], product_rules[], image_rules[],
-    row_rules[], attention_rules[], recurrent_rules[];
+    resampling_rules[], einsum_rules[], row_rules[], attention_rules[], recurrent_rules[];
 
 /* ---- Arguments, by name. One that the operator lacks is like None. ---- */
 
@@ -38,6 +38,7 @@ view arg_list_item(const lowering *l, const char *name, size_t index);
 size_t arg_list_length(const lowering *l, const char *name);
 
 bool arg_is_given(const lowering *l, const char *name);
+const char *arg_text(const lowering *l, const char *name); /* "" if it is none */
 bool arg_is_text(const lowering *l, const char *name, const char *text);
 
 /* An item of a list of numbers, where a single one stands for all. */
@@ -93,6 +94,9 @@ view choose(graph *g, view condition, view if_true, view if_false);
 /* `weight` is [out, in], and `bias` may be absent. */
 view linear(graph *g, view x, view weight, view bias);
 
+/* As the operator of that name. */
+view matmul(graph *g, view left, view right);
+
 view layer_norm(graph *g, view x, int dims, view scale, view shift, float epsilon, bool centers);
 
 /* The summed dimensions, which are a bit mask, keep a size of 1. */
@@ -113,6 +117,9 @@ static inline view per_channel(view v, int rank)
 
 /* The weight is a constant. pass_fuse takes in the bias. */
 void add_conv(graph *g, cpu_conv conv, view weight, view in, view out);
+
+/* The same for a weight of [out, in], and rows of `in` that are `in_step` apart. */
+void add_linear(graph *g, view weight, view in, int64_t in_step, view out);
 
 /* Expands all but the last two dimensions. */
 view expand_batch(view v, const view *other);

@@ -64,27 +64,25 @@ static bool lower_pad(lowering *l)
     return deliver(l, padded);
 }
 
-/* Only for doubling, where no scale factor is rounded. */
-static bool lower_upsample(lowering *l)
+/* The coarser image has a channel for each one of the finer, and each place in a square of it. */
+static bool lower_pixel_shuffle(lowering *l)
 {
+    bool refines = l->variant;
+    int64_t side = arg_int(l, refines ? "upscale_factor" : "downscale_factor", 1);
     view x = arg_first(l);
-    const view *result = recorded_result(l, 0);
-    if (x.rank > 4 || arg_real(l, "scales", 2) != 2 || arg_real(l, "scales_h", 2) != 2 ||
-        arg_real(l, "scales_w", 2) != 2)
+    if (x.rank > 4)
         return false;
-    for (int d = 2; d < x.rank; d++) {
-        if (result->shape[d] != 2 * x.shape[d] ||
-            arg_real_at(l, "scale_factors", (size_t)d - 2, 2) != 2)
-            return false;
-    }
-    view doubled = graph_add_tensor(l->graph, *result, order_of(&x));
-    view pairs = doubled;
-    for (int d = x.rank - 1; d >= 2; d--) {
-        pairs = view_unflatten(pairs, d, x.shape[d]);
-        x = view_unsqueeze(x, d + 1);
-    }
-    add_copy(l->graph, view_expand_as(x, &pairs), pairs);
-    return deliver(l, doubled);
+    view result = graph_add_tensor(l->graph, *recorded_result(l, 0), order_of(&x));
+    view fine = refines ? result : x, coarse = refines ? x : result;
+    int c = x.rank - 3;
+    /* Both as [channel, height, side, width, side]. */
+    fine = view_unflatten(view_unflatten(fine, c + 2, coarse.shape[c + 2]), c + 1,
+                          coarse.shape[c + 1]);
+    coarse = view_unflatten(view_unflatten(coarse, c, fine.shape[c]), c + 1, side);
+    coarse = view_transpose(view_transpose(coarse, c + 1, c + 3), c + 2, c + 3);
+    coarse = view_transpose(coarse, c + 3, c + 4);
+    add_copy(l->graph, refines ? coarse : fine, refines ? fine : coarse);
+    return deliver(l, result);
 }
 
 static bool lower_embedding(lowering *l)
@@ -105,7 +103,8 @@ const lowering_rule movement_rules[] = {
     {"cat concat concatenate", lower_cat, false},
     {"stack", lower_cat, true},
     {"pad constant_pad_nd", lower_pad, 0},
-    {"upsample_nearest1d upsample_nearest2d", lower_upsample, 0},
+    {"pixel_shuffle", lower_pixel_shuffle, true},
+    {"pixel_unshuffle", lower_pixel_shuffle, false},
     {"embedding", lower_embedding, 0},
     {0},
 };

@@ -7,6 +7,18 @@ void add_conv(graph *g, cpu_conv conv, view weight, view in, view out)
     ADD_NODE(g, conv_kernel, settings, 2, in, {0}, out);
 }
 
+void add_linear(graph *g, view weight, view in, int64_t in_step, view out)
+{
+    int64_t rows = view_count(&in) / max_int(weight.shape[1], 1);
+    cpu_conv conv = {.window = {1, {1, rows}, {1, rows}, {1, 1}, {1, 1}, {0, 0}, {1, 1}},
+                     .in_channels = weight.shape[1],
+                     .out_channels = weight.shape[0],
+                     .groups = 1,
+                     .in_step = in_step,
+                     .out_step = weight.shape[0]};
+    add_conv(g, conv, view_unsqueeze(view_unsqueeze(weight, 2), 2), in, out);
+}
+
 /* The distance between the rows of `x`, in some order of them, or 0 if there is no one distance. */
 static int64_t row_step(view x, dim_order order)
 {
@@ -26,17 +38,10 @@ static view packed_linear(graph *g, view x, view weight)
     dim_order order = order_with_inner(order_of(&x), x.rank, 1U << (x.rank - 1));
     if (row_step(x, order) == 0)
         x = arrange(g, x, order);
-    int64_t rows = view_count(&x) / view_last_size(&x);
-    cpu_conv conv = {.window = {1, {1, rows}, {1, rows}, {1, 1}, {1, 1}, {0, 0}, {1, 1}},
-                     .in_channels = weight.shape[1],
-                     .out_channels = weight.shape[0],
-                     .groups = 1,
-                     .in_step = row_step(x, order),
-                     .out_step = weight.shape[0]};
     view out = x;
-    out.shape[x.rank - 1] = conv.out_channels;
+    out.shape[x.rank - 1] = weight.shape[0];
     out = graph_add_tensor(g, out, order);
-    add_conv(g, conv, view_unsqueeze(view_unsqueeze(weight, 2), 2), x, out);
+    add_linear(g, weight, x, row_step(x, order), out);
     return out;
 }
 
@@ -128,7 +133,7 @@ static bool lower_linear(lowering *l)
            deliver(l, linear(l->graph, arg_first(l), weight, arg_tensor(l, "bias")));
 }
 
-static view matmul(graph *g, view left, view right)
+view matmul(graph *g, view left, view right)
 {
     if (right.rank == 1) {
         view column = matmul(g, left, view_unsqueeze(right, 1));
