@@ -31,6 +31,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/lower/recurrent.c \
 	lib/plan/lower/resample.c \
 	lib/plan/lower/rows.c \
+	lib/plan/lower/volume.c \
 	lib/plan/operators.c \
 	lib/plan/operators.h \
 	lib/plan/packed.c \

@@ -107,6 +107,24 @@ class Layers(PlanCase):
                 batch = draw.choice([[], [1], [3]])
                 self.check(layer, (*batch, channels[0], *sizes), script=trial % 2 == 0)
 
+    def test_volumes(self):
+        draw = random.Random(0)
+        for trial in range(40):
+            size, stride, dilation = ([draw.randint(1, n) for _ in range(3)] for n in (3, 3, 2))
+            padding, ceil = [draw.randint(0, n // 2) for n in size], draw.random() < 0.5
+            channels, out = draw.choice([1, 3, 20]), draw.choice([1, 5, 18])
+            shape = (*draw.choice([[], [1], [2]]), channels, *(draw.randint(5, 8) for _ in size))
+            for layer in (
+                nn.Conv3d(channels, out, size, stride, [draw.randint(0, 6), 1, 0], dilation),
+                nn.Conv3d(channels, out, size, 1, "same", dilation, bias=False),
+                nn.MaxPool3d(size, stride, padding, dilation, ceil_mode=ceil),
+                nn.AvgPool3d(size, stride, padding, ceil, count_include_pad=trial % 3 > 0),
+            ):
+                with self.subTest(layer=layer, shape=shape):
+                    self.check(layer, shape, script=trial % 2 == 0)
+        layers = nn.Conv3d(2, 4, 1), nn.BatchNorm3d(4), nn.ReLU(), nn.AdaptiveAvgPool3d(1)
+        self.check(nn.Sequential(*layers), (2, 2, 3, 4, 5), steps=3)
+
     def test_resizing_picks_pytorchs_pixels(self):
         draw = random.Random(0)
         for _ in range(150):
@@ -293,7 +311,7 @@ class RandomGraph(nn.Module):
         kinds = [self.unary, self.binary, self.view, self.view, self.layer, self.layer, self.reduce]
         for _ in range(self.STEPS):
             x = self.random.choice(self.values[-3:] * 2 + self.values)
-            y = self.random.choice([*kinds, self.write, self.join])(x)
+            y = self.random.choice([*kinds, self.write, self.join, self.resample])(x)
             if y.dim() > 0 and 0 < y.numel() < 5000:
                 self.values.append(y)
         return (self.values[-1], *self.random.sample(self.values, 2))
@@ -352,6 +370,22 @@ class RandomGraph(nn.Module):
             statistics = self.weight(out), self.weight(out).exp()
             return F.batch_norm(y, *statistics) if self.random.random() < 0.5 else y
         return F.linear(x, self.weight(out, width), self.weight(out))
+
+    def resample(self, x):
+        if x.dim() == 5:
+            return F.max_pool3d(F.conv3d(x, self.weight(3, x.shape[1], 2, 1, 1), padding=1), 2)
+        if x.dim() not in (3, 4):
+            return torch.einsum("i...,ji->...j", x, self.weight(3, x.shape[0]))
+        dims = x.dim() - 2
+        spread = F.conv_transpose1d if dims == 1 else F.conv_transpose2d
+        resamplings = [
+            lambda: spread(x, self.weight(x.shape[1], 4, *[3] * dims), self.weight(4), 2, 1),
+            lambda: F.interpolate(x, size=5, mode="linear" if dims == 1 else "bilinear"),
+            lambda: F.pad(x, [1, 2] * dims, "replicate"),
+            lambda: F.adaptive_avg_pool2d(x, 3),
+            lambda: torch.einsum("ab...,ac...->c...b", x, x.tanh()),
+        ]
+        return self.random.choice(resamplings)()
 
     def reduce(self, x):
         d, e = self.dim(x), self.dim(x)

@@ -13,11 +13,11 @@ typedef enum {
 static const struct {
     const lowering_rule *rules;
     dtype_need need;
-} families[] = {{movement_rules, ANY_DTYPES},    {elementwise_rules, FLOAT_OUTPUTS},
-                {product_rules, FLOATS_ONLY},    {image_rules, FLOATS_ONLY},
-                {resampling_rules, FLOATS_ONLY}, {einsum_rules, FLOATS_ONLY},
-                {row_rules, FLOATS_ONLY},        {attention_rules, FLOATS_ONLY},
-                {recurrent_rules, FLOATS_ONLY}};
+} families[] = {{movement_rules, ANY_DTYPES},   {elementwise_rules, FLOAT_OUTPUTS},
+                {product_rules, FLOATS_ONLY},   {image_rules, FLOATS_ONLY},
+                {volume_rules, FLOATS_ONLY},    {resampling_rules, FLOATS_ONLY},
+                {einsum_rules, FLOATS_ONLY},    {row_rules, FLOATS_ONLY},
+                {attention_rules, FLOATS_ONLY}, {recurrent_rules, FLOATS_ONLY}};
 
 static bool is_named(const lowering_rule *rule, const char *name)
 {

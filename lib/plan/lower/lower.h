@@ -28,7 +28,8 @@ typedef struct {
 /* Each ends with a rule of zeros. Those of the first are for any dtype. In the others each
  * output is float32, as is each floating input but for those of the second. */
 extern const lowering_rule movement_rules[], elementwise_rules[], product_rules[], image_rules[],
-    resampling_rules[], einsum_rules[], row_rules[], attention_rules[], recurrent_rules[];
+    volume_rules[], resampling_rules[], einsum_rules[], row_rules[], attention_rules[],
+    recurrent_rules[];
 
 /* ---- Arguments, by name. One that the operator lacks is like None. ---- */
 

@@ -9,7 +9,7 @@ void add_conv(graph *g, cpu_conv conv, view weight, view in, view out)
 
 void add_linear(graph *g, view weight, view in, int64_t in_step, view out)
 {
-    int64_t rows = view_count(&in) / max_int(weight.shape[1], 1);
+    int64_t rows = view_count(&in) / weight.shape[1];
     cpu_conv conv = {.window = {1, {1, rows}, {1, rows}, {1, 1}, {1, 1}, {0, 0}, {1, 1}},
                      .in_channels = weight.shape[1],
                      .out_channels = weight.shape[0],

@@ -219,18 +219,21 @@ static bool lower_transposed_conv(lowering *l)
         (most_overlap * view_count(recorded_result(l, 0)) + few_floats) / pixels)
         return false;
 
+    view by_pixel = patch_weight(g, &weight);
+    if (!scope_ok(g->scope))
+        return false;
     view in = image_argument(l, dims);
     view patches = in;
-    patches.shape[1] = view_count(&weight) / weight.shape[0];
+    patches.shape[1] = by_pixel.shape[0];
     patches = graph_add_tensor(g, patches, CHANNELS_LAST);
-    add_linear(g, patch_weight(g, &weight), in, in.shape[1], patches);
+    add_linear(g, by_pixel, in, in.shape[1], patches);
     patch_axis axes[2];
     for (int axis = 0; axis < 2; axis++)
         axes[axis] = (patch_axis){weight.shape[2 + axis], arg_for_axis(l, "stride", axis, dims, 1),
                                   arg_for_axis(l, "padding", axis, dims, 0),
                                   arg_for_axis(l, "dilation", axis, dims, 1),
                                   weight.shape[1] * (axis == 0 ? weight.shape[3] : 1)};
-    return deliver_with_bias(l, resample(l, patches, dims, list_overlapping, axes), dims);
+    return deliver_image(l, with_bias(l, resample(l, patches, dims, list_overlapping, axes)), dims);
 }
 
 const lowering_rule resampling_rules[] = {
