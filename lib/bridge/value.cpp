@@ -16,8 +16,10 @@ c10::ArrayRef<Item> items_of(const bridge_arg &arg)
     return {static_cast<const Item *>(arg.list.data), arg.list.count};
 }
 
+// Without flatten, each item costs a call.
 template <typename Item, typename Convert>
-c10::IValue make_list(const c10::TypePtr &item_type, c10::ArrayRef<Item> items, Convert convert)
+[[gnu::flatten]] c10::IValue make_list(const c10::TypePtr &item_type, c10::ArrayRef<Item> items,
+                                       Convert convert)
 {
     c10::impl::GenericList list(item_type);
     list.reserve(items.size());
@@ -130,11 +132,13 @@ c10::IValue to_ivalue(const bridge_arg &arg)
     case BRIDGE_ARG_MEMORY_FORMAT:
         return to_memory_format(static_cast<tch_memory_format>(arg.choice));
     case BRIDGE_ARG_INTS:
-        return c10::List<int64_t>(items_of<int64_t>(arg));
+        return make_list(c10::IntType::get(), items_of<int64_t>(arg),
+                         [](int64_t item) { return item; });
     case BRIDGE_ARG_REPEATED_INT:
         return std::vector<int64_t>(arg.repeated.count, arg.repeated.integer);
     case BRIDGE_ARG_FLOATS:
-        return c10::List<double>(items_of<double>(arg));
+        return make_list(c10::FloatType::get(), items_of<double>(arg),
+                         [](double item) { return item; });
     case BRIDGE_ARG_SCALARS:
         return make_list(c10::NumberType::get(), items_of<tch_scalar>(arg), to_scalar);
     case BRIDGE_ARG_TENSORS:
