@@ -14,7 +14,7 @@
 #define FLOAT32_TOLERANCE 1e-4
 
 enum {
-    MOST_DIMENSIONS = 4
+    MOST_DIMENSIONS = 5
 };
 
 typedef struct {

@@ -116,6 +116,30 @@ def dilated_convolutions() -> nn.Module:
     return nn.Sequential(*layers, nn.Conv1d(64, 128, 5, 2), nn.ReLU(), nn.Conv1d(128, 8, 1))
 
 
+class UNet(nn.Module):
+    """One level, with the narrower ones inside it."""
+
+    def __init__(self, before: int, width: int, levels: int) -> None:
+        super().__init__()
+        self.down = nn.Sequential(conv_norm(before, width, 3), nn.ReLU())
+        inner = UNet(width, 2 * width, levels - 1) if levels > 1 else conv_norm(width, 2 * width, 3)
+        self.inner = nn.Sequential(
+            nn.MaxPool2d(2), inner, nn.ConvTranspose2d(2 * width, width, 4, 2, 1)
+        )
+        self.up = nn.Sequential(conv_norm(2 * width, width, 3), nn.ReLU())
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.down(x)
+        return self.up(torch.cat([x, self.inner(x)], 1))
+
+
+def video_classifier() -> nn.Module:
+    layers: list[nn.Module] = []
+    for before, after in (3, 24), (24, 48), (48, 96):
+        layers += [nn.Conv3d(before, after, 3, padding=1), nn.ReLU(), nn.MaxPool3d(2)]
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool3d(1), nn.Flatten(), nn.Linear(96, 100))
+
+
 class Case(NamedTuple):
     title: str
     make: Callable[[], nn.Module]
@@ -140,4 +164,6 @@ CASES = {
     "decoder": Case("decoder, 4 x 256, 128 tokens", decoder, (1, 128, 256)),
     "lstm": Case("LSTM, 2 x 256, 100 steps", Tagger, (1, 100, 80)),
     "conv1d": Case("15 1-D convolutions, 2,000 samples", dilated_convolutions, (1, 8, 2000)),
+    "unet": Case("U-Net, 3 levels, 160x160", partial(UNet, 3, 24, 3), (1, 3, 160, 160)),
+    "video": Case("three 3-D convolutions, 16x56x56", video_classifier, (1, 3, 16, 56, 56)),
 }
