@@ -16,16 +16,21 @@ c10::ArrayRef<Item> items_of(const bridge_arg &arg)
     return {static_cast<const Item *>(arg.list.data), arg.list.count};
 }
 
-// Without flatten, each item costs a call.
 template <typename Item, typename Convert>
-[[gnu::flatten]] c10::IValue make_list(const c10::TypePtr &item_type, c10::ArrayRef<Item> items,
-                                       Convert convert)
+c10::IValue make_list(const c10::TypePtr &item_type, c10::ArrayRef<Item> items, Convert convert)
 {
     c10::impl::GenericList list(item_type);
     list.reserve(items.size());
     for (const Item &item : items)
         list.emplace_back(convert(item));
     return list;
+}
+
+// Without flatten, each item costs a call.
+template <typename Number>
+[[gnu::flatten]] c10::IValue list_of_numbers(const bridge_arg &arg)
+{
+    return c10::List<Number>(items_of<Number>(arg));
 }
 
 c10::IValue tensor_or_none(bridge_tensor *tensor)
@@ -132,13 +137,11 @@ c10::IValue to_ivalue(const bridge_arg &arg)
     case BRIDGE_ARG_MEMORY_FORMAT:
         return to_memory_format(static_cast<tch_memory_format>(arg.choice));
     case BRIDGE_ARG_INTS:
-        return make_list(c10::IntType::get(), items_of<int64_t>(arg),
-                         [](int64_t item) { return item; });
+        return list_of_numbers<int64_t>(arg);
     case BRIDGE_ARG_REPEATED_INT:
         return std::vector<int64_t>(arg.repeated.count, arg.repeated.integer);
     case BRIDGE_ARG_FLOATS:
-        return make_list(c10::FloatType::get(), items_of<double>(arg),
-                         [](double item) { return item; });
+        return list_of_numbers<double>(arg);
     case BRIDGE_ARG_SCALARS:
         return make_list(c10::NumberType::get(), items_of<tch_scalar>(arg), to_scalar);
     case BRIDGE_ARG_TENSORS:
