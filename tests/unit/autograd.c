@@ -89,6 +89,7 @@ static bool nested_backward(tch_scope *scope, tch_autograd_context *self, tch_te
 /* A GPU's passes run on libtorch's threads. So do those on the CPU, when nested over 60 deep. */
 TEST(an_error_on_one_of_libtorchs_threads_reaches_the_caller)
 {
+    releases_late = true;
     nesting n = {.depth_left = 70, .caller = pthread_self()};
     n.function = tch_autograd_function_new(s, "Nest", 1, exp_forward, nested_backward, &n, NULL);
     tch_backward(s, tch_autograd_apply(s, n.function, TCH_TENSORS(leaf(s, 0))).data[0]);

@@ -5,6 +5,7 @@
 
 tch_scope *s;
 int64_t lasting_handles;
+bool releases_late;
 
 static SRunner *runner;
 static char log_text[4096];
@@ -41,6 +42,10 @@ static void tear_down(void)
     nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     ck_assert_str_eq(tch_scope_message(s), "");
     tch_scope_close(s);
+    /* If they never go, the test times out. */
+    while (releases_late &&
+           (tch_memory_total_count() > lasting_handles || tch_memory_total_bytes() > 0))
+        usleep(1000);
     ck_assert_int_eq(tch_memory_total_count(), lasting_handles);
     ck_assert_int_eq(tch_memory_total_bytes(), 0);
 }

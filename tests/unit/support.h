@@ -18,6 +18,10 @@ extern tch_scope *s;
 /* How many handles a test expects to last until the process ends. */
 extern int64_t lasting_handles;
 
+/* Set by a test whose last references may be dropped by one of libtorch's threads, which does so
+ * after it has woken the caller. */
+extern bool releases_late;
+
 void add_test(const char *file, const TTest *test);
 
 /* Defines a test, and adds it to the suite that is named after the file. With "thread" or "worker"
