@@ -250,7 +250,8 @@ static exchange *start_swapping_usages(const averaging *a, const uint8_t **all)
 static const uint8_t *greatest_usages(const averaging *a, exchange *x, const uint8_t *all)
 {
     size_t count = a->parameters.count;
-    uint8_t *greatest = exchange_wait(a->call, x, false) ? reserve(a->call->s, count, 1) : NULL;
+    uint8_t *greatest =
+        x != NULL && exchange_wait(a->call, x, false) ? reserve(a->call->s, count, 1) : NULL;
     for (int rank = 0; greatest != NULL && rank < a->call->c->size; rank++) {
         for (size_t i = 0; i < count; i++, all++)
             greatest[i] = *all > greatest[i] ? *all : greatest[i];
