@@ -119,10 +119,16 @@ static bool is_embedding_bag(const guarded_call *call)
     bool rise = true;
     for (size_t i = 1; i < offsets.count; i++)
         rise = rise && offsets.data[i - 1] <= offsets.data[i];
+    /* 1.13 would put the indices after it in a bag beyond the end of its result. */
+    bool ends_early = guard_integer(call, "include_last_offset", false) && offsets.count > 0 &&
+                      offsets.data[offsets.count - 1] < count;
     return guard_range(call, "mode", 0, 2) && guard_rank(call, "weight", 2, 2) &&
            (count == 0 || guard_not_empty(call, "offsets")) &&
            guard_range(call, "offsets", 0, count) &&
-           guard_require(call, rise, "'offsets' must not fall");
+           guard_require(call, rise, "'offsets' must not fall") &&
+           guard_require(
+               call, !ends_early,
+               "with 'include_last_offset', 'offsets' must end at the %" PRId64 " indices", count);
 }
 
 /* Padded targets may hold anything beyond their lengths. */

@@ -14,6 +14,19 @@ static tch_value *boxed(tch_tensor *t)
     return tch_value_from_tensor(s, t);
 }
 
+TEST(a_last_offset_is_the_count_of_indices)
+{
+    tch_tensor *table = tch_unsqueeze(s, vector(1, 10, 100), 1);
+    tch_tensor *picks = indices(TCH_INTS(0, 1, 2));
+    tch_embedding_bag_with(s, table, picks, indices(TCH_INTS(0, 2)), false, 0, false, NONE, true);
+    assert_fails(s, TCH_ERR_ARGUMENT, "'offsets' must end at the 3 indices");
+    tch_tensor *offsets = indices(TCH_INTS(0, 2, 3));
+    assert_elements(
+        tch_embedding_bag_with(s, table, picks, offsets, false, 0, false, NONE, true).data[0], 11,
+        100);
+}
+END_TEST
+
 TEST(batch_norm_needs_statistics_of_the_right_size)
 {
     tch_tensor *x = tch_ones(s, TCH_INTS(1, 2));
