@@ -45,6 +45,7 @@ include lib/classtype/sources.inc
 include lib/data/sources.inc
 include lib/enumtype/sources.inc
 include lib/file/sources.inc
+include lib/graph/sources.inc
 include lib/io/sources.inc
 include lib/model/sources.inc
 include lib/nn/sources.inc

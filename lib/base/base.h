@@ -53,6 +53,18 @@ static inline bool is_upper_control(unsigned char first, unsigned char second)
     return first == 0xc2 && second >= 0x80 && second < 0xa0;
 }
 
+/* Whether the first `length` characters of `name` are one of `words`, which spaces separate. */
+static inline bool is_among_words(const char *words, const char *name, size_t length)
+{
+    for (const char *word = words; *word != '\0'; word += strspn(word, " ")) {
+        size_t word_length = strcspn(word, " ");
+        if (word_length == length && strncmp(word, name, length) == 0)
+            return true;
+        word += word_length;
+    }
+    return false;
+}
+
 /* 2^64 over the golden ratio. It is odd, and its multiples are spread evenly. */
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 

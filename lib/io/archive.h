@@ -11,7 +11,7 @@
 #include "bridge/storage.h"
 #include "file/identify.h"
 #include "file/zip_reader.h"
-#include "io/arena.h"
+#include "scope/arena.h"
 #include "tensor/state.h"
 
 enum {

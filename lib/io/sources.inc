@@ -1,8 +1,6 @@
 lib_libtorchc_la_SOURCES += \
 	lib/io/archive.c \
 	lib/io/archive.h \
-	lib/io/arena.c \
-	lib/io/arena.h \
 	lib/io/dlpack.c \
 	lib/io/formats.h \
 	lib/io/geometry.c \

@@ -5,7 +5,7 @@
 #ifndef PLAN_GRAPH_H
 #define PLAN_GRAPH_H
 
-#include "io/arena.h"
+#include "scope/arena.h"
 #include "plan/view.h"
 #include "tensor/tensor.h"
 

@@ -1,4 +1,6 @@
 lib_libtorchc_la_SOURCES += \
+	lib/scope/arena.c \
+	lib/scope/arena.h \
 	lib/scope/callback.c \
 	lib/scope/callback.h \
 	lib/scope/check.c \

@@ -22,14 +22,7 @@ static const struct {
 static bool is_named(const lowering_rule *rule, const char *name)
 {
     size_t length = strlen(name);
-    length -= name[length - 1] == '_';
-    for (const char *word = rule->names; *word != '\0'; word += strspn(word, " ")) {
-        size_t word_length = strcspn(word, " ");
-        if (word_length == length && strncmp(word, name, length) == 0)
-            return true;
-        word += word_length;
-    }
-    return false;
+    return is_among_words(rule->names, name, length - (name[length - 1] == '_'));
 }
 
 static bool meets(const graph_node *n, dtype_need need)

@@ -1,6 +1,6 @@
 /* Many small allocations that are freed together. All zeros is an empty arena. */
-#ifndef IO_ARENA_H
-#define IO_ARENA_H
+#ifndef SCOPE_ARENA_H
+#define SCOPE_ARENA_H
 
 #include "scope/scope.h"
 

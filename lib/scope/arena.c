@@ -1,4 +1,4 @@
-#include "io/arena.h"
+#include "scope/arena.h"
 
 enum {
     ALIGNMENT = sizeof(int64_t),
