@@ -46,6 +46,7 @@ include lib/data/sources.inc
 include lib/enumtype/sources.inc
 include lib/file/sources.inc
 include lib/graph/sources.inc
+include lib/interpreter/sources.inc
 include lib/io/sources.inc
 include lib/model/sources.inc
 include lib/nn/sources.inc

@@ -48,12 +48,16 @@ tests_unit_unit_SOURCES = \
 
 # In Python: results, against PyTorch's own in the same process.
 oracle_tests = \
+	tests/oracle/test_architectures.py \
 	tests/oracle/test_array_files.py \
 	tests/oracle/test_autograd.py \
 	tests/oracle/test_checkpoint.py \
 	tests/oracle/test_compiled.py \
 	tests/oracle/test_data.py \
 	tests/oracle/test_enumtype.py \
+	tests/oracle/test_exported.py \
+	tests/oracle/test_exported_files.py \
+	tests/oracle/test_exported_models.py \
 	tests/oracle/test_extension.py \
 	tests/oracle/test_functional.py \
 	tests/oracle/test_generator.py \
@@ -75,6 +79,7 @@ oracle_tests = \
 	tests/oracle/test_types.py
 
 oracle_support = \
+	tests/oracle/export_support.py \
 	tests/oracle/harness.py \
 	tests/oracle/layer_cases.py \
 	tests/oracle/layer_checks.py \
@@ -99,7 +104,7 @@ script_tests = \
 	tests/scripts/training.test
 
 EXTRA_DIST += $(oracle_tests) $(oracle_support) $(script_tests) tests/run-oracle \
-	tests/data/checkpoint-1.safetensors tests/scripts/common.sh \
+	tests/data/checkpoint-1.safetensors tests/data/exported tests/export tests/scripts/common.sh \
 	tests/clients/c/beside_blas.c tests/clients/c/endings.c tests/clients/c/plugin_host.c tests/clients/python/torchc.py
 include tests/fuzz/Makefile.inc
 include tests/sanitizers/Makefile.inc

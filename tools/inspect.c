@@ -117,7 +117,7 @@ void inspect_main(tch_scope *s, int argc, char **argv)
     static const struct argp_option options[] = {
         {"json", 'j', NULL, 0, "Write JSON", 0},
         {"weights", 'w', NULL, 0,
-         "List only a TorchScript file's weights, and load none of its code", 0},
+         "List only a model's weights, and load none of its code", 0},
         {0},
     };
     static const struct argp parser = {

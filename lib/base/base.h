@@ -53,6 +53,22 @@ static inline bool is_upper_control(unsigned char first, unsigned char second)
     return first == 0xc2 && second >= 0x80 && second < 0xa0;
 }
 
+/* Whether a terminal would only show it. */
+static inline bool text_is_printable(const char *text)
+{
+    const unsigned char *at = (const unsigned char *)text;
+    while (*at >= ' ' && *at != 0x7f && !is_upper_control(at[0], at[1]))
+        at++;
+    return *at == '\0';
+}
+
+/* The rest of `text`, or NULL if it does not start with `prefix`. */
+static inline const char *text_after(const char *text, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
 /* Whether the first `length` characters of `name` are one of `words`, which spaces separate. */
 static inline bool is_among_words(const char *words, const char *name, size_t length)
 {

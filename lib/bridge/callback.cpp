@@ -81,6 +81,16 @@ private:
     std::shared_ptr<void> owner_;
 };
 
+bridge_type make_function(const c10::FunctionSchema &schema, const bridge_callback &callback,
+                          const std::shared_ptr<void> &owner)
+{
+    const auto made = std::make_shared<torch::jit::BuiltinOpFunction>(
+        checked_identifier(schema.name().c_str()),
+        schema.cloneWithReturns({c10::Argument("", result_type(schema))}),
+        Callback(schema, callback, owner));
+    return hand_over(function_type(made.get(), made));
+}
+
 class Kernel final : public c10::OperatorKernel
 {
 public:
@@ -110,12 +120,27 @@ bool bridge_function_new(bridge_context *context, const char *schema, bridge_cal
 {
     return attempt(context, [&] {
         const std::shared_ptr<void> owner(callback.owner, callback.release);
-        const c10::FunctionSchema parsed = parse_schema(schema);
-        const auto made = std::make_shared<torch::jit::BuiltinOpFunction>(
-            checked_identifier(parsed.name().c_str()),
-            parsed.cloneWithReturns({c10::Argument("", result_type(parsed))}),
-            Callback(parsed, callback, owner));
-        *function = hand_over(function_type(made.get(), made));
+        *function = make_function(parse_schema(schema), callback, owner);
+    });
+}
+
+bool bridge_method_new(bridge_context *context, const char *name,
+                       const bridge_example_param *params, size_t count,
+                       const bridge_value *example_result, bridge_callback callback,
+                       bridge_type *function)
+{
+    return attempt(context, [&] {
+        const std::shared_ptr<void> owner(callback.owner, callback.release);
+        std::vector<c10::Argument> arguments = {c10::Argument("self", c10::AnyType::get())};
+        for (const bridge_example_param &param :
+             c10::ArrayRef<bridge_example_param>(params, count)) {
+            const c10::IValue &example = ivalue_of(param.example);
+            arguments.emplace_back(param.name, plain_type(example), compat::nullopt,
+                                   param.has_default ? compat::optional<c10::IValue>(example)
+                                                     : compat::optional<c10::IValue>());
+        }
+        const c10::Argument result("", plain_type(ivalue_of(example_result)));
+        *function = make_function({name, "", std::move(arguments), {result}}, callback, owner);
     });
 }
 

@@ -28,6 +28,20 @@ typedef struct {
 
 bool bridge_function_new(bridge_context *context, const char *schema, bridge_callback callback,
                          bridge_type *function);
+
+/* A parameter of bridge_method_new. */
+typedef struct {
+    const char *name;
+    const bridge_value *example; /* any value of its type */
+    bool has_default;            /* which is then the example */
+} bridge_example_param;
+
+/* Like bridge_function_new for a function of `self` and these, which may have any names. */
+bool bridge_method_new(bridge_context *context, const char *name,
+                       const bridge_example_param *params, size_t count,
+                       const bridge_value *example_result, bridge_callback callback,
+                       bridge_type *function);
+
 bool bridge_function_compile(bridge_context *context, const char *source, const char *name,
                              bridge_type *function);
 bool bridge_operator_register(bridge_context *context, const char *schema,

@@ -146,6 +146,22 @@ void check_all_script(const Module &model, const char *wanted)
     }
 }
 
+// An exported graph is for one device and dtype, so its constants have to follow its weights.
+std::vector<at::Tensor> exported_constants(const Module &model)
+{
+    std::vector<at::Tensor> constants;
+    for (const Module &part : model.modules()) {
+        const auto object = part._ivalue();
+        const size_t slots = exported_part(object) != nullptr ? object->slots().size() : 0;
+        for (size_t slot = 0; slot < slots; slot++) {
+            if (object->getSlot(slot).isTensor() && !part.type()->is_parameter(slot) &&
+                !part.type()->is_buffer(slot))
+                constants.push_back(object->getSlot(slot).toTensor());
+        }
+    }
+    return constants;
+}
+
 template <typename Parts, typename Convert>
 c10::IValue dict_of(const Parts &parts, Convert convert)
 {
@@ -257,6 +273,8 @@ bool bridge_model_to(bridge_context *context, const bridge_value *model, tch_dty
         }
         for (const at::Tensor &buffer : module.buffers())
             prepare(buffer);
+        for (const at::Tensor &constant : exported_constants(module))
+            prepare(constant);
         for (const auto &[tensor, moved] : moves)
             tensor.set_data(moved);
     });

@@ -3,12 +3,16 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
+#include <list>
 #include <map>
 #include <mutex>
+#include <unordered_map>
 #include <vector>
 
 #include <dlfcn.h>
 
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/core/jit_type.h>
 #include <torch/csrc/jit/runtime/operator.h>
 
@@ -168,8 +172,10 @@ bool splits_versions(const c10::FunctionSchema &schema)
 class Overload : public bridge_op
 {
 public:
-    explicit Overload(const torch::jit::Operator &op)
-        : bridge_op(), schema_(op.schema()), operation_(op.getOperation())
+    using Operation = std::function<void(torch::jit::Stack &)>;
+
+    Overload(c10::FunctionSchema described, Operation operation, bool is_builtin)
+        : bridge_op(), schema_(std::move(described)), operation_(std::move(operation))
     {
         is_factory = true;
         for (const c10::Argument &argument : schema_.arguments()) {
@@ -178,7 +184,8 @@ public:
                                static_cast<size_t>(argument.N().value_or(0)), slot,
                                argument.type()->kind() == TypeKind::OptionalType,
                                argument.default_value().has_value(), is_symbolic(argument),
-                               is_written(argument), fallback_of(argument, slot)});
+                               is_written(argument), argument.alias_info() != nullptr,
+                               fallback_of(argument, slot)});
             is_factory = is_factory && slot != BRIDGE_SLOT_TENSOR && slot != BRIDGE_SLOT_TENSORS;
         }
         for (const c10::Argument &result : schema_.returns())
@@ -188,7 +195,7 @@ public:
         params = params_.data();
         param_count = params_.size();
         result_count = result_slots_.size();
-        script_only = !op.isC10Op();
+        script_only = is_builtin;
         may_forget_versions_ = !script_only && may_forget_versions(schema_);
         splits_versions_ = splits_versions(schema_);
         unboxed_ = splits_versions_ ? nullptr : find_unboxed(*this, schema_);
@@ -243,7 +250,7 @@ private:
     const char *keep(std::string text) { return texts_.emplace_back(std::move(text)).c_str(); }
 
     c10::FunctionSchema schema_;
-    mutable torch::jit::Operation operation_;
+    Operation operation_;
     std::unique_ptr<const Unboxed> unboxed_;
     bool may_forget_versions_, splits_versions_;
     std::vector<bridge_param> params_;
@@ -251,37 +258,106 @@ private:
     std::deque<std::string> texts_;
 };
 
-// Some TorchScript builtins exist only as nodes of a graph.
-bool is_callable(const torch::jit::Operator &op)
+bool is_wanted(const c10::FunctionSchema &schema, const char *overload)
 {
-    return op.hasOperation() && !op.schema().is_vararg() && !op.schema().is_varret();
+    return (overload == nullptr || schema.overload_name() == overload) && !schema.is_vararg() &&
+           !schema.is_varret();
 }
 
-std::vector<const bridge_op *> find_overloads(const char *name)
+// The dispatcher's operators by name. It finds one overload itself, but can list those of a name,
+// in the order of their registration, only to a listener. No Overload is ever destroyed, since C
+// keeps pointers to them.
+class Registry final : public c10::OpRegistrationListener
 {
-    // Never destroyed, so that calls still work from atexit.
-    static auto *const known = new std::map<std::shared_ptr<torch::jit::Operator>, Overload>;
-    static std::mutex mutex;
-    const std::lock_guard<std::mutex> lock(mutex);
-    std::vector<const bridge_op *> found;
-    for (const auto &op : torch::jit::getAllOperatorsFor(c10::Symbol::fromQualString(name))) {
-        if (is_callable(*op))
-            found.push_back(&known->try_emplace(op, *op).first->second);
+public:
+    static Registry &instance()
+    {
+        static Registry *const registry = [] {
+            auto listener = std::make_unique<Registry>();
+            Registry *const kept = listener.get();
+            kept->registration_ = std::make_unique<c10::RegistrationHandleRAII>(
+                c10::Dispatcher::singleton().addRegistrationListener(std::move(listener)));
+            return kept;
+        }();
+        return *registry;
     }
-    std::stable_partition(found.begin(), found.end(), [](auto *op) { return !op->script_only; });
-    return found;
-}
+
+    std::vector<const bridge_op *> find(const char *name, const char *overload)
+    {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        std::vector<const bridge_op *> found;
+        if (const auto known = entries_.find(name); known != entries_.end()) {
+            for (Entry &entry : known->second) {
+                if (is_wanted(entry.handle.schema(), overload))
+                    found.push_back(described(entry));
+            }
+        }
+        return found.empty() ? find_builtins(name, overload) : found;
+    }
+
+    void onOperatorRegistered(const c10::OperatorHandle &op) override
+    {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        entries_[op.operator_name().name].push_back({op, nullptr});
+    }
+
+    void onOperatorDeregistered(const c10::OperatorHandle &op) override
+    {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        if (const auto known = entries_.find(op.operator_name().name); known != entries_.end())
+            known->second.remove_if([&](const Entry &entry) {
+                return entry.handle.operator_name() == op.operator_name();
+            });
+    }
+
+private:
+    struct Entry {
+        c10::OperatorHandle handle;
+        const Overload *overload; // made when it is first wanted
+    };
+
+    const Overload *described(Entry &entry)
+    {
+        if (entry.overload == nullptr)
+            entry.overload = &overloads_.emplace_back(
+                entry.handle.schema(),
+                [handle = entry.handle](torch::jit::Stack &stack) { handle.callBoxed(&stack); },
+                false);
+        return entry.overload;
+    }
+
+    // TorchScript's own, such as aten::add.int. Some exist only as nodes of a graph.
+    std::vector<const bridge_op *> find_builtins(const char *name, const char *overload)
+    {
+        std::vector<const bridge_op *> found;
+        for (const auto &op : torch::jit::getAllOperatorsFor(c10::Symbol::fromQualString(name))) {
+            if (op->isC10Op() || !op->hasOperation() || !is_wanted(op->schema(), overload))
+                continue;
+            const Overload *&known = builtins_[op];
+            if (known == nullptr)
+                known = &overloads_.emplace_back(op->schema(), op->getOperation(), true);
+            found.push_back(known);
+        }
+        return found;
+    }
+
+    std::mutex mutex_;
+    std::unordered_map<std::string, std::list<Entry>> entries_;
+    std::map<std::shared_ptr<torch::jit::Operator>, const Overload *> builtins_;
+    std::deque<Overload> overloads_;
+    std::unique_ptr<c10::RegistrationHandleRAII> registration_;
+};
 
 } // namespace
 } // namespace bridge
 
 using namespace bridge;
 
-bool bridge_op_find(bridge_context *context, const char *name, const bridge_op *const **overloads,
-                    size_t *count)
+bool bridge_op_find(bridge_context *context, const char *name, const char *overload,
+                    const bridge_op *const **overloads, size_t *count)
 {
     return attempt(context, [&] {
-        const std::vector<const bridge_op *> found = find_overloads(name);
+        const std::vector<const bridge_op *> found = Registry::instance().find(name, overload);
         auto *copy = reserve<const bridge_op *>(context, found.size());
         std::copy(found.begin(), found.end(), copy);
         *overloads = copy;

@@ -35,6 +35,7 @@ typedef struct {
     bridge_slot slot;
     bool optional, has_default;
     bool is_symbolic, is_written; /* SymInt, and Tensor(a!), also in a list */
+    bool is_aliased;              /* Tensor(a): a result may be a view of it */
     bridge_arg fallback;          /* the default as plain data, or else BRIDGE_ARG_DEFAULT */
 } bridge_param;
 
@@ -48,10 +49,11 @@ typedef struct {
     bool is_factory;  /* takes no tensor, so a device has to be chosen for it */
 } bridge_op;
 
-/* The overloads of a name such as "aten::add", the dispatcher's first. The array belongs to the
- * context. This takes a lock: keep what it finds. */
-bool bridge_op_find(bridge_context *context, const char *name, const bridge_op *const **overloads,
-                    size_t *count);
+/* One overload of a name such as "aten::add", or all if `overload` is NULL. TorchScript's builtins
+ * are looked at only if the dispatcher has none. The array belongs to the context. This takes a
+ * lock: keep what it finds. */
+bool bridge_op_find(bridge_context *context, const char *name, const char *overload,
+                    const bridge_op *const **overloads, size_t *count);
 
 /* Whether a value can be converted to a parameter's type. */
 bool bridge_op_accepts(const bridge_op *op, size_t param, const bridge_value *value);

@@ -27,6 +27,8 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/device.h \
 	lib/bridge/dtypes.h \
 	lib/bridge/enums.cpp \
+	lib/bridge/exported.cpp \
+	lib/bridge/exported.h \
 	lib/bridge/function.cpp \
 	lib/bridge/function.h \
 	lib/bridge/generator.cpp \

@@ -8,6 +8,7 @@
 #include <torch/csrc/jit/runtime/interpreter.h>
 
 #include "bridge/trace.hpp"
+#include "bridge/type.hpp"
 #include "bridge/watch.hpp"
 
 namespace bridge
@@ -110,9 +111,14 @@ std::set<std::string> prepare(torch::jit::Graph &graph)
 
 void run_traced(torch::jit::Function &function, std::vector<c10::IValue> &stack)
 {
-    if (!function.isGraphFunction())
-        lose_sight("calls compiled code");
     bridge_watch &watch = *bridge_current_tracer()->watch;
+    if (!function.isGraphFunction()) {
+        // An exported program reads only its attributes, and calls each operator in plain sight.
+        if (function.name() != "forward" || stack.empty() || exported_part(stack[0]) == nullptr)
+            lose_sight("calls compiled code");
+        watch.add_attributes(stack[0], nullptr);
+        return function.run(stack);
+    }
     torch::jit::Code code;
     {
         // Optimizing a graph folds constants by calling operators.
@@ -121,7 +127,7 @@ void run_traced(torch::jit::Function &function, std::vector<c10::IValue> &stack)
         const std::set<std::string> names = prepare(*graph);
         for (const c10::IValue &argument : stack) {
             if (argument.isObject())
-                watch.add_attributes(argument, names);
+                watch.add_attributes(argument, &names);
             watch.nothing_is_private = watch.nothing_is_private || has_method_with_data(argument);
         }
         code = torch::jit::Code(graph, function.name());

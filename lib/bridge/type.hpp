@@ -83,6 +83,9 @@ void compile_methods(const c10::ClassTypePtr &type, const char *source);
 // Whether the class is from bridge_class_new.
 bool is_made_in_c(c10::ClassType &type);
 
+// What bridge_exported_module_new was given for the value's class, or else null.
+void *exported_part(const c10::IValue &object);
+
 // Its slots are all None. The class takes no more attributes.
 c10::intrusive_ptr<c10::ivalue::Object> blank_instance(const bridge_type *c);
 

@@ -126,18 +126,17 @@ void mark_shared(const c10::IValue &value, bool is_shared)
 
 using namespace bridge;
 
-void bridge_watch::add_attributes(const c10::IValue &value, const std::set<std::string> &names)
+void bridge_watch::add_attributes(const c10::IValue &value, const std::set<std::string> *names)
 {
     if (value.isObject()) {
         const auto object = value.toObject();
         const c10::ClassTypePtr type = object->type();
         for (size_t slot = 0; slot < object->slots().size(); slot++) {
             const c10::IValue &member = object->getSlot(slot);
-            if (names.count(type->getAttributeName(slot)) == 0) {
-                if (member.isTensor())
-                    bystanders.push_back(member.toTensor());
+            if (member.isTensor())
+                bystanders.push_back(member.toTensor());
+            if (names != nullptr && names->count(type->getAttributeName(slot)) == 0)
                 continue;
-            }
             if (seen.emplace(object.get(), slot).second)
                 attributes.push_back({object, slot, member, bits_of(member)});
             add_attributes(member, names);
@@ -195,7 +194,8 @@ bool bridge_watch_finish(bridge_context *context, bridge_watch *watch)
         }
         for (const at::Tensor &t : watch->bystanders) {
             if (t.defined() && t.has_storage() &&
-                versioned.count(t.storage().unsafeGetStorageImpl()) != 0)
+                versioned.count(t.storage().unsafeGetStorageImpl()) != 0 &&
+                watch->seen.count({t.unsafeGetTensorImpl(), BRIDGE_WATCH_PRIVACY}) == 0)
                 add_tensor(*watch, t, BRIDGE_WATCH_VERSION);
         }
         watch->bystanders = {};

@@ -39,8 +39,8 @@ struct bridge_watch {
         std::vector<c10::IValue> contents;
     };
 
-    // Watches the attributes of these names, as far down as they lead.
-    void add_attributes(const c10::IValue &value, const std::set<std::string> &names);
+    // Watches the attributes of these names, or all if that is null, as far down as they lead.
+    void add_attributes(const c10::IValue &value, const std::set<std::string> *names);
 
     // Puts back what lists and dicts held. False if that was no change.
     bool restore_containers() const;

@@ -20,17 +20,22 @@ static void call_user(tch_scope *temporary, const closure *c, bridge_invocation 
         bridge_value_copy(&result->box.value, &invocation->result);
 }
 
-static bool invoke(void *owner, bridge_invocation *invocation)
+bool function_end_invocation(tch_scope *temporary, bridge_invocation *invocation)
 {
-    tch_scope *temporary = callback_begin(scope_open_in_callback());
-    if (scope_ok(temporary))
-        call_user(temporary, owner, invocation);
     if (!scope_ok(temporary) && temporary->parent == NULL)
         snprintf(invocation->reason, sizeof invocation->reason, "%s", tch_scope_message(temporary));
     return callback_end(temporary);
 }
 
-static void release(void *owner)
+static bool invoke(void *owner, bridge_invocation *invocation)
+{
+    tch_scope *temporary = callback_begin(scope_open_in_callback());
+    if (scope_ok(temporary))
+        call_user(temporary, owner, invocation);
+    return function_end_invocation(temporary, invocation);
+}
+
+void function_release_owner(void *owner)
 {
     handle_release(owner);
 }
@@ -50,7 +55,8 @@ tch_function *tch_function_new(tch_scope *s, const char *schema, tch_function_ca
     closure *c = closure_new(s, callback, context, destructor);
     bridge_type function;
     if (!check_schema(s, c, schema) ||
-        !bridge_function_new(&s->context, schema, (bridge_callback){invoke, release, c}, &function))
+        !bridge_function_new(&s->context, schema,
+                             (bridge_callback){invoke, function_release_owner, c}, &function))
         return NULL;
     return type_adopt_as(s, &function_class, &function);
 }
@@ -60,7 +66,8 @@ tch_status tch_operator_register(tch_scope *s, const char *schema, tch_function_
 {
     closure *c = closure_new(s, callback, context, destructor);
     if (check_schema(s, c, schema) &&
-        bridge_operator_register(&s->context, schema, (bridge_callback){invoke, release, c}))
+        bridge_operator_register(&s->context, schema,
+                                 (bridge_callback){invoke, function_release_owner, c}))
         op_lookup_invalidate();
     return scope_outcome(s);
 }

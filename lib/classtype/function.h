@@ -20,4 +20,9 @@ tch_value *method_call(tch_scope *s, const bridge_value *object, const char *nam
 
 #define function_check(s, f, name) scope_check_handle(s, f, HANDLE_FUNCTION, name)
 
+/* For a bridge_callback whose owner is a handle. The first closes the scope from
+ * scope_open_in_callback(), and returns what `invoke` should. */
+bool function_end_invocation(tch_scope *temporary, bridge_invocation *invocation);
+void function_release_owner(void *owner);
+
 #endif

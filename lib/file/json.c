@@ -82,3 +82,52 @@ json_t *json_parse(tch_scope *s, const char *text, size_t bytes, json_error_t *e
     json_decref(pair);
     return root;
 }
+
+/* Finds the first of the bare words from `*start`, which is not in a string. Returns its length. */
+static size_t find_non_finite(const char *text, size_t bytes, size_t *start)
+{
+    static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
+    for (bool is_in_string = false; *start < bytes; ++*start) {
+        char c = text[*start];
+        is_in_string ^= c == '"';
+        *start += is_in_string && c == '\\';
+        for (size_t i = 0; !is_in_string && i < COUNT_OF(words); i++) {
+            if (c == *words[i] && bytes - *start >= strlen(words[i]) &&
+                memcmp(text + *start, words[i], strlen(words[i])) == 0)
+                return strlen(words[i]);
+        }
+    }
+    return 0;
+}
+
+const char *json_quote_non_finite(tch_scope *s, const char *text, size_t *bytes)
+{
+    size_t start = 0;
+    size_t length = find_non_finite(text, *bytes, &start);
+    if (length == 0)
+        return text;
+    char *quoted = scope_reserve(s, *bytes, 2);
+    if (quoted == NULL)
+        return NULL;
+    char *out = quoted;
+    size_t copied = 0;
+    for (; length > 0; length = find_non_finite(text, *bytes, &start)) {
+        out = mempcpy(out, text + copied, start - copied);
+        *out++ = '"';
+        out = mempcpy(out, text + start, length);
+        *out++ = '"';
+        copied = start += length;
+    }
+    *bytes = (size_t)((char *)mempcpy(out, text + copied, *bytes - copied) - quoted);
+    return quoted;
+}
+
+bool is_utf8(tch_scope *s, const char *text, size_t bytes)
+{
+    errno = 0;
+    json_t *checked = json_stringn(text, bytes);
+    bool is_valid = checked != NULL;
+    json_decref(checked);
+    return scope_require(s, is_valid || errno != ENOMEM, TCH_ERR_MEMORY, "out of memory") &&
+           is_valid;
+}

@@ -13,6 +13,7 @@ package_kind package_identify(tch_scope *s, const zip_reader *reader, const char
         {"constants.pkl", PACKAGE_TORCHSCRIPT},
         {"serialized_exported_program.json", PACKAGE_EXPORTED},
         {"models/*.json", PACKAGE_EXPORTED},
+        {"archive_format", PACKAGE_EXPORTED},
         {"data/aotinductor/*", PACKAGE_COMPILED},
     };
     package_kind kind = zip_reader_count(reader) > 0 ? PACKAGE_OTHER : PACKAGE_ARRAYS;

@@ -87,6 +87,7 @@ DEFINE(round_up, rounded(x[0], ceil))
 DEFINE(round_to_even, rounded(x[0], nearbyint))
 DEFINE(square_root, real(x[0]) < 0 ? TCH_NONE : TCH_FLOAT(sqrt(real(x[0]))))
 DEFINE(binary_logarithm, real(x[0]) <= 0 ? TCH_NONE : TCH_FLOAT(log2(real(x[0]))))
+DEFINE(is_nan, TCH_BOOL(isnan(real(x[0]))))
 DEFINE(logical_not, TCH_BOOL(!arithmetic_is_true(x[0])))
 DEFINE(logical_and, arithmetic_is_true(x[0]) ? x[1] : x[0])
 DEFINE(logical_or, arithmetic_is_true(x[0]) ? x[0] : x[1])
@@ -175,6 +176,7 @@ static const arithmetic_function functions[] = {
     {"round RoundToInt", 1, round_to_even, STRICT},
     {"math.sqrt torch._sym_sqrt torch.sym_sqrt OpaqueUnaryFn_sqrt", 1, square_root, STRICT},
     {"math.log2 torch._sym_log2 OpaqueUnaryFn_log2", 1, binary_logarithm, STRICT},
+    {"math.isnan", 1, is_nan, STRICT},
     {"not torch.sym_not Not", 1, logical_not, STRICT},
     {"and", 2, logical_and, LAZY},
     {"or", 2, logical_or, LAZY},

@@ -49,7 +49,7 @@ archive *archive_new(tch_scope *local, const char *label, file_access access)
     if (supplier == NULL)
         return NULL;
     a->supplier = supplier;
-    a->label = arena_copy(local, &a->memory, label, strlen(label) + 1);
+    a->label = arena_copy_text(local, &a->memory, label);
     a->state = tch_state_new(local);
     return a->state != NULL ? a : NULL;
 }

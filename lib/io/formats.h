@@ -42,6 +42,9 @@ void torch_write(output *out, const tch_state *state);
 /* The state's one tensor, with no dict around it. */
 void torch_write_bare(output *out, const tch_state *state);
 
+/* Whether the name is UTF-8, and the tensor has data and a rank within the limit. */
+bool writer_check_tensor(tch_scope *s, const char *name, tch_tensor *t);
+
 /* For a format that holds only ordinary tensors, and only of the types that it has codes for. */
 bool writer_describe(tch_scope *s, const char *format, const char *(*code_of)(tch_dtype),
                      const tch_state *state, size_t position, bridge_tensor_info *info);

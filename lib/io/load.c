@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "file/package.h"
+#include "io/exported.h"
 #include "io/formats.h"
 
 typedef enum {
@@ -62,6 +63,13 @@ static bool recognize(archive *a, finding *found)
 
 static tch_state *open_shard(tch_scope *local, const char *path, file_access access);
 
+static bool read_state_dict(archive *a, const char *folder)
+{
+    exported_package package;
+    return exported_package_find(a->scope, &a->zip, folder, &package) &&
+           exported_tensors_read(a, &package.weights);
+}
+
 static bool read_found(archive *a, finding *found, const char *index_path)
 {
     switch ((int)found->format) {
@@ -82,9 +90,7 @@ static bool read_found(archive *a, finding *found, const char *index_path)
     case FORMAT_ZIP + PACKAGE_TORCHSCRIPT:
         return torchscript_read(a, found->folder);
     case FORMAT_ZIP + PACKAGE_EXPORTED:
-        return archive_fail(
-            a, "is a program from torch.export.save: in Python, "
-               "torch.save(torch.export.load(path).state_dict, \"weights.pt\") writes its weights");
+        return read_state_dict(a, found->folder);
     default:
         return archive_fail(a, "is an AOTInductor model, with its weights inside its code: open it "
                                "with tch_model_load");

@@ -1,10 +1,8 @@
 /* Writes tensors in the format that the file's ending names. */
 #include <torchc/io.h>
 
-#include <errno.h>
-#include <jansson.h>
-
 #include "base/ascii.h"
+#include "file/json.h"
 #include "io/formats.h"
 
 typedef void (*writer)(output *out, const tch_state *state);
@@ -59,15 +57,11 @@ const void *writer_elements(tch_scope *temporary, void *tensor)
 
 static bool check_text(tch_scope *s, const char *text)
 {
-    errno = 0;
-    json_t *checked = json_string(text);
-    bool is_utf8 = checked != NULL;
-    json_decref(checked);
-    return scope_require(s, is_utf8 || errno != ENOMEM, TCH_ERR_MEMORY, "out of memory") &&
-           scope_require(s, is_utf8, TCH_ERR_ARGUMENT, "%s is not UTF-8", file_quote(s, text));
+    return scope_require(s, is_utf8(s, text, strlen(text)), TCH_ERR_ARGUMENT, "%s is not UTF-8",
+                         file_quote(s, text));
 }
 
-static bool check_tensor(tch_scope *s, const char *name, tch_tensor *t)
+bool writer_check_tensor(tch_scope *s, const char *name, tch_tensor *t)
 {
     bridge_tensor_info info;
     return check_text(s, name) && tensor_describe(s, t, name, &info) &&
@@ -83,7 +77,7 @@ static bool check_state(tch_scope *s, const tch_state *state)
 {
     bool is_valid = state_check(s, state, "state");
     for (size_t i = 0; is_valid && i < state->count; i++)
-        is_valid = check_tensor(s, state->names[i], state->tensors[i]);
+        is_valid = writer_check_tensor(s, state->names[i], state->tensors[i]);
     for (size_t i = 0; is_valid && i < state->metadata.count; i++) {
         const char *text = state->metadata.values[i].text;
         is_valid = check_text(s, state->metadata.names[i]) && (text == NULL || check_text(s, text));

@@ -2,6 +2,9 @@ lib_libtorchc_la_SOURCES += \
 	lib/io/archive.c \
 	lib/io/archive.h \
 	lib/io/dlpack.c \
+	lib/io/exported.h \
+	lib/io/exported_read.c \
+	lib/io/exported_write.c \
 	lib/io/formats.h \
 	lib/io/geometry.c \
 	lib/io/geometry.h \

@@ -124,7 +124,7 @@ static bool close_reader(torch_reader *r)
 
 /* ---- The zip archive, since PyTorch 1.6 ---- */
 
-static bool is_big_endian(archive *a, const char *folder)
+bool torch_is_big_endian(archive *a, const char *folder)
 {
     zip_member member;
     if (!zip_reader_find(&a->zip, scope_printf(a->scope, "%sbyteorder", folder), &member) ||
@@ -137,7 +137,7 @@ static bool is_big_endian(archive *a, const char *folder)
 static bool locate_members(torch_reader *r, const char *folder, const char *name)
 {
     archive *a = r->file;
-    bool is_big = is_big_endian(a, folder);
+    bool is_big = torch_is_big_endian(a, folder);
     char *path = scope_reserve(a->scope, strlen(folder) + strlen(name) + 1 + MAX_KEY_BYTES, 1);
     char *key = path != NULL ? stpcpy(stpcpy(stpcpy(path, folder), name), "/") : NULL;
     for (size_t i = 0; key != NULL && i < r->count; i++) {

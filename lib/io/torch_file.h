@@ -36,6 +36,9 @@ typedef struct torch_reader {
  * zeros but for its file and its last two members. */
 bool torch_read_pickle(torch_reader *r, const char *folder, const char *name, const char *prefix);
 
+/* What the archive's member "byteorder" says. */
+bool torch_is_big_endian(archive *a, const char *folder);
+
 /* Sets a tensor's storage, dtype and offset from a persistent node. False if it is no storage. */
 bool torch_view_storage(const torch_reader *r, const pickle_node *node, stored_tensor *t);
 

@@ -10,7 +10,7 @@
 #include "file/output.h"
 #include "file/package.h"
 #include "file/unpack.h"
-#include "model/model.h"
+#include "model/exported.h"
 
 typedef struct {
     bridge_source bridge;
@@ -69,20 +69,10 @@ static tch_model *load_compiled(tch_scope *local, zip_reader *zip, const char *f
 
 static const char weights_advice[] =
     "holds weights but no code: open it with tch_state_load, or save a model in Python with "
-    "torch._inductor.aoti_compile_and_package or torch.jit.save";
+    "torch.export.save";
+static const char no_model[] = "is not a model from torch.export, TorchScript or AOTInductor";
 
-static const char *advice_for(package_kind kind)
-{
-    if (kind == PACKAGE_EXPORTED)
-        return "is exported but not compiled: in Python, run "
-               "torch._inductor.aoti_compile_and_package(torch.export.load(path), "
-               "package_path=\"compiled.pt2\"), and load that";
-    return kind == PACKAGE_OTHER ? "is a zip archive, but not a TorchScript or AOTInductor model"
-                                 : weights_advice;
-}
-
-static tch_model *load(tch_scope *local, const file_source *from, const char *label,
-                       const char *path)
+static tch_model *load(tch_scope *local, file_source *from, const char *label, const char *path)
 {
     scope_make_lasting(local);
     if (label == NULL ||
@@ -90,8 +80,7 @@ static tch_model *load(tch_scope *local, const file_source *from, const char *la
                        !file_is_safetensors(from->data, from->size) &&
                            !file_is_pickle(from->data, from->size),
                        TCH_ERR_FORMAT, "%s %s", label, weights_advice) ||
-        !scope_require(local, zip_recognizes(from), TCH_ERR_FORMAT,
-                       "%s is not a TorchScript or AOTInductor model%s", label,
+        !scope_require(local, zip_recognizes(from), TCH_ERR_FORMAT, "%s %s%s", label, no_model,
                        file_identify(from->data, from->size)))
         return NULL;
     zip_reader zip;
@@ -104,10 +93,12 @@ static tch_model *load(tch_scope *local, const file_source *from, const char *la
         m = load_torchscript(local, from, label);
     else if (kind == PACKAGE_COMPILED)
         m = load_compiled(local, &zip, folder, path);
-    else
-        scope_fail(local, TCH_ERR_FORMAT, "%s %s", label, advice_for(kind));
+    else if (kind == PACKAGE_OTHER)
+        scope_fail(local, TCH_ERR_FORMAT, "%s %s: it is another zip archive", label, no_model);
+    else if (kind != PACKAGE_EXPORTED)
+        scope_fail(local, TCH_ERR_FORMAT, "%s %s", label, weights_advice);
     zip_reader_close(&zip);
-    return m;
+    return kind == PACKAGE_EXPORTED ? exported_load(local, from, label, folder) : m;
 }
 
 tch_model *tch_model_load_memory(tch_scope *s, const void *data, size_t bytes)

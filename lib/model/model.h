@@ -9,7 +9,7 @@
 #include "value/value.h"
 
 struct tch_model {
-    boxed box;              /* the TorchScript module, as an object */
+    boxed box;              /* the module, as an object */
     tch_value *extra_files; /* a dict of strings */
     bool is_compiled;       /* by AOTInductor: its module has only methods that call the code */
 };
@@ -20,12 +20,16 @@ tch_model *model_adopt(tch_scope *s, bridge_value *module, bridge_value *extra_f
 /* The keys of a dict of strings, as a result. */
 tch_strings model_names_in(tch_scope *s, const tch_value *dict);
 
+/* Adds or replaces an entry of a model's dict of extra files. */
+void model_put_extra_file(tch_scope *local, const bridge_value *files, const char *name,
+                          const void *data, size_t bytes);
+
 /* `path` leads to the same package as `zip`. If it is a folder, the handle `files` owns it. */
 tch_model *model_load_compiled(tch_scope *local, zip_reader *zip, const char *folder,
                                const char *path, void *files);
 
 /* `action` completes "a compiled model cannot". */
-static inline bool model_check_scripted(tch_scope *s, const tch_model *m, const char *action)
+static inline bool model_check_not_compiled(tch_scope *s, const tch_model *m, const char *action)
 {
     return scope_require(s, !m->is_compiled, TCH_ERR_UNSUPPORTED,
                          "a model that AOTInductor compiled cannot %s", action);

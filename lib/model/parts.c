@@ -2,8 +2,7 @@
 #include <torchc/autograd.h>
 
 #include "bridge/device.h"
-#include "model/model.h"
-#include "tensor/state.h"
+#include "model/exported.h"
 
 tch_strings model_names_in(tch_scope *s, const tch_value *dict)
 {
@@ -78,7 +77,8 @@ tch_model *tch_model_child(tch_scope *s, const tch_model *m, const char *name)
 
 tch_status tch_model_set_training(tch_scope *s, tch_model *m, bool training)
 {
-    if (model_enter(s, m) && (!training || model_check_scripted(s, m, "train")))
+    if (model_enter(s, m) && (!training || model_check_not_compiled(s, m, "train")) &&
+        (exported_module_of(m) == NULL || exported_check_mode(s, exported_module_of(m), training)))
         bridge_model_set_training(&s->context, &m->box.value, training);
     return scope_outcome(s);
 }
@@ -90,7 +90,7 @@ bool tch_model_training(tch_scope *s, const tch_model *m)
 
 tch_status tch_model_set_requires_grad(tch_scope *s, tch_model *m, bool required)
 {
-    if (model_enter(s, m) && (!required || model_check_scripted(s, m, "train"))) {
+    if (model_enter(s, m) && (!required || model_check_not_compiled(s, m, "train"))) {
         SCOPE_LOCAL(local, s);
         tch_tensors parameters = tch_model_parameters(local, m);
         for (size_t i = 0; i < parameters.count; i++) {
@@ -106,7 +106,7 @@ static void move(tch_scope *s, tch_model *m, tch_dtype dtype, const bridge_devic
 {
     SCOPE_LOCAL(local, s);
     scope_make_lasting(local);
-    if (model_check_scripted(local, m, "be moved or converted: do that before exporting it"))
+    if (model_check_not_compiled(local, m, "be moved or converted: do that before exporting it"))
         bridge_model_to(&local->context, &m->box.value, dtype, device);
 }
 
@@ -136,7 +136,7 @@ static tch_model *copy(tch_scope *s, const tch_model *m, const tch_strings *keep
     scope_make_lasting(local);
     bridge_value module;
     bridge_value files;
-    if (!model_check_scripted(local, m, "be copied or frozen") ||
+    if (!model_check_not_compiled(local, m, "be copied or frozen") ||
         !bridge_value_deep_copy(&local->context, &m->extra_files->box.value, &files))
         return NULL;
     if (keep != NULL ? bridge_model_freeze(&local->context, &m->box.value, *keep, &module)
@@ -154,6 +154,9 @@ tch_model *tch_model_clone(tch_scope *s, const tch_model *m)
 tch_model *tch_model_freeze(tch_scope *s, const tch_model *m, tch_strings keep)
 {
     if (!model_enter(s, m) || !scope_check_strings(s, keep, "keep") ||
+        !scope_require(
+            s, exported_module_of(m) == NULL, TCH_ERR_UNSUPPORTED,
+            "only TorchScript can be frozen: make a plan of an exported program instead") ||
         !scope_require(s, !bridge_model_training(&s->context, &m->box.value), TCH_ERR_ARGUMENT,
                        "only a model in eval mode can be frozen"))
         return NULL;

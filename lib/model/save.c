@@ -1,6 +1,5 @@
 /* Saving a model, and the extra files that go with it. */
-#include "file/output.h"
-#include "model/model.h"
+#include "model/exported.h"
 
 typedef struct {
     bridge_sink sink;
@@ -15,10 +14,12 @@ static void write_file(bridge_sink *sink, const void *data, size_t bytes)
 tch_status tch_model_save(tch_scope *s, const tch_model *m, const char *path)
 {
     if (model_enter(s, m) && scope_check_pointer(s, path, "path") &&
-        model_check_scripted(s, m, "be saved")) {
+        model_check_not_compiled(s, m, "be saved")) {
         SCOPE_LOCAL(local, s);
         file_sink file = {.sink.write = write_file};
-        if (output_start(local, path, &file.out)) {
+        if (exported_module_of(m) != NULL) {
+            exported_save(local, m, path);
+        } else if (output_start(local, path, &file.out)) {
             bridge_model_save(&local->context, &m->box.value, &m->extra_files->box.value,
                               &file.sink);
             output_finish(&file.out);
@@ -63,18 +64,23 @@ static bool check_file_name(tch_scope *s, const char *name)
         "an extra file needs a name of 1 to %zu bytes that does not end in \"/\"", longest);
 }
 
+void model_put_extra_file(tch_scope *local, const bridge_value *files, const char *name,
+                          const void *data, size_t bytes)
+{
+    tch_value *content = value_from_arg(
+        local, (bridge_arg){BRIDGE_ARG_STRING, .list = {bytes > 0 ? data : "", bytes}});
+    tch_value *key = tch_value_from_string(local, name);
+    if (scope_ok(local))
+        bridge_dict_put(&local->context, files, &key->box.value, &content->box.value);
+}
+
 tch_status tch_model_set_extra_file(tch_scope *s, tch_model *m, const char *name, const void *data,
                                     size_t bytes)
 {
     if (model_enter(s, m) && scope_check_pointer(s, name, "name") && check_file_name(s, name) &&
         scope_check_items(s, data, bytes, "data")) {
         SCOPE_LOCAL(local, s);
-        tch_value *content = value_from_arg(
-            local, (bridge_arg){BRIDGE_ARG_STRING, .list = {bytes > 0 ? data : "", bytes}});
-        tch_value *key = tch_value_from_string(local, name);
-        if (scope_ok(local))
-            bridge_dict_put(&local->context, &m->extra_files->box.value, &key->box.value,
-                            &content->box.value);
+        model_put_extra_file(local, &m->extra_files->box.value, name, data, bytes);
     }
     return scope_outcome(s);
 }

@@ -2,7 +2,7 @@
 
 #include <torchc/ops.h>
 
-#include "model/model.h"
+#include "model/exported.h"
 #include "scope/text.h"
 
 /* Files from before PyTorch 0.4.1 lack it, torchvision's first ResNets among them. */
@@ -77,10 +77,12 @@ static void add_detached(tch_scope *local, tch_state *state, const tch_state *mo
 static tch_state *weights_of(tch_scope *local, const tch_model *m)
 {
     scope_make_lasting(local);
-    model_check_scripted(local, m, "show or load weights");
+    model_check_not_compiled(local, m, "show or load weights");
     tch_state *state = tch_state_new(local);
     add_detached(local, state, tch_model_named_parameters(local, m));
     add_detached(local, state, tch_model_named_buffers(local, m));
+    if (exported_module_of(m) != NULL)
+        exported_remove_unsaved(local, exported_module_of(m), state);
     return scope_ok(local) ? state : NULL;
 }
 

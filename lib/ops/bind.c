@@ -7,14 +7,10 @@ static const bridge_op *find_overload(tch_scope *s, const op_entry *entry)
     SCOPE_LOCAL(local, s);
     const bridge_op *const *overloads = NULL;
     size_t count = 0;
-    if (!bridge_op_find(&local->context, entry->name, &overloads, &count))
+    if (!bridge_op_find(&local->context, entry->name, entry->overload, &overloads, &count))
         return NULL;
-    for (size_t i = 0; i < count; i++) {
-        const bridge_op *op = overloads[i];
-        if (strcmp(op->overload, entry->overload) == 0 && op->param_count <= OP_MAX_PARAMS &&
-            op->result_count <= OP_MAX_RESULTS)
-            return op;
-    }
+    if (count > 0 && op_is_within_limits(overloads[0]))
+        return overloads[0];
     scope_fail(local, TCH_ERR_UNSUPPORTED, "libtorch has no operator %s%s%s", entry->name,
                *entry->overload != '\0' ? "." : "", entry->overload);
     return NULL;

@@ -11,6 +11,11 @@ enum {
     OP_MAX_RESULTS = 32
 };
 
+static inline bool op_is_within_limits(const bridge_op *op)
+{
+    return op->param_count <= OP_MAX_PARAMS && op->result_count <= OP_MAX_RESULTS;
+}
+
 /* Turns an argument into just what a parameter takes. If it cannot, the argument is unchanged and
  * the scope is not told, so that another overload can be tried. */
 bool op_fit(const tch_scope *s, const bridge_op *op, size_t param, bridge_arg *arg);

@@ -21,27 +21,18 @@ void op_lookup_invalidate(void)
     generation++;
 }
 
-/* A bare name means the dispatcher's overloads, or TorchScript's builtins if there are none. */
-static bool is_meant(const bridge_op *op, const bridge_op *first, const char *overload)
-{
-    if (op->param_count > OP_MAX_PARAMS || op->result_count > OP_MAX_RESULTS)
-        return false;
-    if (overload == NULL)
-        return op->script_only == first->script_only;
-    return strcmp(op->overload, strcmp(overload, "default") == 0 ? "" : overload) == 0;
-}
-
 static entry *make_entry(tch_scope *s, const char *name)
 {
     SCOPE_LOCAL(local, s);
     const char *dot = strchr(name, '.');
+    const char *overload = dot == NULL ? NULL : strcmp(dot, ".default") == 0 ? "" : dot + 1;
     size_t name_size = strlen(name) + 1;
     const char *qualified = scope_printf(
         local, "%s%.*s", strstr(name, "::") != NULL ? "" : "aten::", (int)strcspn(name, "."), name);
     uint64_t now = generation;
     const bridge_op *const *all = NULL;
     size_t count = 0;
-    if (qualified == NULL || !bridge_op_find(&local->context, qualified, &all, &count))
+    if (qualified == NULL || !bridge_op_find(&local->context, qualified, overload, &all, &count))
         return NULL;
 
     entry *made = malloc(sizeof *made + count * sizeof(op_callee) + name_size);
@@ -49,7 +40,7 @@ static entry *make_entry(tch_scope *s, const char *name)
         return NULL;
     *made = (entry){.generation = now, .name = memcpy(made->overloads + count, name, name_size)};
     for (size_t i = 0; i < count; i++) {
-        if (is_meant(all[i], all[0], dot != NULL ? dot + 1 : NULL))
+        if (op_is_within_limits(all[i]))
             made->overloads[made->count++] = op_callee_for(qualified, all[i]);
     }
     return made;
@@ -74,4 +65,10 @@ bool op_lookup(tch_scope *s, const char *name, op_overloads *found)
     }
     *found = (op_overloads){known->overloads, known->count};
     return true;
+}
+
+bool has_operator(tch_scope *s, const char *name)
+{
+    op_overloads overloads;
+    return scope_ok(s) && op_lookup(s, name, &overloads) && overloads.count > 0;
 }

@@ -13,6 +13,9 @@ typedef struct {
 /* Finding none is no error. The result lives until the process ends. */
 bool op_lookup(tch_scope *s, const char *name, op_overloads *found);
 
+/* Whether the running libtorch has it. */
+bool has_operator(tch_scope *s, const char *name);
+
 /* Call after registering operators, which may add overloads to names already looked up. */
 void op_lookup_invalidate(void);
 

@@ -9,6 +9,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/ops/by_name.c \
 	lib/ops/callee.h \
 	lib/ops/comparison.c \
+	lib/ops/composite.c \
+	lib/ops/composite.h \
 	lib/ops/crew.c \
 	lib/ops/crew.h \
 	lib/ops/filling.c \

@@ -60,8 +60,7 @@ static bool find_operator(pending_call *p)
         op_lookup(r->graph->scope, call->name, &overloads);
     for (size_t i = 0; i < overloads.count; i++) {
         const bridge_op *op = overloads.data[i].op;
-        if (!op->script_only && strcmp(op->overload, call->overload) == 0 &&
-            op->param_count <= OP_MAX_PARAMS && op->result_count <= OP_MAX_RESULTS)
+        if (!op->script_only && strcmp(op->overload, call->overload) == 0)
             p->settings.op = op;
     }
     /* Any other operator might keep state, or its arguments. */

@@ -30,6 +30,20 @@ void *arena_copy(tch_scope *s, arena *from, const void *data, size_t bytes)
     return copy != NULL && bytes > 0 ? memcpy(copy, data, bytes) : copy;
 }
 
+const char *arena_copy_text(tch_scope *s, arena *from, const char *text)
+{
+    return text != NULL ? arena_copy(s, from, text, strlen(text) + 1) : NULL;
+}
+
+void arena_adopt(tch_scope *s, arena *into, void *array, size_t bytes)
+{
+    void *items = NULL;
+    memcpy(&items, array, sizeof items);
+    void *copy = arena_copy(s, into, items, items != NULL ? bytes : 0);
+    memcpy(array, &copy, sizeof copy);
+    free(items);
+}
+
 void arena_free(arena *from)
 {
     while (from->blocks != NULL) {

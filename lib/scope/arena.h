@@ -13,6 +13,13 @@ typedef struct {
 /* Zeroed memory that suits any pointer or number, or NULL after failing. */
 void *arena_take(tch_scope *s, arena *from, size_t bytes);
 void *arena_copy(tch_scope *s, arena *from, const void *data, size_t bytes);
+
+/* NULL for NULL too. */
+const char *arena_copy_text(tch_scope *s, arena *from, const char *text);
+
+/* Replaces a malloc'd array, given by its address, with a copy. It is freed even on failure. */
+void arena_adopt(tch_scope *s, arena *into, void *array, size_t bytes);
+
 void arena_free(arena *from);
 
 #endif

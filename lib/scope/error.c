@@ -45,6 +45,24 @@ bool scope_fail(tch_scope *s, tch_status status, const char *format, ...)
     return false;
 }
 
+void scope_explain(tch_scope *s, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *line = NULL;
+    char *message = NULL;
+    if (vasprintf(&line, format, arguments) >= 0) {
+        if (asprintf(&message, "%s\n  %s", s->error.message, line) >= 0) {
+            uint64_t time = s->error.time;
+            set_error(s, s->status, s->error.function, message);
+            s->error.time = time;
+            free(message);
+        }
+        free(line);
+    }
+    va_end(arguments);
+}
+
 /* By time, not by arrival: when a child's failed result is passed to a call in the parent, the
  * parent's complaint about NULL must not hide the cause. */
 void scope_pass_error(const tch_scope *from, tch_scope *to)

@@ -2,8 +2,6 @@
 #ifndef SCOPE_INTERNAL_H
 #define SCOPE_INTERNAL_H
 
-#include <torchc/log.h>
-
 #include "scope/scope.h"
 
 /* Starts libtorch if need be, and fails the scope if it cannot be used. */
@@ -17,7 +15,5 @@ void scope_free_blocks(scope_block **blocks);
 
 /* Whether it is a scope that can be changed, failed or not. */
 bool scope_is_usable(const tch_scope *s);
-
-void log_message(tch_log_level level, const char *message);
 
 #endif

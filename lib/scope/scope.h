@@ -6,6 +6,7 @@
 #ifndef SCOPE_SCOPE_H
 #define SCOPE_SCOPE_H
 
+#include <torchc/log.h>
 #include <torchc/scope.h>
 
 #include "base/options.h"
@@ -92,6 +93,12 @@ tch_scope *scope_open_in_callback(void);
 
 /* Returns false, so that `condition || scope_fail(...)` is a check. */
 bool scope_fail(tch_scope *s, tch_status status, const char *format, ...) PRINTF_LIKE(3, 4) COLD;
+
+/* Adds a line to the message of a scope that has failed, to say where that happened. */
+void scope_explain(tch_scope *s, const char *format, ...) PRINTF_LIKE(2, 3) COLD;
+
+/* Passes text to the log handler. */
+void log_message(tch_log_level level, const char *message);
 
 /* Stays in a macro so that the analyser sees that a failed check is false. */
 #define scope_require(s, condition, ...) (LIKELY(condition) || (scope_fail(s, __VA_ARGS__), false))

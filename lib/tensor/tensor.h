@@ -26,6 +26,11 @@ static inline tch_tensor *tensor_adopt(tch_scope *s, bridge_tensor *impl)
 /* Adopts each item of an array that lies in the scope, and reuses the array for the result. */
 tch_tensors tensor_adopt_all(tch_scope *s, bridge_tensor **impls, size_t count);
 
+static inline bool is_given(const tch_tensor *t)
+{
+    return t != tch_tensor_none();
+}
+
 /* Refuses tch_tensor_none() too. */
 static inline bool tensor_check(tch_scope *s, const tch_tensor *t, const char *name)
 {

@@ -3,8 +3,6 @@
 #include <torchc/autograd.h>
 #include <torchc/init.h>
 
-#include "ops/lookup.h"
-
 tch_tensor *layer_add_parameter(tch_scope *local, tch_module *m, const char *name, bool is_wanted,
                                 tch_ints shape, tch_dtype dtype)
 {
@@ -51,10 +49,4 @@ tch_module *layer_new_weighted(tch_scope *s, layer_class layer, const void *sett
     tch_init_kaiming_uniform_(local, weight, sqrt(5), TCH_TAG_FAN_IN, TCH_TAG_LEAKY_RELU);
     layer_fill_uniform(local, bias, tch_init_fan(local, weight, TCH_TAG_FAN_IN));
     return module_finish(s, local, m);
-}
-
-bool has_operator(tch_scope *s, const char *name)
-{
-    op_overloads overloads;
-    return scope_ok(s) && op_lookup(s, name, &overloads) && overloads.count > 0;
 }

@@ -8,6 +8,7 @@
 
 #include "nn/module/module.h"
 #include "nn/sizes.h"
+#include "ops/lookup.h"
 #include "variant/table.h"
 
 /* Defines NAME_defaults and tch_nn_NAME_options_init. */
@@ -64,8 +65,5 @@ static inline tch_tensors layer_share_all(tch_scope *s, const tch_scope *local, 
     void *shared = scope_ok(local) ? scope_share_all(s, results.data, results.count) : NULL;
     return LIST_OR_FAILED(tch_tensors, shared, results.count);
 }
-
-/* Whether the libtorch in use has an operator. */
-bool has_operator(tch_scope *s, const char *name);
 
 #endif

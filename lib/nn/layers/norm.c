@@ -1,10 +1,9 @@
 /* Normalisation within each example: by layer, by root mean square and by group. */
-#include <float.h>
-
 #include <torchc/functional_layers.h>
 #include <torchc/nn_norm.h>
 
 #include "nn/layers/layer.h"
+#include "ops/composite.h"
 #include "scope/text.h"
 
 enum {
@@ -73,26 +72,9 @@ static tch_tensor *rms_norm(tch_scope *local, const trailing_norm *n, tch_tensor
             text_of_ints(local, normalized), text_of_ints(local, shape)) ||
         (is_given(weight) && !shape_require(local, weight, normalized, "weight")))
         return NULL;
-    if (has_operator(local, "rms_norm"))
-        return tch_rms_norm_with(local, input, normalized, weight, n->eps);
-
-    /* Narrow types are widened for the sum, as the operator does. */
-    tch_dtype dtype = tch_tensor_dtype(local, input);
-    if (!scope_require(local, dtype_family_of(dtype) == DTYPE_REAL, TCH_ERR_TYPE,
-                       "'input' must hold floating-point numbers"))
-        return NULL;
-    bool is_double = dtype == TCH_FLOAT64;
-    tch_tensor *wide = is_double ? input : tch_tensor_to_dtype(local, input, TCH_FLOAT32);
-    tch_scalar eps =
-        n->eps.kind != TCH_SCALAR_NONE ? n->eps : TCH_FLOAT(is_double ? DBL_EPSILON : FLT_EPSILON);
-    int64_t dims[MAX_NORMALIZED_DIMS];
-    for (size_t i = 0; i < n->dims; i++)
-        dims[i] = -1 - (int64_t)i;
-    tch_tensor *mean_square = tch_mean_dim_with(local, tch_square(local, wide),
-                                                (tch_ints){dims, n->dims}, true, TCH_DTYPE_DEFAULT);
-    tch_tensor *output =
-        tch_mul(local, wide, tch_rsqrt(local, tch_add_scalar(local, mean_square, eps)));
-    return tch_type_as(local, is_given(weight) ? tch_mul(local, output, weight) : output, input);
+    return has_operator(local, "rms_norm")
+               ? tch_rms_norm_with(local, input, normalized, weight, n->eps)
+               : rms_norm_in_steps(local, input, n->dims, weight, n->eps);
 }
 
 static tch_tensor *rms_forward(tch_scope *local, const tch_module *m, tch_tensor *input)

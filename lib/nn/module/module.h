@@ -126,9 +126,4 @@ void module_run_hooks(tch_scope *local, const tch_module *m, member_kind kind, t
 void module_end_callback(tch_scope *local, tch_scope *temporary, bool returned, const tch_module *m,
                          tch_tensor **results, size_t count);
 
-static inline bool is_given(const tch_tensor *t)
-{
-    return t != tch_tensor_none();
-}
-
 #endif

@@ -1,0 +1,36 @@
+/* The numbers and small records of torch.export's JSON schema. */
+#ifndef GRAPH_SCHEMA_H
+#define GRAPH_SCHEMA_H
+
+#include <jansson.h>
+
+#include "scope/scope.h"
+
+enum {
+    SCHEMA_MAJOR_VERSION = 8, /* from PyTorch 2.6 */
+    SCHEMA_STRIDED = 7
+};
+
+/* Each gives the `_DEFAULT` member for a number that it does not know. */
+tch_dtype schema_dtype(const json_t *number);
+tch_layout schema_layout(const json_t *number);
+tch_memory_format schema_memory_format(const json_t *number);
+
+/* 0 for a dtype that the schema lacks. */
+int schema_dtype_number(tch_dtype dtype);
+
+/* A union is an object of one member. Returns that member's value, or NULL and a tag of "". */
+json_t *schema_union(const json_t *json, const char **tag);
+
+/* A size such as {"as_int": 3}. -1 if it is an expression, or not valid. */
+int64_t schema_size(const json_t *size);
+
+/* From a name such as "cuda:0", for the caller to release. */
+json_t *schema_device(const char *name);
+
+static inline const char *json_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+#endif
