@@ -85,6 +85,7 @@ oracle_support = \
 	tests/oracle/sample_models.py \
 	tests/oracle/samples.py \
 	tests/oracle/tap.py \
+	tests/oracle/torchscript.py \
 	tests/oracle/training_support.py
 
 # -rpath makes libtool build a shared library although it is never installed.

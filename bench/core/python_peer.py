@@ -9,13 +9,14 @@ from pathlib import Path
 
 import numpy
 import torch
+import torchscript
 
 
 def write_inputs(folder: Path) -> None:
     nn = torch.nn
     for name, (a, b, c) in {"narrow": (32, 128, 8), "wide": (784, 1024, 10)}.items():
         net = nn.Sequential(nn.Linear(a, b), nn.ReLU(), nn.Linear(b, b), nn.ReLU(), nn.Linear(b, c))
-        torch.jit.script(net.eval()).save(str(folder / f"{name}.pt"))
+        torchscript.script(net.eval()).save(str(folder / f"{name}.pt"))
     for name, shape in {"small": (16,), "large": (50_000_000,), "batch": (64, 784)}.items():
         numpy.save(folder / f"{name}.npy", torch.rand(shape).numpy())
 
@@ -34,7 +35,7 @@ def time_peers(folder: Path) -> None:
     report("load gzipped IDX, 8 MB", "NumPy", 1, read_idx)
 
     torch.set_num_threads(1)
-    narrow = torch.jit.load(str(folder / "narrow.pt"))
+    narrow = torchscript.load(str(folder / "narrow.pt"))
     with torch.inference_mode():
         small, one = torch.rand(16), torch.rand(1, 32)
         report("from Python: add, 16 floats", "PyTorch", 20000, lambda: torch.add(small, small))
@@ -44,9 +45,10 @@ def time_peers(folder: Path) -> None:
 def time_programs(folder: Path, program: str) -> None:
     files = [folder / name for name in ("wide.pt", "batch.npy", "output.npy")]
     script = (
-        "import sys, numpy, torch; torch.set_num_threads(1); torch.set_grad_enabled(False); "
+        "import sys, numpy, torch, torchscript; "
+        "torch.set_num_threads(1); torch.set_grad_enabled(False); "
         "x = torch.from_numpy(numpy.load(sys.argv[2])); "
-        "numpy.save(sys.argv[3], torch.jit.load(sys.argv[1])(x).numpy())"
+        "numpy.save(sys.argv[3], torchscript.load(sys.argv[1])(x).numpy())"
     )
     ours = [program, "run", "--threads=1", *files[:2], "-o", files[2]]
     for who, command in {"torchc": ours, "Python": [sys.executable, "-c", script, *files]}.items():

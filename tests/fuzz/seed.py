@@ -1,4 +1,7 @@
-"""Writes the corpus's valid inputs. They are checked in, so run it only to add one."""
+"""Writes the corpus's valid inputs. They are checked in, so run it only to add one.
+
+It needs tests/oracle in PYTHONPATH.
+"""
 
 import collections
 import gzip
@@ -10,6 +13,7 @@ from pathlib import Path
 
 import numpy
 import torch
+import torchscript
 
 CORPUS = Path(__file__).parent / "corpus"
 
@@ -48,7 +52,7 @@ def write_pickles() -> None:
 def write_torchscript() -> None:
     """With only the lines of code that matter, and not compressed, so that changes get through."""
     scripted, out = io.BytesIO(), io.BytesIO()
-    torch.jit.save(torch.jit.script(torch.nn.Sequential(torch.nn.PReLU())), scripted)
+    torchscript.save(torchscript.script(torch.nn.Sequential(torch.nn.PReLU())), scripted)
     with zipfile.ZipFile(scripted) as old, zipfile.ZipFile(out, "w") as new:
         for name in old.namelist():
             if name.endswith(".py"):

@@ -7,6 +7,7 @@ import sys
 import types
 
 import torch
+import torchscript
 from harness import BUILD, ROUNDING, SOURCE, Scope, TorchcError, assert_same, lib
 from torch import distributed, nn
 
@@ -134,7 +135,7 @@ def test_training_equals_distributed_data_parallel():
 def test_a_torchscript_model_learns_as_on_whole_batches():
     torch.manual_seed(RANK)
     path = f"{sys.argv[1]}/{RANK}.pt"
-    torch.jit.trace(nn.Sequential(nn.Linear(3, 2), nn.Tanh()), torch.ones(3)).save(path)
+    torchscript.trace(nn.Sequential(nn.Linear(3, 2), nn.Tanh()), torch.ones(3)).save(path)
     model = c.model_load(path)
     c.model_set_requires_grad(model, True)
     replica = c.mpi_replicate_model(world, model, None)

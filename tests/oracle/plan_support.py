@@ -3,6 +3,7 @@
 import io
 
 import torch
+import torchscript
 from harness import TestCase, assert_same, lib
 from torch import nn
 
@@ -46,14 +47,14 @@ class PlanCase(TestCase):
 
     def load(self, scripted):
         archive = io.BytesIO()
-        torch.jit.save(scripted, archive)
+        torchscript.save(scripted, archive)
         return self.c.model_load_memory(archive.getvalue(), archive.tell())
 
     def count(self, plan, counter):
         return self.c.plan_count(plan, getattr(lib, f"TCH_PLAN_{counter}"))
 
     def traced_plan(self, module, inputs, **options):
-        traced = torch.jit.trace(module.eval(), tuple(inputs), check_trace=False, strict=False)
+        traced = torchscript.trace(module.eval(), tuple(inputs), check_trace=False, strict=False)
         return self.c.plan_from_model(self.load(traced), inputs, options)
 
     def assert_runs_as(self, plan, module, inputs, **tolerance):
@@ -73,7 +74,7 @@ class PlanCase(TestCase):
 
         module = unsettle_norms(module).eval()
         if script:
-            plan = self.c.plan_from_model(self.load(torch.jit.script(module)), make_inputs(), {})
+            plan = self.c.plan_from_model(self.load(torchscript.script(module)), make_inputs(), {})
         else:
             plan = self.traced_plan(module, make_inputs())
         inputs = make_inputs()

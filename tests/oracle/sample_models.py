@@ -4,6 +4,7 @@ import enum
 from typing import Dict, List, NamedTuple, Optional, Tuple, Union  # noqa: UP035 (TorchScript 1.13)
 
 import torch
+import torchscript
 from torch import nn
 
 # ruff: noqa: UP006
@@ -19,7 +20,7 @@ class Box(NamedTuple):
     corners: torch.Tensor
 
 
-@torch.jit.script
+@torchscript.script
 class Tally:
     def __init__(self, count: int):
         self.count = count

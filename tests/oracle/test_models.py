@@ -6,6 +6,7 @@ import multiprocessing
 import threading
 
 import torch
+import torchscript
 from harness import ROUNDING, Scope, TestCase, TorchcError, assert_same, lib
 from sample_models import Net, double_input, negate_output
 
@@ -15,7 +16,7 @@ class Tasks(torch.nn.Module):
         return -x.view(2)
 
     def forward(self, x):
-        return x + torch.jit.wait(torch.jit.fork(self.negated, x))
+        return x + torchscript.wait(torchscript.fork(self.negated, x))
 
 
 class ModelCase(TestCase):
@@ -24,13 +25,13 @@ class ModelCase(TestCase):
         torch.manual_seed(0)
         cls.archive = io.BytesIO()
         extra = {"labels.txt": "cat\ndog", "raw/bytes": "a\0b"}
-        torch.jit.save(torch.jit.script(Net()), cls.archive, extra)
+        torchscript.save(torchscript.script(Net()), cls.archive, extra)
 
     def setUp(self):
         super().setUp()
         data = self.archive.getvalue()
         self.model = self.c.model_load_memory(data, len(data))
-        self.theirs = torch.jit.load(io.BytesIO(data)).eval()
+        self.theirs = torchscript.load(io.BytesIO(data)).eval()
         self.x = torch.randn(4, 3)
 
     def call(self, method, *arguments, **keywords):
@@ -151,7 +152,7 @@ class Members(ModelCase):
         net = torch.nn.Linear(3, 2)
         net.register_forward_pre_hook(double_input)
         net.register_forward_hook(negate_output)
-        torch.jit.script(net).save(self.folder / "hooked.pt")
+        torchscript.script(net).save(self.folder / "hooked.pt")
         assert_same(
             self.c.model_forward(self.c.model_load(self.folder / "hooked.pt"), self.x), net(self.x)
         )
@@ -228,7 +229,7 @@ class Changes(ModelCase):
         c.model_set(self.model, "inner.scale", 3)
         c.model_save(self.model, path)
         extra = {"labels.txt": "", "note": ""}
-        loaded = torch.jit.load(str(path), _extra_files=extra)
+        loaded = torchscript.load(str(path), _extra_files=extra)
         self.assertEqual(extra, {"labels.txt": b"cat\ndog", "note": b"new"})
         assert_same(loaded(self.x), c.model_forward(self.model, self.x), **ROUNDING)
         self.assertEqual(self.get("inner.scale", c.model_load(path)), 3.0)
@@ -238,7 +239,7 @@ class Changes(ModelCase):
     def test_compiled_source_saves_too(self):
         model = self.c.model_compile("def forward(self, x):\n  return x.to(torch.float64).sum()")
         self.c.model_save(model, self.folder / "m.pt")
-        assert_same(torch.jit.load(self.folder / "m.pt")(self.x), self.x.double().sum())
+        assert_same(torchscript.load(self.folder / "m.pt")(self.x), self.x.double().sum())
 
     def test_threads_run_one_model(self):
         expected, results = self.theirs(self.x), []
@@ -260,7 +261,7 @@ class Changes(ModelCase):
             lib.tch_release(handle)
 
     def test_a_forked_child_runs_the_tasks_of_a_model(self):
-        torch.jit.script(Tasks()).save(str(self.folder / "tasks.pt"))
+        torchscript.script(Tasks()).save(str(self.folder / "tasks.pt"))
         model = self.c.model_load(self.folder / "tasks.pt")
 
         def run():
@@ -310,7 +311,7 @@ class Mistakes(ModelCase):
                     raise ValueError("four")
                 return x @ x
 
-        torch.jit.script(Picky()).save(str(self.folder / "picky.pt"))
+        torchscript.script(Picky()).save(str(self.folder / "picky.pt"))
         model = self.c.model_load(self.folder / "picky.pt")
         for x, cause in ((self.x, "four"), (self.x.T, "cannot be multiplied")):
             with self.assertRaises(TorchcError) as caught:

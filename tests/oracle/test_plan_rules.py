@@ -4,6 +4,7 @@ import ctypes
 from typing import Dict, List, Optional, Tuple  # noqa: UP035 (TorchScript 1.13)
 
 import torch
+import torchscript
 from harness import assert_same, lib
 from plan_support import NEAR, Calls, PlanCase, unsettle_norms
 from torch import nn
@@ -140,7 +141,7 @@ VECTORS = [torch.tensor(v) for v in ([1.0, 2, 3], [-1.0, -2, 0.5], [2.0, -3, 4],
 
 class Meaning(PlanCase):
     def plan_script(self, module, example):
-        self.model = self.load(torch.jit.script(module))
+        self.model = self.load(torchscript.script(module))
         return self.c.plan_from_model(self.model, [example], {})
 
     def test_what_cannot_be_replayed_runs_eagerly_and_says_why(self):
@@ -178,7 +179,7 @@ class Meaning(PlanCase):
         )
         network = unsettle_norms(network).eval()
         x = torch.randn(2, 2, 3, 3)
-        frozen = self.load(torch.jit.freeze(torch.jit.script(network)))
+        frozen = self.load(torchscript.freeze(torchscript.script(network)))
         plan = self.c.plan_from_model(frozen, [x], {})
         self.assert_runs_as(plan, network, [x])
         self.assert_planned(plan, [x])
@@ -194,7 +195,7 @@ class Meaning(PlanCase):
             return torch.dropout(x, 0.5, True) + torch.randn_like(x) + y + torch.rand(5)
 
         x = torch.randn(4, 5)
-        model = self.load(torch.jit.trace(Calls(noisy), x, check_trace=False))
+        model = self.load(torchscript.trace(Calls(noisy), x, check_trace=False))
         self.seed(1)
         plan = self.c.plan_from_model(model, [x], {})
         self.c.plan_describe(plan, [x])
@@ -227,7 +228,7 @@ class Meaning(PlanCase):
 
     def test_nested_arguments_and_results(self):
         module = TakesADict()
-        plan = self.c.plan_from_model(self.load(torch.jit.script(module)), None, {})
+        plan = self.c.plan_from_model(self.load(torchscript.script(module)), None, {})
         a, b = torch.randn(3), torch.randn(3)
         for arguments in ({"a": a, "b": b}, 2), ({"b": a, "a": b}, 2), ({"a": a, "b": b}, 3, a):
             for _ in range(3):
@@ -237,7 +238,7 @@ class Meaning(PlanCase):
         self.assertIn("sub mul", self.c.plan_describe_call(plan, arguments))
 
     def test_errors_are_those_of_the_model(self):
-        model = self.load(torch.jit.script(nn.Linear(3, 2)))
+        model = self.load(torchscript.script(nn.Linear(3, 2)))
         with self.fails("TORCH", "shapes cannot be multiplied"):
             self.c.plan_from_model(model, [torch.ones(1, 4)], {})
         with self.fails("ARGUMENT", "no method 'encode'"):
@@ -299,7 +300,7 @@ class Weights(PlanCase):
 
     def test_changes_to_a_model(self):
         c = self.c
-        model = self.load(torch.jit.script(unsettle_norms(Tunable())))
+        model = self.load(torchscript.script(unsettle_norms(Tunable())))
         linear = c.model_from_value(c.model_get(model, "linear"))
         weight = c.value_to_tensor(c.model_get(linear, "weight"))
 
@@ -328,7 +329,7 @@ class Weights(PlanCase):
         )
 
     def test_a_method_that_writes_through_data(self):
-        model = self.load(torch.jit.script(WritesThroughData()))
+        model = self.load(torchscript.script(WritesThroughData()))
         self.follow(
             self.c.plan_from_model(model, [torch.randn(4, 3)], {}),
             lambda x: self.c.model_forward(model, x),

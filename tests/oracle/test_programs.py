@@ -6,6 +6,7 @@ import subprocess
 
 import numpy
 import torch
+import torchscript
 from harness import BUILD, ROUNDING, TestCase, assert_same, lib
 from sample_models import Net
 
@@ -15,8 +16,8 @@ class Programs(TestCase):
         super().setUp()
         self.net, self.x = Net().eval(), torch.randn(4, 3)
         self.net.inner.add_module("odd \x1b[2J", torch.nn.Identity())
-        torch.jit.save(
-            torch.jit.script(self.net), str(self.folder / "net é.pt"), {'a "note"': "12345"}
+        torchscript.save(
+            torchscript.script(self.net), str(self.folder / "net é.pt"), {'a "note"': "12345"}
         )
         numpy.save(self.folder / "x.npy", self.x.numpy())
 

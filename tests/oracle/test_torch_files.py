@@ -11,6 +11,7 @@ import zipfile
 
 import numpy
 import torch
+import torchscript
 from harness import TorchcError
 from samples import COMMON, IS_OLD, MAPPED, NEWER, FileCase, dtypes, one_of_each, random_bits
 from torch import nn
@@ -184,10 +185,10 @@ class Reading(FileCase):
 
     def test_torchscript_gives_its_weights(self):
         net = Net().eval()
-        for model in (torch.jit.script(net), torch.jit.trace(net, torch.rand(1, 1, 4, 4))):
+        for model in (torchscript.script(net), torchscript.trace(net, torch.rand(1, 1, 4, 4))):
             model.save(str(self.folder / "a"))
-            self.assert_loads(self.folder / "a", torch.jit.load(self.folder / "a").state_dict())
-        torch.jit.freeze(torch.jit.script(nn.Linear(2, 3, bias=False).eval())).save(
+            self.assert_loads(self.folder / "a", torchscript.load(self.folder / "a").state_dict())
+        torchscript.freeze(torchscript.script(nn.Linear(2, 3, bias=False).eval())).save(
             str(self.folder / "b")
         )
         frozen = self.load(self.folder / "b")
