@@ -10,7 +10,26 @@ sanitizer_environment = export SANITIZER='$(SANITIZER)' UBSAN_OPTIONS=print_stac
 	TSAN_OPTIONS='suppressions=$(sanitizer_folder)/races.supp:allocator_may_return_null=1';
 AM_TESTS_ENVIRONMENT += $(sanitizer_environment)
 
-.PHONY: check-threads coverage
+# The tests that reach code which only a new libtorch runs: its side of the bridge, compiled
+# packages, and the newer operators and dtypes.
+version_tests = \
+	tests/unit/unit \
+	tests/sweep/sweep \
+	tests/oracle/test_array_files.py \
+	tests/oracle/test_autograd.py \
+	tests/oracle/test_compiled.py \
+	tests/oracle/test_models.py \
+	tests/oracle/test_operators.py \
+	tests/oracle/test_plan_layers.py \
+	tests/oracle/test_plan_rules.py \
+	tests/oracle/test_shortcuts.py \
+	tests/oracle/test_torch_files.py \
+	tests/oracle/test_types.py
+
+.PHONY: check-threads check-versions coverage
+check-versions:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(version_tests)'
+
 # TSan cannot see the barriers in libgomp, so each OpenMP team gets one thread.
 check-threads: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) tests/unit/unit
