@@ -41,7 +41,7 @@ class Generator(TestCase):
         missing = [each.key for each in declared if each.key not in known]
         self.assertGreater(len(declared), 1900)
         # The table began with 2.14. Overloads that had gone by then are left to tch_call.
-        if torch.__version__.startswith("2.14."):
+        if torch.__version__ >= "2.14":
             self.assertEqual(missing, [])
         for key in missing:
             self.assertTrue(self.c.operator_schemas(key), key)
