@@ -1,4 +1,5 @@
-// Loading and running AOTInductor's packages, where libtorch has the loader.
+// Loading and running AOTInductor's models. This uses libtorch's runners and not its package
+// loader, which before 2.14 unpacks the package itself and can leave the files behind.
 #include "bridge/compiled.h"
 
 #include <algorithm>
@@ -7,15 +8,15 @@
 #include "bridge/convert.hpp"
 
 #if LIBTORCH_AT_LEAST(2, 6)
-#include <torch/csrc/inductor/aoti_package/model_package_loader.h>
+#include <torch/csrc/inductor/aoti_runner/model_container_runner.h>
 #endif
 
 using namespace bridge;
 
 #if LIBTORCH_AT_LEAST(2, 6)
 
-struct bridge_compiled : torch::inductor::AOTIModelPackageLoader {
-    using AOTIModelPackageLoader::AOTIModelPackageLoader;
+struct bridge_compiled {
+    std::unique_ptr<torch::inductor::AOTIModelContainerRunner> runner;
 };
 
 namespace
@@ -27,43 +28,81 @@ namespace
     if (mentions("find schema"))
         throw Failure(TCH_ERR_UNSUPPORTED, label + " uses an operator of an extension library, " +
                                                "which tch_load_library must load first: " + reason);
-    if (mentions("undefined symbol") || mentions("nsupported device"))
+    if (mentions("undefined symbol"))
         throw Failure(TCH_ERR_UNSUPPORTED,
                       label + " was compiled for a newer libtorch or another device: " + reason);
+    if (mentions("cannot open shared object") || mentions("not found (required by"))
+        throw Failure(TCH_ERR_UNSUPPORTED,
+                      label + " needs a library that is missing or too old: " + reason);
     throw Failure(TCH_ERR_FORMAT, label + " cannot be loaded as an AOTInductor model: " + reason);
 }
 
-std::unique_ptr<bridge_compiled> load(const char *path, const char *label, const char *name,
-                                      [[maybe_unused]] bridge_device device)
+// Newer factories also ask whether to run without locks.
+template <typename Factory, typename... Arguments>
+auto make_runner(Factory factory, const Arguments &...arguments)
 {
+    if constexpr (std::is_invocable_v<Factory, const Arguments &...>)
+        return factory(arguments...);
+    else
+        return factory(arguments..., false);
+}
+
+// Overload resolution prefers this one, where the runner has the function.
+template <typename Runner>
+auto load_weights(Runner &runner, const char *path)
+    -> decltype(runner.update_constant_buffer_from_blob(path))
+{
+    runner.update_constant_buffer_from_blob(path);
+}
+
+template <typename Runner>
+void load_weights(Runner & /*runner*/, const std::string & /*path*/)
+{
+    throw Failure(TCH_ERR_UNSUPPORTED, "this libtorch is too old to load weights from a blob");
+}
+
+std::unique_ptr<bridge_compiled> load(const bridge_compiled_files &files, c10::Device device)
+{
+    const auto &factories = torch::inductor::getAOTIModelRunnerRegistry();
+    const auto factory = factories.find(files.device_type);
+    if (factory == factories.end())
+        throw Failure(TCH_ERR_UNSUPPORTED, c10::str(files.label, " was compiled for ",
+                                                    files.device_type, ", which libtorch lacks"));
+    // Each instance of the model serves one thread at a time. They share the weights.
+    const size_t instances = std::clamp(std::thread::hardware_concurrency(), 1U, 64U);
+    auto model = std::make_unique<bridge_compiled>();
     try {
-#if LIBTORCH_AT_LEAST(2, 8)
-        // Each runner serves one thread at a time. They share the weights.
-        const size_t runners = std::clamp(std::thread::hardware_concurrency(), 1U, 64U);
-        return std::make_unique<bridge_compiled>(path, name, false, runners, device.index);
-#else
-        return std::make_unique<bridge_compiled>(path, name);
-#endif
+        model->runner = make_runner(factory->second, files.library, instances,
+                                    device.is_cpu() ? "cpu" : device.str(), files.folder);
+        if (files.weights != nullptr)
+            load_weights(*model->runner, files.weights);
     } catch (const std::bad_alloc &) {
         throw;
+    } catch (const Failure &) {
+        throw;
     } catch (const c10::Error &error) {
-        refuse(label, error.what_without_backtrace());
+        refuse(files.label, error.what_without_backtrace());
     } catch (const std::exception &error) {
-        refuse(label, error.what());
+        refuse(files.label, error.what());
     }
+    return model;
 }
 
 } // namespace
 
-bridge_compiled *bridge_compiled_load(bridge_context *context, const char *path, const char *label,
-                                      const char *name, bridge_compiled_info *info)
+bool bridge_compiled_check_support(bridge_context * /*context*/, const char * /*label*/)
+{
+    return true;
+}
+
+bridge_compiled *bridge_compiled_load(bridge_context *context, const bridge_compiled_files *files,
+                                      bridge_compiled_info *info)
 {
     bridge_compiled *result = nullptr;
     run(context, [&] {
-        std::unique_ptr<bridge_compiled> model = load(path, label, name, context->device);
-        const std::vector<std::string> nesting = model->get_call_spec();
-        *info = {reserve_text(context, model->get_metadata()["AOTI_DEVICE_KEY"]),
-                 reserve_text(context, nesting.at(0)), reserve_text(context, nesting.at(1))};
+        std::unique_ptr<bridge_compiled> model = load(*files, to_device(context->device));
+        const std::vector<std::string> nesting = model->runner->get_call_spec();
+        *info = {reserve_text(context, nesting.at(0)), reserve_text(context, nesting.at(1))};
         result = model.release();
     });
     return result;
@@ -80,7 +119,7 @@ bridge_tensor **bridge_compiled_run(bridge_context *context, bridge_compiled *mo
         const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
         std::vector<at::Tensor> tensors(count);
         std::transform(inputs, inputs + count, tensors.begin(), to_tensor);
-        tensors = model->run(tensors);
+        tensors = model->runner->run(tensors);
         result = reserve<bridge_tensor *>(context, tensors.size());
         *output_count = tensors.size();
         for (size_t i = 0; i < tensors.size(); i++)
@@ -94,16 +133,20 @@ bridge_tensor **bridge_compiled_run(bridge_context *context, bridge_compiled *mo
 struct bridge_compiled {
 };
 
-bridge_compiled *bridge_compiled_load(bridge_context *context, const char * /*path*/,
-                                      const char *label, const char * /*name*/,
-                                      bridge_compiled_info * /*info*/)
+bool bridge_compiled_check_support(bridge_context *context, const char *label)
 {
-    attempt(context, [&] {
+    return attempt(context, [&] {
         throw Failure(TCH_ERR_UNSUPPORTED,
                       std::string(label) +
-                          " is an AOTInductor model, which needs libtorch 2.6 or " +
-                          "newer: build torchc on one, or save the model with torch.jit.save");
+                          " is an AOTInductor model, which needs libtorch 2.6 or newer: build " +
+                          "torchc on one, or save the model with torch.export.save");
     });
+}
+
+bridge_compiled *bridge_compiled_load(bridge_context *context, const bridge_compiled_files *files,
+                                      bridge_compiled_info * /*info*/)
+{
+    bridge_compiled_check_support(context, files->label);
     return nullptr;
 }
 
@@ -115,11 +158,6 @@ bridge_tensor **bridge_compiled_run(bridge_context * /*context*/, bridge_compile
 }
 
 #endif
-
-bool bridge_compiled_takes_folders(void)
-{
-    return LIBTORCH_AT_LEAST(2, 14);
-}
 
 void bridge_compiled_free(bridge_compiled *model)
 {

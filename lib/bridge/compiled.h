@@ -8,19 +8,27 @@ TCH_BEGIN_DECLS
 
 typedef struct bridge_compiled bridge_compiled;
 
+/* One model of a package that has been unpacked. */
 typedef struct {
-    const char *device; /* such as "cpu" */
-    /* How the tensors nest in the arguments and in the result, as JSON. */
+    const char *label;       /* names the package in messages */
+    const char *device_type; /* such as "cpu" */
+    const char *folder;      /* holds the library, and a GPU's kernels */
+    const char *library;
+    const char *weights; /* NULL if they are in the library */
+} bridge_compiled_files;
+
+/* How the tensors nest in the arguments and in the result, as JSON. */
+typedef struct {
     const char *inputs, *outputs;
 } bridge_compiled_info;
 
-/* Whether `path` may be a folder into which the package has been unpacked. If libtorch unpacks it,
- * it leaves the files behind when loading fails, or the process ends while the model lives. */
-bool bridge_compiled_takes_folders(void);
+/* Fails unless this libtorch can run packages. */
+bool bridge_compiled_check_support(bridge_context *context, const char *label);
 
-/* Loads the model `name` of a package. The info's text lives as long as the context's results. */
-bridge_compiled *bridge_compiled_load(bridge_context *context, const char *path, const char *label,
-                                      const char *name, bridge_compiled_info *info);
+/* Loads a model onto the context's device. The info's text lives as long as the context's results.
+ */
+bridge_compiled *bridge_compiled_load(bridge_context *context, const bridge_compiled_files *files,
+                                      bridge_compiled_info *info);
 void bridge_compiled_free(bridge_compiled *model);
 
 /* The compiled code checks nothing about its inputs. The array of outputs lives as long as the

@@ -2,124 +2,14 @@
 
 #include <torchc/ops.h>
 
-#include "base/names.h"
-#include "bridge/dtypes.h"
+#include "bridge/device.h"
 #include "scope/text.h"
 
-enum {
-    LINE_BYTES = 512
-};
-
-/* ---- Reading the source ---- */
-
-static tch_dtype dtype_in(const char *line)
-{
-#define ROW(ours, python_name, their_name, size, family) [ours] = "(at::k" their_name ")",
-    static const char *const names[] = {[TCH_DTYPE_DEFAULT] = "", DTYPES(ROW)};
-#undef ROW
-    size_t dtype = strstr(line, "(at::k") != NULL ? COUNT_OF(names) - 1 : 0;
-    while (dtype > 0 && strstr(line, names[dtype]) == NULL)
-        dtype--;
-    return (tch_dtype)dtype;
-}
-
-/* NULL if the rank is too high, and then nothing is known. */
-static input_dimension *dimension_at(input_rule *rule, size_t index)
-{
-    if (index >= INPUT_MAX_RANK)
-        rule->dtype = TCH_DTYPE_DEFAULT;
-    for (; index < INPUT_MAX_RANK && rule->rank <= index; rule->rank++)
-        rule->dimensions[rule->rank] = (input_dimension){0, INT64_MAX, UNKNOWN_STRIDE, 0};
-    return index < INPUT_MAX_RANK ? &rule->dimensions[index] : NULL;
-}
-
-/* From `if (4 != x_size[1])`, `if (4 != x_stride[0])`, `if (x_size[0] < 2)` or `... > 64)`. */
-static void read_check(const char *line, input_rule *rule)
-{
-    const char *bracket = strchr(line, '[');
-    if (strncmp(line, "if (", 4) != 0 || bracket == NULL) {
-        rule->dtype =
-            rule->rank == 0 && dtype_in(line) != TCH_DTYPE_DEFAULT ? dtype_in(line) : rule->dtype;
-        return;
-    }
-    char *rest = NULL;
-    input_dimension *d = dimension_at(rule, strtoul(bracket + 1, &rest, 10));
-    if (d == NULL)
-        return;
-    /* Exporting calls 2 the least of any free size, but the code works for 1 too. */
-    if (strncmp(rest, "] <", 3) == 0)
-        d->least = strcmp(rest, "] < 2) {") == 0 ? 1 : strtoll(rest + 3, NULL, 10);
-    else if (strncmp(rest, "] >", 3) == 0)
-        d->most = strtoll(rest + 3, NULL, 10);
-    else if (strstr(line, "_stride[") != NULL)
-        d->stride = strtoll(line + 4, NULL, 10);
-    else
-        d->least = d->most = strtoll(line + 4, NULL, 10);
-}
-
-/* From `assert_size_stride(x, {s77, 4L}, ...`. */
-static void read_symbols(const char *arguments, const input_rules *all)
-{
-    size_t length = strcspn(arguments, ",");
-    for (input_rule *rule = all->rules; rule != all->rules + all->count; rule++) {
-        const char *at = strchr(arguments, '{');
-        if (strlen(rule->name) != length || strncmp(rule->name, arguments, length) != 0)
-            continue;
-        for (size_t i = 0; at != NULL && i < rule->rank && (*at == '{' || *at == ','); i++) {
-            at += 1 + strspn(at + 1, " ");
-            size_t size = strspn(at, "s0123456789L");
-            rule->dimensions[i].symbol =
-                *at == 's' && strchr(",}", at[size]) != NULL ? hash_bytes(at, size) : 0;
-            at += size;
-        }
-    }
-}
-
-static const char *after(const char *line, const char *token)
-{
-    const char *found = strstr(line, token);
-    return found != NULL ? found + strlen(token) : NULL;
-}
-
-/* `checking` is the input whose function check_input_N this line is in, or NULL. */
-static bool read_line(const char *line, input_rules *all, input_rule **checking)
-{
-    const char *name = after(line, "inputs_info_[") != NULL ? after(line, ".name = \"") : NULL;
-    const char *number = after(line, "void check_input_");
-    const char *asserted = after(line, "assert_size_stride(");
-    if (name != NULL) {
-        *checking = NULL;
-        if (!array_make_room(&all->rules, all->count, sizeof *all->rules))
-            return false;
-        input_rule *added = memset(&all->rules[all->count++], 0, sizeof *added);
-        snprintf(added->name, sizeof added->name, "%.*s", (int)strcspn(name, "\""), name);
-    } else if (number != NULL || *line == '}') {
-        size_t index = number != NULL ? strtoul(number, NULL, 10) : SIZE_MAX;
-        *checking = index < all->count ? &all->rules[index] : NULL;
-    } else if (*checking != NULL) {
-        read_check(line + strspn(line, " "), *checking);
-    } else if (asserted != NULL && all->count > 0) {
-        read_symbols(asserted, all);
-    }
-    return true;
-}
-
-bool input_rules_read(tch_scope *s, const char *source, size_t bytes, input_rules *read)
-{
-    input_rule *checking = NULL;
-    for (size_t start = 0, length = 0; start < bytes; start += length + 1) {
-        const char *end = memchr(source + start, '\n', bytes - start);
-        length = end != NULL ? (size_t)(end - source) - start : bytes - start;
-        char line[LINE_BYTES];
-        *(char *)mempcpy(line, source + start, length < sizeof line ? length : sizeof line - 1) =
-            '\0';
-        if (!read_line(line, read, &checking))
-            return scope_fail(s, TCH_ERR_MEMORY, "out of memory");
-    }
-    return true;
-}
-
-/* ---- Checking ---- */
+typedef struct {
+    const input_rules *all;
+    bridge_tensor_info *infos; /* one for each input */
+    tch_scalar *symbols;
+} call_sizes;
 
 const char *input_rule_text(tch_scope *s, const input_rule *rule)
 {
@@ -140,84 +30,226 @@ const char *input_rule_text(tch_scope *s, const input_rule *rule)
     return result != NULL ? result : "?";
 }
 
-static bool fits(const input_rule *rule, const bridge_tensor_info *info)
+/* ---- Which arguments are tensors ---- */
+
+/* Inputs are called arg7_1, arg8_1 and so on, and a fixed argument leaves a gap in the numbers. */
+static int64_t number_in_name(const char *name)
 {
-    bool is_fit = info->dtype == rule->dtype && info->shape.count == rule->rank;
-    for (size_t i = 0; is_fit && i < rule->rank; i++)
-        is_fit = info->shape.data[i] >= rule->dimensions[i].least &&
-                 info->shape.data[i] <= rule->dimensions[i].most;
-    return is_fit;
+    return strncmp(name, "arg", 3) == 0 ? strtoll(name + 3, NULL, 10) : -1;
 }
 
-/* A stride that depends on a free size is not in the source. Those are the outer ones, in order. */
-static tch_tensor *with_strides(tch_scope *s, const input_rule *rule, tch_tensor *t,
-                                const bridge_tensor_info *info)
+/* The package has lost the value of each argument that is no tensor, so none can be checked. */
+static bool pick_tensors(tch_scope *s, const name_table *names, tch_values leaves,
+                         tch_tensor **tensors)
 {
-    const int64_t *sizes = info->shape.data;
-    int64_t strides[INPUT_MAX_RANK];
-    int64_t span = 1;
-    for (size_t i = 0; i < rule->rank; i++)
-        span = max_int(span, rule->dimensions[i].stride * sizes[i]);
-    bool is_right = true;
-    for (size_t i = rule->rank; i-- > 0;) {
-        bool is_known = rule->dimensions[i].stride != UNKNOWN_STRIDE;
-        strides[i] = is_known ? rule->dimensions[i].stride : span;
-        span *= is_known ? 1 : sizes[i];
-        is_right = is_right && (sizes[i] <= 1 || info->strides.data[i] == strides[i]);
+    size_t count = 0;
+    for (size_t i = 0; i < leaves.count; i++) {
+        tch_value_kind kind = tch_value_kind_of(leaves.data[i]);
+        if (kind != TCH_VALUE_TENSOR && kind != TCH_VALUE_NONE)
+            return scope_fail(s, TCH_ERR_TYPE,
+                              "argument %zu is %s, but a compiled model takes only tensors: pass "
+                              "None for a value that was fixed when it was exported",
+                              i, value_type_name(s, &leaves.data[i]->box.value));
+        count += kind == TCH_VALUE_TENSOR;
     }
-    return is_right
-               ? t
-               : tch_copy_(
-                     s, tch_new_empty_strided(s, t, info->shape, (tch_ints){strides, rule->rank}),
-                     t);
+    if (!scope_require(s, count == names->count, TCH_ERR_RANGE,
+                       "the model takes %zu tensors, not %zu", names->count, count))
+        return false;
+    int64_t offset = 0;
+    for (size_t i = 0, k = 0; i < leaves.count; i++) {
+        if (tch_value_kind_of(leaves.data[i]) != TCH_VALUE_TENSOR)
+            continue;
+        int64_t number = number_in_name(names->names[k]);
+        offset = k == 0 ? max_int(number - (int64_t)i, 0) : offset;
+        if (!scope_require(s, number < 0 || number - offset == (int64_t)i, TCH_ERR_TYPE,
+                           "argument %zu is a tensor, but the model was exported with its tensors "
+                           "in other places",
+                           i))
+            return false;
+        tensors[k++] = tch_value_to_tensor(s, leaves.data[i]);
+    }
+    return scope_ok(s);
 }
 
-static bool check_equal_sizes(tch_scope *s, const input_rules *all, const bridge_tensor_info *infos,
-                              size_t index, size_t dimension)
+/* ---- Devices, dtypes and sizes ---- */
+
+static bool check_device(tch_scope *s, const input_rule *rule, const bridge_tensor_info *info,
+                         size_t index)
 {
-    uint64_t symbol = all->rules[index].dimensions[dimension].symbol;
-    int64_t size = infos[index].shape.data[dimension];
-    for (size_t k = 0; symbol != 0 && k <= index; k++) {
-        for (size_t i = 0; all->rules[k].dtype != TCH_DTYPE_DEFAULT && i < all->rules[k].rank;
-             i++) {
-            if (all->rules[k].dimensions[i].symbol == symbol)
-                return scope_require(s, infos[k].shape.data[i] == size, TCH_ERR_RANGE,
-                                     "size %zu of input %zu is %" PRId64
-                                     ", but must equal size %zu "
-                                     "of input %zu, which is %" PRId64,
-                                     dimension, index, size, i, k, infos[k].shape.data[i]);
-        }
+    bridge_device wanted = rule->is_on_cpu ? BRIDGE_HOST : s->context.device;
+    bool is_there = wanted.type == BRIDGE_CPU ? info->device.type == BRIDGE_CPU
+                                              : devices_equal(info->device, wanted);
+    return scope_require(s, info->layout == TCH_LAYOUT_STRIDED && is_there, TCH_ERR_TYPE,
+                         "input %zu must be a dense tensor on the model's device, %s", index,
+                         bridge_device_name(&s->context, wanted));
+}
+
+static bool check_ranges(tch_scope *s, const input_rule *rule, const bridge_tensor_info *info,
+                         size_t index)
+{
+    bool fits = info->dtype == rule->dtype && info->shape.count == rule->rank;
+    const char *advice = "";
+    for (size_t i = 0; fits && i < rule->rank; i++) {
+        const input_dimension *d = &rule->dimensions[i];
+        fits = info->shape.data[i] >= d->least && info->shape.data[i] <= d->most;
+        if (info->shape.data[i] == 1 && d->least == 2 && d->most > 2)
+            advice = ": PyTorch assumes that a dynamic size is at least 2, so if the model is "
+                     "right for 1, compile it with {\"" MIN_SIZE_KEY "\": \"1\"} as its "
+                     "aot_inductor.metadata";
+    }
+    return scope_require(s, fits, info->dtype != rule->dtype ? TCH_ERR_TYPE : TCH_ERR_RANGE,
+                         "input %zu is %s%s, but the model was compiled for %s%s", index,
+                         tch_dtype_name(info->dtype), text_of_ints(s, info->shape),
+                         input_rule_text(s, rule), advice);
+}
+
+/* Truncates a fraction, as the code does when it assigns one to an integer. */
+static bool evaluate(tch_scope *s, const call_sizes *call, size_formula formula, int64_t *result)
+{
+    tch_scalar value = expression_evaluate(formula.value, call->symbols);
+    double real = scalar_real(value);
+    if (!scope_require(s, value.kind != TCH_SCALAR_NONE && real >= 0 && real < 0x1p63,
+                       TCH_ERR_RANGE, "the inputs' sizes make the model's size %s invalid",
+                       formula.text))
+        return false;
+    *result = value.kind == TCH_SCALAR_FLOAT ? (int64_t)real : value.integer;
+    return true;
+}
+
+static bool bind_symbols(tch_scope *s, const call_sizes *call)
+{
+    for (size_t i = 0; i < call->all->symbols.count; i++) {
+        const size_symbol *symbol = &call->all->definitions[i];
+        const bridge_tensor_info *info = &call->infos[symbol->input];
+        int64_t value = 0;
+        if (symbol->formula.text == NULL)
+            value = (symbol->is_stride ? info->strides : info->shape).data[symbol->dimension];
+        else if (!evaluate(s, call, symbol->formula, &value))
+            return false;
+        call->symbols[i] = TCH_INT(value);
     }
     return true;
 }
 
-bool input_rules_apply(tch_scope *s, const input_rules *all, tch_tensor **inputs, size_t count)
+/* Such as "size 0 of input 1", or else the formula itself. */
+static const char *meaning_of(tch_scope *s, const input_rules *all, size_formula formula)
 {
-    bridge_tensor_info *infos = scope_reserve(s, count, sizeof *infos);
-    if (infos == NULL || !scope_require(s, all->count == 0 || all->count == count, TCH_ERR_RANGE,
-                                        "the model takes %zu tensors, not %zu", all->count, count))
-        return false;
-    for (size_t k = 0; k < count && tensor_describe(s, inputs[k], "input", &infos[k]); k++) {
-        const input_rule *rule = all->count > 0 ? &all->rules[k] : NULL;
-        const bridge_tensor_info *info = &infos[k];
-        if (!scope_require(
-                s,
-                info->layout == TCH_LAYOUT_STRIDED && info->device.type == s->context.device.type,
-                TCH_ERR_TYPE, "input %zu must be a dense tensor on the model's device", k))
+    size_t variable = formula.value.count == 1 ? formula.value.terms->variable : NO_VARIABLE;
+    const size_symbol *symbol = variable != NO_VARIABLE ? &all->definitions[variable] : NULL;
+    const char *text =
+        symbol != NULL && symbol->formula.text == NULL && !symbol->is_stride
+            ? scope_printf(s, "size %zu of input %zu", symbol->dimension, symbol->input)
+            : NULL;
+    return text != NULL ? text : formula.text;
+}
+
+static bool check_formulas(tch_scope *s, const call_sizes *call, size_t index)
+{
+    const input_rule *rule = &call->all->rules[index];
+    for (size_t i = 0; i < rule->rank; i++) {
+        size_formula formula = rule->dimensions[i].size;
+        int64_t size = call->infos[index].shape.data[i];
+        int64_t wanted = size;
+        if ((formula.text != NULL && !evaluate(s, call, formula, &wanted)) ||
+            !scope_require(s, size == wanted, TCH_ERR_RANGE,
+                           "size %zu of input %zu is %" PRId64 ", but must equal %s, which is "
+                           "%" PRId64,
+                           i, index, size, meaning_of(s, call->all, formula), wanted))
             return false;
-        if (rule == NULL || rule->dtype == TCH_DTYPE_DEFAULT) {
-            inputs[k] = tch_contiguous(s, inputs[k]);
-            continue;
-        }
-        if (!scope_require(s, fits(rule, info),
-                           info->dtype != rule->dtype ? TCH_ERR_TYPE : TCH_ERR_RANGE,
-                           "input %zu is %s%s, but the model was compiled for %s", k,
-                           tch_dtype_name(info->dtype), text_of_ints(s, info->shape),
-                           input_rule_text(s, rule)))
+    }
+    return true;
+}
+
+/* ---- Strides ---- */
+
+static bool find_strides(tch_scope *s, const call_sizes *call, size_t index, int64_t *strides)
+{
+    const input_rule *rule = &call->all->rules[index];
+    const bridge_tensor_info *info = &call->infos[index];
+    int64_t outermost = 1;
+    for (size_t i = 0; i < rule->rank; i++) {
+        const input_dimension *d = &rule->dimensions[i];
+        strides[i] = d->has_free_stride ? info->strides.data[i] : d->fixed_stride;
+        if (d->stride.text != NULL && !evaluate(s, call, d->stride, &strides[i]))
             return false;
-        for (size_t i = 0; i < rule->rank; i++)
-            check_equal_sizes(s, all, infos, k, i);
-        inputs[k] = with_strides(s, rule, inputs[k], info);
+        outermost = max_int(outermost, strides[i] * info->shape.data[i]);
+    }
+    for (size_t i = 0; i < rule->rank; i++)
+        strides[i] = strides[i] != UNKNOWN_STRIDE ? strides[i] : outermost;
+    return true;
+}
+
+/* False if each stride steps over all that the smaller ones reach. */
+static bool may_overlap(tch_ints shape, const int64_t *strides)
+{
+    for (size_t i = 0; i < shape.count; i++) {
+        int64_t reach = 0;
+        for (size_t k = 0; k < shape.count; k++)
+            reach += k != i && strides[k] <= strides[i] ? strides[k] * (shape.data[k] - 1) : 0;
+        if (shape.data[i] > 1 && strides[i] <= reach)
+            return true;
+    }
+    return false;
+}
+
+static bool lay_out(tch_scope *s, const call_sizes *call, size_t index, compiled_inputs *inputs)
+{
+    const bridge_tensor_info *info = &call->infos[index];
+    tch_tensor *t = inputs->tensors[index];
+    int64_t strides[INPUT_MAX_RANK] = {0};
+    inputs->copies[index].original = NULL;
+    if (!call->all->rules[index].is_used || info->numel == 0 ||
+        !find_strides(s, call, index, strides))
+        return scope_ok(s);
+    /* The code reads raw memory, and so would miss a lazy conjugation or negation. */
+    bool is_right = info->data != NULL || !(tch_is_conj(s, t) || tch_is_neg(s, t));
+    int64_t span = 1;
+    for (size_t i = 0; i < info->shape.count; i++) {
+        is_right = is_right && (info->shape.data[i] == 1 || info->strides.data[i] == strides[i]);
+        span += strides[i] * (info->shape.data[i] - 1);
+    }
+    tch_ints wanted = {strides, info->shape.count};
+    if (is_right || !scope_require(s, !may_overlap(info->shape, strides), TCH_ERR_RANGE,
+                                   "input %zu must have the strides %s, like the example that the "
+                                   "model was exported with: export it with a contiguous one",
+                                   index, text_of_ints(s, wanted)))
+        return scope_ok(s);
+    tch_tensor *memory = tch_new_empty(s, t, TCH_INTS(span));
+    inputs->tensors[index] = tch_copy_(s, tch_as_strided(s, memory, info->shape, wanted), t);
+    tch_tensor *bytes = tch_view_dtype(s, memory, TCH_UINT8);
+    inputs->copies[index] = (input_copy){t, bytes, tch_clone(s, bytes)};
+    return scope_ok(s);
+}
+
+bool compiled_inputs_prepare(tch_scope *s, const input_rules *all, tch_values leaves,
+                             compiled_inputs *inputs)
+{
+    size_t count = all->inputs.count;
+    *inputs = (compiled_inputs){scope_reserve(s, count, sizeof(void *)),
+                                scope_reserve(s, count, sizeof(input_copy)), count};
+    call_sizes call = {all, scope_reserve(s, count, sizeof *call.infos),
+                       scope_reserve(s, all->symbols.count, sizeof(tch_scalar))};
+    bool is_fit = scope_ok(s) && pick_tensors(s, &all->inputs, leaves, inputs->tensors);
+    for (size_t k = 0; is_fit && k < count; k++)
+        is_fit = tensor_describe(s, inputs->tensors[k], "input", &call.infos[k]) &&
+                 check_device(s, &all->rules[k], &call.infos[k], k) &&
+                 check_ranges(s, &all->rules[k], &call.infos[k], k);
+    is_fit = is_fit && bind_symbols(s, &call);
+    for (size_t k = 0; is_fit && k < count; k++)
+        is_fit = check_formulas(s, &call, k);
+    for (size_t k = 0; is_fit && k < count; k++)
+        is_fit = lay_out(s, &call, k, inputs);
+    return is_fit;
+}
+
+/* A package does not say which inputs it writes. One that it only read must be left alone: it may
+ * be expanded, or be in use by other threads. */
+bool compiled_inputs_write_back(tch_scope *s, const compiled_inputs *inputs)
+{
+    for (size_t k = 0; k < inputs->count; k++) {
+        const input_copy *copy = &inputs->copies[k];
+        if (copy->original != NULL && !tch_equal(s, copy->bytes, copy->bytes_before))
+            tch_copy_(s, copy->original, inputs->tensors[k]);
     }
     return scope_ok(s);
 }

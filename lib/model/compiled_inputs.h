@@ -1,42 +1,33 @@
-/* What a compiled model's input tensors must be like.
- *
- * AOTInductor's code trusts its inputs, and reads outside one of the wrong shape. It has checks,
- * but only a process-wide variable turns them on. So they are read from its source, which is in
- * the package, and made here. */
+/* Checks the arguments of a call against a compiled model's rules, and lays its tensors out in
+ * memory as the code expects. */
 #ifndef MODEL_COMPILED_INPUTS_H
 #define MODEL_COMPILED_INPUTS_H
 
-#include "tensor/tensor.h"
+#include "model/compiled_rules.h"
+#include "value/value.h"
 
-enum {
-    INPUT_MAX_RANK = 16,
-    INPUT_NAME_BYTES = 32,
-    UNKNOWN_STRIDE = -1
-};
+/* An input that the code gets a copy of. */
+typedef struct {
+    tch_tensor *original; /* NULL if there is no copy */
+    tch_tensor *bytes;    /* all of the copy's memory */
+    tch_tensor *bytes_before;
+} input_copy;
 
 typedef struct {
-    int64_t least, most, stride;
-    uint64_t symbol; /* equal for sizes that must be equal; 0 if there is none */
-} input_dimension;
+    tch_tensor **tensors; /* for the code */
+    input_copy *copies;
+    size_t count;
+} compiled_inputs;
 
-typedef struct {
-    char name[INPUT_NAME_BYTES]; /* in the source */
-    tch_dtype dtype;             /* TCH_DTYPE_DEFAULT if nothing is known of this input */
-    size_t rank;
-    input_dimension dimensions[INPUT_MAX_RANK];
-} input_rule;
-
-typedef struct {
-    input_rule *rules; /* malloc'd */
-    size_t count;      /* 0 if the package does not say */
-} input_rules;
-
-bool input_rules_read(tch_scope *s, const char *source, size_t bytes, input_rules *read);
-
-/* Such as "float32[1..64, 4]". */
+/* Such as "float32[2..64, 4]". */
 const char *input_rule_text(tch_scope *s, const input_rule *rule);
 
-/* Checks the inputs, and replaces each whose strides are wrong with a copy in the scope. */
-bool input_rules_apply(tch_scope *s, const input_rules *all, tch_tensor **inputs, size_t count);
+/* `leaves` are the flattened arguments, and the scope's device is the model's. The scope owns all
+ * that `inputs` points to. */
+bool compiled_inputs_prepare(tch_scope *s, const input_rules *all, tch_values leaves,
+                             compiled_inputs *inputs);
+
+/* After the run: what the code wrote into a copy goes to the original. */
+bool compiled_inputs_write_back(tch_scope *s, const compiled_inputs *inputs);
 
 #endif

@@ -69,14 +69,12 @@ static bool is_dict(const json_t *spec)
     return json_object_get(spec, "keys") != NULL;
 }
 
-bool nesting_flatten(tch_scope *s, const json_t *spec, tch_value *v, tch_tensor **tensors,
+bool nesting_flatten(tch_scope *s, const json_t *spec, tch_value *v, tch_value **leaves,
                      size_t *count)
 {
     tch_value_kind kind = tch_value_kind_of(v);
-    /* Any other leaf became a constant when the model was exported. */
     if (nesting_is_leaf(spec)) {
-        if (kind == TCH_VALUE_TENSOR)
-            tensors[(*count)++] = tch_value_to_tensor(s, v);
+        leaves[(*count)++] = v;
         return scope_ok(s);
     }
     size_t wanted = json_array_size(nesting_children(spec));
@@ -91,7 +89,7 @@ bool nesting_flatten(tch_scope *s, const json_t *spec, tch_value *v, tch_tensor 
         tch_value *item = is_dict(spec)
                               ? tch_value_dict_get(s, v, key_value(s, nesting_key(spec, i)))
                               : tch_value_item(s, v, (int64_t)i);
-        if (!nesting_flatten(s, json_array_get(nesting_children(spec), i), item, tensors, count))
+        if (!nesting_flatten(s, json_array_get(nesting_children(spec), i), item, leaves, count))
             return false;
     }
     return true;

@@ -18,8 +18,8 @@ bool nesting_is_leaf(const json_t *spec);
 /* A dict's key, as JSON. NULL for any other container. */
 json_t *nesting_key(const json_t *spec, size_t index);
 
-/* Appends the tensors in a value to an array that has room for each leaf. */
-bool nesting_flatten(tch_scope *s, const json_t *spec, tch_value *v, tch_tensor **tensors,
+/* Appends the leaves of a value to an array that has room for them. */
+bool nesting_flatten(tch_scope *s, const json_t *spec, tch_value *v, tch_value **leaves,
                      size_t *count);
 
 /* Takes a tensor for each leaf from `*next`. */

@@ -37,34 +37,15 @@ static tch_model *load_torchscript(tch_scope *local, const file_source *from, co
                : NULL;
 }
 
-/* An older libtorch takes only the path of a package, so one from memory or a pipe is given one. */
 static tch_model *load_compiled(tch_scope *local, zip_reader *zip, const char *folder,
                                 const char *path)
 {
-    if (bridge_compiled_takes_folders()) {
-        void *unpacked = zip_unpack(local, zip);
-        return unpacked != NULL
-                   ? model_load_compiled(local, zip, folder, unpacked_path(unpacked), unpacked)
-                   : NULL;
-    }
-    struct stat status;
-    if (path != NULL && stat(path, &status) == 0 && S_ISREG(status.st_mode))
-        return model_load_compiled(local, zip, folder, path, NULL);
-    if (!source_fetch(local, zip->from, zip->label, SIZE_MAX))
-        return NULL;
-    int descriptor = memfd_create("model.pt2", MFD_CLOEXEC);
-    FILE *copy = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
-    bool is_copied =
-        copy != NULL && fwrite(zip->from->data, zip->from->size, 1, copy) == 1 && fflush(copy) == 0;
-    path = is_copied || file_fail(local, "copy", "model.pt2")
-               ? scope_printf(local, "/proc/self/fd/%d", descriptor)
+    (void)path;
+    void *unpacked =
+        bridge_compiled_check_support(&local->context, zip->label) ? zip_unpack(local, zip) : NULL;
+    return unpacked != NULL
+               ? model_load_compiled(local, zip, folder, unpacked_path(unpacked), unpacked)
                : NULL;
-    tch_model *m = path != NULL ? model_load_compiled(local, zip, folder, path, NULL) : NULL;
-    if (copy != NULL)
-        fclose(copy);
-    else if (descriptor >= 0)
-        close(descriptor);
-    return m;
 }
 
 static const char weights_advice[] =
