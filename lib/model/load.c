@@ -1,15 +1,8 @@
 /* Loading a model, or saying what a file is instead. */
 #include <errno.h>
-#include <stdio.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "bridge/compiled.h"
 #include "file/identify.h"
-#include "file/output.h"
 #include "file/package.h"
-#include "file/unpack.h"
 #include "model/exported.h"
 
 typedef struct {
@@ -37,42 +30,12 @@ static tch_model *load_torchscript(tch_scope *local, const file_source *from, co
                : NULL;
 }
 
-/* An older libtorch takes only the path of a package, so one from memory or a pipe is given one. */
-static tch_model *load_compiled(tch_scope *local, zip_reader *zip, const char *folder,
-                                const char *path)
-{
-    if (bridge_compiled_takes_folders()) {
-        void *unpacked = zip_unpack(local, zip);
-        return unpacked != NULL
-                   ? model_load_compiled(local, zip, folder, unpacked_path(unpacked), unpacked)
-                   : NULL;
-    }
-    struct stat status;
-    if (path != NULL && stat(path, &status) == 0 && S_ISREG(status.st_mode))
-        return model_load_compiled(local, zip, folder, path, NULL);
-    if (!source_fetch(local, zip->from, zip->label, SIZE_MAX))
-        return NULL;
-    int descriptor = memfd_create("model.pt2", MFD_CLOEXEC);
-    FILE *copy = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
-    bool is_copied =
-        copy != NULL && fwrite(zip->from->data, zip->from->size, 1, copy) == 1 && fflush(copy) == 0;
-    path = is_copied || file_fail(local, "copy", "model.pt2")
-               ? scope_printf(local, "/proc/self/fd/%d", descriptor)
-               : NULL;
-    tch_model *m = path != NULL ? model_load_compiled(local, zip, folder, path, NULL) : NULL;
-    if (copy != NULL)
-        fclose(copy);
-    else if (descriptor >= 0)
-        close(descriptor);
-    return m;
-}
-
 static const char weights_advice[] =
     "holds weights but no code: open it with tch_state_load, or save a model in Python with "
     "torch.export.save";
 static const char no_model[] = "is not a model from torch.export, TorchScript or AOTInductor";
 
-static tch_model *load(tch_scope *local, file_source *from, const char *label, const char *path)
+static tch_model *load(tch_scope *local, file_source *from, const char *label)
 {
     scope_make_lasting(local);
     if (label == NULL ||
@@ -92,7 +55,7 @@ static tch_model *load(tch_scope *local, file_source *from, const char *label, c
     if (kind == PACKAGE_TORCHSCRIPT)
         m = load_torchscript(local, from, label);
     else if (kind == PACKAGE_COMPILED)
-        m = load_compiled(local, &zip, folder, path);
+        m = model_load_compiled(local, &zip, folder);
     else if (kind == PACKAGE_OTHER)
         scope_fail(local, TCH_ERR_FORMAT, "%s %s: it is another zip archive", label, no_model);
     else if (kind != PACKAGE_EXPORTED)
@@ -107,7 +70,7 @@ tch_model *tch_model_load_memory(tch_scope *s, const void *data, size_t bytes)
         return NULL;
     SCOPE_LOCAL(local, s);
     file_source from = source_of_memory(data, bytes);
-    return scope_share(s, load(local, &from, "the data", NULL));
+    return scope_share(s, load(local, &from, "the data"));
 }
 
 tch_model *tch_model_load(tch_scope *s, const char *path)
@@ -117,7 +80,7 @@ tch_model *tch_model_load(tch_scope *s, const char *path)
     SCOPE_LOCAL(local, s);
     file_source from;
     tch_model *m = source_open(local, path, false, &from)
-                       ? load(local, &from, scope_printf(local, "\"%s\"", path), path)
+                       ? load(local, &from, scope_printf(local, "\"%s\"", path))
                        : NULL;
     source_close(&from);
     return scope_share(s, m);

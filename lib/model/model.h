@@ -24,9 +24,8 @@ tch_strings model_names_in(tch_scope *s, const tch_value *dict);
 void model_put_extra_file(tch_scope *local, const bridge_value *files, const char *name,
                           const void *data, size_t bytes);
 
-/* `path` leads to the same package as `zip`. If it is a folder, the handle `files` owns it. */
-tch_model *model_load_compiled(tch_scope *local, zip_reader *zip, const char *folder,
-                               const char *path, void *files);
+/* `folder` is from package_identify. */
+tch_model *model_load_compiled(tch_scope *local, zip_reader *zip, const char *folder);
 
 /* `action` completes "a compiled model cannot". */
 static inline bool model_check_not_compiled(tch_scope *s, const tch_model *m, const char *action)
