@@ -8,7 +8,12 @@ from features import Call
 from torch.export import Dim
 
 free = Dim.DYNAMIC
-LAYERS = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 48}
+LAYERS = {
+    "hidden_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "intermediate_size": 48,
+}
 TEXT = {**LAYERS, "vocab_size": 99, "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
 DECODER = {**TEXT, "num_key_value_heads": 2, "use_cache": False}
 
@@ -37,7 +42,11 @@ def with_statistics(model):
 def images(model, sides=(64, 96, 80)):
     calls = [(torch.randn(count, 3, side, side),) for count, side in zip((2, 3, 2), sides)]
     is_resizable = len(set(sides)) > 1
-    return with_statistics(model), calls, [{0: free, 2: free, 3: free} if is_resizable else {0: free}]
+    return (
+        with_statistics(model),
+        calls,
+        [{0: free, 2: free, 3: free} if is_resizable else {0: free}],
+    )
 
 
 def fixed_images(model, side=32):
@@ -51,7 +60,9 @@ def sounds(model, *shapes):
 
 def whisper():
     heads = {"encoder_attention_heads": 4, "decoder_attention_heads": 4}
-    config = hf.WhisperConfig(d_model=32, encoder_layers=2, decoder_layers=1, max_source_positions=10, **heads)
+    config = hf.WhisperConfig(
+        d_model=32, encoder_layers=2, decoder_layers=1, max_source_positions=10, **heads
+    )
     return sounds(hf.WhisperModel(config).encoder, (2, 80, 20), (3, 80, 20))
 
 
@@ -71,16 +82,22 @@ models = torchvision.models
 ARCHITECTURES = {
     "bert": lambda: text(hf.BertModel(hf.BertConfig(**TEXT))),
     "distilbert": lambda: text(
-        hf.DistilBertModel(hf.DistilBertConfig(vocab_size=99, dim=32, n_layers=2, n_heads=4, hidden_dim=48))
+        hf.DistilBertModel(
+            hf.DistilBertConfig(vocab_size=99, dim=32, n_layers=2, n_heads=4, hidden_dim=48)
+        )
     ),
     "roberta": lambda: text(hf.RobertaForSequenceClassification(hf.RobertaConfig(**TEXT))),
     "albert": lambda: text(hf.AlbertModel(hf.AlbertConfig(**TEXT, embedding_size=16))),
     "mpnet": lambda: text(hf.MPNetModel(hf.MPNetConfig(**TEXT))),
     "t5_encoder": lambda: text(
-        hf.T5EncoderModel(hf.T5Config(vocab_size=99, d_model=32, d_kv=8, d_ff=48, num_layers=2, num_heads=4))
+        hf.T5EncoderModel(
+            hf.T5Config(vocab_size=99, d_model=32, d_kv=8, d_ff=48, num_layers=2, num_heads=4)
+        )
     ),
     "gpt2": lambda: text(
-        hf.GPT2LMHeadModel(hf.GPT2Config(vocab_size=99, n_embd=32, n_layer=2, n_head=4, use_cache=False))
+        hf.GPT2LMHeadModel(
+            hf.GPT2Config(vocab_size=99, n_embd=32, n_layer=2, n_head=4, use_cache=False)
+        )
     ),
     "llama": lambda: text(hf.LlamaForCausalLM(hf.LlamaConfig(**DECODER))),
     "qwen3": lambda: text(hf.Qwen3ForCausalLM(hf.Qwen3Config(**DECODER, head_dim=8))),
@@ -89,12 +106,23 @@ ARCHITECTURES = {
     "wav2vec2": wav2vec2,
     "vit": lambda: fixed_images(hf.ViTModel(hf.ViTConfig(**SMALL_IMAGES))),
     "clip_vision": lambda: fixed_images(hf.CLIPVisionModel(hf.CLIPVisionConfig(**SMALL_IMAGES))),
-    "convnext": lambda: images(from_timm("convnext_atto", depths=(1, 1, 1, 1), dims=(8, 16, 24, 32))),
+    "convnext": lambda: images(
+        from_timm("convnext_atto", depths=(1, 1, 1, 1), dims=(8, 16, 24, 32))
+    ),
     "efficientnet": lambda: images(from_timm("test_efficientnet")),
     "swin": lambda: fixed_images(
-        from_timm("swin_tiny_patch4_window7_224", img_size=32, window_size=4, embed_dim=12, depths=(2, 2), num_heads=(2, 4))
+        from_timm(
+            "swin_tiny_patch4_window7_224",
+            img_size=32,
+            window_size=4,
+            embed_dim=12,
+            depths=(2, 2),
+            num_heads=(2, 4),
+        )
     ),
-    "mixer": lambda: fixed_images(timm.models.MlpMixer(10, 32, patch_size=8, num_blocks=2, embed_dim=16)),
+    "mixer": lambda: fixed_images(
+        timm.models.MlpMixer(10, 32, patch_size=8, num_blocks=2, embed_dim=16)
+    ),
     "resnet": lambda: images(from_timm("test_resnet")),
     "mobilenet_v3": lambda: images(models.mobilenet_v3_small(num_classes=10, width_mult=0.25)),
     "shufflenet": lambda: images(models.ShuffleNetV2([2, 2, 2], [8, 16, 24, 32, 40], 10)),

@@ -98,7 +98,7 @@ def depends_on_data():
 def nested():
     def forward(self, pair, named, box, *, extra, scale):
         total = pair.first + pair.second[0] * named["a"] + named[7] + box.inside - box.other
-        return {"total": total * scale, "rest": [extra.sum(), None, (3, "text")], "in": extra}
+        return {"total": total * scale, "rest": [extra.sum(), None, (3, 1.5)], "in": extra}
 
     def call(n):
         a, b, c, d, e, f, g = randn(7, n).clone().unbind()
@@ -146,7 +146,9 @@ def guarded():
 @feature
 def constants():
     def forward(self, x):
-        return (x * self.plain + self.kept + self.unsaved) @ torch.tensor([1.0, 2, 3, 4]) + self.no.sum()
+        return (x * self.plain + self.kept + self.unsaved) @ torch.tensor(
+            [1.0, 2, 3, 4]
+        ) + self.no.sum()
 
     net = module(forward, kept=randn(4, 2)[:, 1], no=randn(0, 3))
     net.plain = randn(4)
@@ -178,7 +180,9 @@ def writes():
 def branches():
     def forward(self, x):
         by_value = torch.cond(x.sum() > 0, lambda t: self.layer(t), lambda t: t.cos(), (x,))
-        return torch.cond(x.shape[0] > 3, lambda t: (t + 1, t * 2), lambda t: (-t, t / 2), (by_value,))
+        return torch.cond(
+            x.shape[0] > 3, lambda t: (t + 1, t * 2), lambda t: (-t, t / 2), (by_value,)
+        )
 
     calls = [(torch.ones(2, 4),), (-torch.ones(5, 4),), (torch.ones(6, 4),)]
     return module(forward, layer=nn.Linear(4, 4)), calls, [batch]

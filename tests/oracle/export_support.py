@@ -110,7 +110,9 @@ class ExportCase(PlanCase):
         """Returns the plan."""
         plan = self.c.plan_from_model(self.c.model_load(path), None, {})
         for call in facts_of(path)["calls"]:
-            result = self.c.plan_call(plan, [*call["args"], *call["kwargs"].values()])
+            arguments = [*call["args"], *call["kwargs"].values()]
+            self.c.plan_describe_call(plan, arguments)  # or a new shape would first run eagerly
+            result = self.c.plan_call(plan, arguments)
             assert_same(self.c.python(result), call["result"], **(tolerance or NEAR))
             assert_same(call["args"], call["args_after"], **NEAR)
         return plan

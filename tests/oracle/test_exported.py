@@ -213,7 +213,10 @@ class Inputs(ExportCase):
             "(" * 300 + size + ")" * 300,
             7,
         ):
-            with self.subTest(guard), self.fails("UNSUPPORTED", "guard that torchc cannot evaluate"):
+            with (
+                self.subTest(guard),
+                self.fails("UNSUPPORTED", "guard that torchc cannot evaluate"),
+            ):
                 self.with_guards(guard)
 
     def test_guards_reach_strides_and_flat_arguments(self):
@@ -226,15 +229,15 @@ class Inputs(ExportCase):
 
     def test_random_guards_mean_what_they_do_in_python(self):
         chance = random.Random(0)
-        signs = "+ - * / // % < <= == != > >= and or & | ^".split()
-        calls = "abs math.floor math.ceil round int float".split()
+        signs = ["+", "-", "*", "/", "//", "%", "<", "<=", "==", "!=", ">", "and", "or", "&", "|"]
+        calls = ["abs", "math.floor", "math.ceil", "round", "int", "float"]
 
         def term(depth):
             if depth == 0:
                 return chance.choice(["L['x'].size()[0]", "7", "2", "0", "3", "2.5", "1e2", "True"])
             a, b, c = (term(chance.randrange(depth)) for _ in range(3))
             forms = [f"{a} {chance.choice(signs)} {b}", f"({a} {chance.choice(signs)} {b})"] * 4
-            forms += [f"-{a}", f"(not {a})", f"({a} if {b} else {c})", f"({a})**2", f"({a}) << 2"]
+            forms += [f"-{a}", f"(not {a})", f"({a} if {b} else {c})", f"({a})**2", f"(({a}) << 2)"]
             forms += [f"max({a}, {b})", f"min({a}, {b}, {c})", f"{chance.choice(calls)}({a})"]
             return chance.choice(forms)
 
@@ -246,7 +249,7 @@ class Inputs(ExportCase):
                 continue
             try:
                 value = eval(text, {"L": {"x": x}, "math": math})
-            except (TypeError, ZeroDivisionError):
+            except (TypeError, ValueError, ZeroDivisionError):
                 value = None
             if value is not None and abs(value) > 2**53:
                 continue

@@ -6,7 +6,16 @@ import pickle
 import random
 
 import torch
-from export_support import OLDER, ExportCase, edited, facts_of, feature, members_of, nodes_of, zipped
+from export_support import (
+    OLDER,
+    ExportCase,
+    edited,
+    facts_of,
+    feature,
+    members_of,
+    nodes_of,
+    zipped,
+)
 from harness import TorchcError
 
 
@@ -88,9 +97,11 @@ class Refusals(ExportCase):
         self.assertFalse(made.exists())
 
     def test_other_versions_and_unfinished_files(self):
-        for major, text in ((7, "before 2.6"), (9, "version 9 of torch.export's schema")):
-            content = edited(feature("perceptron"), lambda p: p["schema_version"].update(major=major))  # noqa: B023
-            self.assert_refused(content, "FORMAT", text)
+        def of_version(major):
+            return edited(feature("perceptron"), lambda p: p["schema_version"].update(major=major))
+
+        self.assert_refused(of_version(7), "FORMAT", "before 2.6")
+        self.assert_refused(of_version(9), "FORMAT", "version 9 of torch.export's schema")
         members = members_of(feature("perceptron"))
         for ending, text in (
             ("model.json", "torch.export.save failed"),
@@ -113,7 +124,9 @@ class Refusals(ExportCase):
             graph["nodes"] += inner["nodes"]
 
         def modules(*paths):
-            return lambda p: p["graph_module"]["module_call_graph"].extend({"fqn": x} for x in paths)
+            return lambda p: p["graph_module"]["module_call_graph"].extend(
+                {"fqn": x} for x in paths
+            )
 
         def deep_result(program):
             spec = {"type": None, "context": None, "children_spec": []}

@@ -18,7 +18,11 @@ def classifier(path):
 class Parts(ExportCase):
     def test_state_is_pythons_state_dict(self):
         names = ("constants", "tied", "evaluating", "evaluating.core", "recurrent")
-        for path in (*map(feature, names), *OLDER.glob("*/constants.pt2"), *OLDER.glob("*/tied.pt2")):
+        for path in (
+            *map(feature, names),
+            *OLDER.glob("*/constants.pt2"),
+            *OLDER.glob("*/tied.pt2"),
+        ):
             expected = facts_of(path)["state"]
             model = self.c.model_load(path)
             for state in (
@@ -36,7 +40,9 @@ class Parts(ExportCase):
         self.assertEqual(self.c.model_paths(model), ["", "0", "1", "2", "3", "4"])
         norm = self.c.model_child(model, "1")
         self.assertRegex(self.c.class_name(self.c.model_class(norm)), r"batchnorm\.BatchNorm1d$")
-        self.assertEqual(self.c.state_names(self.c.model_named_parameters(norm)), ["weight", "bias"])
+        self.assertEqual(
+            self.c.state_names(self.c.model_named_parameters(norm)), ["weight", "bias"]
+        )
         self.assertEqual(len(self.c.state_names(self.c.model_named_buffers(norm))), 3)
         self.assertFalse(any(each.requires_grad for each in self.c.model_parameters(model)))
         with self.fails("ARGUMENT", "no method 'forward'"):
@@ -48,8 +54,12 @@ class Parts(ExportCase):
         forward = self.c.class_method(self.c.model_class(model), "forward")
         names = ["self", "pair", "named", "box", "extra", "scale"]
         self.assertEqual(self.c.function_param_names(forward), names)
-        self.assertRegex(self.c.function_schema(forward), r"Tensor extra, float scale=2.5\) -> Dict")
-        self.assertIn("extra: float32[0..]", self.c.python(self.c.model_get(model, "forward_inputs")))
+        self.assertRegex(
+            self.c.function_schema(forward), r"Tensor extra, float scale=2.5\) -> Dict"
+        )
+        self.assertIn(
+            "extra: float32[0..]", self.c.python(self.c.model_get(model, "forward_inputs"))
+        )
 
     def test_set_changes_calls_and_plans_but_not_a_clone(self):
         model, x = self.c.model_load(feature("perceptron")), torch.randn(2, 4)
@@ -86,8 +96,12 @@ class Parts(ExportCase):
             self.c.model_to_dtype(model, torch.float64)
             with self.fails("TYPE", "must be float64, not float32"):
                 self.call(model, *call["args"])
-            result = self.call(model, *[x.double() if x.is_floating_point() else x for x in call["args"]])
-            result, expected = (x[0] if isinstance(x, tuple) else x for x in (result, call["result"]))
+            result = self.call(
+                model, *[x.double() if x.is_floating_point() else x for x in call["args"]]
+            )
+            result, expected = (
+                x[0] if isinstance(x, tuple) else x for x in (result, call["result"])
+            )
             assert_same(result, expected.double(), **NEAR)
 
     def test_the_graphs_devices_are_the_models(self):
@@ -131,7 +145,11 @@ class Training(ExportCase):
         assert_same(sorted(found.items()), sorted(net.state_dict().items()), **NEAR)
 
     def test_it_trains_as_the_module_does_in_either_mode(self):
-        for name, was_training in (("evaluating", False), ("training", True), ("training.core", True)):
+        for name, was_training in (
+            ("evaluating", False),
+            ("training", True),
+            ("training.core", True),
+        ):
             with self.subTest(name):
                 model, net = self.c.model_load(feature(name)), classifier(feature(name))
                 self.assertEqual(self.c.model_training(model), was_training)
@@ -198,7 +216,9 @@ class Saving(ExportCase):
         changes = {
             "perceptron": new_head,
             "training": lambda model: self.c.model_set_training(model, False),
-            "evaluating": lambda model: self.c.model_set_training(self.c.model_child(model, "1"), True),
+            "evaluating": lambda model: self.c.model_set_training(
+                self.c.model_child(model, "1"), True
+            ),
             "constants.core": lambda model: self.c.model_to_dtype(model, torch.float64),
         }
         names = (*changes, "tied", "nested", "branches", "writes.core", "numbers")
@@ -213,7 +233,9 @@ class Saving(ExportCase):
             if path.stem == "constants.core":
                 call["args"] = tuple(x.double() for x in call["args"])
             torch.save(call, saved.with_suffix(".in"))
-            state = {name: x.clone() for name, x in self.state_dict(self.c.model_state(model)).items()}
+            state = {
+                name: x.clone() for name, x in self.state_dict(self.c.model_state(model)).items()
+            }
             results = [
                 self.call(each, *torch.load(saved.with_suffix(".in"))["args"], **call["kwargs"])
                 for each in (model, self.c.model_load(saved))
