@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 m4_define([version_major], [0])
-m4_define([version_minor], [1])
+m4_define([version_minor], [2])
 m4_define([version_patch], [0])
 AC_INIT([torchc], [version_major.version_minor.version_patch])
 AC_SUBST([VERSION_MAJOR], [version_major])
@@ -8,7 +8,7 @@ AC_SUBST([VERSION_MINOR], [version_minor])
 AC_SUBST([VERSION_PATCH], [version_patch])
 
 # current:revision:age. A release that adds symbols raises current and age; none may remove one.
-AC_SUBST([LIBTOOL_VERSION_INFO], [0:0:0])
+AC_SUBST([LIBTOOL_VERSION_INFO], [0:1:0])
 
 AC_CONFIG_SRCDIR([include/torchc/torchc.h])
 AC_CONFIG_AUX_DIR([build-aux])

@@ -4,6 +4,7 @@ manual = \
 	doc/bindings.md \
 	doc/distributed.md \
 	doc/first_program.md \
+	doc/exported.md \
 	doc/formats.md \
 	doc/from_javacpp.md \
 	doc/from_pytorch.md \

@@ -23,6 +23,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/classtype.c \
 	tests/unit/device.c \
 	tests/unit/element.c \
+	tests/unit/exported.c \
 	tests/unit/file.c \
 	tests/unit/guards.c \
 	tests/unit/handle.c \

@@ -26,7 +26,9 @@ template <typename Forward>
 void time_route(const network *n, const char *who, Forward forward)
 {
     const c10::InferenceMode inference;
-    const at::Tensor input = at::from_blob(n->input.data, {n->input.shape, n->input.rank}).clone();
+    const at::Tensor input = at::from_blob(n->input.data, {n->input.shape, n->input.rank},
+                                           n->input.holds_ids != 0 ? at::kLong : at::kFloat)
+                                 .clone();
     auto run = [&] { forward(input); };
     const double seconds = time_runs([](void *f) { (*static_cast<decltype(run) *>(f))(); }, &run);
     const at::Tensor output = forward(input).contiguous();
@@ -71,8 +73,11 @@ void time_aoti([[maybe_unused]] const network *n)
 int main(int argc, char **argv)
 try {
     TORCH_CHECK(argc > 2, "usage: libtorch_peer libtorch|aoti THREADS FOLDER...");
-    for_each_network(argc - 1, argv + 1,
-                     strcmp(argv[1], "aoti") == 0 ? time_aoti : time_torchscript);
+    if (strcmp(argv[1], "aoti") == 0)
+        for_each_network(argc - 1, argv + 1, ("aoti-" + std::string(argv[2]) + ".pt2").c_str(),
+                         time_aoti);
+    else
+        for_each_network(argc - 1, argv + 1, "model.pt", time_torchscript);
     return 0;
 } catch (const std::exception &error) {
     fprintf(stderr, "%s\n", error.what());

@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "../timing.h"
 
@@ -20,7 +21,9 @@ enum {
 typedef struct {
     int64_t shape[MOST_DIMENSIONS];
     size_t rank, count;
-    float *data;
+    size_t bytes;
+    int holds_ids; /* int64, and otherwise float32 */
+    void *data;
 } array;
 
 typedef struct {
@@ -52,16 +55,19 @@ static inline array read_array(const char *path)
     FILE *file = fopen(path, "rb");
     require(file && fseek(file, 10, SEEK_SET) == 0 && fgets(header, sizeof header, file), path,
             "cannot be read");
-    array a = {{0}, 0, 1, NULL};
+    array a = {{0}, 0, 1, 0, strstr(header, "<i8") != NULL, NULL};
     for (char *next = strchr(header, '('); next && *next != ')' && a.rank < MOST_DIMENSIONS;)
         a.count *= (size_t)(a.shape[a.rank++] = strtol(next + 1, &next, 10));
-    a.data = (float *)malloc(a.count * sizeof(float));
-    require(a.data && fread(a.data, sizeof(float), a.count, file) == a.count, path, "is cut short");
+    a.bytes = a.count * (a.holds_ids ? sizeof(int64_t) : sizeof(float));
+    a.data = malloc(a.bytes);
+    require(a.data && fread(a.data, 1, a.bytes, file) == a.bytes, path, "is cut short");
     fclose(file);
     return a;
 }
 
-static inline void for_each_network(int argc, char **argv, void (*time_network)(const network *))
+/* Passes over a network that the PyTorch in use could not write as the file `needed`. */
+static inline void for_each_network(int argc, char **argv, const char *needed,
+                                    void (*time_network)(const network *))
 {
     for (int i = 2; i < argc; i++) {
         network n;
@@ -70,6 +76,10 @@ static inline void for_each_network(int argc, char **argv, void (*time_network)(
         FILE *file = fopen(network_file(&n, "title"), "r");
         require(file && fgets(n.title, sizeof n.title / 2, file), n.folder, "has no title");
         fclose(file);
+        if (access(network_file(&n, needed), F_OK) != 0) {
+            printf("%s: there is no %s\n", n.title, needed);
+            continue;
+        }
         if (n.threads > 1)
             sprintf(strchr(n.title, '\0'), ", %d threads", n.threads);
         n.input = read_array(network_file(&n, "input.npy"));
@@ -83,12 +93,13 @@ static inline void for_each_network(int argc, char **argv, void (*time_network)(
 /* Ends the program if a result is wrong, and otherwise returns its error. */
 static inline double check_output(const network *n, const float *found, double tolerance)
 {
+    const float *expected = (const float *)n->output.data;
     double largest = 0;
     for (size_t i = 0; i < n->output.count; i++)
-        largest = fmax(largest, fabsf(n->output.data[i]));
+        largest = fmax(largest, fabsf(expected[i]));
     double worst = 0;
     for (size_t i = 0; i < n->output.count; i++) {
-        double error = fabsf(found[i] - n->output.data[i]) / largest;
+        double error = fabsf(found[i] - expected[i]) / largest;
         require(error <= tolerance, n->title, "the output is not PyTorch's");
         worst = fmax(worst, error);
     }

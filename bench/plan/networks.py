@@ -1,9 +1,10 @@
-"""The networks that the plan suite times. Each takes one float32 tensor and returns one."""
+"""The networks that the plan suite times. Each takes one tensor and returns one."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+import published
 import torch
 from torch import Tensor, nn
 
@@ -144,6 +145,15 @@ class Case(NamedTuple):
     title: str
     make: Callable[[], nn.Module]
     shape: tuple[int, ...]
+    free_dims: tuple[int, ...] = ()  # exported as dynamic sizes
+
+
+def text_case(title: str, make: Callable[[], nn.Module], batch: int, tokens: int) -> Case:
+    return Case(f"{title}, {batch} x {tokens} tokens", make, (2, batch, tokens), (1, 2))
+
+
+def image_case(title: str, name: str) -> Case:
+    return Case(f"{title}, 224x224", partial(published.from_timm, name), (1, 3, 224, 224), (0,))
 
 
 def mlp_case(widths: list[int], activation: type[nn.Module], batch: int = 1) -> Case:
@@ -166,4 +176,10 @@ CASES = {
     "conv1d": Case("15 1-D convolutions, 2,000 samples", dilated_convolutions, (1, 8, 2000)),
     "unet": Case("U-Net, 3 levels, 160x160", partial(UNet, 3, 24, 3), (1, 3, 160, 160)),
     "video": Case("three 3-D convolutions, 16x56x56", video_classifier, (1, 3, 16, 56, 56)),
+    "minilm": text_case("MiniLM-L6", published.minilm, 1, 24),
+    "minilm8": text_case("MiniLM-L6", published.minilm, 8, 128),
+    "distilgpt2": text_case("distilgpt2", published.distilgpt2, 1, 32),
+    "llama": text_case("8 layers of SmolLM2", published.smollm2, 1, 64),
+    "resnet50": image_case("timm's ResNet-50", "resnet50"),
+    "vit": image_case("timm's ViT-S/16", "vit_small_patch16_224"),
 }

@@ -28,23 +28,25 @@ static void run(void *context)
                    &output_name, 1, &c->output));
 }
 
-static OrtValue *allocate(const array *like, float **elements)
+static OrtValue *allocate(const array *like, void **elements)
 {
     OrtAllocator *allocator = NULL;
     OrtValue *value = NULL;
     check(ort->GetAllocatorWithDefaultOptions(&allocator));
     check(ort->CreateTensorAsOrtValue(allocator, like->shape, like->rank,
-                                      ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, &value));
-    check(ort->GetTensorMutableData(value, (void **)elements));
+                                      like->holds_ids ? ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64
+                                                      : ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT,
+                                      &value));
+    check(ort->GetTensorMutableData(value, elements));
     return value;
 }
 
 static void time_network(const network *n)
 {
-    float *input = NULL;
-    float *output = NULL;
+    void *input = NULL;
+    void *output = NULL;
     session_call c = {NULL, NULL, allocate(&n->input, &input), allocate(&n->output, &output)};
-    memcpy(input, n->input.data, n->input.count * sizeof *input);
+    memcpy(input, n->input.data, n->input.bytes);
     OrtSessionOptions *options = NULL;
     check(ort->CreateSessionOptions(&options));
     check(ort->SetIntraOpNumThreads(options, n->threads));
@@ -71,7 +73,7 @@ int main(int argc, char **argv)
     check(ort->CreateEnv(ORT_LOGGING_LEVEL_ERROR, "bench", &environment));
     printf("ONNX Runtime is version %s, and always runs in float32\n",
            OrtGetApiBase()->GetVersionString());
-    for_each_network(argc, argv, time_network);
+    for_each_network(argc, argv, "model.onnx", time_network);
     ort->ReleaseEnv(environment);
     return 0;
 }

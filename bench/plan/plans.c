@@ -1,4 +1,5 @@
-/* Plans of TorchScript models, in float32 and in bfloat16. */
+/* Plans. The first argument, before those of every runner, is "exported" for programs from
+ * torch.export, in float32 and in bfloat16, or "traced" for the same networks as TorchScript. */
 #include <torchc/torchc.h>
 
 #include "network.h"
@@ -18,7 +19,7 @@ static void run(void *context)
     tch_plan_run_into(c->scope, c->plan, (tch_tensors){&c->input, 1}, (tch_tensors){&c->output, 1});
 }
 
-static void time_plan(const network *n, tch_dtype precision)
+static void time_plan(const network *n, const char *file, const char *who, tch_dtype precision)
 {
     tch_scope *s = tch_scope_open(NULL);
     tch_scope_set_threads(s, n->threads);
@@ -26,8 +27,8 @@ static void time_plan(const network *n, tch_dtype precision)
     options.precision = precision;
     plan_call c = {s, NULL, tch_tensor_load(s, network_file(n, "input.npy")),
                    tch_zeros(s, (tch_ints){n->output.shape, n->output.rank})};
-    c.plan = tch_plan_from_model(s, tch_model_load(s, network_file(n, "model.pt")),
-                                 TCH_TENSORS(c.input), &options);
+    c.plan = tch_plan_from_model(s, tch_model_load(s, network_file(n, file)), TCH_TENSORS(c.input),
+                                 &options);
     double seconds = time_runs(run, &c);
     int64_t fallbacks = tch_plan_count(s, c.plan, TCH_PLAN_FALLBACKS);
     float *found = malloc(n->output.count * sizeof *found);
@@ -41,20 +42,29 @@ static void time_plan(const network *n, tch_dtype precision)
     } else {
         check_output(n, found, FLOAT32_TOLERANCE);
         if (fallbacks > 0)
-            printf("%s: libtorch runs %d of the steps\n", n->title, (int)fallbacks);
-        report(n->title, "torchc", seconds);
+            printf("%s: libtorch runs %d of the steps of %s\n", n->title, (int)fallbacks, file);
+        report(n->title, who, seconds);
     }
     free(found);
 }
 
-static void time_network(const network *n)
+static void time_exported(const network *n)
 {
-    time_plan(n, TCH_DTYPE_DEFAULT);
-    time_plan(n, TCH_BFLOAT16);
+    time_plan(n, "model.pt2", "torchc", TCH_DTYPE_DEFAULT);
+    time_plan(n, "model.pt2", "torchc", TCH_BFLOAT16);
+}
+
+static void time_traced(const network *n)
+{
+    time_plan(n, "model.pt", "torchc, traced", TCH_DTYPE_DEFAULT);
 }
 
 int main(int argc, char **argv)
 {
-    for_each_network(argc, argv, time_network);
+    require(argc > 2, argv[0], "takes exported or traced, a count of threads, and folders");
+    if (strcmp(argv[1], "traced") == 0)
+        for_each_network(argc - 1, argv + 1, "model.pt", time_traced);
+    else
+        for_each_network(argc - 1, argv + 1, "model.pt2", time_exported);
     return 0;
 }

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy
 import torch
+import torchscript
 
 PROMPT = "The history of the steam engine begins in"
 FEW_TOKENS, MANY_TOKENS = 16, 96
@@ -30,7 +31,7 @@ def time_ffi(folder: Path, library: str, api: str) -> None:
     inputs = lib.list("tch_tensors", [lib.tch_tensor_load(s, bytes(folder / "input.npy"))])
     output = lib.tch_zeros(s, lib.list("tch_ints", expected.shape))
     plan = lib.tch_plan_from_model(
-        s, lib.tch_model_load(s, bytes(folder / "model.pt")), inputs, None
+        s, lib.tch_model_load(s, bytes(folder / "model.pt2")), inputs, None
     )
     run = partial(lib.tch_plan_run_into, s, plan, inputs, lib.list("tch_tensors", [output]))
     print(title, "torchc", best_time(run, 5000, 9), sep="\t")
@@ -40,7 +41,7 @@ def time_ffi(folder: Path, library: str, api: str) -> None:
     numpy.testing.assert_allclose(found, expected, atol=1e-5)
 
     torch.set_num_threads(1)
-    frozen = torch.jit.freeze(torch.jit.load(str(folder / "model.pt")))
+    frozen = torchscript.freeze(torchscript.load(str(folder / "model.pt")))
     with torch.inference_mode():
         run = partial(frozen.forward, torch.from_numpy(x))
         print(title, "PyTorch", best_time(run, 2000, 9), sep="\t")

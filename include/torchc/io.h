@@ -28,8 +28,8 @@ TCH_BEGIN_DECLS
  * read gives ::TCH_ERR_IO: to avoid that, use tch_state_load_copy().
  *
  * @param s     Scope that owns the result.
- * @param path  A `torch.save`, TorchScript, safetensors, `.npz`, `.npy` or IDX file, the index of a
- *              sharded model, or a model's folder.
+ * @param path  A `torch.save`, `torch.export`, TorchScript, safetensors, `.npz`, `.npy` or IDX
+ *              file, the index of a sharded model, or a model's folder.
  * @return The state. Nested names are joined with dots, and a lone tensor is named "tensor".
  * @since 0.1
  */

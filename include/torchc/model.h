@@ -12,9 +12,9 @@ TCH_BEGIN_DECLS
 
 /**
  * @defgroup model Models
- * TorchScript programs, made by `torch.jit.script` or `torch.jit.trace`, and AOTInductor's `.pt2`
- * packages. See @ref models and @ref formats. A package can be run, but not changed, copied or
- * saved, and shows no parameters.
+ * Programs from `torch.export.save`, TorchScript models and AOTInductor's compiled packages. See
+ * @ref models, @ref exported and @ref formats. A compiled package can be run, but not changed,
+ * copied or saved, and shows no parameters.
  *
  * A model is code: load only those that you trust. Many threads may run one at once.
  * Calling `forward` also runs its hooks, as `model(x)` does in Python.
@@ -25,8 +25,10 @@ TCH_BEGIN_DECLS
  * Load a model onto the scope's device.
  *
  * @param s     Scope that owns the result.
- * @param path  A file from `torch.jit.save` or `torch._inductor.aoti_compile_and_package`.
- * @return The model, in eval mode, with parameters that need no gradient.
+ * @param path  A file from `torch.export.save`, `torch.jit.save` or
+ *              `torch._inductor.aoti_compile_and_package`.
+ * @return The model, with parameters that need no gradient. An exported program is in the mode that
+ *         it was exported in, and any other model in eval mode.
  * @since 0.1
  */
 TCH_API tch_model *tch_model_load(tch_scope *s, const char *path);
@@ -91,7 +93,8 @@ TCH_API tch_model *tch_model_load_memory(tch_scope *s, const void *data, size_t 
 TCH_API tch_model *tch_model_compile(tch_scope *s, const char *source);
 
 /**
- * Save a model and its extra files for `torch.jit.load`. An earlier file stays whole on failure.
+ * Save a model and its extra files, for `torch.export.load` if it is an exported program and
+ * otherwise for `torch.jit.load`. An earlier file stays whole on failure.
  *
  * @param s     Scope that receives an error.
  * @param m     A model to whose classes C has added no function.
@@ -230,7 +233,8 @@ TCH_API tch_model *tch_model_child(tch_scope *s, const tch_model *m, const char 
  * Put a model and all inside it into training mode or eval mode.
  *
  * @param s         Scope that receives an error.
- * @param m         The model. A frozen one has only eval mode.
+ * @param m         The model. A frozen one has only eval mode. An exported program fails, saying
+ *                  why, if its graph cannot be switched.
  * @param training  False is Python's `eval()`.
  * @return The scope's status.
  * @since 0.1
@@ -291,7 +295,7 @@ TCH_API tch_status tch_model_to_dtype(tch_scope *s, tch_model *m, tch_dtype dtyp
 TCH_API tch_model *tch_model_clone(tch_scope *s, const tch_model *m);
 
 /**
- * Make a faster copy of a model, whose weights and attributes have become constants.
+ * Make a faster copy of a TorchScript model, whose weights and attributes have become constants.
  *
  * @param s     Scope that owns the result.
  * @param m     A model in eval mode.

@@ -262,7 +262,7 @@ TCH_API tch_mpi_replica *tch_mpi_replicate_module(tch_scope *s, tch_mpi_comm *co
                                                   const tch_mpi_replica_options *options);
 
 /**
- * The same as tch_mpi_replicate_module(), for a TorchScript model.
+ * The same as tch_mpi_replicate_module(), for a model.
  *
  * @param s        Scope that owns the result.
  * @param comm     The communicator.

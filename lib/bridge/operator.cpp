@@ -265,20 +265,14 @@ bool is_wanted(const c10::FunctionSchema &schema, const char *overload)
 }
 
 // The dispatcher's operators by name. It finds one overload itself, but can list those of a name,
-// in the order of their registration, only to a listener. No Overload is ever destroyed, since C
-// keeps pointers to them.
-class Registry final : public c10::OpRegistrationListener
+// in the order of their registration, only to a listener.
+class Registry
 {
 public:
+    // Never destroyed: C keeps pointers to its overloads, and calls still work from atexit.
     static Registry &instance()
     {
-        static Registry *const registry = [] {
-            auto listener = std::make_unique<Registry>();
-            Registry *const kept = listener.get();
-            kept->registration_ = std::make_unique<c10::RegistrationHandleRAII>(
-                c10::Dispatcher::singleton().addRegistrationListener(std::move(listener)));
-            return kept;
-        }();
+        static auto *const registry = new Registry;
         return *registry;
     }
 
@@ -295,22 +289,28 @@ public:
         return found.empty() ? find_builtins(name, overload) : found;
     }
 
-    void onOperatorRegistered(const c10::OperatorHandle &op) override
-    {
-        const std::lock_guard<std::mutex> lock(mutex_);
-        entries_[op.operator_name().name].push_back({op, nullptr});
-    }
+private:
+    // The dispatcher owns it, and destroys it at exit.
+    struct Listener final : c10::OpRegistrationListener {
+        explicit Listener(Registry &owner) : registry(owner) {}
 
-    void onOperatorDeregistered(const c10::OperatorHandle &op) override
-    {
-        const std::lock_guard<std::mutex> lock(mutex_);
-        if (const auto known = entries_.find(op.operator_name().name); known != entries_.end())
-            known->second.remove_if([&](const Entry &entry) {
+        void onOperatorRegistered(const c10::OperatorHandle &op) override
+        {
+            const std::lock_guard<std::mutex> lock(registry.mutex_);
+            registry.entries_[op.operator_name().name].push_back({op, nullptr});
+        }
+
+        void onOperatorDeregistered(const c10::OperatorHandle &op) override
+        {
+            const std::lock_guard<std::mutex> lock(registry.mutex_);
+            registry.entries_[op.operator_name().name].remove_if([&](const Entry &entry) {
                 return entry.handle.operator_name() == op.operator_name();
             });
-    }
+        }
 
-private:
+        Registry &registry;
+    };
+
     struct Entry {
         c10::OperatorHandle handle;
         const Overload *overload; // made when it is first wanted
@@ -345,7 +345,9 @@ private:
     std::unordered_map<std::string, std::list<Entry>> entries_;
     std::map<std::shared_ptr<torch::jit::Operator>, const Overload *> builtins_;
     std::deque<Overload> overloads_;
-    std::unique_ptr<c10::RegistrationHandleRAII> registration_;
+    // Last, since the listener is told of every operator at once.
+    c10::RegistrationHandleRAII registration_ =
+        c10::Dispatcher::singleton().addRegistrationListener(std::make_unique<Listener>(*this));
 };
 
 } // namespace

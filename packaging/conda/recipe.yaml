@@ -1,7 +1,7 @@
 # For rattler-build. See doc/packaging.md.
 package:
   name: torchc
-  version: 0.1.0
+  version: 0.2.0
 
 source:
   path: ../..

@@ -20,6 +20,12 @@
     {                                                                                              \
         "load corpus/" file, "0", "a = state_load('corpus/" file "'); state_tensors(a)", "a", NULL \
     }
+#define RUNS_EXPORTED(file, input)                                                              \
+    {                                                                                           \
+        "run exported/" file, "x = value_from_tensor(" input ")",                               \
+            "y = model_call(model_load('corpus/exported/good-" file "'), 'forward', [x])", "y", \
+            NULL                                                                                \
+    }
 #define TRAINS(name, network, input)                                                               \
     {                                                                                              \
         "train " name, "net = " network "; x = " input,                                            \
@@ -82,6 +88,13 @@ const scenario scenarios[] = {
     READS("zip/good-savez_compressed"),
     READS("zip/good-sparse"),
     READS("zip/good-torchscript"),
+    READS("exported/good-constants"),
+    RUNS_EXPORTED("tied-2.6", "i64[4]"),
+    RUNS_EXPORTED("constants", "f32[3, 4]"),
+    RUNS_EXPORTED("scanned", "f32[3, 4]"),
+    {"save an exported program", "m = model_load('corpus/exported/good-constants')",
+     "model_save(m, 'mixed.pt2')", "model_forward(model_load('mixed.pt2'), f32[3, 4])",
+     "mixed.pt2"},
     {"run a model", "0", "y = model_forward(model_clone(model_load('model.pt')), tensor)", "y",
      NULL},
 

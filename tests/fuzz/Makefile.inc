@@ -1,6 +1,8 @@
 # `make check` replays the corpus. `make fuzz` needs clang: see tests/fuzz/run.
 check_PROGRAMS += tests/fuzz/replay
 tests_fuzz_replay_SOURCES = tests/fuzz/replay.c tests/fuzz/target.c tests/fuzz/target.h
+tests_fuzz_replay_CFLAGS = $(AM_CFLAGS) $(LIBZIP_CFLAGS)
+tests_fuzz_replay_LDADD = $(LDADD) $(LIBZIP_LIBS)
 TESTS += tests/fuzz/replay
 EXTRA_DIST += tests/fuzz/corpus tests/fuzz/libfuzzer.c tests/fuzz/run tests/fuzz/seed.py
 

@@ -1,6 +1,6 @@
 """Writes the corpus's valid inputs. They are checked in, so run it only to add one.
 
-It needs tests/oracle in PYTHONPATH.
+It needs tests/oracle in PYTHONPATH, and the folder of the features that tests/export writes.
 """
 
 import collections
@@ -8,6 +8,7 @@ import gzip
 import io
 import json
 import struct
+import sys
 import zipfile
 from pathlib import Path
 
@@ -91,8 +92,43 @@ def write_json() -> None:
     write("index", "one", json.dumps(index).encode())
 
 
+def compact(program: bytes) -> bytes:
+    """Without what the reader passes over."""
+    unread = ("torch_fn", "source_fn_stack", "from_node", "hint", "kind", "custom")
+
+    def prune(members: dict) -> dict:
+        return {key: value for key, value in members.items() if key not in unread}
+
+    return json.dumps(json.loads(program, object_hook=prune), separators=(",", ":")).encode()
+
+
+def write_exported(features: Path) -> None:
+    older = CORPUS.parents[1] / "data/exported"
+    for version in ("2.6", "2.8"):
+        write("exported", f"tied-{version}", (older / version / "tied.pt2").read_bytes())
+    for name in ("constants", "training", "scanned", "regions"):
+        out = io.BytesIO()
+        with zipfile.ZipFile(features / f"{name}.pt2") as old, zipfile.ZipFile(out, "w") as new:
+            for member in old.namelist():
+                if "sample_inputs" not in member:
+                    content = old.read(member)
+                    new.writestr(member, compact(content) if member.endswith(".json") else content)
+        write("exported", name, out.getvalue())
+    for name in (
+        "derived_sizes",
+        "nested",
+        "mapped",
+        "fixed_arguments",
+        "integer_argument",
+        "numbers",
+    ):
+        with zipfile.ZipFile(features / f"{name}.pt2") as archive:
+            write("program", name, compact(archive.read(f"{name}/models/model.json")))
+
+
 if __name__ == "__main__":
     write_pickles()
     write_torchscript()
     write_arrays()
     write_json()
+    write_exported(Path(sys.argv[1]))

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <zip.h>
+
 enum {
     MEMORY_BUDGET = 64 << 20,
     MOST_ELEMENTS = 1 << 12,
@@ -17,8 +19,9 @@ static const struct {
     size_t offset, length;
     const char *mark;
 } targets[] = {
-    {"idx", 0, 0, ""},        {"index", 0, 0, ""}, {"npy", 0, 2, "\x93N"},
-    {"pickle", 0, 1, "\x80"}, {"zip", 0, 2, "PK"}, {"safetensors", 5, 4, "\0\0\0{"},
+    {"idx", 0, 0, ""},        {"index", 0, 0, ""},    {"npy", 0, 2, "\x93N"},
+    {"pickle", 0, 1, "\x80"}, {"zip", 0, 2, "PK"},    {"safetensors", 5, 4, "\0\0\0{"},
+    {"exported", 0, 2, "PK"}, {"program", 0, 1, "{"},
 };
 
 static char folder[] = "/tmp/torchc-fuzz-XXXXXX";
@@ -45,6 +48,47 @@ static tch_state *load_index(tch_scope *s, const uint8_t *data, size_t size)
     if (file == NULL || fwrite(data, 1, size, file) != size || fclose(file) != 0)
         abort();
     return tch_state_load(s, index_path);
+}
+
+static void add_member(zip_t *zip, const char *name, const void *data, size_t size)
+{
+    zip_int64_t index = zip_file_add(zip, name, zip_source_buffer(zip, data, size, 0), 0);
+    if (index < 0 || zip_set_file_compression(zip, (zip_uint64_t)index, ZIP_CM_STORE, 0) != 0)
+        abort();
+}
+
+/* A program is the JSON of an exported one with no weights. Outside a zip, its length can change.
+ */
+static tch_model *load_program(tch_scope *s, const uint8_t *data, size_t size)
+{
+    static const char index[] = "{\"config\": {}}";
+    zip_source_t *bytes = zip_source_buffer_create(NULL, 0, 0, NULL);
+    zip_source_keep(bytes);
+    zip_t *zip = zip_open_from_source(bytes, ZIP_TRUNCATE, NULL);
+    add_member(zip, "a/models/model.json", data, size);
+    add_member(zip, "a/data/weights/model_weights_config.json", index, strlen(index));
+    add_member(zip, "a/data/constants/model_constants_config.json", index, strlen(index));
+    size_t room = size + 4096;
+    char *archive = malloc(room);
+    if (archive == NULL || zip_close(zip) != 0 || zip_source_open(bytes) != 0)
+        abort();
+    tch_model *m = tch_model_load_memory(s, archive, (size_t)zip_source_read(bytes, archive, room));
+    zip_source_close(bytes);
+    zip_source_free(bytes);
+    free(archive);
+    return m;
+}
+
+/* libtorch loads TorchScript and trusts it, so an archive that has turned into that is passed over.
+ */
+static tch_model *load_model(tch_scope *s, const char *target, const uint8_t *data, size_t size)
+{
+    if (strcmp(target, "program") == 0)
+        return load_program(s, data, size);
+    if (memmem(data, size, "constants.pkl", strlen("constants.pkl")) == NULL)
+        return tch_model_load_memory(s, data, size);
+    tch_scope_fail(s, TCH_ERR_FORMAT, "TorchScript");
+    return NULL;
 }
 
 static bool is_for(const char *target, const uint8_t *data, size_t size)
@@ -83,8 +127,13 @@ tch_status fuzz_one(const char *target, const uint8_t *data, size_t size)
     tch_scope *s = tch_scope_open(NULL);
     tch_memory_set_max_bytes(MEMORY_BUDGET);
     tch_scope_set_threads(s, 1);
-    tch_state *state = strcmp(target, "index") == 0 ? load_index(s, data, size)
-                                                    : tch_state_load_memory(s, data, size);
+    tch_state *state = NULL;
+    if (strcmp(target, "exported") == 0 || strcmp(target, "program") == 0)
+        state = tch_model_state(s, load_model(s, target, data, size));
+    else if (strcmp(target, "index") == 0)
+        state = load_index(s, data, size);
+    else
+        state = tch_state_load_memory(s, data, size);
     bool is_sound = (state != NULL) == (tch_scope_status(s) == TCH_OK) &&
                     tch_scope_status(s) != TCH_ERR_ARGUMENT;
     read_everything(s, state);

@@ -148,6 +148,22 @@ def test_a_torchscript_model_learns_as_on_whole_batches():
         assert_same([ours, ours.grad], [theirs, theirs.grad], **ROUNDING)
 
 
+def test_an_exported_program_learns_as_on_whole_batches():
+    path = SOURCE / "tests/data/exported/2.8/tied.pt2"
+    model, whole = c.model_load(path), c.model_load(path)
+    for each in (model, whole):
+        c.model_set_requires_grad(each, True)
+    with torch.no_grad():
+        c.model_parameters(model)[0].add_(RANK)
+    replica = c.mpi_replicate_model(world, model, None)
+    x = torch.arange(5)
+    c.model_forward(whole, x).square().mean().backward()
+    part = x.tensor_split(2)[RANK]
+    assert c.mpi_backward(replica, c.model_forward(model, part).square().mean(), len(part)) == 5
+    for ours, theirs in zip(c.model_parameters(model), c.model_parameters(whole), strict=True):
+        assert_same([ours, ours.grad], [theirs, theirs.grad], **ROUNDING)
+
+
 # An exception ends its rank, and so the other.
 for test_name, test in list(globals().items()):
     if test_name.startswith("test_"):

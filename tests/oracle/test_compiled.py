@@ -148,7 +148,6 @@ class Case(FileCase):
         return done.stdout + done.stderr
 
 
-@unittest.skipIf(torch.__version__ < "2.14", "an older PyTorch does not state related sizes")
 class PackageCase(Case):
     def setUp(self):
         super().setUp()
@@ -418,7 +417,6 @@ class WithoutPython(PackageCase):
                 self.assertRegex(self.torchc("inspect", path, status=1), text)
 
 
-@unittest.skipUnless(IS_OLD, "this libtorch runs packages")
 class Unsupported(Case):
     def test_the_version_that_it_needs_is_named(self):
         with self.fails("UNSUPPORTED", r"needs libtorch 2\.6.*libtorch 1\.13"):
@@ -515,3 +513,10 @@ class Program(Case):
         self.assertIn(
             "starts with net", self.torchc("convert", "-pnet", "a.ckpt", "b.pt", status=1)
         )
+
+
+# An older PyTorch does not state related sizes, and only the oldest cannot run packages at all.
+if torch.__version__ < "2.14":
+    del Compiled, Loading, WithoutPython
+if not IS_OLD:
+    del Unsupported

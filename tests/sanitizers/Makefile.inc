@@ -18,6 +18,9 @@ version_tests = \
 	tests/oracle/test_array_files.py \
 	tests/oracle/test_autograd.py \
 	tests/oracle/test_compiled.py \
+	tests/oracle/test_exported.py \
+	tests/oracle/test_exported_files.py \
+	tests/oracle/test_exported_models.py \
 	tests/oracle/test_models.py \
 	tests/oracle/test_operators.py \
 	tests/oracle/test_plan_layers.py \
