@@ -8,8 +8,9 @@
 
 /* What is known of one input: of the one that was exported, or of one that a caller passes. */
 typedef struct {
-    tch_dtype dtype;         /* TCH_DTYPE_DEFAULT unless it is a tensor */
-    tch_ints shape, strides; /* an exported size that may vary is negative */
+    tch_dtype dtype; /* TCH_DTYPE_DEFAULT unless it is a tensor */
+    tch_ints shape,
+        strides; /* an exported size that may vary is negative; its strides are the example's */
     int64_t offset;
     tch_scalar number; /* TCH_NONE unless it is a number */
     const char *text;  /* NULL unless it is a string */

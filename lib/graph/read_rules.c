@@ -86,14 +86,17 @@ static bool read_tensor(rule_reader *b, size_t input, const json_t *meta)
     input_facts *facts = &b->rules->inputs[input];
     const json_t *sizes = json_object_get(meta, "sizes");
     int64_t *shape = reader_take(r, json_array_size(sizes), sizeof *shape);
+    int64_t *strides = reader_take(r, json_array_size(sizes), sizeof *strides);
+    facts->strides = (tch_ints){strides, json_array_size(sizes)};
     facts->dtype = schema_dtype(json_object_get(meta, "dtype"));
     facts->shape = (tch_ints){shape, json_array_size(sizes)};
-    bool is_read = shape != NULL &&
+    bool is_read = scope_ok(r->scope) &&
                    reader_require(r, facts->dtype != TCH_DTYPE_DEFAULT && json_is_array(sizes),
                                   "it does not describe its argument '%s'",
                                   tree_spec_path(r->scope, &r->program->parameters, input)) &&
                    reader_check_limit(r, facts->shape.count, MAX_RANK, "dimensions in an input");
     for (size_t d = 0; is_read && d < facts->shape.count; d++) {
+        strides[d] = schema_example_size(json_array_get(json_object_get(meta, "strides"), d));
         shape[d] = schema_size(json_array_get(sizes, d));
         is_read = shape[d] >= 0 || add_equation(b, (input_quantity){QUANTITY_SIZE, input, .dim = d},
                                                 json_array_get(sizes, d));

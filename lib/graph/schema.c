@@ -76,6 +76,12 @@ int64_t schema_size(const json_t *size)
     return json_is_integer(number) ? max_int(json_integer_value(number), -1) : -1;
 }
 
+int64_t schema_example_size(const json_t *size)
+{
+    const json_t *hint = json_object_get(json_object_get(size, "as_expr"), "hint");
+    return schema_size(hint != NULL ? hint : size);
+}
+
 json_t *schema_device(const char *name)
 {
     size_t length = strcspn(name, ":");

@@ -45,12 +45,13 @@ static void follow(const storages *all, const program_node *node, const step *bo
     }
 }
 
-bool *find_later_writes(tch_scope *s, const interpreter *bound)
+bool *find_later_writes(tch_scope *s, interpreter *bound)
 {
     const program_graph *graph = &bound->program->graph;
     storages all = {scope_reserve(s, graph->value_count, sizeof(size_t)),
                     scope_reserve(s, graph->value_count, sizeof(size_t))};
     bool *is_written = scope_reserve(s, graph->node_count, sizeof *is_written);
+    bound->writes_input = arena_take(s, &bound->memory, graph->inputs.count * sizeof(bool));
     if (!scope_ok(s))
         return NULL;
     for (size_t v = 0; v < graph->value_count; v++) {
@@ -63,5 +64,8 @@ bool *find_later_writes(tch_scope *s, const interpreter *bound)
         const program_argument *source = first_tensor(&graph->nodes[i]);
         is_written[i] = source == NULL || all.last_write[all.owner[source->value]] > i;
     }
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        bound->writes_input[i] = graph->inputs.data[i].kind == ARGUMENT_TENSOR &&
+                                 all.last_write[graph->inputs.data[i].value] > 0;
     return is_written;
 }

@@ -139,6 +139,8 @@ static void bind_node(void *context, const program_graph *graph, program_node *n
     bool is_bound = false;
     if (!scope_ok(b->scope))
         return;
+    b->bound->reads_strides |=
+        node_calls(node, "as_strided as_strided_ as_strided_copy as_strided_scatter");
     if (higher_order != NULL && node->inputs.count > 0 &&
         node->inputs.data[0].kind == ARGUMENT_OPERATOR &&
         is_among_words("auto_functionalized auto_functionalized_v2", higher_order,

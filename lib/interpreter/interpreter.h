@@ -17,7 +17,9 @@ typedef struct step step;
 /* A program's nodes, bound to the running libtorch. Many threads may use it at once. */
 typedef struct {
     const program *program;
-    step *steps; /* by the index of their nodes */
+    step *steps;        /* by the index of their nodes */
+    bool reads_strides; /* some node does, so an input's layout bears on the result */
+    bool *writes_input; /* for each input of the graph, whether the program may */
     arena memory;
 } interpreter;
 

@@ -134,8 +134,10 @@ run_value *interpreter_run(tch_scope *s, const interpreter *bound, const program
                            const run_value *inputs)
 {
     const program *p = bound->program;
+    const run_value *laid_out =
+        bound->reads_strides ? lay_out_as_exported(s, bound, inputs) : inputs;
     const node_run top = {s, bound, settings, inputs, .values = NULL};
-    run_value *outputs = run_graph(s, &top, &p->graph, inputs);
+    run_value *outputs = laid_out != NULL ? run_graph(s, &top, &p->graph, laid_out) : NULL;
     for (size_t i = 0; outputs != NULL && i < p->write_count; i++) {
         SCOPE_LOCAL(local, s);
         tch_tensor *target = inputs[p->writes[i].input].tensor;

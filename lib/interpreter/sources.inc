@@ -5,6 +5,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/interpreter/functionalized.c \
 	lib/interpreter/higher_order.c \
 	lib/interpreter/interpreter.h \
+	lib/interpreter/layout.c \
 	lib/interpreter/operator.c \
 	lib/interpreter/run.c \
 	lib/interpreter/step.h \

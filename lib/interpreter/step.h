@@ -69,8 +69,14 @@ step_function run_functionalized;
 /* ---- aliases.c ---- */
 
 /* Sets, for each node of the top graph, whether anything is written later to its first input's
- * storage. The array lies in the scope. */
-bool *find_later_writes(tch_scope *s, const interpreter *bound);
+ * storage. The array lies in the scope. Also fills in the interpreter's `writes_input`. */
+bool *find_later_writes(tch_scope *s, interpreter *bound);
+
+/* ---- layout.c ---- */
+
+/* The inputs, with a copy of each of the user's that does not lie as its example did. They are in
+ * the scope; NULL after failing. */
+run_value *lay_out_as_exported(tch_scope *s, const interpreter *bound, const run_value *inputs);
 
 /* ---- Operators that torchc serves itself. Each table ends with zeros. ---- */
 

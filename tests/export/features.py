@@ -84,6 +84,11 @@ def masked():
 
 
 @feature
+def windows():
+    return module(lambda self, x: x.as_strided((3, 2), (4, 1), 1) * 2), rows(3, 3), None
+
+
+@feature
 def depends_on_data():
     def forward(self, x):
         count = (x > 0).sum().item()
@@ -141,6 +146,18 @@ def guarded():
         return x * 2 + y if x.shape[0] % 3 == 1 else x - y
 
     return module(forward), [(randn(4), randn(4)), (randn(7), randn(7))], [free, free]
+
+
+@feature
+def variadic():
+    calls = [(randn(n), randn(n)) for n in (3, 5)]
+    return module(lambda self, *args: args[0] * args[1]), calls, {"args": (free, free)}
+
+
+@feature
+def shared_layer():
+    layer = nn.Sequential(nn.Linear(4, 4), nn.BatchNorm1d(4))
+    return nn.Sequential(layer, nn.Tanh(), layer).eval(), rows(2, 3), [batch]
 
 
 @feature

@@ -96,6 +96,11 @@ class Results(ExportCase):
         self.call(self.c.model_load(feature("writes.core")), torch.ones(2, 4), cache)
         assert_same(cache, torch.full((2, 4), 3.0))
 
+    def test_strides_that_the_graph_relies_on_are_restored(self):
+        model, x = self.c.model_load(feature("windows")), torch.randn(3, 4)
+        for same in (x, x.T.contiguous().T, torch.cat([x * 0, x])[3:]):
+            assert_same(self.call(model, same), x[:, 1:3] * 2)
+
     def test_an_error_names_the_operator_and_its_module(self):
         with self.fails("[A-Z]+", 'index out of range.*\n  in aten::embedding.*module "0"'):
             self.call(self.c.model_load(feature("tied")), torch.tensor([9, 0]))

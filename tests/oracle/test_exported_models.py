@@ -17,7 +17,7 @@ def classifier(path):
 
 class Parts(ExportCase):
     def test_state_is_pythons_state_dict(self):
-        names = ("constants", "tied", "evaluating", "evaluating.core", "recurrent")
+        names = ("constants", "tied", "evaluating", "evaluating.core", "recurrent", "shared_layer")
         for path in (
             *map(feature, names),
             *OLDER.glob("*/constants.pt2"),
