@@ -48,9 +48,7 @@ TORCHC_TORCH_PYTHON
 TORCHC_DOXYGEN
 TORCHC_CHECKING
 
-# Outside the system's own folders, a client needs to be told where the library is at run time.
-AS_CASE([$prefix], [/usr], [CLIENT_RPATH=], [CLIENT_RPATH='-Wl,-rpath,${libdir}'])
-AC_SUBST([CLIENT_RPATH])
+TORCHC_CLIENTS
 
 AC_CONFIG_HEADERS([config.h])
 AC_CONFIG_FILES([

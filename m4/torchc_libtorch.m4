@@ -1,5 +1,5 @@
 # TORCHC_LIBTORCH: finds libtorch, which has no .pc file. Sets LIBTORCH_VERSION, LIBTORCH_LIBDIR,
-# LIBTORCH_CPPFLAGS, LIBTORCH_CXXFLAGS, LIBTORCH_LIBS and LIBTORCH_CLIENT_LIBS.
+# LIBTORCH_CPPFLAGS, LIBTORCH_CXXFLAGS, LIBTORCH_LIBS and LIBTORCH_RUNTIME.
 AC_DEFUN([TORCHC_LIBTORCH], [
 AC_ARG_WITH([libtorch], [AS_HELP_STRING([--with-libtorch=PREFIX],
     [a conda or Python environment, a wheel's torch folder, the unpacked zip, or /usr
@@ -13,7 +13,7 @@ AC_SUBST([LIBTORCH_LIBDIR])
 AC_SUBST([LIBTORCH_CPPFLAGS])
 AC_SUBST([LIBTORCH_CXXFLAGS])
 AC_SUBST([LIBTORCH_LIBS])
-AC_SUBST([LIBTORCH_CLIENT_LIBS])
+AC_SUBST([LIBTORCH_RUNTIME])
 ])
 
 AC_DEFUN([_TORCHC_FIND_LIBTORCH], [
@@ -58,8 +58,12 @@ AS_IF([test "$libtorch_root" != /usr], [
     libtorch_search="-L$LIBTORCH_LIBDIR -Wl,-rpath,$LIBTORCH_LIBDIR"])
 LIBTORCH_LIBS="$libtorch_search -ltorch_cpu -lc10"
 
-# conda's libtorch needs conda's libstdc++, so a client that uses C++ or OpenMP must find that too.
-AS_IF([test -f "$LIBTORCH_LIBDIR/libstdc++.so.6"], [LIBTORCH_CLIENT_LIBS=$libtorch_search])
+# conda's libtorch needs conda's C++ and OpenMP runtimes, of which a process can have one each.
+LIBTORCH_RUNTIME=
+AS_IF([test -f "$LIBTORCH_LIBDIR/libstdc++.so.6"], [
+    for library in libstdc++.so.6 libgcc_s.so.1 libgomp.so.1; do
+        test -f "$LIBTORCH_LIBDIR/$library" && LIBTORCH_RUNTIME="$LIBTORCH_RUNTIME $library"
+    done])
 
 # Nothing refers to libtorch_cuda by name. One argument, or libtool would reorder its parts.
 libtorch_cuda=no

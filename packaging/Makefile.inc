@@ -5,6 +5,26 @@ cmake_DATA = \
 	packaging/cmake/torchc-config-version.cmake \
 	packaging/cmake/torchc-config.cmake
 
+# See m4/torchc_clients.m4. The names without a version are those that a linker looks for.
+if CLIENT_LINKS
+link_runtime = for library in $(LIBTORCH_RUNTIME); do \
+	    ln -sf "$(LIBTORCH_LIBDIR)/$$library" "$$folder/$$library" && \
+	    { test $$library = libgcc_s.so.1 || ln -sf $$library "$$folder/$${library%.*}"; } || exit; \
+	done
+
+all-local: lib/libtorchc.la
+	$(AM_V_at)folder=lib/.libs; $(link_runtime)
+
+install-exec-hook:
+	$(MKDIR_P) "$(DESTDIR)$(pkglibdir)/include"
+	folder="$(DESTDIR)$(pkglibdir)"; $(link_runtime)
+	ln -sfnr "$(DESTDIR)$(pkgincludedir)" "$(DESTDIR)$(pkglibdir)/include/torchc"
+	cd "$(DESTDIR)$(pkglibdir)" && ln -sf ../libtorchc*.so ../libtorchc*.so.0 .
+
+uninstall-hook:
+	rm -rf "$(DESTDIR)$(pkglibdir)"
+endif
+
 EXTRA_DIST += \
 	debian/changelog \
 	debian/control \

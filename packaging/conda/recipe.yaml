@@ -9,6 +9,9 @@ source:
 build:
   number: 0
   skip: not linux
+  dynamic_linking:
+    # Clients load the library through a link in lib/torchc, from where $ORIGIN would miss libtorch.
+    binary_relocation: false
   script:
     - autoreconf -fi
     - mkdir -p build/conda && cd build/conda

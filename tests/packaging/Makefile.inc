@@ -1,4 +1,5 @@
 packaging_tests = \
+	tests/packaging/conda_layout.test \
 	tests/packaging/headers.test \
 	tests/packaging/install.test \
 	tests/packaging/interface.test \
@@ -8,7 +9,8 @@ packaging_tests = \
 if !SANITIZED
 TESTS += $(packaging_tests)
 endif
-AM_TESTS_ENVIRONMENT += export TORCHC_MANDIR='$(mandir)' TORCHC_PKGCONFIGDIR='$(pkgconfigdir)';
+AM_TESTS_ENVIRONMENT += export TORCHC_MANDIR='$(mandir)' TORCHC_PKGCONFIGDIR='$(pkgconfigdir)' \
+	LIBTORCH_LIBDIR='$(LIBTORCH_LIBDIR)';
 
 EXTRA_DIST += $(packaging_tests) \
 	tests/clients/c/CMakeLists.txt \
