@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "pointer/budget.h"
+#include "pointer/canary.h"
 #include "pointer/ledger.h"
 #include "pointer/poison.h"
 #include "pointer/reuse.h"
@@ -15,7 +16,7 @@ typedef struct {
 } label;
 
 enum {
-    OVERHEAD = sizeof(label) + HEAP_ALIGNMENT - 1
+    OVERHEAD = sizeof(label) + HEAP_ALIGNMENT - 1 + CANARY_BYTES
 };
 
 static uintptr_t seal_for(const void *data)
@@ -35,8 +36,10 @@ void *heap_allocate(size_t bytes, char *reason, size_t reason_size)
                  ledger_total(LEDGER_BYTES));
         return NULL;
     }
-    char *data = block + OVERHEAD - ((uintptr_t)block + OVERHEAD) % HEAP_ALIGNMENT;
+    char *data = block + OVERHEAD - CANARY_BYTES;
+    data -= (uintptr_t)data % HEAP_ALIGNMENT;
     ((label *)data)[-1] = (label){block, bytes, seal_for(data)};
+    canary_set(data, bytes);
     ASAN_POISON_MEMORY_REGION(data + bytes, (size_t)(block + OVERHEAD - data));
     return data;
 }
@@ -47,6 +50,7 @@ bool heap_free(void *data)
     if (found->seal != seal_for(data))
         return false;
     found->seal = 0;
+    canary_check(data, found->bytes);
     budget_give(found->bytes);
     reuse_give(found->block, found->bytes + OVERHEAD);
     return true;

@@ -5,6 +5,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/pointer/buffer.h \
 	lib/pointer/bytes.c \
 	lib/pointer/bytes.h \
+	lib/pointer/canary.h \
 	lib/pointer/contents.c \
 	lib/pointer/dtype.c \
 	lib/pointer/dtype.h \

@@ -1,4 +1,7 @@
 /* Counts, budgets and sizes as text. */
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "support.h"
 
 TEST(the_counts_see_tensors_and_pointers)
@@ -105,3 +108,26 @@ TEST(a_written_size_reads_back_to_within_a_percent)
     }
 }
 END_TEST
+
+#if defined(__SANITIZE_ADDRESS__)
+/* Like a kernel of libtorch's, which is not instrumented. */
+__attribute__((no_sanitize_address)) static void write_unseen(volatile char *address)
+{
+    *address = 0;
+}
+
+TEST(a_write_behind_a_tensor_ends_a_sanitized_program)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        (void)!freopen("/dev/null", "w", stderr);
+        write_unseen((char *)tch_tensor_data(s, tch_empty(s, TCH_INTS(3))) + 3 * sizeof(float));
+        tch_scope_reset(s);
+        _exit(0);
+    }
+    int status = 0;
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
+}
+END_TEST
+#endif
