@@ -15,7 +15,7 @@ void fail(tch_scope *s, tch_status status, const char *format, ...)
 
 bool has_failed(tch_scope *s)
 {
-    return tch_scope_close(tch_scope_open(s)) != TCH_OK;
+    return tch_scope_status(s) != TCH_OK;
 }
 
 const char *printable(tch_scope *s, const char *text)

@@ -23,7 +23,6 @@ int parse_count(struct argp_state *state, tch_scope *s, const char *option, cons
 void fail(tch_scope *s, tch_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Unlike tch_scope_status(), this leaves the error unread, and so to be printed on closing. */
 bool has_failed(tch_scope *s);
 
 /* The text, or a quoted form of it if it could drive a terminal. */

@@ -60,7 +60,8 @@ TCH_API tch_scope *tch_scope_open_manual(tch_scope *parent);
 /**
  * Release everything that a scope owns, and free it.
  *
- * A root or isolated scope sends an error that nobody has read to the @ref log "log handler".
+ * A root or isolated scope sends its error to the @ref log "log handler", unless
+ * tch_scope_message() has read it.
  *
  * @param s  Scope to close. NULL is ::TCH_ERR_ARGUMENT, and harmless.
  * @return The scope's status.
@@ -102,7 +103,7 @@ TCH_API void tch_scope_cleanup(tch_scope **s);
 TCH_API tch_status tch_scope_fail(tch_scope *s, tch_status status, const char *message);
 
 /**
- * Get the status of a scope's first error, which then counts as read.
+ * Get the status of a scope's first error.
  *
  * @param s  The scope.
  * @return ::TCH_OK if there is no error; ::TCH_ERR_ARGUMENT if @p s is not a scope.

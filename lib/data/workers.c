@@ -109,7 +109,7 @@ workers *workers_start(tch_scope *s, workers_job job)
 /* Its error counts as read: it has been passed on, or belongs to a batch that nobody asked for. */
 static void discard(ready_batch made)
 {
-    tch_scope_status(made.owner);
+    tch_scope_message(made.owner);
     tch_scope_close(made.owner);
 }
 

@@ -99,8 +99,6 @@ tch_status tch_scope_fail(tch_scope *s, tch_status status, const char *message)
 
 tch_status tch_scope_status(tch_scope *s)
 {
-    if (scope_is_usable(s) && s->status != TCH_OK)
-        s->error.was_read = true;
     return scope_outcome(s);
 }
 
@@ -108,7 +106,11 @@ const char *tch_scope_message(tch_scope *s)
 {
     if (!handle_is(s, HANDLE_SCOPE))
         return s == NULL ? "the scope is NULL" : "the handle is not an open scope";
-    return tch_scope_status(s) != TCH_OK ? s->error.message : "";
+    if (s->status == TCH_OK)
+        return "";
+    if (scope_is_usable(s))
+        s->error.was_read = true;
+    return s->error.message;
 }
 
 const char *tch_scope_function(tch_scope *s)

@@ -71,7 +71,7 @@ static inline bool scope_ok(const tch_scope *s)
     return s->status == TCH_OK;
 }
 
-/* What a function that returns a status returns. It does not count as reading the error. */
+/* What a function that returns a status returns. */
 static inline tch_status scope_outcome(const tch_scope *s)
 {
     return handle_is(s, HANDLE_SCOPE) ? s->status : TCH_ERR_ARGUMENT;

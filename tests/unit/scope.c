@@ -79,6 +79,7 @@ TEST(only_an_unread_error_is_logged)
 
     root = tch_scope_open(NULL);
     tch_relu(root, NULL);
+    ck_assert_int_eq(tch_scope_status(root), TCH_ERR_ARGUMENT);
     tch_scope_close(root);
     ck_assert_str_eq(logged(), "error: tch_relu: argument 'self' is NULL\n");
 }
