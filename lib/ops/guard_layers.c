@@ -87,9 +87,25 @@ static bool is_rnn(const guarded_call *call)
     return is_recurrence(call, 1);
 }
 
+/* A kernel splits the weights' rows among its gates, and does not count the pieces. */
+static bool has_rows_for_gates(const guarded_call *call, int64_t gates)
+{
+    int64_t hidden = min_int(guard_size(guard_tensor(call, "hx", 0), -1), GUARD_MAX_SIZE);
+    return guard_require(call,
+                         guard_size(guard_tensor(call, "w_ih", 0), 0) == gates * hidden &&
+                             guard_size(guard_tensor(call, "w_hh", 0), 0) == gates * hidden,
+                         "'w_ih' and 'w_hh' must have %" PRId64 " rows", gates * hidden);
+}
+
+static bool is_gru_cell(const guarded_call *call)
+{
+    return has_rows_for_gates(call, 3);
+}
+
 static bool is_lstm_cell(const guarded_call *call)
 {
-    return guard_require(call, guard_tensor_count(call, "hx") == 2, "'hx' must have 2 tensors");
+    return guard_require(call, guard_tensor_count(call, "hx") == 2, "'hx' must have 2 tensors") &&
+           has_rows_for_gates(call, 4);
 }
 
 static bool is_mkldnn_lstm_layer(const guarded_call *call)
@@ -211,7 +227,8 @@ const op_guard guards_of_layers[] = {
     {"lstm", is_lstm},
     {"gru", is_gru},
     {"rnn_tanh rnn_relu", is_rnn},
-    {"quantized_lstm_cell", is_lstm_cell},
+    {"gru_cell quantized_gru_cell", is_gru_cell},
+    {"lstm_cell quantized_lstm_cell", is_lstm_cell},
     {"mkldnn_rnn_layer", is_mkldnn_lstm_layer},
     {"embedding_bag _embedding_bag _embedding_bag_forward_only", is_embedding_bag},
     {"ctc_loss _ctc_loss", is_ctc_loss},

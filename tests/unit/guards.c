@@ -27,6 +27,16 @@ TEST(a_last_offset_is_the_count_of_indices)
 }
 END_TEST
 
+TEST(a_cell_needs_rows_for_each_gate)
+{
+    tch_tensor *square = tch_ones(s, TCH_INTS(2, 2));
+    tch_gru_cell(s, square, square, square, square);
+    assert_fails(s, TCH_ERR_ARGUMENT, "'w_ih' and 'w_hh' must have 6 rows");
+    tch_lstm_cell(s, square, TCH_TENSORS(square, square), square, square);
+    assert_fails(s, TCH_ERR_ARGUMENT, "must have 8 rows");
+}
+END_TEST
+
 TEST(batch_norm_needs_statistics_of_the_right_size)
 {
     tch_tensor *x = tch_ones(s, TCH_INTS(1, 2));
