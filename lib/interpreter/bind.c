@@ -118,8 +118,10 @@ static bool bind_aten(binder *b, const program_node *node, step *into, const cha
     const served_operator *substitute = find_served(substitute_operators, name);
     bool is_too_old = substitute != NULL && substitute->needs != NULL &&
                       !has_operator(b->scope, substitute->needs);
+    /* libtorch's saves the old statistics for backward, and writing the new ones spoils those. */
+    bool is_unfit = is_too_old || node_calls(node, "_native_batch_norm_legit_functional");
     if (bind_served(find_served(bookkeeping_operators, name), node, into) ||
-        (!is_too_old && operator_bind(b->scope, b->bound, node, node->target, into, obstacle)) ||
+        (!is_unfit && operator_bind(b->scope, b->bound, node, node->target, into, obstacle)) ||
         bind_served(substitute, node, into))
         return true;
     for (size_t i = 0; i < COUNT_OF(older_names); i++) {
