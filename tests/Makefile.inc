@@ -70,9 +70,11 @@ oracle_tests = \
 	tests/oracle/test_optim.py \
 	tests/oracle/test_plan_layers.py \
 	tests/oracle/test_plan_rules.py \
+	tests/oracle/test_plan_writes.py \
 	tests/oracle/test_pretrained.py \
 	tests/oracle/test_programs.py \
 	tests/oracle/test_schedulers.py \
+	tests/oracle/test_script_modes.py \
 	tests/oracle/test_shortcuts.py \
 	tests/oracle/test_tensors.py \
 	tests/oracle/test_torch_files.py \

@@ -15,7 +15,7 @@ TCH_BEGIN_DECLS
  * Callbacks that take part in backward passes. See @ref training.
  *
  * They may run on a thread of libtorch's, and an error in one reaches the scope that began the
- * pass. A context that owns the tensor which the callback is attached to is never freed.
+ * pass.
  * @{
  */
 
@@ -131,7 +131,9 @@ typedef bool (*tch_grad_callback)(tch_scope *s, tch_grad_hook *self, tch_tensor 
  * @param s           Scope that owns the result.
  * @param t           A tensor that requires gradients.
  * @param callback    Called in each backward pass that reaches the tensor.
- * @param context     Passed to the callback.
+ * @param context     Passed to the callback. The tensor owns it, so it cannot own the tensor in
+ *                    turn: use tch_grad_hook_tensor(). If it is @p t itself, it is let go at once,
+ *                    and the callback gets the result of that function.
  * @param destructor  Called on the context exactly once, even if this fails; or NULL.
  * @return The hook, for removing it. It stays in force when the scope closes.
  * @since 0.1
@@ -139,6 +141,17 @@ typedef bool (*tch_grad_callback)(tch_scope *s, tch_grad_hook *self, tch_tensor 
 TCH_API tch_grad_hook *tch_tensor_register_hook(tch_scope *s, tch_tensor *t,
                                                 tch_grad_callback callback, void *context,
                                                 tch_destructor destructor);
+
+/**
+ * Get the tensor that a hook was added to, which the hook does not keep alive.
+ *
+ * @param s     Scope that owns the result.
+ * @param hook  The hook.
+ * @return The tensor, or tch_tensor_none() if it has gone. A leaf is always alive in the callback.
+ *         One that was the hook's context and has gone is replaced by its detached values.
+ * @since 0.2
+ */
+TCH_API tch_tensor *tch_grad_hook_tensor(tch_scope *s, const tch_grad_hook *hook);
 
 /**
  * Remove a hook, and let go of its context. A hook may remove itself, and twice is harmless.

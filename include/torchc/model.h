@@ -233,8 +233,8 @@ TCH_API tch_model *tch_model_child(tch_scope *s, const tch_model *m, const char 
  * Put a model and all inside it into training mode or eval mode.
  *
  * @param s         Scope that receives an error.
- * @param m         The model. A frozen one has only eval mode. An exported program fails, saying
- *                  why, if its graph cannot be switched.
+ * @param m         The model. A frozen one has only eval mode. One that was exported or traced
+ *                  fails, saying why, if its graph cannot be switched.
  * @param training  False is Python's `eval()`.
  * @return The scope's status.
  * @since 0.1
@@ -295,7 +295,7 @@ TCH_API tch_status tch_model_to_dtype(tch_scope *s, tch_model *m, tch_dtype dtyp
 TCH_API tch_model *tch_model_clone(tch_scope *s, const tch_model *m);
 
 /**
- * Make a faster copy of a TorchScript model, whose weights and attributes have become constants.
+ * Make a copy of a TorchScript model whose weights have become constants, with the same results.
  *
  * @param s     Scope that owns the result.
  * @param m     A model in eval mode.

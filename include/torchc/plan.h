@@ -203,7 +203,7 @@ TCH_API const char *tch_plan_describe_call(tch_scope *s, tch_plan *p, tch_values
 /** What tch_plan_count() counts. */
 typedef enum {
     TCH_PLAN_STEPS = 0,       /**< Steps of the latest recording; 0 if it runs eagerly. */
-    TCH_PLAN_FALLBACKS = 1,   /**< Those of them that libtorch runs. */
+    TCH_PLAN_FALLBACKS = 1,   /**< Those of them that libtorch runs; 1 if it runs eagerly. */
     TCH_PLAN_SHAPES = 2,      /**< Recordings that it holds. */
     TCH_PLAN_RECORDINGS = 3,  /**< Recordings that it has ever made. */
     TCH_PLAN_EAGER_RUNS = 4,  /**< Runs that were not replays. */

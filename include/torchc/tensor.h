@@ -210,7 +210,7 @@ TCH_API tch_tensor *tch_tensor_to_device(tch_scope *s, tch_tensor *t, const char
  * Get the address of a strided tensor's first element on its device, for kernels of your own.
  *
  * Nothing is checked or waited for, and autograd does not see writes. On the CPU,
- * tch_pointer_from_tensor() is safer.
+ * tch_pointer_from_tensor() is safer. From now on, @ref plans "plans" do not pack the tensor.
  *
  * @param s  Scope that receives an error.
  * @param t  The tensor. Its memory never moves afterwards, so it can no longer grow.

@@ -1,9 +1,12 @@
 /* Callbacks that see or replace a tensor's gradient. */
 #include <pthread.h>
 
+#include <torchc/autograd.h>
 #include <torchc/autograd_custom.h>
+#include <torchc/ops.h>
 
 #include "autograd/engine_call.h"
+#include "base/code_changes.h"
 
 /* The tensor keeps the handle, which is empty once removed. libtorch's own way to remove a hook
  * goes by a position that an operation in place can give to another. */
@@ -11,12 +14,17 @@ struct tch_grad_hook {
     handle_header header;
     pthread_mutex_t lock;
     closure *callback;
+    bridge_weak_tensor *tensor;
+    tch_tensor *values;     /* stands for a tensor that is no leaf, if that was the context */
+    bool tensor_is_context; /* the callback then gets tch_grad_hook_tensor() as its context */
 };
 
 static void finalize(void *object)
 {
     tch_grad_hook *hook = object;
     handle_release(hook->callback);
+    handle_release(hook->values);
+    bridge_weak_tensor_release(hook->tensor);
     pthread_mutex_destroy(&hook->lock);
 }
 
@@ -36,7 +44,8 @@ static bridge_tensor *run_hook(void *owner, bridge_tensor *grad, bridge_outcome 
     tch_tensors given = engine_call_borrow(s, (bridge_tensors){&grad, 1});
     tch_tensor *result = given.data[0];
     tch_grad_callback callback = (tch_grad_callback)c->function;
-    bool returned = scope_ok(s) && callback(s, hook, given.data[0], &result, c->context);
+    void *context = hook->tensor_is_context ? tch_grad_hook_tensor(s, hook) : c->context;
+    bool returned = scope_ok(s) && callback(s, hook, given.data[0], &result, context);
     bridge_tensor *replacement =
         callback_succeeded(s, returned, "a gradient hook") && tensor_check(s, result, "replacement")
             ? bridge_tensor_retain(result->impl)
@@ -44,6 +53,21 @@ static bridge_tensor *run_hook(void *owner, bridge_tensor *grad, bridge_outcome 
     engine_call_end(s, outcome);
     handle_release(c);
     return replacement;
+}
+
+/* The tensor owns the hook, so a hook that owned the tensor would keep both for ever. */
+static void disown_tensor(tch_scope *s, tch_grad_hook *hook, tch_tensor *t)
+{
+    SCOPE_LOCAL(local, s);
+    if (!tch_is_leaf(local, t))
+        hook->values = handle_retain(tch_detach(local, t));
+    hook->tensor_is_context = true;
+    tch_destructor release = hook->callback->destructor;
+    hook->callback->destructor = NULL;
+    /* The context's reference may be the only one, and the caller may still use the handle. */
+    if (!s->is_manual)
+        scope_share(s, t);
+    release(t);
 }
 
 tch_grad_hook *tch_tensor_register_hook(tch_scope *s, tch_tensor *t, tch_grad_callback callback,
@@ -58,10 +82,23 @@ tch_grad_hook *tch_tensor_register_hook(tch_scope *s, tch_tensor *t, tch_grad_ca
         return NULL;
     }
     pthread_mutex_init(&hook->lock, NULL);
+    code_change_count++;
     hook->callback = c;
+    hook->tensor = bridge_weak_tensor_new(t->impl);
     bridge_add_hook(&s->context, t->impl, run_hook,
                     (bridge_owner){handle_retain(hook), engine_call_release});
+    if (scope_ok(s) && context == t && destructor != NULL)
+        disown_tensor(s, hook, t);
     return scope_adopt(s, hook);
+}
+
+tch_tensor *tch_grad_hook_tensor(tch_scope *s, const tch_grad_hook *hook)
+{
+    if (!scope_enter(s) || !scope_check_handle(s, hook, HANDLE_GRAD_HOOK, "hook"))
+        return NULL;
+    bridge_tensor *alive = bridge_weak_tensor_lock(hook->tensor);
+    return alive == NULL && hook->values != NULL ? scope_share(s, hook->values)
+                                                 : tensor_adopt(s, alive);
 }
 
 tch_status tch_grad_hook_remove(tch_scope *s, tch_grad_hook *hook)
@@ -71,6 +108,7 @@ tch_status tch_grad_hook_remove(tch_scope *s, tch_grad_hook *hook)
     pthread_mutex_lock(&hook->lock);
     closure *c = hook->callback;
     hook->callback = NULL;
+    code_change_count += c != NULL;
     pthread_mutex_unlock(&hook->lock);
     handle_release(c);
     return TCH_OK;

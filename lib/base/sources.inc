@@ -1,9 +1,13 @@
 lib_libtorchc_la_SOURCES += \
 	lib/base/ascii.h \
 	lib/base/base.h \
+	lib/base/code_changes.c \
+	lib/base/code_changes.h \
 	lib/base/fork.c \
 	lib/base/fork.h \
 	lib/base/names.c \
 	lib/base/names.h \
 	lib/base/options.c \
-	lib/base/options.h
+	lib/base/options.h \
+	lib/base/training_flags.c \
+	lib/base/training_flags.h

@@ -16,6 +16,7 @@
 #include "bridge/convert.hpp"
 #include "bridge/tensor.h"
 #include "bridge/version.hpp"
+#include "bridge/writes.hpp"
 
 namespace bridge
 {
@@ -23,6 +24,7 @@ namespace
 {
 
 using torch::autograd::variable_list;
+using WeakTensor = c10::weak_intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>;
 
 variable_list to_variables(bridge_tensors tensors)
 {
@@ -242,6 +244,8 @@ bool bridge_get_grad(bridge_context *context, bridge_tensor *tensor, bridge_tens
         std::optional<ModeGuard> modes;
         if (!t.is_leaf())
             modes.emplace(context);
+        // A backward pass adds to a gradient in place, and no watch sees that.
+        mark_shared(t.grad());
         *grad = hand_over(t.grad());
     });
 }
@@ -253,6 +257,7 @@ bool bridge_set_grad(bridge_context *context, bridge_tensor *tensor, bridge_tens
         if (grad != nullptr)
             check_grad(t, to_tensor(grad));
         t.mutable_grad() = to_tensor(grad);
+        mark_shared(t.mutable_grad());
     });
 }
 
@@ -294,6 +299,24 @@ void bridge_set_anomaly_detection(bool enabled)
 bool bridge_anomaly_detection(void)
 {
     return torch::autograd::AnomalyMode::is_enabled();
+}
+
+bridge_weak_tensor *bridge_weak_tensor_new(bridge_tensor *tensor)
+{
+    return reinterpret_cast<bridge_weak_tensor *>(
+        WeakTensor(Borrowed(tensor)->getIntrusivePtr()).release());
+}
+
+void bridge_weak_tensor_release(bridge_weak_tensor *weak)
+{
+    if (weak != nullptr)
+        WeakTensor::reclaim(reinterpret_cast<c10::TensorImpl *>(weak)).reset();
+}
+
+bridge_tensor *bridge_weak_tensor_lock(bridge_weak_tensor *weak)
+{
+    return hand_over(
+        at::Tensor(WeakTensor::reclaim_copy(reinterpret_cast<c10::TensorImpl *>(weak)).lock()));
 }
 
 bool bridge_add_hook(bridge_context *context, bridge_tensor *tensor, bridge_hook *hook,

@@ -47,6 +47,14 @@ typedef struct {
 /* Returns a reference to the gradient to use instead, or NULL to leave it. */
 typedef bridge_tensor *bridge_hook(void *object, bridge_tensor *grad, bridge_outcome *outcome);
 
+/* A reference that does not keep its tensor alive. */
+typedef struct bridge_weak_tensor bridge_weak_tensor;
+bridge_weak_tensor *bridge_weak_tensor_new(bridge_tensor *tensor);
+void bridge_weak_tensor_release(bridge_weak_tensor *weak);
+
+/* A reference to the tensor, or NULL if it has gone. */
+bridge_tensor *bridge_weak_tensor_lock(bridge_weak_tensor *weak);
+
 bool bridge_add_hook(bridge_context *context, bridge_tensor *tensor, bridge_hook *hook,
                      bridge_owner owner);
 

@@ -157,7 +157,7 @@ bool run(bridge_context *context, Body &&body) noexcept
 // choose the next key without skipping those that fall through.
 constexpr c10::DispatchKey generator_key = c10::DispatchKey::TESTING_ONLY_GenericMode;
 
-// The dispatch key that is on while a plan records this thread's calls.
+// The dispatch key that is on while a plan records this thread's calls, or watches their writes.
 constexpr c10::DispatchKey recorder_key = c10::DispatchKey::TESTING_ONLY_GenericWrapper;
 
 void install_allocator();

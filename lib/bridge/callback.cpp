@@ -5,6 +5,7 @@
 #include <torch/library.h>
 
 #include "bridge/function.h"
+#include "bridge/trace.hpp"
 #include "bridge/type.hpp"
 
 namespace bridge
@@ -64,6 +65,8 @@ public:
             has_self_,
             {},
             "its callback failed"};
+        // C's calls note their own writes, and it must be able to reach a tensor's elements.
+        const WriteInterception writes(false);
         const bool worked = invoke_(owner_.get(), &invocation);
         const c10::IValue result = std::move(ivalue_of(&invocation.result));
         if (!worked)

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "bridge/convert.hpp"
+#include "bridge/writes.hpp"
 
 #if LIBTORCH_AT_LEAST(2, 6)
 #include <torch/csrc/inductor/aoti_runner/model_container_runner.h>
@@ -119,6 +119,8 @@ bridge_tensor **bridge_compiled_run(bridge_context *context, bridge_compiled *mo
         const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
         std::vector<at::Tensor> tensors(count);
         std::transform(inputs, inputs + count, tensors.begin(), to_tensor);
+        // A package does not say which of its inputs it writes.
+        std::for_each(tensors.begin(), tensors.end(), note_write);
         tensors = model->runner->run(tensors);
         result = reserve<bridge_tensor *>(context, tensors.size());
         *output_count = tensors.size();

@@ -29,6 +29,7 @@ void run_graph(torch::jit::GraphFunction &function, Stack &stack)
 {
     torch::jit::GraphExecutor &executor = function.get_executor();
     const torch::jit::GraphOptimizerEnabledGuard optimizer(false);
+    const WriteInterception writes(true);
     if (!has_lost_threads) {
         executor.run(stack);
         return;

@@ -9,6 +9,8 @@
 #include <torch/csrc/jit/api/module.h>
 #include <torch/csrc/jit/serialization/import.h>
 
+#include "bridge/freeze.hpp"
+#include "bridge/script_modes.hpp"
 #include "bridge/type.hpp"
 
 namespace bridge
@@ -184,7 +186,10 @@ bool bridge_model_load(bridge_context *context, const bridge_source *source, bri
     return run(context, [&] {
         torch::jit::ExtraFilesMap files;
         const Module loaded = load(source, to_device(context->device), files);
+        restore_training_flags(loaded);
         set_training(loaded, false);
+        if (const std::string obstacle = obstacle_to_eval_mode(loaded); !obstacle.empty())
+            hooks.warn(c10::str("in ", source->label, ", ", obstacle).c_str());
         restore_properties(loaded);
         for (const at::Tensor &parameter : loaded.parameters())
             parameter.set_requires_grad(false);
@@ -237,6 +242,8 @@ bool bridge_model_set_training(bridge_context *context, const bridge_value *mode
     return attempt(context, [&] {
         if (training)
             check_not_frozen(module_of(model), "train");
+        else if (const std::string why = obstacle_to_eval_mode(module_of(model)); !why.empty())
+            throw Failure(TCH_ERR_UNSUPPORTED, why);
         set_training(module_of(model), training);
     });
 }
@@ -294,7 +301,7 @@ bool bridge_model_freeze(bridge_context *context, const bridge_value *model, tch
             if (property && property->setter != nullptr)
                 kept.push_back(property->setter->name());
         }
-        const Module result = torch::jit::freeze(copy, kept);
+        const Module result = bridge::freeze(copy, std::move(kept));
         restore_properties(result);
         hand_over(result._ivalue(), frozen);
     });

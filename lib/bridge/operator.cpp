@@ -18,7 +18,7 @@
 
 #include "bridge/convert.hpp"
 #include "bridge/unboxed.hpp"
-#include "bridge/watch.hpp"
+#include "bridge/writes.hpp"
 
 namespace bridge
 {
@@ -161,14 +161,6 @@ private:
     std::vector<std::pair<at::Tensor, int64_t>> before_;
 };
 
-// Whether it leaves the storage of its second argument, or its only one, with two version counters.
-bool splits_versions(const c10::FunctionSchema &schema)
-{
-    const std::string &name = schema.name();
-    return name == "aten::set_data" || name == "aten::data" || name == "prim::data" ||
-           (name == "aten::set_" && schema.arguments().size() > 1);
-}
-
 class Overload : public bridge_op
 {
 public:
@@ -197,8 +189,8 @@ public:
         result_count = result_slots_.size();
         script_only = is_builtin;
         may_forget_versions_ = !script_only && may_forget_versions(schema_);
-        splits_versions_ = splits_versions(schema_);
-        unboxed_ = splits_versions_ ? nullptr : find_unboxed(*this, schema_);
+        may_write_ = may_write(schema_);
+        unboxed_ = find_unboxed(*this, schema_);
     }
 
     std::optional<c10::IValue> conformed(size_t param, const bridge_value *value) const
@@ -224,8 +216,8 @@ private:
             if (params[i].is_written)
                 versions.add(stack[i]);
         }
-        if (splits_versions_)
-            mark_shared(stack[param_count > 1 ? 1 : 0]);
+        if (may_write_)
+            note_writes(stack, written_arguments(schema_, stack));
         operation_(stack);
         versions.move_the_rest();
         TORCH_CHECK(stack.size() == result_count, "the operator returned ", stack.size(),
@@ -252,7 +244,7 @@ private:
     c10::FunctionSchema schema_;
     Operation operation_;
     std::unique_ptr<const Unboxed> unboxed_;
-    bool may_forget_versions_, splits_versions_;
+    bool may_forget_versions_, may_write_;
     std::vector<bridge_param> params_;
     std::vector<bridge_slot> result_slots_;
     std::deque<std::string> texts_;

@@ -6,7 +6,7 @@
 #include <c10/core/DefaultDtype.h>
 #include <torch/csrc/autograd/VariableTypeUtils.h>
 
-#include "bridge/convert.hpp"
+#include "bridge/writes.hpp"
 
 namespace bridge
 {
@@ -131,6 +131,7 @@ bridge_tensor *bridge_new_plain(bridge_context *context, tch_ints shape, tch_dty
 
 bool bridge_plain_overwrite(const bridge_context *context, bridge_tensor *tensor)
 {
+    note_write(*Borrowed(tensor));
     if (impl_of(tensor)->is_inference())
         return context->inference;
     impl_of(tensor)->bump_version();

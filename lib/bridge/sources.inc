@@ -29,6 +29,8 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/enums.cpp \
 	lib/bridge/exported.cpp \
 	lib/bridge/exported.h \
+	lib/bridge/freeze.cpp \
+	lib/bridge/freeze.hpp \
 	lib/bridge/function.cpp \
 	lib/bridge/function.h \
 	lib/bridge/generator.cpp \
@@ -42,6 +44,9 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/object.cpp \
 	lib/bridge/operator.cpp \
 	lib/bridge/operator.h \
+	lib/bridge/script_graph.hpp \
+	lib/bridge/script_modes.cpp \
+	lib/bridge/script_modes.hpp \
 	lib/bridge/sequence.h \
 	lib/bridge/shortcut.cpp \
 	lib/bridge/shortcut.h \
@@ -64,4 +69,6 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/version.hpp \
 	lib/bridge/watch.cpp \
 	lib/bridge/watch.h \
-	lib/bridge/watch.hpp
+	lib/bridge/watch.hpp \
+	lib/bridge/writes.cpp \
+	lib/bridge/writes.hpp

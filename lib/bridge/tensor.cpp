@@ -9,6 +9,7 @@
 #include <ATen/ops/from_blob.h>
 
 #include "bridge/trace.hpp"
+#include "bridge/writes.hpp"
 
 namespace bridge
 {
@@ -154,7 +155,15 @@ bool bridge_tensor_read(bridge_context *context, bridge_tensor *tensor, tch_dtyp
 
 bool bridge_tensor_mark_written(bridge_context *context, bridge_tensor *tensor)
 {
-    return run(context, [&] { impl_of(tensor)->bump_version(); });
+    return run(context, [&] {
+        note_write(*Borrowed(tensor));
+        impl_of(tensor)->bump_version();
+    });
+}
+
+void bridge_tensor_note_write(bridge_tensor *tensor)
+{
+    note_write(*Borrowed(tensor));
 }
 
 bridge_tensor *bridge_tensor_index(bridge_context *context, bridge_tensor *tensor,
@@ -170,6 +179,7 @@ bool bridge_tensor_assign(bridge_context *context, bridge_tensor *tensor,
                           tch_scalar number)
 {
     return run(context, [&] {
+        note_write(*Borrowed(tensor));
         if (value != nullptr)
             to_tensor(tensor).index_put_(to_index(index, count), to_tensor(value));
         else
@@ -182,6 +192,9 @@ bool bridge_tensor_pin(bridge_context *context, bridge_tensor *tensor, bridge_va
     return attempt(context, [&] {
         const c10::Storage &pinned = impl_of(tensor)->storage();
         pinned.unsafeGetStorageImpl()->set_resizable(false);
+        mark_shared(*Borrowed(tensor));
+        if (bridge_tracer *tracer = bridge_current_tracer())
+            tracer->has_exposed_memory = true;
         hand_over(pinned, storage);
     });
 }

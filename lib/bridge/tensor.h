@@ -51,8 +51,11 @@ bridge_tensor *bridge_tensor_to(bridge_context *context, bridge_tensor *tensor, 
 
 bool bridge_tensor_read(bridge_context *context, bridge_tensor *tensor, tch_dtype dtype, void *out);
 
-/* Tells autograd that C wrote to the tensor's memory. */
+/* Tells autograd and plans that C wrote to the tensor's memory. */
 bool bridge_tensor_mark_written(bridge_context *context, bridge_tensor *tensor);
+
+/* Tells plans alone, for state that has no part in a gradient, such as running statistics. */
+void bridge_tensor_note_write(bridge_tensor *tensor);
 
 bridge_tensor *bridge_tensor_index(bridge_context *context, bridge_tensor *tensor,
                                    const bridge_subscript *index, size_t count);
@@ -62,7 +65,8 @@ bool bridge_tensor_assign(bridge_context *context, bridge_tensor *tensor,
                           const bridge_subscript *index, size_t count, bridge_tensor *value,
                           tch_scalar number);
 
-/* Keeps the storage alive in `storage`, and stops it from ever moving. */
+/* For a storage whose address a user gets: keeps it alive in `storage`, stops it from ever moving,
+ * and marks it as shared. */
 bool bridge_tensor_pin(bridge_context *context, bridge_tensor *tensor, bridge_value *storage);
 
 TCH_END_DECLS

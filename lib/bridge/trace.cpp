@@ -9,6 +9,8 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
 
+#include "bridge/writes.hpp"
+
 namespace bridge
 {
 namespace
@@ -62,24 +64,24 @@ void intercept(const c10::OperatorHandle &op, torch::jit::Stack *stack)
 {
     bridge_tracer *tracer = bridge_current_tracer();
     const TracePause pause;
-    // libtorch hands a thread's keys on to its own threads.
-    if (tracer == nullptr)
-        return op.callBoxed(stack);
-
     const c10::FunctionSchema &schema = op.schema();
+    const auto arguments = torch::jit::last(*stack, schema.arguments().size());
+    const uint64_t written = written_arguments(schema, arguments);
+    // A WriteInterception has the key on, or libtorch has handed it on to one of its own threads.
+    if (tracer == nullptr) {
+        note_writes(arguments, written);
+        return op.callBoxed(stack);
+    }
+
     Call call{{}, op, *stack, {}};
     call.name = schema.name().c_str();
     call.overload = schema.overload_name().c_str();
-    call.point_at_top(schema.arguments().size());
-    for (size_t i = 0; i < call.count && i < 64; i++) {
-        const c10::AliasInfo *alias = schema.arguments()[i].alias_info();
-        call.written |= static_cast<uint64_t>(alias != nullptr && alias->isWrite()) << i;
-    }
+    call.point_at_top(arguments.size());
+    call.written = written;
     call.writes_only_geometry = op.hasTag(at::Tag::inplace_view);
     call.shape_follows_values = op.hasTag(at::Tag::dynamic_output_shape);
     call.records_gradient = c10::GradMode::is_enabled() &&
-                            std::any_of(stack->end() - static_cast<ptrdiff_t>(call.count),
-                                        stack->end(), needs_gradient);
+                            std::any_of(arguments.begin(), arguments.end(), needs_gradient);
     const bool goes_on = tracer->intercept(tracer, &call);
     if (call.error)
         std::rethrow_exception(call.error);
@@ -117,6 +119,13 @@ TracePause::~TracePause()
 {
     if (current_trace != nullptr)
         current_trace->is_paused = was_paused_;
+}
+
+WriteInterception::WriteInterception(bool is_on)
+{
+    // Only a recording makes detectors, so with one the fallback has been registered.
+    if (bridge_current_tracer() == nullptr && (!is_on || are_writes_counted()))
+        keys_.emplace(keys_with_tracing(is_on));
 }
 
 void trace_read(bridge_tensor *tensor)

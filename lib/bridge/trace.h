@@ -10,7 +10,7 @@ typedef struct {
     const char *name, *overload;
     const bridge_value *values; /* the arguments, and after bridge_call_proceed() the results */
     size_t count;
-    uint64_t written;          /* a bit for each argument that the schema says is written to */
+    uint64_t written;          /* a bit for each argument that is written to */
     bool writes_only_geometry; /* as unsqueeze_ does */
     bool shape_follows_values; /* as that of nonzero does */
     bool records_gradient;
@@ -29,6 +29,10 @@ typedef struct bridge_tracer {
     void (*enter_module)(struct bridge_tracer *tracer, const void *module);
     bool (*enter_callback)(struct bridge_tracer *tracer);
     bridge_watch *watch; /* receives the attributes that TorchScript reads */
+    /* A user has got the address of a tensor. Failing that call would hand a kernel NULL. */
+    bool has_exposed_memory;
+    /* Set while a guard reads elements, only to check the arguments of the next call. */
+    bool is_checking_arguments;
 } bridge_tracer;
 
 /* Runs `body`. The tracer's tags last until it returns. */

@@ -28,6 +28,17 @@ private:
     c10::impl::ForceDispatchKeyGuard keys_;
 };
 
+// While one that is on lives, the writes of the thread's operator calls reach note_write(), whoever
+// makes them. That slows each call, so it is for code that does not use our own call path.
+class WriteInterception
+{
+public:
+    explicit WriteInterception(bool is_on);
+
+private:
+    std::optional<c10::impl::ForceDispatchKeyGuard> keys_;
+};
+
 // Throws if a tracer forbids looking at the elements.
 void trace_read(bridge_tensor *tensor);
 

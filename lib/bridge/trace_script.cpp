@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include <torch/csrc/jit/api/function_impl.h>
-#include <torch/csrc/jit/ir/ir.h>
 #include <torch/csrc/jit/runtime/interpreter.h>
 
+#include "bridge/script_graph.hpp"
 #include "bridge/trace.hpp"
 #include "bridge/type.hpp"
 #include "bridge/watch.hpp"
@@ -16,15 +16,9 @@ namespace bridge
 namespace
 {
 
-using torch::jit::Block;
 using torch::jit::Node;
 
 constexpr std::string_view marker = "torchc loses sight: ";
-
-bool is_among(const Node &node, std::initializer_list<std::string_view> names)
-{
-    return std::find(names.begin(), names.end(), node.kind().toQualString()) != names.end();
-}
 
 bool may_hold_tensor(const c10::TypePtr &type)
 {
@@ -60,36 +54,6 @@ bool leaves_no_trace(const Node &node)
                            "prim::rpc_sync",     "prim::rpc_remote"});
 }
 
-template <typename Visit>
-void for_each_node(Block &block, Visit &&visit)
-{
-    for (Node *node : block.nodes()) {
-        for (Block *inner : node->blocks())
-            for_each_node(*inner, visit);
-        visit(*node);
-    }
-}
-
-bool is_data(const Node &node)
-{
-    return is_among(node, {"prim::data"});
-}
-
-// A write to `weight.data` moves no version counter of the weight's.
-bool has_method_with_data(const c10::IValue &value)
-{
-    if (!value.isObject())
-        return false;
-    bool found = false;
-    for (torch::jit::Function *method : value.toObjectRef().type()->methods()) {
-        if (method->isGraphFunction() && method->name() != "forward")
-            for_each_node(*torch::jit::toGraphFunction(*method).optimized_graph()->block(),
-                          [&](const Node &node) { found = found || is_data(node); });
-    }
-    const auto &slots = value.toObjectRef().slots();
-    return found || std::any_of(slots.begin(), slots.end(), has_method_with_data);
-}
-
 // Returns the names of the attributes that it reads.
 std::set<std::string> prepare(torch::jit::Graph &graph)
 {
@@ -98,7 +62,7 @@ std::set<std::string> prepare(torch::jit::Graph &graph)
         const torch::jit::WithInsertPoint before(&node);
         if (node.kind() == c10::prim::GetAttr)
             names.insert(node.s(c10::attr::name));
-        else if (is_data(node))
+        else if (is_among(node, {"prim::data"}))
             node.output()->replaceAllUsesWith(graph.insert(c10::aten::detach, {node.input()}));
         else if (leaves_no_trace(node))
             graph.insert(c10::prim::RaiseException,
@@ -128,7 +92,6 @@ void run_traced(torch::jit::Function &function, std::vector<c10::IValue> &stack)
         for (const c10::IValue &argument : stack) {
             if (argument.isObject())
                 watch.add_attributes(argument, &names);
-            watch.nothing_is_private = watch.nothing_is_private || has_method_with_data(argument);
         }
         code = torch::jit::Code(graph, function.name());
     }

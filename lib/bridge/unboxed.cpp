@@ -8,7 +8,7 @@
 #include <ATen/core/IListRef.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 
-#include "bridge/convert.hpp"
+#include "bridge/writes.hpp"
 
 namespace bridge
 {
@@ -90,7 +90,7 @@ template <>
 struct Argument<at::Tensor &> {
     static constexpr Kind kind = {BRIDGE_SLOT_TENSOR, false, false, true};
     at::Tensor tensor;
-    explicit Argument(const bridge_arg &arg) : tensor(to_tensor(arg.tensor)) {}
+    explicit Argument(const bridge_arg &arg) : tensor(to_tensor(arg.tensor)) { note_write(tensor); }
     at::Tensor &get() { return tensor; }
 };
 

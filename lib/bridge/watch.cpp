@@ -14,12 +14,6 @@ namespace bridge
 namespace
 {
 
-// libtorch has no use for this flag on the CPU.
-bool is_shared(const c10::Storage &storage)
-{
-    return storage.unsafeGetStorageImpl()->received_cuda();
-}
-
 const void *data_of(const c10::Storage &storage)
 {
     return std::as_const(*storage.unsafeGetStorageImpl()).data();
@@ -41,16 +35,9 @@ bool holds(const bridge_watch::Tensor &was)
         now.storage_offset() != was.offset || now.dtype() != was.dtype ||
         !are_equal(now.sizes(), was.sizes) || !are_equal(now.strides(), was.strides))
         return false;
-    switch (was.kind) {
-    case BRIDGE_WATCH_PLACE:
-        return true;
-    case BRIDGE_WATCH_BYTES:
-        return std::memcmp(static_cast<const char *>(was.data) + was.offset * was.dtype.itemsize(),
-                           was.bytes.data(), was.bytes.size()) == 0;
-    default:
-        return version_of(was.tensor) == was.version &&
-               (was.kind == BRIDGE_WATCH_VERSION || !is_shared(was.storage));
-    }
+    // The version shows the writes of other users of libtorch, such as a host Python.
+    return !was.writes || (!was.writes->has_seen_write() && version_of(was.tensor) == was.version &&
+                           (was.kind != BRIDGE_WATCH_PRIVACY || !is_shared(was.storage)));
 }
 
 bridge_watch::Bits bits_of(const c10::IValue &value)
@@ -102,25 +89,16 @@ void add_tensor(bridge_watch &watch, const at::Tensor &t, bridge_watch_kind kind
 {
     if (!watch.seen.emplace(t.unsafeGetTensorImpl(), kind).second)
         return;
-    std::string bytes;
-    if (kind == BRIDGE_WATCH_BYTES)
-        bytes.assign(static_cast<const char *>(t.data_ptr()), t.nbytes());
+    std::optional<WriteDetector> writes;
+    if (kind != BRIDGE_WATCH_PLACE)
+        writes.emplace(t.storage());
     watch.tensors.push_back(
         {t, t.storage(), kind, version_of(t), data_of(t.storage()), t.storage_offset(), t.dtype(),
          decltype(bridge_watch::Tensor::sizes)(t.sizes()),
-         decltype(bridge_watch::Tensor::strides)(t.strides()), std::move(bytes)});
+         decltype(bridge_watch::Tensor::strides)(t.strides()), std::move(writes)});
 }
 
 } // namespace
-
-void mark_shared(const c10::IValue &value, bool is_shared)
-{
-    if (value.isTensor() && !value.toTensor().has_storage())
-        return;
-    const c10::Storage storage = value.isTensor() ? value.toTensor().storage() : value.toStorage();
-    if (storage.device().is_cpu())
-        storage.unsafeGetStorageImpl()->set_received_cuda(is_shared);
-}
 
 } // namespace bridge
 
@@ -133,8 +111,6 @@ void bridge_watch::add_attributes(const c10::IValue &value, const std::set<std::
         const c10::ClassTypePtr type = object->type();
         for (size_t slot = 0; slot < object->slots().size(); slot++) {
             const c10::IValue &member = object->getSlot(slot);
-            if (member.isTensor())
-                bystanders.push_back(member.toTensor());
             if (names != nullptr && names->count(type->getAttributeName(slot)) == 0)
                 continue;
             if (seen.emplace(object.get(), slot).second)
@@ -186,19 +162,6 @@ bool bridge_watch_tensor(bridge_context *context, bridge_watch *watch, bridge_te
 bool bridge_watch_finish(bridge_context *context, bridge_watch *watch)
 {
     return attempt(context, [&] {
-        // Tensors that were saved on one storage are loaded with a version counter each.
-        std::set<const void *> versioned;
-        for (const bridge_watch::Tensor &was : watch->tensors) {
-            if (was.kind == BRIDGE_WATCH_VERSION || was.kind == BRIDGE_WATCH_PRIVACY)
-                versioned.insert(was.storage.unsafeGetStorageImpl());
-        }
-        for (const at::Tensor &t : watch->bystanders) {
-            if (t.defined() && t.has_storage() &&
-                versioned.count(t.storage().unsafeGetStorageImpl()) != 0 &&
-                watch->seen.count({t.unsafeGetTensorImpl(), BRIDGE_WATCH_PRIVACY}) == 0)
-                add_tensor(*watch, t, BRIDGE_WATCH_VERSION);
-        }
-        watch->bystanders = {};
         watch->seen = {};
 
         // Nobody else can reach a tensor that the traced code made from a number or from C data.
@@ -223,19 +186,17 @@ bool bridge_watch_holds(const bridge_watch *watch)
     return all_hold(watch->containers) && all_hold(watch->tensors);
 }
 
-bool bridge_watch_is_private(const bridge_watch *watch, bridge_tensor *tensor)
+bool bridge_tensor_is_shared(bridge_tensor *tensor)
 {
-    const c10::TensorImpl &impl = *impl_of(tensor);
-    return !watch->nothing_is_private && impl.version_counter().enabled() &&
-           !is_shared(impl.unsafe_storage());
+    return is_shared(impl_of(tensor)->unsafe_storage());
 }
 
-bool bridge_tensor_set_shared(bridge_context *context, bridge_tensor *tensor, bool is_shared)
+bool bridge_tensor_share(bridge_context *context, bridge_tensor *tensor)
 {
     return attempt(context, [&] {
         // Its memory may be gone, or be written to, by the time of a replay.
-        if (is_shared && bridge_current_tracer() != nullptr)
+        if (bridge_current_tracer() != nullptr)
             lose_sight("borrows or hands out a tensor's memory");
-        mark_shared(to_tensor(tensor), is_shared);
+        mark_shared(to_tensor(tensor));
     });
 }

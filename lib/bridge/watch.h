@@ -10,10 +10,9 @@ TCH_BEGIN_DECLS
 typedef struct bridge_watch bridge_watch;
 
 typedef enum {
-    BRIDGE_WATCH_PLACE,   /* where its elements lie */
-    BRIDGE_WATCH_VERSION, /* that, and the writes that libtorch counts */
-    BRIDGE_WATCH_PRIVACY, /* those, and that it stays private */
-    BRIDGE_WATCH_BYTES    /* where they lie, and the elements of a contiguous CPU tensor */
+    BRIDGE_WATCH_PLACE,  /* where its elements lie */
+    BRIDGE_WATCH_WRITES, /* that, and the writes to its storage */
+    BRIDGE_WATCH_PRIVACY /* those, and that its storage is not shared */
 } bridge_watch_kind;
 
 bridge_watch *bridge_watch_new(bridge_context *context);
@@ -28,12 +27,11 @@ bool bridge_watch_finish(bridge_context *context, bridge_watch *watch);
 /* Whether all is as it was. This takes no lock and allocates nothing. */
 bool bridge_watch_holds(const bridge_watch *watch);
 
-/* Whether the tensor's version counter sees every write to its elements. */
-bool bridge_watch_is_private(const bridge_watch *watch, bridge_tensor *tensor);
+/* A storage is shared if it can be written in ways that no watch sees, as through a pointer. */
+bool bridge_tensor_is_shared(bridge_tensor *tensor);
 
-/* Says that a tensor's storage can be written behind libtorch's back, or no longer can. Sharing
- * ends a trace. */
-bool bridge_tensor_set_shared(bridge_context *context, bridge_tensor *tensor, bool is_shared);
+/* This ends a trace. */
+bool bridge_tensor_share(bridge_context *context, bridge_tensor *tensor);
 
 TCH_END_DECLS
 

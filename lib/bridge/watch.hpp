@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "bridge/convert.hpp"
 #include "bridge/watch.h"
+#include "bridge/writes.hpp"
 
 struct bridge_watch {
     struct Tensor {
@@ -20,7 +20,7 @@ struct bridge_watch {
         int64_t offset;
         caffe2::TypeMeta dtype;
         c10::SmallVector<int64_t, 4> sizes, strides;
-        std::string bytes;
+        std::optional<bridge::WriteDetector> writes;
     };
 
     // An IValue's payload and tag: a quick way to see that it is the same.
@@ -48,11 +48,9 @@ struct bridge_watch {
     std::vector<Tensor> tensors;
     std::vector<Attribute> attributes;
     std::vector<Container> containers;
-    bool nothing_is_private = false;
 
     // Until bridge_watch_finish.
     std::set<std::pair<const void *, int64_t>> seen;
-    std::vector<at::Tensor> bystanders; // attributes that may share a watched storage
 };
 
 namespace bridge
@@ -70,9 +68,6 @@ inline bool is_identical(const c10::IValue &a, const c10::IValue &b)
     }
     return a.isTensor() || b.isTensor() ? a.isTensor() && b.isTensor() : a.is(b);
 }
-
-// Of a storage, or a tensor's.
-void mark_shared(const c10::IValue &value, bool is_shared = true);
 
 } // namespace bridge
 

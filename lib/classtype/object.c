@@ -1,5 +1,6 @@
 #include "classtype/object.h"
 
+#include "base/code_changes.h"
 #include "classtype/class.h"
 #include "classtype/function.h"
 
@@ -16,6 +17,7 @@ void object_set(tch_scope *s, const bridge_value *object, const char *name, cons
 {
     if (scope_check_pointer(s, name, "name") && scope_check_handle(s, value, HANDLE_VALUE, "value"))
         bridge_object_set(&s->context, object, name, &value->box.value);
+    code_change_count++;
 }
 
 tch_value *tch_object_new(tch_scope *s, tch_class *c, tch_values arguments)

@@ -1,5 +1,6 @@
 /* Training mode. An export keeps no module's flag, only the arguments that followed from it, such
  * as dropout's `train`. These show the mode of each module, and are switched with it. */
+#include "base/training_flags.h"
 #include "graph/reader.h"
 
 /* What a module's nodes show of its mode. */
@@ -13,20 +14,6 @@ typedef struct {
     unsigned char *evidence; /* for each module */
     size_t *counters;        /* for each module, its weight num_batches_tracked, or NO_INDEX */
 } mode_reader;
-
-static const struct {
-    const char *operators, *flag;
-    bool needs_statistics; /* without running statistics, a norm has only one mode */
-} switches[] = {
-    {"dropout dropout_ feature_dropout feature_dropout_ alpha_dropout alpha_dropout_ "
-     "feature_alpha_dropout feature_alpha_dropout_ native_dropout lstm gru rnn_tanh rnn_relu",
-     "train", false},
-    {"rrelu rrelu_ rrelu_with_noise rrelu_with_noise_functional", "training", false},
-    {"batch_norm native_batch_norm cudnn_batch_norm miopen_batch_norm _native_batch_norm_legit "
-     "_native_batch_norm_legit_functional",
-     "training", true},
-    {"instance_norm", "use_input_stats", true},
-};
 
 /* Operators that have no flag, and work in one mode only. */
 static const struct {
@@ -91,13 +78,11 @@ static void read_node(void *context, const program_graph *graph, program_node *n
 {
     mode_reader *m = context;
     program_module *module = &m->reader->program->modules[node->module];
-    for (size_t i = 0; i < COUNT_OF(switches); i++) {
-        program_argument *flag =
-            node_calls(node, switches[i].operators) ? literal_input(node, switches[i].flag) : NULL;
-        if (flag == NULL || (switches[i].needs_statistics && !node_input(node, "running_mean")))
-            continue;
+    const training_flag *rule = training_flag_of(node->target);
+    program_argument *flag = rule != NULL ? literal_input(node, rule->name) : NULL;
+    if (flag != NULL && (!rule->needs_statistics || node_input(node, "running_mean") != NULL)) {
         add_switch(m, node, flag, TCH_BOOL(!flag->number.integer));
-        if (switches[i].needs_statistics)
+        if (rule->needs_statistics)
             read_batch_norm(m, node);
     }
     for (size_t i = 0; i < COUNT_OF(fixtures); i++) {

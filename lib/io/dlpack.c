@@ -118,8 +118,7 @@ static loan *lend(tch_scope *s, tch_tensor *t)
 {
     bridge_tensor_info info;
     bridge_storage_info storage;
-    if (!check_lendable(s, t, &info, &storage) ||
-        !bridge_tensor_set_shared(&s->context, t->impl, true))
+    if (!check_lendable(s, t, &info, &storage) || !bridge_tensor_share(&s->context, t->impl))
         return NULL;
     size_t rank = info.shape.count;
     loan *lent = malloc(sizeof *lent + 2 * rank * sizeof *lent->sizes);
@@ -240,7 +239,7 @@ static tch_tensor *borrow(tch_scope *s, const dl_tensor *given, bool is_read_onl
     tch_tensor *memory = tensor_adopt(
         local, bridge_storage_borrow(&local->context, data, bytes, device, release, managed));
     tch_tensor *t =
-        memory != NULL && bridge_tensor_set_shared(&local->context, memory->impl, true)
+        memory != NULL && bridge_tensor_share(&local->context, memory->impl)
             ? tensor_adopt(local, bridge_storage_view(&local->context, memory->impl, &view))
             : NULL;
     return scope_share(s, is_read_only ? tch_clone(local, t) : t);

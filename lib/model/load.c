@@ -1,5 +1,6 @@
 /* Loading a model, or saying what a file is instead. */
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "file/identify.h"
 #include "file/package.h"
@@ -73,9 +74,17 @@ tch_model *tch_model_load_memory(tch_scope *s, const void *data, size_t bytes)
     return scope_share(s, load(local, &from, "the data"));
 }
 
+static bool check_not_folder(tch_scope *s, const char *path)
+{
+    struct stat status;
+    return scope_require(s, stat(path, &status) != 0 || !S_ISDIR(status.st_mode), TCH_ERR_IO,
+                         "\"%s\" is a folder, and a model is one file. One from Hugging Face %s",
+                         path, weights_advice);
+}
+
 tch_model *tch_model_load(tch_scope *s, const char *path)
 {
-    if (!scope_enter(s) || !scope_check_pointer(s, path, "path"))
+    if (!scope_enter(s) || !scope_check_pointer(s, path, "path") || !check_not_folder(s, path))
         return NULL;
     SCOPE_LOCAL(local, s);
     file_source from;

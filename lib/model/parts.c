@@ -1,6 +1,7 @@
 /* A model's parameters, buffers and submodules, and what changes or copies them all. */
 #include <torchc/autograd.h>
 
+#include "base/code_changes.h"
 #include "bridge/device.h"
 #include "model/exported.h"
 
@@ -80,6 +81,7 @@ tch_status tch_model_set_training(tch_scope *s, tch_model *m, bool training)
     if (model_enter(s, m) && (!training || model_check_not_compiled(s, m, "train")) &&
         (exported_module_of(m) == NULL || exported_check_mode(s, exported_module_of(m), training)))
         bridge_model_set_training(&s->context, &m->box.value, training);
+    code_change_count++;
     return scope_outcome(s);
 }
 

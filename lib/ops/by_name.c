@@ -92,9 +92,11 @@ static tch_value *call(tch_scope *s, const char *name, const call_arguments *giv
     op_overloads overloads;
     if (!scope_check_pointer(s, name, "name") || !arguments_check(s, given) ||
         !op_lookup(s, name, &overloads) ||
-        !scope_require(s, overloads.count > 0, TCH_ERR_UNSUPPORTED,
-                       "there is no operator %s; one from an extension needs tch_load_library",
-                       name))
+        !scope_require(s, overloads.count > 0, TCH_ERR_UNSUPPORTED, "there is no operator %s; %s",
+                       name,
+                       strstr(name, "::") == NULL || text_after(name, "aten::") != NULL
+                           ? "check the name, or build torchc on a newer libtorch that has it"
+                           : "one from an extension needs tch_load_library"))
         return NULL;
     for (size_t i = 0; i < overloads.count && scope_ok(s); i++) {
         bridge_arg placed[OP_MAX_PARAMS];

@@ -1,6 +1,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "bridge/trace.h"
 #include "ops/guard_call.h"
 #include "scope/text.h"
 #include "tensor/tensor.h"
@@ -111,10 +112,15 @@ static tch_ints elements_of(const guarded_call *call, const char *name)
     if (info.device.type != BRIDGE_CPU || info.layout != TCH_LAYOUT_STRIDED || count == 0)
         return TCH_EMPTY(tch_ints);
     int64_t *items = scope_reserve(call->s, count, sizeof *items);
-    return items != NULL && bridge_tensor_read(&call->s->context, argument(call, name)->tensor,
-                                               TCH_INT64, items)
-               ? (tch_ints){items, count}
-               : TCH_EMPTY(tch_ints);
+    bridge_tracer *tracer = bridge_current_tracer();
+    if (tracer != NULL)
+        tracer->is_checking_arguments = true;
+    bool is_read =
+        items != NULL &&
+        bridge_tensor_read(&call->s->context, argument(call, name)->tensor, TCH_INT64, items);
+    if (tracer != NULL)
+        tracer->is_checking_arguments = false;
+    return is_read ? (tch_ints){items, count} : TCH_EMPTY(tch_ints);
 }
 
 tch_ints guard_integers(const guarded_call *call, const char *name)

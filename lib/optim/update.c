@@ -105,6 +105,8 @@ static bool update_in_c(tch_scope *local, const update_rule *rule, const operand
         if (buffer != NULL && (!tensor_describe(local, buffer, "buffer", &info) ||
                                (job.arrays.buffers[k] = plain_floats(&info, count)) == NULL))
             return false;
+        if (buffer != NULL)
+            bridge_tensor_note_write(buffer->impl);
     }
     if (!bridge_tensor_mark_written(&local->context, x->tensors[PARAMETER]->impl))
         return true;

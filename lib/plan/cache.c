@@ -151,16 +151,6 @@ static cache_slot *make_room(plan_cache *cache, size_t slot_count)
     return best != NULL && try_to_empty(best) ? best : NULL;
 }
 
-static void count_steps(plan_cache *cache, const recording *r)
-{
-    cache->recording_count++;
-    cache->latest_steps = cache->latest_fallbacks = 0;
-    for (const graph_node *n = r->graph.first; n != NULL && r->obstacle == NULL; n = n->next) {
-        cache->latest_steps++;
-        cache->latest_fallbacks += n->kernel == &call_kernel;
-    }
-}
-
 static cache_slot *add(tch_scope *s, plan_cache *cache, const plan_source *source,
                        const plan_request *request)
 {
@@ -175,7 +165,8 @@ static cache_slot *add(tch_scope *s, plan_cache *cache, const plan_source *sourc
         recording_free(r);
         return NULL;
     }
-    count_steps(cache, r);
+    cache->recording_count++;
+    cache->latest = r;
     cache->credit = max_int(cache->credit - RUNS_PER_RECORDING, 0);
     slot->recording = r;
     slot->last_used = cache->miss_count;
@@ -200,14 +191,30 @@ cache_slot *cache_enter(tch_scope *s, plan_cache *cache, const plan_source *sour
     return slot;
 }
 
+/* An eager run counts as one fallback, so that 0 always means that libtorch has no part in it. */
+static int64_t count_steps(const plan_cache *cache, bool only_fallbacks)
+{
+    const recording *r = NULL;
+    for (size_t i = 0; i < cache->slot_count; i++) {
+        if (cache->slots[i].recording == cache->latest)
+            r = cache->latest;
+    }
+    if (r == NULL || r->obstacle != NULL || (only_fallbacks && r->guard.is_void))
+        return only_fallbacks;
+    int64_t count = 0;
+    for (const graph_node *n = r->graph.first; n != NULL; n = n->next)
+        count += !only_fallbacks || n->kernel == &call_kernel;
+    return count;
+}
+
 int64_t cache_count(tch_scope *s, plan_cache *cache, tch_plan_counter counter)
 {
     SCOPE_LOCAL(local, s);
     pthread_mutex_lock(&cache->lock);
     size_t shapes = 0;
     const graph **graphs = list_graphs(local, cache, &shapes);
-    int64_t count = counter == TCH_PLAN_STEPS        ? cache->latest_steps
-                    : counter == TCH_PLAN_FALLBACKS  ? cache->latest_fallbacks
+    int64_t count = counter == TCH_PLAN_STEPS        ? count_steps(cache, false)
+                    : counter == TCH_PLAN_FALLBACKS  ? count_steps(cache, true)
                     : counter == TCH_PLAN_SHAPES     ? (int64_t)shapes
                     : counter == TCH_PLAN_RECORDINGS ? cache->recording_count
                                                      : (int64_t)packed_total(graphs, shapes);

@@ -26,7 +26,8 @@ typedef struct {
     pthread_mutex_t lock; /* guards all below, and changes to the slots */
     int64_t credit;
     uint64_t miss_count, misses[REMEMBERED_MISSES];
-    int64_t recording_count, latest_steps, latest_fallbacks;
+    int64_t recording_count;
+    const recording *latest; /* unless no slot holds it any more */
 } plan_cache;
 
 bool cache_init(tch_scope *s, plan_cache *cache, size_t slot_count);

@@ -29,29 +29,3 @@ bool call_reads_elements(const bridge_call *call, size_t argument)
                            "is_@(floating_point|complex|signed|same_size|conj|neg)|"
                            "_has_compatible_shallow_copy_type)");
 }
-
-bool param_is_statistic(const bridge_param *param)
-{
-    return strcmp(param->name, "running_mean") == 0 || strcmp(param->name, "running_var") == 0;
-}
-
-static bool is_false(const bridge_call *call, const bridge_op *op, const char *name)
-{
-    size_t i = param_position(op, name);
-    return i != SIZE_MAX && bridge_value_view(&call->values[i]).number.integer == 0;
-}
-
-uint64_t call_writes(const bridge_call *call, const bridge_op *op)
-{
-    if (is_named(call, "*dropout_") && is_false(call, op, "train"))
-        return 0;
-    bool keeps_statistics = is_false(call, op, "training") ||
-                            is_false(call, op, "use_input_stats") ||
-                            is_named(call, "*_no_@(training|update)");
-    uint64_t written = call->written;
-    for (size_t i = 0; i < op->param_count; i++) {
-        if (param_is_statistic(&op->params[i]))
-            written = (written & ~(UINT64_C(1) << i)) | (uint64_t)!keeps_statistics << i;
-    }
-    return written;
-}

@@ -11,10 +11,4 @@ size_t param_position(const bridge_op *op, const char *name);
 /* Whether the result depends on the elements of an argument, not only on its shape and dtype. */
 bool call_reads_elements(const bridge_call *call, size_t argument);
 
-/* A bit for each argument that really is written to. */
-uint64_t call_writes(const bridge_call *call, const bridge_op *op);
-
-/* Whether a parameter is one that training updates without moving its version counter. */
-bool param_is_statistic(const bridge_param *param);
-
 #endif

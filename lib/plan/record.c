@@ -31,9 +31,21 @@ static void blame_callback(recorder *r)
     r->verdict.is_refused |= recorder_goes_on(r) && r->has_entered_callback;
 }
 
+/* False for a read within a layer, a loss or a model, which the user's code only called. */
+static bool is_users_own_read(void)
+{
+    bridge_context *context = bridge_current_context();
+    if (context == NULL)
+        return false;
+    const tch_scope *s = scope_of(context);
+    return s->is_local ? text_after(s->function, "tch_tensor_") != NULL
+                       : text_after(s->function, "tch_model_") == NULL;
+}
+
 bool recorder_stop_reading(recorder *r, const char *how)
 {
-    blame_callback(r);
+    if (is_users_own_read())
+        blame_callback(r);
     return recorder_stop(r, "reads the value of a tensor (%s)", how);
 }
 
@@ -75,15 +87,15 @@ bool recorder_find(recorder *r, bridge_tensor *tensor, sighting *seen)
         return recorder_goes_on(r);
     bool is_trusted = r->source->options.pack_shared_weights;
     if (seen->view.buffer == NULL) {
-        bool is_fixed = is_on_cpu(r->graph->scope, tensor) &&
-                        (is_trusted || bridge_watch_is_private(r->guard->watch, tensor));
+        bool is_fixed =
+            is_on_cpu(r->graph->scope, tensor) && (is_trusted || !bridge_tensor_is_shared(tensor));
         recorder_renew(r, seen, is_fixed ? HOME_CONSTANT : HOME_LIVE)->is_foreign = true;
     }
     const graph_buffer *buffer = seen->view.buffer;
     if (buffer->is_foreign)
         bridge_watch_tensor(&r->graph->scope->context, r->guard->watch, tensor,
                             buffer->home == HOME_LIVE ? BRIDGE_WATCH_PLACE
-                            : is_trusted              ? BRIDGE_WATCH_VERSION
+                            : is_trusted              ? BRIDGE_WATCH_WRITES
                                                       : BRIDGE_WATCH_PRIVACY);
     return recorder_goes_on(r);
 }
@@ -107,8 +119,10 @@ static bool read_elements(bridge_tracer *tracer, bridge_tensor *tensor)
 {
     recorder *r = recorder_of(tracer);
     sighting seen;
-    return recorder_find(r, tensor, &seen) &&
-           (view_is_constant(&seen.view) || recorder_stop_reading(r, "from C"));
+    if (!recorder_find(r, tensor, &seen) || view_is_constant(&seen.view))
+        return recorder_goes_on(r);
+    r->must_check_next_call = tracer->is_checking_arguments;
+    return tracer->is_checking_arguments || recorder_stop_reading(r, "from C");
 }
 
 static void lose_sight(bridge_tracer *tracer, const char *deed)
@@ -188,6 +202,8 @@ static void run_traced(void *data)
     if (!recorder_goes_on(r))
         return;
     plan_values results = source_run(run->scope, r->source, r->given);
+    if (r->tracer.has_exposed_memory)
+        recorder_stop(r, "takes the address of a tensor's elements");
     if (scope_ok(run->scope))
         add_outputs(r, results);
     if (scope_ok(run->scope) && recorder_goes_on(r)) {
@@ -214,22 +230,22 @@ record_verdict record(graph *g, plan_guard *guard, const plan_source *source, pl
     tch_scope *s = tch_scope_open_isolated(caller);
     if (scope_ok(s))
         s->context.inference = s->context.grad = false;
-    recorder r = {
-        {recorder_intercept, read_elements, lose_sight, enter_module, enter_callback, guard->watch},
-        g,
-        guard,
-        source,
-        {copy_inputs(s, given.tensors), given.nesting, false},
-        .modes = &s->context};
+    recorder r = {{recorder_intercept, read_elements, lose_sight, enter_module, enter_callback,
+                   .watch = guard->watch},
+                  g,
+                  guard,
+                  source,
+                  {copy_inputs(s, given.tensors), given.nesting, false},
+                  .modes = &s->context};
     tch_generator *generator = tch_generator_new(s, 0);
     if (tch_scope_set_generator(s, generator) == TCH_OK) {
         r.random_state = bridge_generator_state(&s->context, s->context.generator);
         bridge_trace(&g->scope->context, &r.tracer, run_traced, &(traced_run){&r, s});
         bridge_tensor_release(r.random_state);
     }
-    tch_status status = tch_scope_status(s);
-    if (status != TCH_OK && recorder_goes_on(&r))
-        scope_fail(g->scope, status, "%s", s->error.message);
+    const char *message = tch_scope_message(s);
+    if (!scope_ok(s) && recorder_goes_on(&r))
+        scope_fail(g->scope, s->status, "%s", message);
     tch_scope_close(s);
     return r.verdict;
 }

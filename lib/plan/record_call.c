@@ -24,7 +24,6 @@ typedef struct {
     bridge_call *call;
     call_settings settings;
     call_argument arguments[OP_MAX_PARAMS];
-    uint64_t written;
     operand *operands; /* the inputs, and later the outputs; each has a reference */
     size_t input_count, count;
     bool varies;      /* from one run to the next */
@@ -34,7 +33,7 @@ typedef struct {
 
 static bool is_written(const pending_call *p, const operand *input)
 {
-    return input->seen.tensor != NULL && (p->written >> input->argument & 1);
+    return input->seen.tensor != NULL && (p->call->written >> input->argument & 1);
 }
 
 static bool add_operand(pending_call *p, operand added)
@@ -60,9 +59,12 @@ static bool find_operator(pending_call *p)
         op_lookup(r->graph->scope, call->name, &overloads);
     for (size_t i = 0; i < overloads.count; i++) {
         const bridge_op *op = overloads.data[i].op;
-        if (!op->script_only && strcmp(op->overload, call->overload) == 0)
+        if (!op->script_only && strcmp(op->overload, call->overload) == 0) {
             p->settings.op = op;
+            p->settings.guard = r->must_check_next_call ? overloads.data[i].guard : NULL;
+        }
     }
+    r->must_check_next_call = false;
     /* Any other operator might keep state, or its arguments. */
     return p->settings.op != NULL || recorder_stop(r, "calls %s", call->name);
 }
@@ -95,16 +97,6 @@ static bool check_modes(pending_call *p)
            recorder_stop(r, "changes the generator, the stream or autocast");
 }
 
-static bool watch_statistic(recorder *r, const sighting *seen)
-{
-    if (!view_is_constant(&seen->view) || !seen->view.buffer->is_foreign)
-        return true;
-    if (!view_is_dense(&seen->view))
-        return recorder_stop(r, "has running statistics that are not contiguous");
-    return bridge_watch_tensor(&r->graph->scope->context, r->guard->watch, seen->tensor,
-                               BRIDGE_WATCH_BYTES);
-}
-
 static bool add_input(void *state, size_t index, bridge_tensor *tensor)
 {
     pending_call *p = state;
@@ -127,9 +119,7 @@ static bool add_input(void *state, size_t index, bridge_tensor *tensor)
         p->varies = true;
         p->has_indices |= index > 0 && dtype_family_of(v->dtype) == DTYPE_INTEGER;
     }
-    return (!param_is_statistic(&p->settings.op->params[index]) ||
-            watch_statistic(r, &input.seen)) &&
-           add_operand(p, input);
+    return add_operand(p, input);
 }
 
 /* Copies the arguments that are not tensors. */
@@ -283,7 +273,7 @@ static bool check_results(const pending_call *p)
         bool has_tensors = kind == TCH_VALUE_TENSOR || kind == TCH_VALUE_NONE ||
                            (kind == TCH_VALUE_LIST && (p->has_views || p->has_new_results));
         /* narrow and tensor_split take their bounds from a tensor. */
-        if (!has_tensors || (p->has_views && p->has_indices && p->written == 0))
+        if (!has_tensors || (p->has_views && p->has_indices && p->call->written == 0))
             return recorder_stop_reading(p->recorder, p->call->name);
     }
     return true;
@@ -326,7 +316,6 @@ static bool record_call(pending_call *p)
     if (!recorder_goes_on(r) || !find_operator(p) || !check_modes(p))
         return false;
     p->settings.name = r->graph->operators = call->name + strlen("aten::");
-    p->written = call_writes(call, p->settings.op);
     if (!visit_tensors(call->values, call->count, add_input, p))
         return false;
     p->input_count = p->count;

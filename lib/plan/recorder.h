@@ -15,6 +15,7 @@ typedef struct {
     bridge_tensor *random_state; /* of their generator, after the last operator */
     size_t node_count;
     bool has_entered_callback;
+    bool must_check_next_call; /* its guard has read elements that vary */
     record_verdict verdict;
 } recorder;
 

@@ -50,7 +50,7 @@ tch_pointer *tch_pointer_from_tensor(tch_scope *s, tch_tensor *t)
     if (!scope_enter(s) || !tensor_describe(s, t, "t", &info) ||
         !scope_require(s, !info.requires_grad, TCH_ERR_ARGUMENT,
                        "autograd would not see writes through a pointer: use tch_detach first") ||
-        !bridge_tensor_set_shared(&s->context, t->impl, true) ||
+        !bridge_tensor_share(&s->context, t->impl) ||
         !scope_require(s, info.data != NULL || info.numel == 0, TCH_ERR_ARGUMENT,
                        "the elements do not lie in order in the CPU's memory: use tch_contiguous "
                        "or tch_tensor_read"))

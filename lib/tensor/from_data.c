@@ -142,6 +142,6 @@ tch_tensor *tch_tensor_borrow(tch_scope *s, void *data, size_t bytes, tch_dtype 
     bridge_tensor *impl =
         bridge_tensor_borrow(&s->context, data, dtype, shape, strides, end_loan, kept);
     if (impl != NULL)
-        bridge_tensor_set_shared(&s->context, impl, true);
+        bridge_tensor_share(&s->context, impl);
     return tensor_adopt(s, impl);
 }

@@ -1,5 +1,6 @@
 #include "trainer/fingerprint.h"
 
+#include "base/code_changes.h"
 #include "bridge/device.h"
 
 static void mix(uint64_t *hash, uint64_t word)
@@ -64,6 +65,7 @@ uint64_t fingerprint_of_step(tch_scope *s, bridge_device device, tch_tensors inp
     mix_ints(&hash, TCH_INTS(device.type, device.index, s->context.device.type,
                              s->context.device.index, s->context.autocast));
     mix(&hash, (uintptr_t)s->generator);
+    mix(&hash, code_change_count);
     mix_module(&hash, m);
     mix_options(&hash, o, false);
     for (size_t i = 0; i < o->slot_count; i++) {

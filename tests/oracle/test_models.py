@@ -323,6 +323,10 @@ class Mistakes(ModelCase):
     def test_wrong_files(self):
         with self.fails("IO", 'absent.pt": No such file'):
             self.c.model_load(self.folder / "absent.pt")
+        with self.fails("IO", "is a folder.*tch_state_load.*torch.export.save"):
+            self.c.model_load(self.folder)
+        with self.fails("UNSUPPORTED", "no operator aten::from_the_future; .* a newer libtorch"):
+            self.c.call("aten::from_the_future", [])
         whole = self.archive.getvalue()
         weights = io.BytesIO()
         torch.save(self.theirs.state_dict(), weights)

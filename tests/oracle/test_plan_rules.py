@@ -168,6 +168,7 @@ class Meaning(PlanCase):
                 self.assertRegex(
                     self.c.plan_describe(plan, [example]), f"eagerly, because.*{reason}"
                 )
+                self.assertEqual(self.count(plan, "FALLBACKS"), 1)
 
     def test_branches_and_loops_on_shapes_are_planned(self):
         self.check(BranchesOnShapes(), (4,), script=True)

@@ -122,6 +122,38 @@ TEST(a_hook_outlives_its_scope_and_may_remove_itself)
 }
 END_TEST
 
+static void release_tensor(void *t)
+{
+    ck_assert(!tch_release(t));
+}
+
+static bool scale_by_own_tensor(tch_scope *scope, tch_grad_hook *self, tch_tensor *grad,
+                                tch_tensor **replacement, void *t)
+{
+    *replacement = tch_mul(scope, grad, t != NULL ? t : tch_grad_hook_tensor(scope, self));
+    return true;
+}
+
+TEST(a_hook_reaches_its_tensor_without_keeping_it_alive)
+{
+    tch_tensor *x = leaf(s, 3);
+    tch_tensor_register_hook(s, x, scale_by_own_tensor, tch_retain(x), release_tensor);
+    tch_tensor_register_hook(s, x, scale_by_own_tensor, NULL, NULL);
+    tch_scope *inner = tch_scope_open(s);
+    tch_tensor *twice = tch_add(inner, x, x);
+    tch_tensor_register_hook(inner, twice, scale_by_own_tensor, tch_retain(twice), release_tensor);
+    tch_tensor *loss = tch_neg(s, twice);
+    tch_scope_close(inner);
+    tch_backward(s, loss);
+    assert_elements(tch_tensor_grad(s, x), -6 * 2 * 3 * 3);
+
+    inner = tch_scope_open(s);
+    tch_grad_hook *hook = tch_tensor_register_hook(s, leaf(inner, 1), negate_once, NULL, NULL);
+    tch_scope_close(inner);
+    ck_assert_ptr_eq(tch_grad_hook_tensor(s, hook), tch_tensor_none());
+}
+END_TEST
+
 TEST(contexts_are_let_go_with_the_tensor_or_on_failure)
 {
     int destructions = 0;

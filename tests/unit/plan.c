@@ -130,6 +130,74 @@ TEST(a_callback_may_read_a_weight_but_not_an_input)
 }
 END_TEST
 
+/* As many programs do, it takes no account of errors. */
+static bool double_in_c(tch_scope *scope, tch_tensors in, tch_tensor **out, void *context)
+{
+    (void)context;
+    const float *x = tch_tensor_data(scope, in.data[0]);
+    out[0] = tch_empty_like(scope, in.data[0]);
+    *(float *)tch_tensor_data(scope, out[0]) = 2 * *x;
+    return true;
+}
+
+TEST(a_callback_with_a_kernel_of_its_own_runs_eagerly)
+{
+    tch_plan *p =
+        tch_plan_from_callback(s, TCH_TENSORS(vector(1)), 1, NULL, double_in_c, NULL, NULL);
+    assert_elements(tch_plan_forward(s, p, vector(50)), 100);
+    ck_assert_int_eq(tch_plan_count(s, p, TCH_PLAN_FALLBACKS), 1);
+    ck_assert_ptr_nonnull(strstr(tch_plan_describe(s, p, TCH_TENSORS(vector(1))), "address"));
+}
+END_TEST
+
+static bool sum_bags(tch_scope *scope, tch_tensors in, tch_tensor **out, void *table)
+{
+    out[0] =
+        tch_functional_embedding_bag(scope, in.data[0], table, in.data[1], tch_tensor_none(), NULL);
+    return true;
+}
+
+static tch_tensor *indices(tch_tensor *numbers)
+{
+    return tch_tensor_to_dtype(s, numbers, TCH_INT64);
+}
+
+TEST(offsets_are_checked_at_each_replay)
+{
+    tch_tensor *ids = indices(vector(0, 1, 2));
+    tch_plan *p = tch_plan_from_callback(s, TCH_TENSORS(ids, indices(vector(0, 1))), 1, NULL,
+                                         sum_bags, tch_unsqueeze(s, vector(2, 4, 9), 1), NULL);
+    assert_elements(tch_plan_run(s, p, TCH_TENSORS(ids, indices(vector(0, 2)))).data[0], 3, 9);
+    tch_plan_run(s, p, TCH_TENSORS(ids, indices(vector(0, 4))));
+    assert_fails(s, TCH_ERR_RANGE, "'offsets' must be at most 3, not 4");
+    ck_assert_int_eq(tch_plan_count(s, p, TCH_PLAN_EAGER_RUNS), 0);
+}
+END_TEST
+
+/* Each of these looks at a value, which is no fault of the callback's. */
+static bool use_reading_part(tch_scope *scope, tch_tensors in, tch_tensor **out, void *model)
+{
+    tch_tensor *x = in.data[0];
+    out[0] = model == NULL
+                 ? tch_gaussian_nll_loss(scope, x, x, tch_exp(scope, x), false, 0, TCH_TAG_NONE)
+                 : tch_value_to_tensor(scope,
+                                       tch_model_call(scope, model, "forward",
+                                                      TCH_VALUES(tch_value_from_tensor(scope, x))));
+    return true;
+}
+
+TEST(a_callback_is_not_refused_for_what_a_loss_or_a_model_reads)
+{
+    tch_model *halves =
+        tch_model_compile(s, "def forward(self, x):\n  return x / 2 if bool(x > 1) else x\n");
+    for (int i = 0; i < 2; i++) {
+        tch_plan *p = tch_plan_from_callback(s, TCH_TENSORS(vector(0)), 1, NULL, use_reading_part,
+                                             i == 0 ? halves : NULL, NULL);
+        assert_elements(tch_plan_forward(s, p, vector(4)), 2);
+    }
+}
+END_TEST
+
 /* Makes its weight at the first call. With `calls` negative, it goes on to keep its result there.
  */
 static bool keep_state(tch_scope *scope, tch_tensors in, tch_tensor **out, void *context)

@@ -108,8 +108,16 @@ TEST(steps_that_repeat_are_replayed_and_each_counts_once)
 END_TEST
 
 enum {
-    CHANGE_COUNT = 10
+    CHANGE_COUNT = 12
 };
+
+static bool leave_gradient(tch_scope *scope, tch_grad_hook *self, tch_tensor *grad,
+                           tch_tensor **replacement, void *context)
+{
+    (void)scope, (void)self, (void)context;
+    *replacement = grad;
+    return true;
+}
 
 static void change(setup *x, int which)
 {
@@ -142,6 +150,12 @@ static void change(setup *x, int which)
     case 8: /* One parameter gets ahead of the other, whose count it shares in the graph. */
         tch_tensor_set_grad(s, parameters.data[0], tch_tensor_none());
         tch_optimizer_step(s, x->optimizer);
+        break;
+    case 9:
+        tch_tensor_register_hook(s, parameters.data[0], leave_gradient, NULL, NULL);
+        break;
+    case 10:
+        tch_model_set_training(s, tch_model_compile(s, "def forward(self):\n  pass"), true);
         break;
     default:
         tch_optimizer_add_group(s, x->optimizer, TCH_TENSORS(tch_ones(s, TCH_INTS(1))));

@@ -171,6 +171,10 @@ tch_tensor *kernel_batch_norm(tch_scope *local, tch_tensor *input, tch_tensor *c
     tch_tensor *output = kernel_allocate(local, shape, &job.output);
     job.statistics = (statistics *)pairs;
     kernel_run(local, n.channels, n.batch * n.area, normalize_channels, &job);
+    for (size_t i = RUNNING_MEAN; i < TENSOR_COUNT; i++) {
+        if (job.tensors[i] != NULL)
+            bridge_tensor_note_write(parameters[i - WEIGHT]->impl);
+    }
     kernel_record(local, &kernel, &n, sizeof n, TCH_TENSORS(input, parameters[0], parameters[1]),
                   TCH_TENSORS(note), &output, 1);
     return scope_ok(local) ? output : NULL;

@@ -5,7 +5,6 @@
 #include <torchc/value.h>
 
 #include "bridge/device.h"
-#include "bridge/watch.h"
 #include "nn/module/tree.h"
 #include "nn/sizes.h"
 
@@ -74,9 +73,7 @@ static void settle_parameter(tch_scope *local, tch_tensor *parameter, moved_tens
     tch_values pair = TCH_VALUES(tch_value_from_tensor(local, parameter),
                                  tch_value_from_tensor(local, moved->data));
     if (tch_value_to_bool(local, tch_call(local, "_has_compatible_shallow_copy_type", pair))) {
-        /* Nothing else has the new storage, so plans may pack it. */
-        if (tch_set_data(local, parameter, moved->data) == TCH_OK)
-            bridge_tensor_set_shared(&local->context, parameter->impl, false);
+        tch_set_data(local, parameter, moved->data);
         moved->data = parameter;
     } else {
         tch_tensor_set_requires_grad(local, moved->data,

@@ -98,6 +98,15 @@ static bool take_result(void *state, size_t value_index, bridge_tensor *tensor)
     return view_equals(&made, expected);
 }
 
+static bool passes_guard(tch_scope *s, const call_settings *call, const bridge_arg *arguments)
+{
+    bridge_arg plain[OP_MAX_PARAMS];
+    for (size_t i = 0; i < call->op->param_count; i++)
+        plain[i] = arguments[i].kind == BRIDGE_ARG_VALUE ? bridge_value_view(arguments[i].value)
+                                                         : arguments[i];
+    return op_guard_allows(s, call->guard, call->op, plain);
+}
+
 static bool call_with(const run_frame *frame, const graph_node *n, bridge_tensor **tensors)
 {
     const call_settings *call = n->settings;
@@ -105,7 +114,8 @@ static bool call_with(const run_frame *frame, const graph_node *n, bridge_tensor
     bridge_value results[OP_MAX_RESULTS];
     for (size_t i = 0; i < call->op->param_count; i++)
         arguments[i] = argument_of(call, i, tensors);
-    if (!bridge_op_call(&frame->scope->context, call->op, arguments, results))
+    if ((call->guard != NULL && !passes_guard(frame->scope, call, arguments)) ||
+        !bridge_op_call(&frame->scope->context, call->op, arguments, results))
         return false;
     result_taker taker = {frame, node_output(n), node_output(n) + call->result_count};
     bool fits = visit_tensors(results, call->op->result_count, take_result, &taker) &&

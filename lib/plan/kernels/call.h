@@ -2,7 +2,7 @@
 #ifndef PLAN_KERNELS_CALL_H
 #define PLAN_KERNELS_CALL_H
 
-#include "bridge/operator.h"
+#include "ops/guard.h"
 #include "plan/graph.h"
 
 typedef struct {
@@ -14,6 +14,7 @@ typedef struct {
  * then those that it writes to. */
 typedef struct {
     const bridge_op *op;
+    const op_guard *guard;    /* checks the values of its arguments at each run; or NULL */
     const char *name;         /* without "aten::" */
     call_argument *arguments; /* one for each parameter */
     size_t result_count;
