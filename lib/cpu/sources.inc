@@ -30,7 +30,8 @@ cpu_sources = \
 	lib/cpu/variant.h \
 	lib/cpu/window.h \
 	lib/cpu/winograd.c \
-	lib/cpu/winograd.h
+	lib/cpu/winograd.h \
+	lib/cpu/winograd_uneven.c
 
 cpu_vector_sources = \
 	lib/cpu/vector/attention.c \

@@ -1,8 +1,10 @@
-/* The packed weights are those of the direct method, and then a matrix for each point. */
+/* The packed weights are those of the direct method, then a matrix for each point, and then the
+ * shares. The room has the energies, and then a block for each worker. */
 #include "cpu/winograd.h"
 
+#include "cpu/unpacked.h"
+
 enum {
-    MOST_POINTS = 6,
     PACKED_AT_ONCE = 8, /* which divides the width of any panel */
     BLOCK_TILES = 4 * TILE_ROWS,
     CACHED_WEIGHTS = 300000, /* with more than these, blocks are larger and fewer */
@@ -24,7 +26,7 @@ static winograd_shape shape_for(const cpu_conv *c, int tile)
     for (int axis = 0; axis < 2; axis++) {
         /* A dilated window sees that many images, which are interleaved. */
         int64_t dilation = c->window.dilation[axis];
-        int outputs = outputs_along(c, axis, tile);
+        int outputs = shape.outputs[axis] = outputs_along(c, axis, tile);
         shape.tiles[axis] = min_int(dilation, c->window.out[axis]) *
                             divide_up(c->window.out[axis], dilation * outputs);
         shape.points *= outputs + c->window.size[axis] - 1;
@@ -68,6 +70,11 @@ static int64_t block_floats(const cpu_conv *c, const winograd_shape *shape)
     return tiles_per_block(c, shape) * shape->points * (shape->in_step + shape->out_step);
 }
 
+static int64_t input_pixels(const cpu_conv *c)
+{
+    return c->window.batch * c->window.in[0] * c->window.in[1];
+}
+
 static bool prepare(cpu_conv *c, int workers)
 {
     const cpu_window *w = &c->window;
@@ -82,20 +89,27 @@ static bool prepare(cpu_conv *c, int workers)
                           (direct.product.format != PRODUCT_FLOATS ? 2 : 1);
     if (cost_for(c, tile) > direct_cost / 10 * 9)
         return false;
-    *c = direct;
     c->winograd_tile = tile;
     c->winograd_floats = c->in_channels * product_padded(c->out_channels);
     c->method = tile == 4 ? "Winograd 4" : "Winograd 2";
     winograd_shape shape = shape_for(c, tile);
-    c->packed_bytes += (size_t)(shape.points * c->winograd_floats) * sizeof(float);
-    size_t room = (size_t)(workers * block_floats(c, &shape)) * sizeof(float);
-    c->room_bytes = room > c->room_bytes ? room : c->room_bytes;
+    cpu_conv patches = winograd_patch_conv(c, &shape, 1);
+    c->product = patches.product;
+    c->packed_bytes = patches.packed_bytes + winograd_share_bytes(c) +
+                      (size_t)(shape.points * c->winograd_floats) * sizeof(float);
+    c->room_bytes =
+        (size_t)(room_for(input_pixels(c)) + workers * block_floats(c, &shape)) * sizeof(float);
     return true;
 }
 
 static int64_t first_matrix(const cpu_conv *c)
 {
     return product_padded(c->out_channels) + c->product.panel_group_step;
+}
+
+static int64_t first_share(const cpu_conv *c)
+{
+    return first_matrix(c) + shape_for(c, c->winograd_tile).points * c->winograd_floats;
 }
 
 /* What each of an axis's taps adds to each of its points. Returns how many points it has. */
@@ -139,6 +153,7 @@ static void pack(const cpu_conv *c, const float *weight, const int64_t steps[4],
                  float *packed)
 {
     direct_method.pack(c, weight, steps, bias, packed);
+    winograd_pack_shares(c, weight, steps, (winograd_shares *)(packed + first_share(c)));
     double factors[2][MOST_POINTS][3];
     const int points[] = {weigh_taps(outputs_along(c, 0, c->winograd_tile), factors[0]),
                           weigh_taps(c->winograd_tile, factors[1])};
@@ -156,46 +171,65 @@ static void pack(const cpu_conv *c, const float *weight, const int64_t steps[4],
     }
 }
 
-static void run_block(const cpu_crew *crew, winograd_block b, int64_t index)
+static void multiply_points(const cpu_crew *crew, const winograd_block *b, int64_t tiles)
 {
-    const cpu_conv *c = b.job->conv;
-    const winograd_shape *shape = &b.shape;
-    int64_t most = tiles_per_block(c, shape);
-    b.first = index * most;
-    b.inputs = crew->room;
-    b.outputs = b.inputs + most * shape->points * shape->in_step;
-    int64_t tiles = min_int(most, tile_count(c, shape) - b.first);
+    const cpu_conv *c = b->job->conv;
+    const winograd_shape *shape = &b->shape;
     cpu_product p = product_of(PRODUCT_FLOATS, tiles, c->in_channels, c->out_channels,
                                shape->points * shape->in_step, shape->points * shape->out_step);
     p.groups = shape->points;
     p.left_group_step = shape->in_step;
     p.panel_group_step = c->winograd_floats;
     p.out_group_step = shape->out_step;
+    product_run(crew,
+                &(product_job){
+                    .product = &p, b->inputs, b->job->packed + first_matrix(c), .out = b->outputs});
+}
+
+static void run_block(const cpu_crew *crew, winograd_block b, int64_t index)
+{
+    const cpu_conv *c = b.job->conv;
+    const winograd_shape *shape = &b.shape;
+    int64_t most = tiles_per_block(c, shape);
+    bool is_uneven[LARGE_BLOCK_TILES];
+    b.first = index * most;
+    b.outputs = b.inputs + most * shape->points * shape->in_step;
+    b.is_uneven = is_uneven;
+    int64_t tiles = min_int(most, tile_count(c, shape) - b.first);
     const int64_t cost_of_a_number = 4;
     cpu_run(crew, tiles, cost_of_a_number * shape->points * c->in_channels,
             CPU_PICK(winograd_inputs), &b);
-    product_run(
-        crew,
-        &(product_job){.product = &p, b.inputs, b.job->packed + first_matrix(c), .out = b.outputs});
-    cpu_run(crew, tiles, cost_of_a_number * shape->points * c->out_channels,
-            CPU_PICK(winograd_outputs), &b);
+    int64_t uneven[LARGE_BLOCK_TILES];
+    int64_t uneven_count = 0;
+    for (int64_t piece = 0; piece < tiles; piece++) {
+        if (is_uneven[piece])
+            uneven[uneven_count++] = piece;
+    }
+    if (uneven_count < tiles) {
+        multiply_points(crew, &b, tiles);
+        cpu_run(crew, tiles, cost_of_a_number * shape->points * c->out_channels,
+                CPU_PICK(winograd_outputs), &b);
+    }
+    if (uneven_count > 0)
+        winograd_run_directly(crew, &b, uneven, uneven_count);
 }
 
-/* Here `inputs` is the room of all workers. */
 static void run_blocks(const void *data, int64_t begin, int64_t end, int worker)
 {
-    const winograd_block *b = data;
-    cpu_crew alone = cpu_alone(b->inputs + worker * block_floats(b->job->conv, &b->shape));
+    winograd_block b = *(const winograd_block *)data;
+    b.inputs += worker * block_floats(b.job->conv, &b.shape);
+    cpu_crew alone = cpu_alone(NULL);
     for (int64_t index = begin; index < end; index++)
-        run_block(&alone, *b, index);
+        run_block(&alone, b, index);
 }
 
 static void run(const cpu_crew *crew, const conv_job *job)
 {
     const cpu_conv *c = job->conv;
-    atomic_bool is_spoilt = false;
-    winograd_block b = {job, shape_for(c, c->winograd_tile), .inputs = crew->room,
-                        .is_spoilt = &is_spoilt};
+    winograd_block b = {job, (const winograd_shares *)(job->packed + first_share(c)),
+                        shape_for(c, c->winograd_tile), .energies = crew->room};
+    b.inputs = b.energies + room_for(input_pixels(c));
+    cpu_run(crew, input_pixels(c), c->in_channels, CPU_PICK(winograd_energies), &b);
     int64_t blocks = divide_up(tile_count(c, &b.shape), tiles_per_block(c, &b.shape));
     if (blocks >= 4 * (int64_t)crew->workers || blocks % crew->workers == 0) {
         cpu_run(crew, blocks, cost_for(c, c->winograd_tile) / blocks, run_blocks, &b);
@@ -203,10 +237,6 @@ static void run(const cpu_crew *crew, const conv_job *job)
         for (int64_t index = 0; index < blocks; index++)
             run_block(crew, b, index);
     }
-    /* An infinity or a NaN reaches all of a tile, but should reach only the windows that hold it.
-     */
-    if (is_spoilt)
-        direct_method.run(crew, job);
 }
 
 const conv_method winograd_method = {prepare, pack, run};

@@ -7,6 +7,7 @@ typedef struct {
     cpu_conv conv;
     int64_t steps[4];
     float *weight, *bias, *in, *residual;
+    bool has_any_scale; /* so that errors are judged by each output's own terms */
 } conv_case;
 
 static int64_t pixels_in(const cpu_window *w, const int64_t *size)
@@ -45,12 +46,17 @@ static conv_case make_case(cpu_window w, int64_t groups, int64_t in_channels, in
     return c;
 }
 
-static double expected_at(const conv_case *c, int64_t pixel, int64_t channel)
+/* `squares` receives the sum of the squares of the terms, which sets the size of rounding errors.
+ */
+static double expected_at(const conv_case *c, int64_t pixel, int64_t channel, double *squares)
 {
     const cpu_window *w = &c->conv.window;
     int64_t width = c->conv.in_channels / c->conv.groups;
     int64_t group = channel / (c->conv.out_channels / c->conv.groups);
     double sum = c->bias != NULL ? c->bias[channel] : 0;
+    double residual =
+        c->residual != NULL ? c->residual[pixel * c->conv.residual_step + channel] : 0;
+    *squares = sum * sum + residual * residual;
     for (int64_t tap = 0; tap < w->size[0] * w->size[1]; tap++) {
         int64_t ty = tap / w->size[1];
         int64_t tx = tap % w->size[1];
@@ -58,12 +64,15 @@ static double expected_at(const conv_case *c, int64_t pixel, int64_t channel)
             pixel / w->out[1] % w->out[0] * w->stride[0] - w->padding[0] + ty * w->dilation[0];
         int64_t x = pixel % w->out[1] * w->stride[1] - w->padding[1] + tx * w->dilation[1];
         int64_t from = (pixel / (w->out[0] * w->out[1]) * w->in[0] + y) * w->in[1] + x;
-        for (int64_t i = 0; y >= 0 && y < w->in[0] && x >= 0 && x < w->in[1] && i < width; i++)
-            sum += (double)c->in[from * c->conv.in_step + group * width + i] *
-                   c->weight[channel * c->steps[0] + i * c->steps[1] + ty * c->steps[2] +
-                             tx * c->steps[3]];
+        for (int64_t i = 0; y >= 0 && y < w->in[0] && x >= 0 && x < w->in[1] && i < width; i++) {
+            double term = (double)c->in[from * c->conv.in_step + group * width + i] *
+                          c->weight[channel * c->steps[0] + i * c->steps[1] + ty * c->steps[2] +
+                                    tx * c->steps[3]];
+            sum += term;
+            *squares += term * term;
+        }
     }
-    sum += c->residual != NULL ? c->residual[pixel * c->conv.residual_step + channel] : 0;
+    sum += residual;
     cpu_function f = c->conv.activation;
     if (f.kind == CPU_CLAMP)
         return sum < f.a ? f.a : sum > f.b ? f.b : sum;
@@ -89,9 +98,11 @@ static const char *check_case(conv_case c)
     double tolerance = sqrt((double)depth) * (conv->allows_bfloat16 ? 8e-3 : 5e-6);
     for (int64_t i = 0; i < count; i++) {
         int64_t channel = i % conv->out_step;
-        double expected =
-            channel < conv->out_channels ? expected_at(&c, i / conv->out_step, channel) : NAN;
-        if (!is_close(out[i], expected, tolerance))
+        double squares = 0;
+        double expected = channel < conv->out_channels
+                              ? expected_at(&c, i / conv->out_step, channel, &squares)
+                              : NAN;
+        if (!is_close(out[i], expected, c.has_any_scale ? 4e-5 * sqrt(squares) : tolerance))
             ck_abort_msg("%s: element %" PRId64 " is %.9g, not %.9g", conv->method, i, out[i],
                          expected);
     }
@@ -184,28 +195,82 @@ KERNEL_TEST(depthwise_windows)
     }
 }
 
+/* The trials go through each size of tile, for images and for signals. */
+static conv_case winograd_case(int trial)
+{
+    bool is_flat = trial % 2;
+    int64_t side = trial % 4 < 2 ? random_between(4, 7) : random_between(11, 16);
+    cpu_window w = {1 + trial % 3 / 2,
+                    {is_flat ? 1 : side, is_flat ? side * side : side},
+                    .size = {is_flat ? 1 : 3, 3},
+                    {1, 1},
+                    .dilation = {1, 1 + trial % 5 / 4}};
+    int64_t channels = is_flat ? 200 : 90;
+    return make_case(w, 1, channels + random_between(0, 9), channels / 2 + random_between(0, 40));
+}
+
 KERNEL_TEST(winograd_keeps_an_infinity_to_its_windows)
 {
     int counts[2][2] = {{0}};
     for (int i = 0; i < 40; i++) {
-        bool is_flat = i % 2;
-        int64_t side = i % 4 < 2 ? random_between(4, 7) : random_between(11, 16);
-        cpu_window w = {1 + i % 3 / 2,
-                        {is_flat ? 1 : side, is_flat ? side * side : side},
-                        .size = {is_flat ? 1 : 3, 3},
-                        {1, 1},
-                        .dilation = {1, 1 + i % 5 / 4}};
-        int64_t channels = is_flat ? 200 : 90;
-        conv_case c =
-            make_case(w, 1, channels + random_between(0, 9), channels / 2 + random_between(0, 40));
+        conv_case c = winograd_case(i);
         if (i % 7 == 0)
             c.in[c.conv.in_step * 3] = INFINITY;
         const char *method = check_case(c);
-        counts[is_flat][0] += strcmp(method, "Winograd 2") == 0;
-        counts[is_flat][1] += strcmp(method, "Winograd 4") == 0;
+        counts[i % 2][0] += strcmp(method, "Winograd 2") == 0;
+        counts[i % 2][1] += strcmp(method, "Winograd 4") == 0;
     }
     ck_assert_msg(counts[0][0] > 0 && counts[0][1] > 0 && counts[1][1] > 0,
                   "a method was not tried");
+}
+
+/* Multiplies the pixels by `ordinary`, and about one in `rarity` by `marked` instead. */
+static void scale_pixels(conv_case *c, float ordinary, float marked, int64_t rarity)
+{
+    for (int64_t pixel = 0; pixel < pixels_in(&c->conv.window, c->conv.window.in); pixel++) {
+        float factor = random_between(1, rarity) == 1 ? marked : ordinary;
+        for (int64_t i = 0; i < c->conv.in_channels; i++)
+            c->in[pixel * c->conv.in_step + i] *= factor;
+    }
+    c->has_any_scale = true;
+}
+
+KERNEL_TEST(winograd_rounds_each_output_by_its_own_window)
+{
+    const float scales[][2] = {{1, 20},          {1, 300},       {1, -9999}, {1, 1e36F}, {1, NAN},
+                               {1e-30F, 1e-25F}, {1e20F, 1e25F}, {0, 1},     {0, 1e-28F}};
+    for (size_t i = 0; i < COUNT_OF(scales); i++) {
+        int winograd = 0;
+        for (int trial = 0; trial < 4; trial++) {
+            conv_case c = winograd_case(trial);
+            if (scales[i][0] < 1)
+                c.bias = c.residual = NULL;
+            scale_pixels(&c, scales[i][0], scales[i][1], random_between(8, 25));
+            winograd += strncmp(check_case(c), "Winograd", 8) == 0;
+        }
+        ck_assert_int_gt(winograd, 0);
+    }
+}
+
+/* As in a masked convolution, whose later taps are 0; or with channels in different units. */
+KERNEL_TEST(winograd_is_not_misled_by_what_the_weights_ignore)
+{
+    for (int trial = 0; trial < 8; trial++) {
+        conv_case c = winograd_case(trial / 2);
+        const cpu_window *w = &c.conv.window;
+        const bool masks_taps = trial % 2;
+        scale_pixels(&c, 1, -9999, 8);
+        for (int64_t pixel = 0; !masks_taps && pixel < pixels_in(w, w->in); pixel++)
+            c.in[pixel * c.conv.in_step] = 1e8F;
+        const int64_t taps = 3 * w->size[0];
+        for (int64_t i = 0; i < c.conv.out_channels * c.conv.in_channels * taps; i++) {
+            int64_t tap = i % taps, in = i / taps % c.conv.in_channels;
+            float *weight = &c.weight[i / taps / c.conv.in_channels * c.steps[0] + in * c.steps[1] +
+                                      tap / 3 * c.steps[2] + tap % 3 * c.steps[3]];
+            *weight *= masks_taps ? (float)(tap < taps / 2) : in == 0 ? 1e-8F : 1;
+        }
+        check_case(c);
+    }
 }
 
 KERNEL_TEST(bfloat16_weights_for_few_rows_and_many)

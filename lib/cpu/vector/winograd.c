@@ -5,21 +5,19 @@
 #include "cpu/vector/maths.h"
 
 enum {
-    MOST = 6 /* points along an axis */
+    MEASURED_AT_ONCE = 4,
+    /* Of a tile's mean to a window's, so rounding errors grow four times at most. The feature maps
+     * of trained ResNets stay below 4. */
+    MOST_ENERGY_RATIO = 16
 };
 
 #define NEAR_2 (WINOGRAD_NEAR * WINOGRAD_NEAR)
 #define FAR_2 (WINOGRAD_FAR * WINOGRAD_FAR)
 
-VECTOR_INLINE int points_for(const int outputs)
-{
-    return outputs == 1 ? 1 : outputs + 2;
-}
-
 /* In place, along one axis. */
 VECTOR_INLINE void to_points(const int outputs, vector *d, const int step)
 {
-    vector x[MOST];
+    vector x[MOST_POINTS];
     EACH(i, points_for(outputs))
         x[i] = d[i * step];
     if (outputs == 2) {
@@ -56,47 +54,93 @@ VECTOR_INLINE void from_points(const int outputs, vector *m, const int step)
     m[3 * step] = m[5 * step] + NEAR_2 * WINOGRAD_NEAR * near[1] + FAR_2 * WINOGRAD_FAR * far[1];
 }
 
-/* The pixels of a tile, in an image of some size. Those outside are -1. */
-VECTOR_INLINE void find_pixels(const winograd_block *b, int64_t tile, const int outputs[2],
-                               bool of_input, int64_t *pixels)
+/* Of a constant number of pixels from `first`. */
+VECTOR_INLINE void measure_pixels(const winograd_block *b, int64_t first, const int pixels)
 {
-    const cpu_window *w = &b->job->conv->window;
-    const int64_t *size = of_input ? w->in : w->out;
-    int64_t start[2];
-    for (int axis = 1; axis >= 0; axis--) {
-        int64_t index = tile % b->shape.tiles[axis];
-        int64_t phases = min_int(w->dilation[axis], w->out[axis]);
-        start[axis] = index % phases + index / phases * outputs[axis] * w->dilation[axis] -
-                      (of_input ? w->padding[axis] : 0);
-        tile /= b->shape.tiles[axis];
-    }
-    for (int i = 0; i < (of_input ? points_for(outputs[0]) : outputs[0]); i++) {
-        for (int k = 0; k < (of_input ? points_for(outputs[1]) : outputs[1]); k++) {
-            int64_t y = start[0] + i * w->dilation[0];
-            int64_t x = start[1] + k * w->dilation[1];
-            bool is_inside = y >= 0 && y < size[0] && x >= 0 && x < size[1];
-            pixels[i * MOST + k] = is_inside ? (tile * size[0] + y) * size[1] + x : -1;
+    const cpu_conv *c = b->job->conv;
+    const float *in = b->job->in + first * c->in_step;
+    vector sums[MEASURED_AT_ONCE] = {0};
+    FOR_EACH_VECTOR(channel, count, c->in_channels, {
+        vector shares = vector_load(b->shares->channels + channel, LANES);
+        EACH(i, pixels) {
+            vector x = vector_load(in + i * c->in_step + channel, count);
+            sums[i] += x * x * shares;
         }
+    });
+    EACH(i, pixels) {
+        float energy = vector_sum(sums[i]);
+        /* Squares underflow, but only a pixel of zeros may have no energy. */
+        if (!LIKELY(energy != 0))
+            FOR_EACH_VECTOR(channel, count, c->in_channels, {
+                if (vector_nonzeros(vector_load(in + i * c->in_step + channel, count)) != 0)
+                    energy = FLT_MIN;
+            });
+        b->energies[first + i] = energy;
     }
+}
+
+void VARIANT(winograd_energies)(const void *data, int64_t begin, int64_t end, int worker)
+{
+    (void)worker;
+    for (; begin + MEASURED_AT_ONCE <= end; begin += MEASURED_AT_ONCE)
+        measure_pixels(data, begin, MEASURED_AT_ONCE);
+    for (; begin < end; begin++)
+        measure_pixels(data, begin, 1);
+}
+
+/* `energies` are those of the tile's pixels, laid out as find_pixels() does, and then zeros. An
+ * energy that is not finite, or so small that it may have underflowed, makes the tile uneven. */
+VECTOR_INLINE bool is_uneven(const winograd_block *b, const int high, const int wide, int64_t piece,
+                             const float *energies)
+{
+    vector sum = {0};
+    EACH(v, (points_for(high) * MOST_POINTS + LANES - 1) / LANES)
+        sum += vector_load(energies + v * LANES, LANES);
+    const float total = vector_sum(sum);
+    const float share = 1.0F / (float)(MOST_ENERGY_RATIO * points_for(high) * points_for(wide));
+    const float least = total == 0 ? 0 : total * share + 1e-30F;
+    const int taps = high == 1 ? 3 : 9;
+    uint64_t weak_windows = 0;
+    EACH(v, ((high - 1) * MOST_POINTS + wide + LANES - 1) / LANES) {
+        vector surplus = vector_of(-least);
+        EACH(tap, taps)
+            surplus += b->shares->taps[tap] *
+                       vector_load(energies + v * LANES + tap / 3 * MOST_POINTS + tap % 3, LANES);
+        weak_windows |= vector_nonzeros((vector) ~(surplus >= 0)) << v * LANES;
+    }
+    uint64_t windows = 0;
+    EACH(y, high)
+        windows |= (((uint64_t)1 << wide) - 1) << y * MOST_POINTS;
+    weak_windows &= windows;
+    if (LIKELY(weak_windows == 0))
+        return false;
+    /* A tile that sticks out of the image has windows that nothing uses. */
+    int64_t pixels[MOST_POINTS * MOST_POINTS];
+    find_pixels(b, piece, (int[]){high, wide}, false, pixels);
+    for (; weak_windows != 0; weak_windows &= weak_windows - 1) {
+        if (pixels[__builtin_ctzll(weak_windows)] >= 0)
+            return true;
+    }
+    return false;
 }
 
 VECTOR_INLINE void transform_input(const int high, const int wide, const int64_t *pixels,
                                    const float *in, int64_t in_step, int64_t count, float *points,
                                    int64_t step)
 {
-    vector d[MOST * MOST];
+    vector d[MOST_POINTS * MOST_POINTS];
     EACH(x, points_for(wide)) {
         EACH(y, points_for(high)) {
-            int64_t pixel = pixels[y * MOST + x];
-            d[y * MOST + x] =
+            int64_t pixel = pixels[y * MOST_POINTS + x];
+            d[y * MOST_POINTS + x] =
                 LIKELY(pixel >= 0) ? vector_load(in + pixel * in_step, count) : vector_of(0);
         }
-        to_points(high, d + x, MOST);
+        to_points(high, d + x, MOST_POINTS);
     }
     EACH(y, points_for(high)) {
-        to_points(wide, d + y * MOST, 1);
+        to_points(wide, d + y * MOST_POINTS, 1);
         EACH(x, points_for(wide)) {
-            vector_store(points, d[y * MOST + x], LANES);
+            vector_store(points, d[y * MOST_POINTS + x], LANES);
             points += step;
         }
     }
@@ -106,50 +150,54 @@ VECTOR_INLINE void transform_inputs(const winograd_block *b, const int high, con
                                     int64_t piece)
 {
     const cpu_conv *c = b->job->conv;
-    int64_t pixels[MOST * MOST];
-    find_pixels(b, b->first + piece, (int[]){high, wide}, true, pixels);
+    int64_t pixels[MOST_POINTS * MOST_POINTS];
+    find_pixels(b, piece, (int[]){high, wide}, true, pixels);
+    float energies[MOST_POINTS * MOST_POINTS + 16] = {0};
+    EACH(y, points_for(high)) {
+        EACH(x, points_for(wide)) {
+            int64_t pixel = pixels[y * MOST_POINTS + x];
+            energies[y * MOST_POINTS + x] = LIKELY(pixel >= 0) ? b->energies[pixel] : 0;
+        }
+    }
     float *points = b->inputs + piece * b->shape.points * b->shape.in_step;
     FOR_EACH_VECTOR(channel, count, c->in_channels,
                     transform_input(high, wide, pixels, b->job->in + channel, c->in_step, count,
                                     points + channel, b->shape.in_step));
+    b->is_uneven[piece] = is_uneven(b, high, wide, piece, energies);
 }
 
 typedef struct {
     conv_job job;
     int64_t point_step, residual_step, out_step;
     float low, high;
-    int64_t pixels[MOST * MOST];
+    int64_t pixels[MOST_POINTS * MOST_POINTS];
 } output_tile;
 
-/* Returns NaN in each lane that has a result which is not finite, and 0 in the others. */
-VECTOR_INLINE vector transform_output(const int high, const int wide, const output_tile *t,
-                                      const float *points, int64_t channel, int64_t count)
+VECTOR_INLINE void transform_output(const int high, const int wide, const output_tile *t,
+                                    const float *points, int64_t channel, int64_t count)
 {
-    vector m[MOST * MOST];
+    vector m[MOST_POINTS * MOST_POINTS];
     EACH(y, points_for(high)) {
         EACH(x, points_for(wide)) {
-            m[y * MOST + x] = vector_load(points + channel, count);
+            m[y * MOST_POINTS + x] = vector_load(points + channel, count);
             points += t->point_step;
         }
-        from_points(wide, m + y * MOST, 1);
+        from_points(wide, m + y * MOST_POINTS, 1);
     }
     vector bias = vector_load(t->job.packed + channel, LANES);
-    vector total = {0};
     EACH(x, wide) {
-        from_points(high, m + x, MOST);
+        from_points(high, m + x, MOST_POINTS);
         EACH(y, high) {
-            int64_t pixel = t->pixels[y * MOST + x];
+            int64_t pixel = t->pixels[y * MOST_POINTS + x];
             if (!LIKELY(pixel >= 0))
                 continue;
-            total += m[y * MOST + x];
-            vector sum = m[y * MOST + x] + bias;
+            vector sum = m[y * MOST_POINTS + x] + bias;
             if (t->job.residual != NULL)
                 sum += vector_load(t->job.residual + pixel * t->residual_step + channel, count);
             vector_store(t->job.out + pixel * t->out_step + channel,
                          vector_clamp(sum, t->low, t->high), count);
         }
     }
-    return total * 0;
 }
 
 VECTOR_INLINE void transform_outputs(const winograd_block *b, const int high, const int wide,
@@ -162,15 +210,12 @@ VECTOR_INLINE void transform_outputs(const winograd_block *b, const int high, co
     t.residual_step = c->residual_step;
     t.out_step = c->out_step;
     bool is_clamp = cpu_function_bounds(c->activation, &t.low, &t.high);
-    find_pixels(b, b->first + piece, (int[]){high, wide}, false, t.pixels);
+    find_pixels(b, piece, (int[]){high, wide}, false, t.pixels);
     const float *points = b->outputs + piece * b->shape.points * b->shape.out_step;
-    vector marks = {0};
     FOR_EACH_VECTOR(channel, count, c->out_channels,
-                    marks += transform_output(high, wide, &t, points, channel, count));
-    if (isnan(vector_sum(marks)))
-        atomic_store_explicit(b->is_spoilt, true, memory_order_relaxed);
+                    transform_output(high, wide, &t, points, channel, count));
     for (int i = 0; !is_clamp && i < high * wide; i++) {
-        int64_t pixel = t.pixels[i / wide * MOST + i % wide];
+        int64_t pixel = t.pixels[i / wide * MOST_POINTS + i % wide];
         if (pixel < 0)
             continue;
         float *out = t.job.out + pixel * c->out_step;
