@@ -11,7 +11,13 @@ static double clamp(double x, double low, double high)
     return x > high ? high : x;
 }
 
-/* The formulas are PyTorch's, which settles what NaN, infinities and zeros give. */
+/* e^x, infinite wherever a float is. */
+static double overflowing_exp(double x)
+{
+    return exp(x) > FLT_MAX ? INFINITY : exp(x);
+}
+
+/* The formulas are PyTorch's, which settles what NaN, infinities, zeros and the tails give. */
 static double define(cpu_function f, double x, double y, double z)
 {
     const double results[CPU_FUNCTION_COUNT] = {
@@ -36,11 +42,11 @@ static double define(cpu_function f, double x, double y, double z)
     case CPU_ELU:
         return f.b * (x > 0 ? x : f.a * expm1(x));
     case CPU_SIGMOID:
-        return 1 / (1 + exp(-x));
+        return 1 / (1 + overflowing_exp(-x));
     case CPU_TANH:
         return tanh(x);
     case CPU_SILU:
-        return x / (1 + exp(-x));
+        return x / (1 + overflowing_exp(-x));
     case CPU_GELU:
         return x / 2 * (1 + erf(x * M_SQRT1_2));
     case CPU_GELU_TANH:
@@ -66,21 +72,21 @@ static double define(cpu_function f, double x, double y, double z)
 
 typedef struct {
     cpu_function function;
-    float ulps;     /* 0 if it is correctly rounded */
-    float smallest; /* a result that is no larger may come out as 0 */
-    bool is_of_x;   /* the ulps are x's, as PyTorch's formula cancels for a negative x */
+    float ulps;   /* 0 if it is correctly rounded */
+    float slack;  /* an error this small is none: PyTorch too multiplies a denormal e^x by x */
+    bool is_of_x; /* the ulps are x's, as PyTorch's formula cancels for a negative x */
 } bound;
 
 static const bound bounds[CPU_FUNCTION_COUNT] = {
     [CPU_CLAMP] = {{.a = -0.25F, .b = 6}, .ulps = 0},
     [CPU_LEAKY_RELU] = {{.a = 0.01F}, .ulps = 0},
     [CPU_ELU] = {{.a = 1.67326324F, .b = 1.05070099F}, .ulps = 3},
-    [CPU_SIGMOID] = {.ulps = 3, .smallest = FLT_MIN},
+    [CPU_SIGMOID] = {.ulps = 3},
     [CPU_TANH] = {.ulps = 3},
-    [CPU_SILU] = {.ulps = 4, .smallest = 1e-36F},
+    [CPU_SILU] = {.ulps = 4},
     [CPU_GELU] = {.ulps = 2, .is_of_x = true},
     [CPU_GELU_TANH] = {.ulps = 3, .is_of_x = true},
-    [CPU_MISH] = {.ulps = 5, .smallest = 1e-36F},
+    [CPU_MISH] = {.ulps = 5, .slack = 104 * FLT_TRUE_MIN},
     [CPU_SOFTPLUS] = {{.a = 2, .b = 20}, .ulps = 3},
     [CPU_EXP] = {.ulps = 1.5F},
     [CPU_LOG] = {.ulps = 1.5F},
@@ -100,7 +106,7 @@ static double error_in_ulps(const bound *b, float x, float actual, double exact)
         return isnan(actual) && isnan(rounded) ? 0 : INFINITY;
     if (signbit(actual) != signbit(rounded))
         return INFINITY;
-    if (actual == rounded || (actual == 0 && fabs(exact) <= b->smallest))
+    if (actual == rounded || fabs(actual - exact) < b->slack)
         return 0;
     float size = fmaxf(fabsf(b->is_of_x ? x : rounded), FLT_MIN);
     return isinf(size) ? INFINITY : fabs(actual - exact) / ldexp(FLT_EPSILON, ilogbf(size));

@@ -1,6 +1,7 @@
 /* Norms, softmax and sums against loops in double precision. */
 #include "cpu/rows.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "support.h"
@@ -67,6 +68,15 @@ KERNEL_TEST(layer_norm_keeps_its_precision_about_a_large_mean)
     check_norm((cpu_norm){1, 300001, 1e-5F, true}, spread_about(-1e4, 1, 300001));
 }
 
+KERNEL_TEST(norms_take_numbers_whose_sums_overflow)
+{
+    for (int trial = 0; trial < 6; trial++) {
+        const double means[] = {0, 1e37, -1e37}, spreads[] = {1e25, 1e36, 0};
+        check_norm((cpu_norm){2, 771, 1e-5F, trial % 2 == 0},
+                   spread_about(means[trial / 2], spreads[trial / 2], 2 * 771));
+    }
+}
+
 static void check_softmax(cpu_softmax softmax, const float *in)
 {
     const float *given = in;
@@ -86,7 +96,8 @@ static void check_softmax(cpu_softmax softmax, const float *in)
             if (softmax.takes_log)
                 expect_close(out[i], log_y, error, softmax.width);
             else
-                expect_close(out[i], exp(log_y), error * exp(log_y) + 1e-38, softmax.width);
+                expect_close(out[i], exp(log_y), error * exp(log_y) + 2 * FLT_TRUE_MIN,
+                             softmax.width);
         }
     }
     free_guarded();

@@ -31,7 +31,7 @@ void VARIANT(weigh_scores)(float *scores, const score_row *row)
     vector total = vector_of(gives_zeros ? 1 : 0);
     int64_t end = 0;
     for (; end < r.visible; end += LANES) {
-        vector weights = vector_exp_normal(vector_load(scores + end, LANES) - shift);
+        vector weights = vector_exp_bounded(vector_load(scores + end, LANES) - shift);
         vector_store(scores + end, weights, LANES);
         total += weights;
     }

@@ -63,11 +63,11 @@ VECTOR_INLINE vector vector_power_of_two(vector_bits biased)
     return (vector)((unsigned_bits)biased << 23);
 }
 
-/* e^x is 2^n (1 + the result), where the low bits of `biased` hold n + 127. */
-VECTOR_INLINE vector vector_split_exp(vector x, vector_bits *biased)
+/* e^x is 2^n (1 + the result), where the low bits of `biased` hold n + `bias`. */
+VECTOR_INLINE vector vector_split_exp(vector x, const float bias, vector_bits *biased)
 {
     /* Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits. */
-    const float shift = 0x1.8p23F + 127;
+    const float shift = 0x1.8p23F + bias;
     vector shifted = x * 1.44269504F + shift;
     vector n = shifted - shift;
     *biased = (vector_bits)shifted;
@@ -80,25 +80,36 @@ VECTOR_INLINE vector vector_split_exp(vector x, vector_bits *biased)
 VECTOR_INLINE vector vector_exp(vector x)
 {
     vector_bits biased;
-    vector rest = vector_split_exp(vector_clamp(x, -104, 89), &biased);
+    vector rest = vector_split_exp(vector_clamp(x, -104, 89), 127, &biased);
     /* In two factors, as 2^n itself may be out of range. */
     vector_bits both = ((biased & 0x1ff) + 127) & 0x1ff, half = both >> 1;
     return (rest + 1) * vector_power_of_two(half) * vector_power_of_two(both - half);
 }
 
-/* Quicker, but 0 below -87.7, and infinite above 88.4. */
-VECTOR_INLINE vector vector_exp_normal(vector x)
+/* Quicker, but 0 below -86.9, where 1 + e^x does not notice. */
+VECTOR_INLINE vector vector_exp_flushed(vector x)
 {
     vector_bits biased;
-    vector rest = vector_split_exp(vector_clamp(x, -88, 89), &biased);
-    return (rest + 1) * vector_power_of_two(biased);
+    vector rest = vector_split_exp(vector_clamp(x, -87.3F, 89), 127 - 1, &biased);
+    return (2 * rest + 2) * vector_power_of_two(biased);
+}
+
+/* Quicker too, for an x of 44 at most. Masked scores get their 0 from a factor of 0, because a
+ * product that underflows is slow on some CPUs. */
+VECTOR_INLINE vector vector_exp_bounded(vector x)
+{
+    const vector least = vector_of(-104);
+    vector_bits biased;
+    vector rest = vector_split_exp(vector_max(least, x), 127 + 64, &biased);
+    return (rest + 1) * vector_power_of_two(biased) *
+           vector_choose(x > least, vector_of(0x1p-64F), vector_of(0));
 }
 
 /* e^x - 1, which keeps its precision near 0. It stops growing at 20. */
 VECTOR_INLINE vector vector_expm1(vector x)
 {
     vector_bits biased;
-    vector rest = vector_split_exp(vector_clamp(x, -20, 20), &biased);
+    vector rest = vector_split_exp(vector_clamp(x, -20, 20), 127, &biased);
     vector power = vector_power_of_two(biased);
     return power * rest + (power - 1);
 }
@@ -135,13 +146,13 @@ VECTOR_INLINE vector vector_log1p(vector x)
 
 VECTOR_INLINE vector vector_sigmoid(vector x)
 {
-    return 1 / (1 + vector_exp_normal(-x));
+    return 1 / (1 + vector_exp_flushed(-x));
 }
 
 /* x sigmoid(gate) */
 VECTOR_INLINE vector vector_gate(vector x, vector gate)
 {
-    return x / (1 + vector_exp_normal(-gate));
+    return x / (1 + vector_exp_flushed(-gate));
 }
 
 VECTOR_INLINE vector vector_tanh(vector x)
@@ -154,9 +165,9 @@ VECTOR_INLINE vector vector_tanh(vector x)
 VECTOR_INLINE vector vector_normal_tails(vector size)
 {
     /* For a size up to 6. It falls ever faster after that. */
-    return vector_exp_normal(size * SERIES(size, -0.7978853F, -0.3182991F, -0.036386825F,
-                                           0.0048948964F, -9.4073956e-05F, -0.00012940232F,
-                                           2.7369284e-05F, -1.9713077e-06F));
+    return vector_exp_flushed(size * SERIES(size, -0.7978853F, -0.3182991F, -0.036386825F,
+                                            0.0048948964F, -9.4073956e-05F, -0.00012940232F,
+                                            2.7369284e-05F, -1.9713077e-06F));
 }
 
 VECTOR_INLINE vector vector_erf(vector x)
@@ -184,7 +195,7 @@ VECTOR_INLINE vector vector_gelu_tanh(vector x)
 /* tanh ln(1 + e) is n / (n + 2), where n is e (e + 2). */
 VECTOR_INLINE vector vector_mish(vector x)
 {
-    vector e = vector_exp_normal(vector_min(x, vector_of(20)));
+    vector e = vector_exp_bounded(vector_min(x, vector_of(20)));
     vector n = e * (e + 2);
     return x * (n / (n + 2));
 }

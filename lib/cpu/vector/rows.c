@@ -23,7 +23,7 @@ VECTOR_INLINE void add_terms(term_kind kind, const float *in, float center, floa
 {
     vector term = vector_load(in + i, count) - center;
     if (kind == EXPONENTIALS)
-        term = vector_exp_normal(term);
+        term = vector_exp_bounded(term);
     if (out != NULL)
         vector_store(out + i, term, count);
     term = vector_first(term, count, 0);
@@ -55,12 +55,27 @@ typedef struct {
     float center, rest, factor;
 } standardizer;
 
+/* For a row of numbers so large that sums of floats overflow. */
+__attribute__((cold)) static standardizer measure_in_doubles(const cpu_norm *norm, const float *in)
+{
+    double sum = 0, squares = 0;
+    for (int64_t i = 0; norm->centers && i < norm->width; i++)
+        sum += in[i];
+    const double mean = sum / (double)norm->width;
+    for (int64_t i = 0; i < norm->width; i++)
+        squares += (in[i] - mean) * (in[i] - mean);
+    return (standardizer){(float)mean, (float)(mean - (float)mean),
+                          (float)(1 / sqrt(squares / (double)norm->width + norm->epsilon))};
+}
+
 static standardizer measure(const cpu_norm *norm, const float *in)
 {
     double share = 1.0 / (double)norm->width;
     float center =
         norm->centers ? (float)(add_row(MOMENTS, in, norm->width, 0, NULL).sum * share) : 0;
     totals about = add_row(MOMENTS, in, norm->width, center, NULL);
+    if (!LIKELY(about.squares < INFINITY))
+        return measure_in_doubles(norm, in);
     double rest = norm->centers ? about.sum * share : 0;
     float variance = (float)(about.squares * share - rest * rest);
     return (standardizer){center, (float)rest,
