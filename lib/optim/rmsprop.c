@@ -45,7 +45,8 @@ SPECIALIZED void loop(int64_t begin, int64_t end, update_arrays x, bool centered
         if (centered) {
             float mean = means[i] + weight * (grad - means[i]);
             means[i] = mean;
-            square -= mean * mean;
+            /* If both squares overflow, PyTorch takes no step, where this would give NaN. */
+            square -= (square < INFINITY ? mean : 0) * mean;
         }
         float change = grad / (sqrtf(square) + eps);
         if (has_velocity) {

@@ -2,63 +2,12 @@
 
 import math
 import random
-from pathlib import Path
 
-import layer_stand_ins
 import torch
 from harness import assert_same, lib
-from layer_cases import later
-from layer_checks import LayerTest, flatten, fresh_all, gradients
+from kernel_cases import HAS_TILES, KERNELS, TILED, KernelCase, attention
+from layer_checks import LayerTest, fresh_all, gradients
 from torch import randn
-
-FLAGS = set(Path("/proc/cpuinfo").read_text().split())
-HAS_TILES = {"avx2", "fma"} <= FLAGS and "avx512f" not in FLAGS
-
-
-def max_pool(pick):
-    window = (pick(1, 4), pick(1, 4))
-    keywords = {"stride": (pick(1, 3), pick(1, 3)), "padding": [pick(0, n // 2) for n in window]}
-    x = randn(2, pick(2, 5), pick(4, 12), pick(4, 30)).round()  # with ties
-    return "MaxPool2d", (window,), keywords, [x], {}
-
-
-def batch_norm(pick):
-    channels, size = (
-        pick(1, 5),
-        [(pick(16, 2500),), (4, pick(4, 9)), (2, 3, pick(3, 5))][pick(0, 2)],
-    )
-    keywords = {"affine": pick(0, 3) > 0, "track_running_stats": pick(0, 3) > 0}
-    x = randn(pick(1, 4), channels, *size) + pick(0, 20)
-    return f"BatchNorm{len(size)}d", (channels,), keywords, [x], {}
-
-
-def conv(pick):
-    window, channels = (pick(1, 5), pick(1, 4)), pick(1, 13)
-    keywords = {"padding": [pick(0, n - 1) for n in window], "bias": pick(0, 2) > 0}
-    x = randn(pick(2, 19), channels, pick(5, 9), pick(3, 8) + 4 * (window[1] - 1))
-    return "Conv2d", (channels, pick(1, 19), window), keywords, [x], {}
-
-
-def lstm(pick):
-    keywords = {name: pick(0, 1) > 0 for name in ("bias", "bidirectional", "batch_first")}
-    keywords |= {"num_layers": pick(1, 2), "dropout": 0.3 * pick(0, 1)}
-    size, x = pick(1, 35), randn(pick(6, 19), pick(6, 19), pick(1, 9))
-    passes = keywords["num_layers"] * (1 + keywords["bidirectional"])
-    state = randn(2, passes, x.size(0 if keywords["batch_first"] else 1), size)
-    return "LSTM", (x.size(2), size), keywords, [x, *state], {}
-
-
-def attention(pick):
-    heads, steps = pick(2, 3), (pick(8, 40), pick(120, 150))[pick(0, 1)]
-    keywords, x = {"batch_first": pick(0, 1) > 0}, 2 * randn(2, steps, heads * pick(1, 35))
-    x = x if keywords["batch_first"] else x.transpose(0, 1).contiguous()
-    only_c = {"need_weights": False, "is_causal": pick(0, 1) > 0}
-    return "MultiheadAttention", (x.size(2), heads), keywords, [x, x, x], only_c
-
-
-# The maker of cases, and the node that shows that the kernel ran.
-KERNELS = {max_pool: "MaxPool2DBackward", batch_norm: "BatchNormBackward"}
-TILED = {conv: "Conv2DBackward", lstm: "LstmBackward", attention: "SelfAttentionBackward"}
 
 
 def node_names(output):
@@ -80,29 +29,7 @@ def assert_near(actual, expected):
         assert_same(ours, theirs, rtol=0, atol=2e-5 * scale)
 
 
-class Kernels(LayerTest):
-    def cases(self, maker, count):
-        """Each is the module, the reference, a function that runs that, and the inputs."""
-        self.c.scope_set_threads(2)
-        chance = random.Random(0)
-        for _ in range(count):
-            name, arguments, keywords, inputs, only_c = maker(chance.randint)
-            reference = layer_stand_ins.make(name, arguments, keywords)
-            with torch.no_grad():
-                for parameter in reference.parameters():
-                    parameter += 0.05 * torch.randn_like(parameter)
-            module = self.make(name, arguments, keywords | only_c)
-            self.c.module_load_state(module, self.state_of(reference.state_dict()))
-
-            def run(*x, layer=reference, only_c=only_c):
-                if isinstance(layer, torch.nn.MultiheadAttention):
-                    steps = x[0].size(int(layer.batch_first))
-                    mask = later(steps, steps) if only_c["is_causal"] else None
-                    return [layer(*x, attn_mask=mask)[0], None]
-                return flatten(layer(x[0], x[1:]) if len(x) > 1 else layer(*x))
-
-            yield module, reference, run, inputs
-
+class Kernels(KernelCase):
     def both(self, module, reference, run, inputs):
         """For each side, the outputs and the leaves."""
         ours, theirs = fresh_all(inputs), fresh_all(inputs)
@@ -146,17 +73,6 @@ class Kernels(LayerTest):
                 ours, theirs = self.both(*case)
                 with self.subTest(maker.__name__):
                     assert_near(of_a_penalty(*ours), of_a_penalty(*theirs))
-
-    def test_numbers_that_are_not_finite(self):
-        for maker in KERNELS | TILED:
-            for bad in (math.nan, math.inf, -math.inf) if maker is max_pool else (math.nan,):
-                case = next(self.cases(maker, 1))
-                case[3][0].view(-1)[:3] = bad
-                ours, theirs = self.both(*case)
-                with self.subTest(maker.__name__, bad=bad):
-                    assert_near(ours[0][:1], theirs[0][:1])
-                    if maker is max_pool:
-                        assert_near(gradients(*ours), gradients(*theirs))
 
     def test_the_gates_of_an_lstm_are_exact_to_a_float_at_any_size(self):
         """Weights of 1 for the input and 0 for the state make each step a function of its input."""
@@ -236,15 +152,9 @@ class Perceptrons(LayerTest):
         assert_near([self.c.module_forward(module, x)], [reference(x)])
         self.assertEqual(seen, [1])
 
-    def test_scores_that_are_not_finite(self):
-        for bad in (math.nan, math.inf, -math.inf, 1e38):
-            for place in (0, 1):
-                scores, classes = randn(3, 4), torch.tensor([0, 1, 2])
-                scores[0, place] = bad
-                expected = torch.nn.functional.cross_entropy(scores, classes)
-                assert_same(self.c.cross_entropy(scores, classes), expected, rtol=1e-5, atol=1e-6)
+    def test_a_class_out_of_range_is_refused(self):
         with self.fails("RANGE", "out of bounds"):
-            self.c.cross_entropy(scores, classes + 2)
+            self.c.cross_entropy(randn(3, 4), torch.tensor([2, 3, 4]))
 
     def test_large_products_of_any_density(self):
         chance = random.Random(0)

@@ -47,6 +47,11 @@ static matrix head_of(const attending *a, float *data, int64_t parts, int64_t pa
     return (matrix){start, a->steps, a->size, a->batch_first ? width : a->batch * width, 1};
 }
 
+static int64_t part_floats(const attending *a)
+{
+    return a->batch * a->steps * a->heads * a->size;
+}
+
 static int64_t band_size(const attending *a)
 {
     return a->steps <= LONGEST_SHORT ? SHORT_BAND : LONG_BAND;
@@ -180,11 +185,13 @@ static void run_heads(tch_scope *local, const attention_job *job, kernel_piece *
                          HEAD_ROOMS * head_room(a) + BAND_ROOMS * band_room(a), piece, job);
 }
 
-static void backward(tch_scope *local, const void *settings, const kernel_pass *pass)
+static bool backward(tch_scope *local, const void *settings, const kernel_pass *pass)
 {
     attention_job job = {settings, pass->inputs[0], pass->output_grads[0], pass->input_grads[0]};
-    if (job.packed_grad != NULL)
-        run_heads(local, &job, derive_head);
+    if (job.packed_grad == NULL)
+        return true;
+    run_heads(local, &job, derive_head);
+    return !scope_ok(local) || kernel_is_finite(job.packed_grad, PART_COUNT * part_floats(job.a));
 }
 
 /* Step by step, since libtorch's fused attention has no second derivative. */
@@ -224,6 +231,8 @@ tch_tensor *kernel_self_attention(tch_scope *local, tch_tensor *packed, int64_t 
     tch_tensor *output =
         kernel_allocate(local, TCH_INTS(shape.data[0], shape.data[1], heads * a.size), &job.output);
     run_heads(local, &job, attend_head);
+    if (!scope_ok(local) || !kernel_is_finite(job.output, part_floats(&a)))
+        return NULL;
     kernel_record(local, &kernel, &a, sizeof a, TCH_TENSORS(packed), TCH_EMPTY(tch_tensors),
                   &output, 1);
     return scope_ok(local) ? output : NULL;

@@ -27,7 +27,7 @@ typedef struct {
 } normalizing;
 
 typedef struct {
-    float mean, inverse_deviation;
+    float mean, inverse_deviation, variance;
 } statistics;
 
 typedef struct {
@@ -36,6 +36,7 @@ typedef struct {
     statistics *statistics;
     float *output; /* or its gradient */
     float *const *grads;
+    atomic_bool gave_up; /* on a sum that is not finite, where libtorch's doubles may still be */
 } norm_job;
 
 /* Sums `first` and `second` over a channel. They are expressions of `i`, an element's place. */
@@ -63,9 +64,20 @@ static void update(float *running, int64_t channel, double value, double momentu
         running[channel] = (float)(momentum * value + (1 - momentum) * running[channel]);
 }
 
+static void update_running_statistics(const norm_job *job)
+{
+    const normalizing *n = job->n;
+    double count = (double)(n->batch * n->area);
+    for (int64_t channel = 0; channel < n->channels; channel++) {
+        statistics own = job->statistics[channel];
+        update(job->tensors[RUNNING_MEAN], channel, own.mean, n->momentum);
+        update(job->tensors[RUNNING_VAR], channel, own.variance * count / (count - 1), n->momentum);
+    }
+}
+
 FOR_EACH_CPU static void normalize_channels(int64_t begin, int64_t end, void *data)
 {
-    const norm_job *job = data;
+    norm_job *job = data;
     const normalizing *n = job->n;
     const float *x = job->tensors[INPUT];
     float *y = job->output;
@@ -81,12 +93,12 @@ FOR_EACH_CPU static void normalize_channels(int64_t begin, int64_t end, void *da
         variance = variance < 0 ? 0 : variance;
         float mean = (float)(near + error);
         float inverse = (float)(1 / sqrt(variance + n->eps));
-        job->statistics[channel] = (statistics){mean, inverse};
-        update(job->tensors[RUNNING_MEAN], channel, mean, n->momentum);
-        update(job->tensors[RUNNING_VAR], channel, variance * count / (count - 1), n->momentum);
+        job->statistics[channel] = (statistics){mean, inverse, (float)variance};
 
         float scale =
             job->tensors[WEIGHT] != NULL ? inverse * job->tensors[WEIGHT][channel] : inverse;
+        if (!isfinite(variance * scale))
+            job->gave_up = true;
         float shift = job->tensors[BIAS] != NULL ? job->tensors[BIAS][channel] : 0;
         for (int64_t example = 0; example < n->batch; example++) {
             int64_t start = (example * n->channels + channel) * n->area;
@@ -100,7 +112,7 @@ FOR_EACH_CPU static void normalize_channels(int64_t begin, int64_t end, void *da
 
 FOR_EACH_CPU static void derive_channels(int64_t begin, int64_t end, void *data)
 {
-    const norm_job *job = data;
+    norm_job *job = data;
     const normalizing *n = job->n;
     const float *x = job->tensors[INPUT];
     const float *dy = job->output;
@@ -111,6 +123,8 @@ FOR_EACH_CPU static void derive_channels(int64_t begin, int64_t end, void *data)
         float inverse = job->statistics[channel].inverse_deviation;
         double sums[2] = {0};
         SUM_OVER_CHANNEL(n, channel, sums, dy[i], dy[i] * (x[i] - mean))
+        if (!isfinite(sums[0] + sums[1]))
+            job->gave_up = true;
         if (job->grads[BIAS] != NULL)
             job->grads[BIAS][channel] = (float)sums[0];
         if (job->grads[WEIGHT] != NULL)
@@ -130,14 +144,15 @@ FOR_EACH_CPU static void derive_channels(int64_t begin, int64_t end, void *data)
     }
 }
 
-static void backward(tch_scope *local, const void *settings, const kernel_pass *pass)
+static bool backward(tch_scope *local, const void *settings, const kernel_pass *pass)
 {
     norm_job job = {settings,
                     {pass->inputs[INPUT], pass->inputs[WEIGHT]},
                     pass->notes[0],
                     pass->output_grads[0],
-                    pass->input_grads};
+                    .grads = pass->input_grads};
     kernel_run(local, job.n->channels, job.n->batch * job.n->area, derive_channels, &job);
+    return !job.gave_up;
 }
 
 static void reference(tch_scope *local, const void *settings, tch_tensor *const *inputs,
@@ -166,11 +181,14 @@ tch_tensor *kernel_batch_norm(tch_scope *local, tch_tensor *input, tch_tensor *c
         if (!kernel_optional(local, parameters[i - WEIGHT], TCH_INTS(n.channels), &job.tensors[i]))
             return NULL;
     }
-    float *pairs = NULL;
-    tch_tensor *note = kernel_allocate(local, TCH_INTS(n.channels, 2), &pairs);
+    float *triples = NULL;
+    tch_tensor *note = kernel_allocate(local, TCH_INTS(n.channels, 3), &triples);
     tch_tensor *output = kernel_allocate(local, shape, &job.output);
-    job.statistics = (statistics *)pairs;
+    job.statistics = (statistics *)triples;
     kernel_run(local, n.channels, n.batch * n.area, normalize_channels, &job);
+    if (!scope_ok(local) || job.gave_up)
+        return NULL;
+    update_running_statistics(&job);
     kernel_record(local, &kernel, &n, sizeof n, TCH_TENSORS(input, parameters[0], parameters[1]),
                   TCH_TENSORS(note), &output, 1);
     return scope_ok(local) ? output : NULL;

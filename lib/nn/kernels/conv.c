@@ -183,7 +183,8 @@ VECTOR_CODE static void sum_share(const void *data, int64_t share, float *room)
     }
 }
 
-static void derive_parameters(tch_scope *local, conv_job *job, const kernel_pass *pass)
+/* False if a sum is not finite: the columns that are thrown away add 0 times each pixel to it. */
+static bool derive_parameters(tch_scope *local, conv_job *job, const kernel_pass *pass)
 {
     const convolution *c = &job->c;
     int64_t width = tile_round_up(c->out);
@@ -198,7 +199,7 @@ static void derive_parameters(tch_scope *local, conv_job *job, const kernel_pass
                              room_for(job) + job->span * width, sum_share, job);
     float *total = kernel_scratch(local, size);
     if (total == NULL)
-        return;
+        return true;
     sum_rows((matrix){job->partial_sums, job->share_count, size, size, 1}, total);
     for (int64_t out = 0; out < c->out; out++) {
         for (int64_t tap = 0; pass->input_grads[WEIGHT] != NULL && tap < job->depth; tap++)
@@ -206,15 +207,18 @@ static void derive_parameters(tch_scope *local, conv_job *job, const kernel_pass
         if (pass->input_grads[BIAS] != NULL)
             pass->input_grads[BIAS][out] = total[job->depth * width + out];
     }
+    return kernel_is_finite(total, size);
 }
 
-static void backward(tch_scope *local, const void *settings, const kernel_pass *pass)
+static bool backward(tch_scope *local, const void *settings, const kernel_pass *pass)
 {
     conv_job job = measure(*(const convolution *)settings);
-    if (pass->input_grads[WEIGHT] != NULL || pass->input_grads[BIAS] != NULL)
-        derive_parameters(local, &job, pass);
+    if ((pass->input_grads[WEIGHT] != NULL || pass->input_grads[BIAS] != NULL) &&
+        !derive_parameters(local, &job, pass))
+        return false;
     if (pass->input_grads[INPUT] != NULL)
         derive_input(local, &job, pass);
+    return true;
 }
 
 static void reference(tch_scope *local, const void *settings, tch_tensor *const *inputs,
@@ -230,7 +234,8 @@ static bool suits(tch_scope *local, const conv_job *job)
     const convolution *c = &job->c;
     return job->output_size[0] > 0 && job->output_size[1] > 0 &&
            c->out * job->depth <= MOST_WEIGHTS && 3 * job->pitch <= 4 * job->output_size[1] &&
-           room_for(job) <= MOST_ROOM && c->batch >= bridge_thread_count(&local->context);
+           room_for(job) <= MOST_ROOM && c->batch >= bridge_thread_count(&local->context) &&
+           kernel_is_finite(job->weight, c->out * job->depth);
 }
 
 tch_tensor *kernel_conv2d(tch_scope *local, tch_tensor *input, tch_tensor *weight, tch_tensor *bias,

@@ -18,7 +18,7 @@ enum {
 };
 
 /* The note is the gradient of the sum over the rows. */
-static void backward(tch_scope *local, const void *settings, const kernel_pass *pass)
+static bool backward(tch_scope *local, const void *settings, const kernel_pass *pass)
 {
     (void)local;
     const int64_t *shape = settings;
@@ -26,6 +26,7 @@ static void backward(tch_scope *local, const void *settings, const kernel_pass *
     float scale = *pass->output_grads[0] / (float)shape[0];
     for (int64_t i = 0; pass->input_grads[SCORES] != NULL && i < shape[0] * shape[1]; i++)
         pass->input_grads[SCORES][i] = slopes[i] * scale;
+    return isfinite(scale);
 }
 
 static void reference(tch_scope *local, const void *settings, tch_tensor *const *inputs,

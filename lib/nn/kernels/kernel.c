@@ -1,5 +1,8 @@
 #include "nn/kernels/kernel.h"
 
+#include <float.h>
+#include <math.h>
+
 #include <torchc/autograd.h>
 #include <torchc/ops.h>
 
@@ -27,6 +30,15 @@ bool kernel_optional(tch_scope *local, const tch_tensor *t, tch_ints shape, floa
     tch_ints has;
     *elements = kernel_elements(local, t, &has);
     return scope_ok(local) && (t->impl == NULL || (*elements != NULL && ints_equal(has, shape)));
+}
+
+FOR_EACH_CPU bool kernel_is_finite(const float *elements, int64_t count)
+{
+    int is_finite = 1;
+#pragma omp simd reduction(& : is_finite)
+    for (int64_t i = 0; i < count; i++)
+        is_finite &= fabsf(elements[i]) <= FLT_MAX;
+    return is_finite;
 }
 
 tch_tensor *kernel_allocate(tch_scope *local, tch_ints shape, float **elements)
@@ -128,6 +140,21 @@ static void derive_reference(tch_scope *local, const node *n, tch_tensors inputs
         grads[i] = needed[i] ? *found++ : NULL;
 }
 
+/* False if the kernel leaves the pass to its reference. */
+static bool derive_in_c(tch_scope *local, const node *n, const bridge_backward_call *call,
+                        tch_tensors saved, tch_tensors output_grads, tch_tensor **grads)
+{
+    kernel_pass pass = {0};
+    if (local->context.grad || !gather(local, n, saved, call->input_count, output_grads, &pass))
+        return false;
+    for (size_t i = 0; i < call->input_count; i++) {
+        if (call->needed[i])
+            grads[i] = kernel_allocate(local, tch_tensor_shape(local, saved.data[i]),
+                                       &pass.input_grads[i]);
+    }
+    return !scope_ok(local) || n->kernel->backward(local, n->settings, &pass);
+}
+
 static void derive(tch_scope *s, const node *n, const bridge_backward_call *call)
 {
     SCOPE_LOCAL(local, s);
@@ -135,21 +162,9 @@ static void derive(tch_scope *s, const node *n, const bridge_backward_call *call
     tch_tensors saved = engine_call_borrow(local, call->saved);
     tch_tensors output_grads = engine_call_borrow(local, call->output_grads);
     tch_tensor *grads[KERNEL_MAX_TENSORS] = {NULL};
-    kernel_pass pass = {0};
-    if (!scope_ok(local))
-        return;
-    if (local->context.grad || !gather(local, n, saved, call->input_count, output_grads, &pass)) {
+    if (scope_ok(local) && !derive_in_c(local, n, call, saved, output_grads, grads))
         derive_reference(local, n, (tch_tensors){saved.data, call->input_count}, output_grads,
                          call->needed, grads);
-    } else {
-        for (size_t i = 0; i < call->input_count; i++) {
-            if (call->needed[i])
-                grads[i] = kernel_allocate(local, tch_tensor_shape(local, saved.data[i]),
-                                           &pass.input_grads[i]);
-        }
-        if (scope_ok(local))
-            n->kernel->backward(local, n->settings, &pass);
-    }
     for (size_t i = 0; i < call->input_count && scope_ok(local); i++)
         call->input_grads[i] = grads[i] != NULL ? bridge_tensor_retain(grads[i]->impl) : NULL;
 }

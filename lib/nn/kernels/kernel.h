@@ -1,6 +1,7 @@
 /* Operations whose forward and backward passes are written in C, where that beats libtorch.
  *
  * Each takes only plain float32 tensors on the CPU, and leaves any other call to libtorch.
+ * One that could put an infinity or a NaN elsewhere than libtorch leaves those calls to it too.
  * How its work is split does not depend on timing, so a run can be repeated bit for bit. */
 #ifndef NN_KERNELS_KERNEL_H
 #define NN_KERNELS_KERNEL_H
@@ -20,7 +21,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    void (*backward)(tch_scope *local, const void *settings, const kernel_pass *pass);
+    /* False to leave the pass to `reference` after all. */
+    bool (*backward)(tch_scope *local, const void *settings, const kernel_pass *pass);
     /* The forward pass in operators. Autograd derives it when the backward pass is itself recorded,
      * or meets tensors that are not plain. */
     void (*reference)(tch_scope *local, const void *settings, tch_tensor *const *inputs,
@@ -32,6 +34,8 @@ float *kernel_elements(tch_scope *local, const tch_tensor *t, tch_ints *shape);
 
 /* The same for a tensor of one shape, which may be tch_tensor_none(). False if it is not usable. */
 bool kernel_optional(tch_scope *local, const tch_tensor *t, tch_ints shape, float **elements);
+
+bool kernel_is_finite(const float *elements, int64_t count);
 
 /* An uninitialised float32 tensor. */
 tch_tensor *kernel_allocate(tch_scope *local, tch_ints shape, float **elements);

@@ -152,7 +152,7 @@ static void run_bands(tch_scope *local, lstm_job *job, matrix weight, const floa
                          BAND * job->weight.columns, piece, job);
 }
 
-static void backward(tch_scope *local, const void *settings, const kernel_pass *pass)
+static bool backward(tch_scope *local, const void *settings, const kernel_pass *pass)
 {
     const lstm_sizes *n = settings;
     float *const *grads = pass->input_grads;
@@ -166,7 +166,7 @@ static void backward(tch_scope *local, const void *settings, const kernel_pass *
     run_bands(local, &job, rows_of(pass->inputs[LSTM_WEIGHT_HH], width, n->size),
               pass->output_grads[LAST_H], pass->output_grads[LAST_C], derive_band);
     if (!scope_ok(local))
-        return;
+        return true;
 
     matrix gate_grads = rows_of(job.gate_grads, rows, width);
     if (grads[LSTM_X] != NULL)
@@ -184,6 +184,7 @@ static void backward(tch_scope *local, const void *settings, const kernel_pass *
         memcpy(grads[LSTM_BIAS_HH], grads[LSTM_BIAS_IH], (size_t)width * sizeof(float));
     else if (grads[LSTM_BIAS_HH] != NULL)
         sum_rows(gate_grads, grads[LSTM_BIAS_HH]);
+    return true;
 }
 
 static void reference(tch_scope *local, const void *settings, tch_tensor *const *inputs,

@@ -83,11 +83,12 @@ static void scatter_planes(int64_t begin, int64_t end, void *data)
     }
 }
 
-static void backward(tch_scope *local, const void *settings, const kernel_pass *pass)
+static bool backward(tch_scope *local, const void *settings, const kernel_pass *pass)
 {
     pool_job job = {settings, NULL, pass->input_grads[0], pass->output_grads[0], pass->notes[0]};
     if (job.input != NULL)
         kernel_run(local, job.p->planes, job.p->input_area, scatter_planes, &job);
+    return true;
 }
 
 static void reference(tch_scope *local, const void *settings, tch_tensor *const *inputs,

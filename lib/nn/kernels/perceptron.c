@@ -53,7 +53,7 @@ static bool needs_input_grad(const kernel_pass *pass, size_t layer)
     return false;
 }
 
-static void backward(tch_scope *local, const void *settings, const kernel_pass *pass)
+static bool backward(tch_scope *local, const void *settings, const kernel_pass *pass)
 {
     const perceptron *p = settings;
     float *grad = pass->output_grads[0];
@@ -63,7 +63,7 @@ static void backward(tch_scope *local, const void *settings, const kernel_pass *
         if (has_relu(p, layer)) {
             float *masked = layer + 1 < p->layers ? grad : kernel_scratch(local, p->rows * out);
             if (masked == NULL)
-                return;
+                return true;
             mask(pass->notes[layer], grad, masked, p->rows * out);
             grad = masked;
         }
@@ -75,12 +75,13 @@ static void backward(tch_scope *local, const void *settings, const kernel_pass *
                     rows_of(layer > 0 ? pass->notes[layer - 1] : pass->inputs[0], p->rows, in),
                     NULL, rows_of(pass->input_grads[WEIGHT_OF(layer)], out, in));
         if (!needs_input_grad(pass, layer))
-            return;
+            return true;
         grad = layer > 0 ? kernel_scratch(local, p->rows * in) : pass->input_grads[0];
         if (grad != NULL)
             product(local, g, rows_of(pass->inputs[WEIGHT_OF(layer)], out, in), NULL,
                     rows_of(grad, p->rows, in));
     }
+    return true;
 }
 
 static void reference(tch_scope *local, const void *settings, tch_tensor *const *inputs,
