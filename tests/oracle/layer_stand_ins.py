@@ -10,6 +10,7 @@ from torch import nn
 def rms_norm(x, shape, weight=None, eps=None):
     if hasattr(F, "rms_norm"):
         return F.rms_norm(x, shape, weight, eps)
+    assert list(x.shape[-len(shape) :]) == list(shape)
     mean_square = x.square().mean(list(range(-len(shape), 0)), keepdim=True)
     y = x / (mean_square + (torch.finfo(x.dtype).eps if eps is None else eps)).sqrt()
     return y if weight is None else y * weight

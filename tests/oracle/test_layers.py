@@ -1,9 +1,21 @@
 """Every layer against Python's: initial weights, names, outputs and gradients, in both modes."""
 
+import re
+
 import layer_stand_ins
 from harness import ROUNDING, TorchcError, assert_same, lib
 from layer_cases import CASES
 from layer_checks import LayerTest, c_name, flatten
+from samples import IS_OLD
+
+# Where torchc rightly refuses an input that Python takes, and what it says.
+STRICTER = {
+    "CTCLoss": "a target is 1, and there are 1 classes",  # Python reads beyond the scores
+    "Dropout3d": "needs 4 or 5 dimensions",  # Python warns that it will refuse others
+    "MultiLabelSoftMarginLoss": r"must have shape \[(4|5, 1)\]",  # Python miscounts the classes
+}
+if IS_OLD:
+    STRICTER["TripletMarginWithDistanceLoss"] = "'positive' needs"  # as later versions say
 
 
 class EveryLayer(LayerTest):
@@ -18,8 +30,25 @@ class EveryLayer(LayerTest):
         others = "sequential module_list module_dict parameter_list parameter_dict rnn_base"
         self.assertEqual(makers - covered, {f"nn_{name}" for name in others.split()})
 
-    def test_an_input_of_another_shape_never_crashes_or_differs(self):
-        """Where both sides accept it, they agree."""
+    def agrees(self, name, module, reference, inputs):
+        """True if both sides give one result, and False if torchc refuses with reason."""
+        self.seed(0)
+        try:
+            expected = flatten(reference(*inputs))[0]
+        except (RuntimeError, ValueError, IndexError, AssertionError):
+            with self.assertRaises(TorchcError):
+                self.c.module_forward_many(module, inputs)
+            return False
+        try:
+            actual = self.c.module_forward_many(module, inputs)[0]
+        except TorchcError as error:
+            if name not in STRICTER or not re.search(STRICTER[name], error.message):
+                raise
+            return False
+        assert_same(actual, expected, **ROUNDING)
+        return True
+
+    def test_an_input_of_another_shape_is_taken_or_refused_as_in_python(self):
         agreed = 0
         for name, arguments, keywords, inputs, *_ in {c[0]: c for c in reversed(CASES)}.values():
             self.seed(0)
@@ -28,15 +57,8 @@ class EveryLayer(LayerTest):
             self.c.module_set_training(module, False)
             x = inputs[0]
             for odd in (x.flatten()[0], x[0], x[None], x[..., :1], x[None, None, None]):
-                try:
-                    self.seed(0)
-                    actual = self.c.module_forward_many(module, [odd, *inputs[1:]])[0]
-                    expected = flatten(reference(odd, *inputs[1:]))[0]
-                except (TorchcError, RuntimeError, ValueError, IndexError, AssertionError):
-                    continue
                 with self.subTest(name, shape=odd.shape):
-                    assert_same(actual, expected, **ROUNDING)
-                agreed += 1
+                    agreed += self.agrees(name, module, reference, [odd, *inputs[1:]])
         self.assertGreater(agreed, 200)
 
 

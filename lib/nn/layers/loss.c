@@ -71,6 +71,15 @@ static tch_tensor *regression_loss(tch_scope *local, loss_kind kind, const loss_
                        : tch_l1_loss_with(local, x[0], x[1], o->reduction);
 }
 
+/* The operator alone would broadcast shapes [N] and [N, 1] to all pairs. */
+static tch_tensor *ranking_loss(tch_scope *local, const loss_settings *o, tch_tensor *const *x)
+{
+    size_t dims = shape_checked(local, x[0], 0, SIZE_MAX, "input1").count;
+    shape_checked(local, x[1], dims, dims, "input2");
+    shape_checked(local, x[2], dims, dims, "target");
+    return tch_margin_ranking_loss_with(local, x[0], x[1], x[2], o->margin, o->reduction);
+}
+
 static tch_tensor *forward(tch_scope *local, const tch_module *m, tch_tensor *const *x)
 {
     loss_kind kind = SETTINGS_OF(loss_layer, m)->kind;
@@ -112,7 +121,7 @@ static tch_tensor *forward(tch_scope *local, const tch_module *m, tch_tensor *co
     case LOSS_cosine_embedding_loss:
         return tch_cosine_embedding_loss_with(local, x[0], x[1], x[2], o->margin, o->reduction);
     case LOSS_margin_ranking_loss:
-        return tch_margin_ranking_loss_with(local, x[0], x[1], x[2], o->margin, o->reduction);
+        return ranking_loss(local, o, x);
     case LOSS_triplet_margin_loss:
         return tch_triplet_margin_loss_with(local, x[0], x[1], x[2], o->margin, o->p, o->eps,
                                             o->swap, o->reduction);

@@ -46,8 +46,11 @@ tch_tensor *tch_multilabel_soft_margin_loss(tch_scope *s, tch_tensor *input, tch
         !scope_check_handle(s, weight, HANDLE_TENSOR, "weight"))
         return NULL;
     SCOPE_LOCAL(local, s);
-    shape_require(local, target, tch_tensor_shape(local, input), "target");
+    tch_ints shape = tch_tensor_shape(local, input);
     tch_tensor *present = tch_mul(local, target, tch_log_sigmoid(local, input));
+    /* A target may broadcast to the input. The other way round, Python miscounts the classes. */
+    if (!ints_equal(tch_tensor_shape(local, present), shape))
+        shape_require(local, target, shape, "target");
     tch_tensor *absent = tch_mul(local, tch_rsub_scalar(local, target, TCH_INT(1)),
                                  tch_log_sigmoid(local, tch_neg(local, input)));
     tch_tensor *losses = tch_neg(local, tch_add(local, present, absent));
