@@ -54,12 +54,14 @@ oracle_tests = \
 	tests/oracle/test_autograd.py \
 	tests/oracle/test_checkpoint.py \
 	tests/oracle/test_compiled.py \
+	tests/oracle/test_cpu_limit.py \
 	tests/oracle/test_data.py \
 	tests/oracle/test_enumtype.py \
 	tests/oracle/test_exported.py \
 	tests/oracle/test_exported_files.py \
 	tests/oracle/test_exported_models.py \
 	tests/oracle/test_extension.py \
+	tests/oracle/test_extremes.py \
 	tests/oracle/test_functional.py \
 	tests/oracle/test_generator.py \
 	tests/oracle/test_kernels.py \
@@ -81,11 +83,14 @@ oracle_tests = \
 
 oracle_support = \
 	tests/oracle/export_support.py \
+	tests/oracle/extreme_support.py \
 	tests/oracle/harness.py \
+	tests/oracle/kernel_cases.py \
 	tests/oracle/layer_cases.py \
 	tests/oracle/layer_checks.py \
 	tests/oracle/layer_stand_ins.py \
 	tests/oracle/op_binding.py \
+	tests/oracle/op_exceptions.py \
 	tests/oracle/op_samples.py \
 	tests/oracle/plan_support.py \
 	tests/oracle/sample_models.py \

@@ -112,6 +112,7 @@ def own():
     def unary(*tensors):
         return [[tensor] for tensor in tensors]
 
+    pairs, on = ints([[0, 1], [1, 0]]), ints([1])
     ones2, ones3, labels = [1, 1], [1, 1, 1], ints([0, 1, 3, 2])
     return {
         "lstm": recurrent(4),
@@ -124,7 +125,7 @@ def own():
         "sparse_csc_tensor": compressed(torch.sparse_csc, rand(2)),
         "sparse_bsr_tensor": compressed(torch.sparse_bsr, rand(2, 1, 1)),
         "sparse_bsc_tensor": compressed(torch.sparse_bsc, rand(2, 1, 1)),
-        "sparse_coo_tensor": [[ints([[0, 1], [1, 0]]), rand(2), [2, 2]], [[2, 2]]],
+        "sparse_coo_tensor": [[pairs, rand(2), [2, 2]], [pairs, rand(2)], [[2, 2]]],
         "sparse_resize.*": [[coo, [5, 5], 2, 0]],
         "(resize_as_sparse|copy_sparse_to_sparse)": [[coo, coo]],
         "sparse_mask": [[matrix, coo]],
@@ -132,6 +133,8 @@ def own():
         "sspaddmm": [[coo, coo, matrix]],
         "sparse_sampled_addmm": [[csr, matrix, matrix]],
         "(.*indices|values)(_copy)?|(is_)?coalesced?|native_norm": unary(coo, csr, csc),
+        "(sparse|dense)_dim|detach": unary(coo),
+        "native_norm": [[coo, 2, [0, 1], False, None]],
         "to_sparse.*": [[matrix, 1], [matrix, [2, 2]]],
         "q_.*|qscheme|int_repr": unary(quantized(matrix), per_channel),
         "dequantize": unary(quantized(matrix), [quantized(matrix)]),
@@ -147,6 +150,9 @@ def own():
             [matrix, ints(0.1), ints(2, dtype=torch.int32), 0, 255],
         ],
         "fake_quantize_per_channel.*": [[matrix, scales, zeros.int(), 0, 0, 255]],
+        "fused_moving_avg_obs_fake_quant": [
+            [matrix, on, on, ints([0.0]), ints([0.5]), ints([1.0]), on.int(), 0.1, 0, 255, 0]
+        ],
         "quantized_max_pool1d": [[quantized(line), [2]]],
         "quantized_max_pool2d": [[quantized(image), [2, 2]]],
         "quantized_max_pool3d": [[quantized(volume), [2, 2, 2]]],
@@ -177,7 +183,7 @@ def own():
         "conv1d": [[line, rand(2, 2, 3), None, [1], "same"]],
         "conv2d": [[image, rand(2, 4, 3, 3), None, ones2, pad] for pad in (ones2, "same")],
         "vander|cartesian_prod": unary(channels, [channels, scales]),
-        "is_nonzero": unary(rand(1)),
+        "is_nonzero|item": unary(rand(1)),
         "float_power": [[matrix.double(), 2]],
         "searchsorted": [[labels.sort()[0], 2]],
         "fbgemm_linear_quantize_weight": unary(matrix),

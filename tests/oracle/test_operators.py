@@ -6,6 +6,7 @@ import itertools
 import re
 
 import op_binding
+import op_exceptions
 import torch
 from harness import Scope, TestCase, TorchcError, assert_same, enumerator, lib
 from op_binding import Misfit
@@ -209,8 +210,10 @@ class Operators(TestCase):
         for function in functions:
             with self.subTest(function.name):
                 outcomes[self.check(function, samples)].append(function.name)
-        print("# only called:", " ".join(outcomes["only called"]))
         counts = ", ".join(f"{len(names)} {outcome}" for outcome, names in sorted(outcomes.items()))
         print(f"# {len(functions)} typed functions on PyTorch {torch.__version__}: {counts}")
-        # A change to the samples must not quietly leave functions uncompared.
-        self.assertLess(len(outcomes["only called"]), len(functions) // 12)
+        uncompared = set(outcomes["only called"])
+        self.assertEqual(sorted(uncompared - op_exceptions.ALLOWED), [], "these need a sample")
+        if op_exceptions.IS_EXACT:
+            stale = op_exceptions.ALLOWED - uncompared - set(outcomes["not in this libtorch"])
+            self.assertEqual(sorted(stale), [], "these need no exception")

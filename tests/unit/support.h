@@ -26,11 +26,15 @@ void add_test(const char *file, const TTest *test);
 
 /* Defines a test, and adds it to the suite that is named after the file. With "thread" or "worker"
  * in its name, it is also one of `make check-threads`. */
-#define TEST(name)                                            \
+#define TEST(name) TEST_IF(true, name)
+
+/* The same for a test that only some versions of libtorch can run. The others do not count it. */
+#define TEST_IF(condition, name)                              \
     static const TTest *name;                                 \
     __attribute__((constructor)) static void add_##name(void) \
     {                                                         \
-        add_test(__FILE__, name);                             \
+        if (condition)                                        \
+            add_test(__FILE__, name);                         \
     }                                                         \
     START_TEST(name)
 

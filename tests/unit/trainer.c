@@ -57,19 +57,25 @@ static int64_t steps_taken(const setup *x)
     ck_assert_msg(strstr(tch_trainer_describe(s, (x)->trainer), text), "%s", \
                   tch_trainer_describe(s, (x)->trainer))
 
-/* Sets up on "meta". Where libtorch is too old for graphs, it checks that the trainer says so. */
-static bool set_up_for_graphs(setup *x)
+static bool has_graphs(void)
 {
-    set_up(x, "meta");
-    if (tch_operator_schemas(s, "aten::_fused_sgd_").count > 0)
-        return true;
-    /* That libtorch has too few kernels for "meta" to get through a step. */
-    tch_trainer_step(s, x->trainer, TCH_TENSORS(tch_empty(s, TCH_INTS(4, 3))));
+    char *rest = NULL;
+    long major = strtol(tch_libtorch_version(), &rest, 10);
+    return major > 2 || (major == 2 && strtol(rest + 1, NULL, 10) >= 4);
+}
+
+TEST_IF(!has_graphs(), a_libtorch_that_is_too_old_for_graphs_is_named)
+{
+    setup x;
+    set_up(&x, "meta");
+    /* The step itself may fail, as that libtorch has few kernels for "meta". */
+    tch_trainer_step(s, x.trainer, TCH_TENSORS(tch_empty(s, TCH_INTS(4, 3))));
     tch_scope_status(s);
     tch_scope_clear_error(s);
-    assert_reason(x, "libtorch 2.4");
-    return false;
+    assert_reason(&x, "libtorch 2.4");
+    ck_assert_int_eq(tch_trainer_count(s, x.trainer, TCH_TRAINER_CAPTURES), 0);
 }
+END_TEST
 
 TEST(the_cpu_runs_the_callback_at_every_step)
 {
@@ -82,11 +88,10 @@ TEST(the_cpu_runs_the_callback_at_every_step)
 }
 END_TEST
 
-TEST(steps_that_repeat_are_replayed_and_each_counts_once)
+TEST_IF(has_graphs(), steps_that_repeat_are_replayed_and_each_counts_once)
 {
     setup x;
-    if (!set_up_for_graphs(&x))
-        return;
+    set_up(&x, "meta");
     ck_assert_int_eq(replays_in(&x, 10, 4), 7);
     ck_assert_int_eq(x.calls, 4);
     ck_assert_int_eq(steps_taken(&x), 10);
@@ -148,12 +153,11 @@ static void change(setup *x, int which)
     }
 }
 
-TEST(a_change_that_a_replay_would_miss_ends_the_graph)
+TEST_IF(has_graphs(), a_change_that_a_replay_would_miss_ends_the_graph)
 {
     for (int which = 0; which < CHANGE_COUNT; which++) {
         setup x;
-        if (!set_up_for_graphs(&x))
-            return;
+        set_up(&x, "meta");
         ck_assert_int_eq(replays_in(&x, 4, 4), 1);
         change(&x, which);
         ck_assert_msg(replays_in(&x, 1, 4) == 0, "change %d was missed", which);
@@ -163,11 +167,10 @@ TEST(a_change_that_a_replay_would_miss_ends_the_graph)
 }
 END_TEST
 
-TEST(a_tensor_that_is_replaced_before_each_step_wastes_few_captures)
+TEST_IF(has_graphs(), a_tensor_that_is_replaced_before_each_step_wastes_few_captures)
 {
     setup x;
-    if (!set_up_for_graphs(&x))
-        return;
+    set_up(&x, "meta");
     for (int i = 0; i < 70; i++) {
         {
             TCH_SCOPE(inner, s);
@@ -225,7 +228,7 @@ static void fails_when_captured(tch_scope *scope, setup *x, tch_tensor *input)
         tch_scope_fail(scope, TCH_ERR_MEMORY, "no room for a graph");
 }
 
-TEST(a_step_that_cannot_be_replayed_still_trains_once_and_says_why)
+TEST_IF(has_graphs(), a_step_that_cannot_be_replayed_still_trains_once_and_says_why)
 {
     static const struct {
         void (*also)(tch_scope *, setup *, tch_tensor *);
@@ -242,8 +245,7 @@ TEST(a_step_that_cannot_be_replayed_still_trains_once_and_says_why)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         setup x;
-        if (!set_up_for_graphs(&x))
-            return;
+        set_up(&x, "meta");
         x.outside = tch_replace(s, NULL, x.outside);
         x.also = cases[i].also;
         ck_assert_msg(replays_in(&x, 8, 4) == 0, "case %zu was replayed", i);
