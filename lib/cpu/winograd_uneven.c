@@ -73,7 +73,7 @@ static float *gather_patch(const winograd_block *b, int64_t piece, float *to)
     const cpu_conv *c = b->job->conv;
     const size_t bytes = (size_t)c->in_channels * sizeof *to;
     const int wide = points_for(b->shape.outputs[1]);
-    int64_t pixels[MOST_POINTS * MOST_POINTS];
+    int64_t pixels[MOST_POINTS * MOST_POINTS] = {0};
     find_pixels(b, piece, b->shape.outputs, true, pixels);
     for (int i = 0; i < b->shape.points; i++, to += c->in_channels) {
         int64_t pixel = pixels[i / wide * MOST_POINTS + i % wide];
@@ -91,7 +91,7 @@ static float *finish_patch(const winograd_block *b, int64_t piece, float *sums)
     const conv_job *job = b->job;
     const cpu_conv *c = job->conv;
     const int wide = b->shape.outputs[1];
-    int64_t pixels[MOST_POINTS * MOST_POINTS];
+    int64_t pixels[MOST_POINTS * MOST_POINTS] = {0};
     find_pixels(b, piece, b->shape.outputs, false, pixels);
     for (int i = 0; i < b->shape.outputs[0] * wide; i++, sums += c->out_channels) {
         int64_t pixel = pixels[i / wide * MOST_POINTS + i % wide];

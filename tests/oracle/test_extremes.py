@@ -28,13 +28,11 @@ from training_support import python_optimizer, twins
 SMALLEST = 2.0**-149
 
 # By the name of the small eager call, which takes the default arguments.
-FUNCTIONS = {
-    **{name: getattr(torch, name) for name in "exp log erf sqrt rsqrt sigmoid tanh square".split()},
-    **{name: getattr(F, name) for name in "silu mish gelu elu selu celu softplus".split()},
-    **{name: getattr(F, name) for name in "hardsigmoid hardswish leaky_relu relu6".split()},
-    "log_sigmoid": F.logsigmoid,
-    "reciprocal": torch.reciprocal,
-}
+IN_TORCH = "exp log erf sqrt rsqrt sigmoid tanh square reciprocal"
+IN_FUNCTIONAL = "silu mish gelu elu selu celu softplus hardsigmoid hardswish leaky_relu relu6"
+FUNCTIONS = {name: getattr(torch, name) for name in IN_TORCH.split()}
+FUNCTIONS |= {name: getattr(F, name) for name in IN_FUNCTIONAL.split()}
+FUNCTIONS["log_sigmoid"] = F.logsigmoid
 ONLY_IN_PLANS = {
     "gelu by tanh": lambda x: F.gelu(x, approximate="tanh"),
     "softplus with options": lambda x: F.softplus(x, -2, 200),

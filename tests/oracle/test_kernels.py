@@ -152,9 +152,15 @@ class Perceptrons(LayerTest):
         assert_near([self.c.module_forward(module, x)], [reference(x)])
         self.assertEqual(seen, [1])
 
-    def test_a_class_out_of_range_is_refused(self):
+    def test_scores_that_are_not_finite(self):
+        for bad in (math.nan, math.inf, -math.inf, 1e38):
+            for place in (0, 1):
+                scores, classes = randn(3, 4), torch.tensor([0, 1, 2])
+                scores[0, place] = bad
+                expected = torch.nn.functional.cross_entropy(scores, classes)
+                assert_same(self.c.cross_entropy(scores, classes), expected, rtol=1e-5, atol=1e-6)
         with self.fails("RANGE", "out of bounds"):
-            self.c.cross_entropy(randn(3, 4), torch.tensor([2, 3, 4]))
+            self.c.cross_entropy(scores, classes + 2)
 
     def test_large_products_of_any_density(self):
         chance = random.Random(0)

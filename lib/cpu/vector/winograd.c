@@ -6,6 +6,7 @@
 
 enum {
     MEASURED_AT_ONCE = 4,
+    WIDEST_VECTOR = 16,
     /* Of a tile's mean to a window's, so rounding errors grow four times at most. The feature maps
      * of trained ResNets stay below 4. */
     MOST_ENERGY_RATIO = 16
@@ -152,7 +153,7 @@ VECTOR_INLINE void transform_inputs(const winograd_block *b, const int high, con
     const cpu_conv *c = b->job->conv;
     int64_t pixels[MOST_POINTS * MOST_POINTS];
     find_pixels(b, piece, (int[]){high, wide}, true, pixels);
-    float energies[MOST_POINTS * MOST_POINTS + 16] = {0};
+    float energies[MOST_POINTS * MOST_POINTS + WIDEST_VECTOR] = {0};
     EACH(y, points_for(high)) {
         EACH(x, points_for(wide)) {
             int64_t pixel = pixels[y * MOST_POINTS + x];

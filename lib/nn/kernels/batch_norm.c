@@ -36,7 +36,7 @@ typedef struct {
     statistics *statistics;
     float *output; /* or its gradient */
     float *const *grads;
-    atomic_bool gave_up; /* on a sum that is not finite, where libtorch's doubles may still be */
+    atomic_bool gave_up; /* a sum is not finite, and libtorch's doubles might not overflow */
 } norm_job;
 
 /* Sums `first` and `second` over a channel. They are expressions of `i`, an element's place. */
