@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -9,7 +10,8 @@
 
 enum {
     BUFFER_BYTES = 256 << 10,
-    SEND_STEP = 8 << 20
+    SEND_STEP = 8 << 20,
+    MOST_LINKS = 40 /* Linux follows no more */
 };
 
 bool file_fail(tch_scope *s, const char *action, const char *path)
@@ -19,13 +21,23 @@ bool file_fail(tch_scope *s, const char *action, const char *path)
                       action, path, strerror(cause));
 }
 
-/* A link stays a link: what it points to is replaced. */
-static const char *resolve(tch_scope *local, const char *path)
+static int folder_length_of(const char *path)
 {
-    char *real = realpath(path, NULL);
-    const char *target = scope_copy_text(local, real != NULL ? real : path);
-    free(real);
-    return target;
+    const char *slash = strrchr(path, '/');
+    return slash != NULL ? (int)(slash + 1 - path) : 0;
+}
+
+/* A link stays a link: the file that it points to is replaced, or made if there is none yet. */
+static const char *follow_links(tch_scope *local, const char *path)
+{
+    char text[PATH_MAX];
+    ssize_t length = 0;
+    for (int links = 0;
+         path != NULL && links < MOST_LINKS && (length = readlink(path, text, sizeof text)) > 0;
+         links++)
+        path = scope_printf(local, "%.*s%.*s", *text == '/' ? 0 : folder_length_of(path), path,
+                            (int)length, text);
+    return path;
 }
 
 #define OWN_DESCRIPTORS "/proc/self/fd/"
@@ -41,14 +53,25 @@ static void create(output *out, const char *folder, mode_t mode)
         out->descriptor = open(out->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
+/* As far as possible: only root may give a file away, and some file systems have no permissions. */
+static void keep_permissions(int descriptor, const struct stat *old)
+{
+    if (fchown(descriptor, old->st_uid, old->st_gid) != 0)
+        (void)!fchown(descriptor, (uid_t)-1, old->st_gid);
+    (void)fchmod(descriptor, old->st_mode & 0777);
+}
+
 bool output_start(tch_scope *local, const char *path, output *out)
 {
-    *out = (output){local, path, resolve(local, path),
+    *out = (output){local, path, follow_links(local, path),
                     .buffer = scope_reserve(local, BUFFER_BYTES, 1)};
     if (out->target == NULL || out->buffer == NULL)
         return false;
     struct stat old;
-    bool replaces = stat(out->target, &old) == 0;
+    /* By the given path, so that a loop of links, or a link that Linux protects, is an error. */
+    bool replaces = stat(path, &old) == 0;
+    if (!replaces && errno != ENOENT)
+        return file_fail(local, "write", path);
     if (!scope_require(local, !replaces || S_ISREG(old.st_mode), TCH_ERR_IO,
                        "cannot write \"%s\": it is not a regular file", path))
         return false;
@@ -57,8 +80,7 @@ bool output_start(tch_scope *local, const char *path, output *out)
     if ((replaces && access(out->target, W_OK) != 0) || getentropy(&nonce, sizeof nonce) != 0)
         return file_fail(local, "write", path);
 
-    const char *slash = strrchr(out->target, '/');
-    int folder_length = slash != NULL ? (int)(slash + 1 - out->target) : 0;
+    int folder_length = folder_length_of(out->target);
     out->temporary =
         scope_printf(local, "%.*s.torchc-%016" PRIx64, folder_length, out->target, nonce);
     const char *folder = scope_printf(local, "%.*s.", folder_length, out->target);
@@ -67,9 +89,8 @@ bool output_start(tch_scope *local, const char *path, output *out)
     create(out, folder, replaces ? 0600 : 0666);
     if (out->descriptor < 0)
         return file_fail(local, "write", path);
-    /* Some file systems have no permissions to keep. */
     if (replaces)
-        (void)fchmod(out->descriptor, old.st_mode & 0777);
+        keep_permissions(out->descriptor, &old);
     return true;
 }
 

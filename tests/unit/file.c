@@ -216,6 +216,32 @@ TEST(saving_keeps_links_and_permissions)
 }
 END_TEST
 
+TEST(saving_makes_the_file_that_a_chain_of_links_leads_to)
+{
+    const char *link = temporary_path("link.pt");
+    ck_assert(symlink("next.pt", link) == 0);
+    ck_assert(symlink(temporary_path("target"), temporary_path("next.pt")) == 0);
+    tch_tensor_save(s, vector(2), link);
+    struct stat status;
+    ck_assert(lstat(link, &status) == 0 && S_ISLNK(status.st_mode));
+    assert_elements(tch_tensor_load(s, temporary_path("target")), 2);
+}
+END_TEST
+
+TEST(a_link_that_leads_nowhere_is_an_error_and_stays)
+{
+    static const char *const targets[] = {"link.pt", "unmounted/a.pt"};
+    const char *link = temporary_path("link.pt");
+    for (size_t i = 0; i < sizeof targets / sizeof *targets; i++) {
+        ck_assert(symlink(targets[i], link) == 0);
+        ck_assert_int_eq(tch_tensor_save(s, vector(2), link), TCH_ERR_IO);
+        tch_scope_clear_error(s);
+        struct stat status;
+        ck_assert(lstat(link, &status) == 0 && S_ISLNK(status.st_mode) && unlink(link) == 0);
+    }
+}
+END_TEST
+
 TEST(a_pipe_is_read_to_its_end)
 {
     char command[4096];
