@@ -29,7 +29,8 @@ TCH_BEGIN_DECLS
  *
  * @param s     Scope that owns the result.
  * @param path  A `torch.save`, `torch.export`, TorchScript, safetensors, `.npz`, `.npy` or IDX
- *              file, the index of a sharded model, or a model's folder.
+ *              file, the index of a sharded model, or the folder of a model or of a diffusers
+ *              pipeline.
  * @return The state. Nested names are joined with dots, and a lone tensor is named "tensor".
  * @since 0.1
  */
@@ -50,7 +51,8 @@ TCH_API tch_state *tch_state_load_copy(tch_scope *s, const char *path);
  *
  * The tensors take memory only as they are touched, and processes share it. Changing them leaves
  * the file alone. While they live, the file may be deleted or replaced, but no program may write
- * into it: they would change, or the process would get `SIGBUS`.
+ * into it: they would change, or the process would get `SIGBUS`. A tensor that is mapped is not
+ * read, so its checksum is not checked.
  *
  * @param s     Scope that owns the result.
  * @param path  What tch_state_load() takes.
@@ -77,7 +79,7 @@ TCH_API tch_state *tch_state_load_memory(tch_scope *s, const void *data, size_t 
  * @param s      Scope that receives an error.
  * @param state  The state.
  * @param path   The file. Its ending chooses the format: `.safetensors`; `.pt`, `.pth`, `.bin` or
- *               `.ckpt`; `.npz`; or `.npy` for one tensor.
+ *               `.ckpt`; `.npz`; or `.npy` for one tensor without metadata.
  * @return The scope's status. A tensor that the format cannot hold is ::TCH_ERR_TYPE.
  * @since 0.1
  */
@@ -120,8 +122,9 @@ TCH_API tch_status tch_tensor_save(tch_scope *s, tch_tensor *t, const char *path
  *
  * @param s     Scope that receives an error.
  * @param path  A file or a model's folder. One in no known format is ::TCH_ERR_FORMAT.
- * @return "torch.save", "safetensors", "index", "npz", "npy", "IDX", "TorchScript", "AOTInductor"
- *         or "torch.export". Later releases may add more. The string is never freed.
+ * @return "torch.save", "safetensors", "index", "npz", "npy", "IDX", "TorchScript", "AOTInductor",
+ *         "torch.export", or "diffusers" for a pipeline's folder. Later releases may add more. The
+ *         string is never freed.
  * @since 0.1
  */
 TCH_API const char *tch_file_format(tch_scope *s, const char *path);

@@ -194,6 +194,17 @@ TCH_API const char *tch_state_get_string(tch_scope *s, const tch_state *state, c
 TCH_API int64_t tch_state_get_int(tch_scope *s, const tch_state *state, const char *name);
 
 /**
+ * Get metadata as an unsigned integer, such as a seed. It takes what tch_state_get_int() does.
+ *
+ * @param s      Scope that receives an error.
+ * @param state  The state.
+ * @param name   The name. An unknown one is ::TCH_ERR_ARGUMENT.
+ * @return The integer. A negative number, or one with a fraction, is ::TCH_ERR_RANGE.
+ * @since 0.2
+ */
+TCH_API uint64_t tch_state_get_uint(tch_scope *s, const tch_state *state, const char *name);
+
+/**
  * Get metadata as a real number. It takes what tch_state_get_int() does.
  *
  * @param s      Scope that receives an error.

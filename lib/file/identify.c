@@ -3,7 +3,8 @@
 #include "base/ascii.h"
 
 enum {
-    MAX_QUOTED_BYTES = 200
+    MAX_QUOTED_BYTES = 200,
+    PROTOCOL_MARK = 0x80 /* starts a pickle, from protocol 2 */
 };
 
 /* It has no magic number, only the length of its header and then a JSON object. */
@@ -12,10 +13,24 @@ bool file_is_safetensors(const void *start, size_t length)
     return length > 8 && memcmp((const char *)start + 5, "\0\0\0{", 4) == 0;
 }
 
-/* In protocol 2 or later. */
+/* Its first pickle is a magic number: in decimal, or from protocol 2 in bytes after a short header.
+ */
+bool file_is_legacy_torch(const void *start, size_t length)
+{
+    static const char decimal[] = "L119547037146038801333356L";
+    static const char binary[] = "\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
+    length = length < FILE_IDENTIFY_BYTES ? length : FILE_IDENTIFY_BYTES;
+    return length >= strlen(binary) &&
+           (*(const uint8_t *)start == PROTOCOL_MARK
+                ? memmem(start, length, binary, strlen(binary)) != NULL
+                : memmem(start, length, decimal, strlen(decimal)) == start);
+}
+
 bool file_is_pickle(const void *start, size_t length)
 {
-    return length >= 2 && ((const uint8_t *)start)[0] == 0x80 && ((const uint8_t *)start)[1] >= 2;
+    const uint8_t *bytes = start;
+    return (length >= 2 && bytes[0] == PROTOCOL_MARK && bytes[1] >= 2) ||
+           file_is_legacy_torch(start, length);
 }
 
 const char *file_identify(const void *start, size_t length)

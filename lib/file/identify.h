@@ -12,6 +12,7 @@ enum {
 const char *file_identify(const void *start, size_t length);
 
 bool file_is_safetensors(const void *start, size_t length);
+bool file_is_legacy_torch(const void *start, size_t length); /* torch.save before PyTorch 1.6 */
 bool file_is_pickle(const void *start, size_t length);
 
 /* Text from a file, in quotes, shortened, and with nothing in it that a terminal would obey. For

@@ -9,6 +9,10 @@
 #include <errno.h>
 #include <stdio.h>
 
+enum {
+    DIGITS_THAT_FIT = 18 /* an int64_t, whatever they are */
+};
+
 typedef struct {
     const char *text; /* NULL for the filler */
     size_t bytes;
@@ -83,27 +87,57 @@ json_t *json_parse(tch_scope *s, const char *text, size_t bytes, json_error_t *e
     return root;
 }
 
-/* Finds the first of the bare words from `*start`, which is not in a string. Returns its length. */
-static size_t find_non_finite(const char *text, size_t bytes, size_t *start)
+/* The length of a token at the start of `text` that is to be quoted, or 0. */
+typedef size_t token_finder(const char *text, size_t bytes);
+
+static size_t non_finite_length(const char *text, size_t bytes)
 {
     static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
-    for (bool is_in_string = false; *start < bytes; ++*start) {
-        char c = text[*start];
-        is_in_string ^= c == '"';
-        *start += is_in_string && c == '\\';
-        for (size_t i = 0; !is_in_string && i < COUNT_OF(words); i++) {
-            if (c == *words[i] && bytes - *start >= strlen(words[i]) &&
-                memcmp(text + *start, words[i], strlen(words[i])) == 0)
-                return strlen(words[i]);
-        }
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (*text == *words[i] && bytes >= strlen(words[i]) &&
+            memcmp(text, words[i], strlen(words[i])) == 0)
+            return strlen(words[i]);
     }
     return 0;
 }
 
-const char *json_quote_non_finite(tch_scope *s, const char *text, size_t *bytes)
+/* The same, or an integer with so many digits that an int64_t may not hold it. */
+static size_t python_number_length(const char *text, size_t bytes)
+{
+    size_t start = *text == '-';
+    size_t end = start;
+    while (end < bytes && text[end] >= '0' && text[end] <= '9')
+        end++;
+    bool is_integer = end == bytes || strchr(".eE", text[end]) == NULL;
+    return is_integer && end - start > DIGITS_THAT_FIT ? end : non_finite_length(text, bytes);
+}
+
+static bool may_precede_value(char c)
+{
+    return c == ':' || c == ',' || c == '[' || (unsigned char)c <= ' ';
+}
+
+/* Moves `*start`, which is not in a string, to the next value to quote. Returns its length. */
+static size_t find_token(token_finder *length_of, const char *text, size_t bytes, size_t *start)
+{
+    for (bool is_in_string = false; *start < bytes; ++*start) {
+        char c = text[*start];
+        is_in_string ^= c == '"';
+        *start += is_in_string && c == '\\';
+        size_t length = !is_in_string && (*start == 0 || may_precede_value(text[*start - 1]))
+                            ? length_of(text + *start, bytes - *start)
+                            : 0;
+        if (length > 0)
+            return length;
+    }
+    return 0;
+}
+
+static const char *quote_tokens(tch_scope *s, token_finder *length_of, const char *text,
+                                size_t *bytes)
 {
     size_t start = 0;
-    size_t length = find_non_finite(text, *bytes, &start);
+    size_t length = find_token(length_of, text, *bytes, &start);
     if (length == 0)
         return text;
     char *quoted = scope_reserve(s, *bytes, 2);
@@ -111,7 +145,7 @@ const char *json_quote_non_finite(tch_scope *s, const char *text, size_t *bytes)
         return NULL;
     char *out = quoted;
     size_t copied = 0;
-    for (; length > 0; length = find_non_finite(text, *bytes, &start)) {
+    for (; length > 0; length = find_token(length_of, text, *bytes, &start)) {
         out = mempcpy(out, text + copied, start - copied);
         *out++ = '"';
         out = mempcpy(out, text + start, length);
@@ -120,6 +154,34 @@ const char *json_quote_non_finite(tch_scope *s, const char *text, size_t *bytes)
     }
     *bytes = (size_t)((char *)mempcpy(out, text + copied, *bytes - copied) - quoted);
     return quoted;
+}
+
+const char *json_quote_non_finite(tch_scope *s, const char *text, size_t *bytes)
+{
+    return quote_tokens(s, non_finite_length, text, bytes);
+}
+
+const char *json_quote_python_numbers(tch_scope *s, const char *text, size_t *bytes)
+{
+    return quote_tokens(s, python_number_length, text, bytes);
+}
+
+const char *json_mark_nuls(tch_scope *s, const char *text, size_t bytes)
+{
+    static const char nul[] = "\\u0000", mark[] = "\\ufdd0";
+    if (memmem(text, bytes, nul, strlen(nul)) == NULL)
+        return text;
+    char *marked = scope_copy(s, text, bytes, 1);
+    for (size_t i = 0; marked != NULL && i + strlen(nul) <= bytes; i += text[i] == '\\' ? 2 : 1) {
+        if (memcmp(text + i, nul, strlen(nul)) == 0)
+            memcpy(marked + i, mark, sizeof mark - 1);
+    }
+    return marked;
+}
+
+bool json_had_nul(const char *text)
+{
+    return text != NULL && strstr(text, "\xef\xb7\x90") != NULL;
 }
 
 bool is_utf8(tch_scope *s, const char *text, size_t bytes)

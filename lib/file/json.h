@@ -14,6 +14,15 @@ json_t *json_parse(tch_scope *s, const char *text, size_t bytes, json_error_t *e
  * around each, in the scope if that changed it, and updates `bytes`. NULL after failing. */
 const char *json_quote_non_finite(tch_scope *s, const char *text, size_t *bytes);
 
+/* The same, and also around each integer that may be too large for jansson. */
+const char *json_quote_python_numbers(tch_scope *s, const char *text, size_t *bytes);
+
+/* jansson refuses a NUL in a key, and it would end a C string. Returns the text with U+FDD0, which
+ * Unicode reserves for such marks, in place of each: in the scope if that changed it, and NULL
+ * after failing. json_had_nul looks for the mark in a parsed string, which may be NULL. */
+const char *json_mark_nuls(tch_scope *s, const char *text, size_t bytes);
+bool json_had_nul(const char *text);
+
 /* False after failing if memory ran out. */
 bool is_utf8(tch_scope *s, const char *text, size_t bytes);
 

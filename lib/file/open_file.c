@@ -6,8 +6,7 @@
 #include <unistd.h>
 
 enum {
-    /* Headers and small tensors are not worth a system call each. */
-    WINDOW_BYTES = 16 << 10,
+    WINDOW_BYTES = 4 * LARGEST_BUFFERED_READ,
     NANOSECONDS = 1000000000,
     LONGEST_TICK = NANOSECONDS / 100,
     COARSEST_STAMP = 2 * NANOSECONDS /* FAT's */
@@ -97,7 +96,7 @@ static size_t at_most_the_rest(const open_file *file, size_t offset, size_t byte
 
 bool open_file_read(open_file *file, size_t offset, void *out, size_t bytes)
 {
-    if (bytes > WINDOW_BYTES / 4)
+    if (bytes > LARGEST_BUFFERED_READ)
         return read_exactly(file, offset, out, bytes);
     if (offset < file->window_offset || offset + bytes > file->window_offset + file->window_bytes) {
         size_t wanted = at_most_the_rest(file, offset, WINDOW_BYTES);

@@ -1,11 +1,17 @@
 /* A file that is read piece by piece, while another program may write into it. Whatever a read
- * returns was in the file when it was opened. One thread may use it at a time. */
+ * returns was in the file when it was opened. One thread may use it at a time, but several may
+ * each read more than LARGEST_BUFFERED_READ. */
 #ifndef FILE_OPEN_FILE_H
 #define FILE_OPEN_FILE_H
 
 #include <sys/stat.h>
 
 #include "base/base.h"
+
+enum {
+    /* Headers and small tensors are not worth a system call each. */
+    LARGEST_BUFFERED_READ = 4 << 10
+};
 
 typedef struct open_file open_file;
 

@@ -1,4 +1,6 @@
 lib_libtorchc_la_SOURCES += \
+	lib/file/checksum.c \
+	lib/file/checksum.h \
 	lib/file/identify.c \
 	lib/file/identify.h \
 	lib/file/json.c \
@@ -13,6 +15,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/file/source.h \
 	lib/file/unpack.c \
 	lib/file/unpack.h \
+	lib/file/zip_checker.c \
+	lib/file/zip_checker.h \
 	lib/file/zip_reader.c \
 	lib/file/zip_reader.h \
 	lib/file/zip_writer.c \

@@ -4,6 +4,7 @@
 
 #include <zlib.h>
 
+#include "file/checksum.h"
 #include "file/identify.h"
 
 enum {
@@ -160,7 +161,7 @@ zip_member zip_reader_member(const zip_reader *reader, uint64_t index)
 {
     zip_stat_t status = {0};
     zip_stat_index(reader->zip, index, 0, &status); /* as it did on opening */
-    return (zip_member){index, status.size, status.comp_method != ZIP_CM_STORE};
+    return (zip_member){index, status.size, status.comp_method != ZIP_CM_STORE, status.crc};
 }
 
 bool zip_reader_find(const zip_reader *reader, const char *name, zip_member *member)
@@ -213,10 +214,8 @@ static const void *stored_content(tch_scope *s, zip_reader *reader, zip_member m
                : NULL;
 }
 
-const void *zip_reader_content(tch_scope *s, zip_reader *reader, zip_member member)
+static const void *inflated_content(tch_scope *s, zip_reader *reader, zip_member member)
 {
-    if (!member.is_compressed)
-        return stored_content(s, reader, member);
     void *content =
         scope_require(s, member.size >> 20 < MAX_CONTENT_MIB, TCH_ERR_FORMAT,
                       "%s has a member %s that inflates past %d MiB, the limit", reader->label,
@@ -232,6 +231,23 @@ const void *zip_reader_content(tch_scope *s, zip_reader *reader, zip_member memb
     return scope_require(s, is_whole, TCH_ERR_FORMAT,
                          "%s is a damaged zip archive: %s does not inflate", reader->label,
                          file_quote(s, zip_reader_name(reader, member.index)))
+               ? content
+               : NULL;
+}
+
+bool zip_reader_verify(tch_scope *s, const zip_reader *reader, zip_member member, uint32_t crc)
+{
+    return scope_require(s, member.checksum == 0 || member.checksum == crc, TCH_ERR_FORMAT,
+                         "%s is damaged: its member %s does not match its checksum", reader->label,
+                         file_quote(s, zip_reader_name(reader, member.index)));
+}
+
+const void *zip_reader_content(tch_scope *s, zip_reader *reader, zip_member member)
+{
+    const void *content =
+        (member.is_compressed ? inflated_content : stored_content)(s, reader, member);
+    return content != NULL &&
+                   zip_reader_verify(s, reader, member, checksum_extend(0, content, member.size))
                ? content
                : NULL;
 }

@@ -26,6 +26,7 @@ typedef struct {
     uint64_t index;
     size_t size;
     bool is_compressed;
+    uint32_t checksum; /* 0 if the writer left it out, as torch.save may */
 } zip_member;
 
 bool zip_recognizes(const file_source *from);
@@ -44,7 +45,10 @@ bool zip_reader_find(const zip_reader *reader, const char *name, zip_member *mem
 /* Where the bytes of a member that is not compressed lie in the source. */
 bool zip_reader_locate(tch_scope *s, zip_reader *reader, zip_member member, size_t *offset);
 
-/* All of a member that holds no tensor, such as a pickle: in the source, or in the scope. */
+/* Fails if the member has a checksum other than `crc`, that of the bytes that were read. */
+bool zip_reader_verify(tch_scope *s, const zip_reader *reader, zip_member member, uint32_t crc);
+
+/* All of a member that holds no tensor, such as a pickle, verified: in the source or the scope. */
 const void *zip_reader_content(tch_scope *s, zip_reader *reader, zip_member member);
 
 /* Fails with libzip's reason. */

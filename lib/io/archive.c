@@ -152,3 +152,14 @@ bool archive_add_metadata(archive *a, const char *name, metadata_value value)
                ? metadata_put(a->scope, &a->state->metadata, name, value)
                : archive_skip(a, name, "a second value of this name");
 }
+
+bool archive_add_string(archive *a, const char *name, const char *text, size_t bytes)
+{
+    if (memchr(text, '\0', bytes) != NULL)
+        return archive_skip(a, name, STRING_WITH_NUL);
+    char *copy = strndup(text, bytes);
+    bool is_added = scope_check_memory(a->scope, copy) &&
+                    archive_add_metadata(a, name, (metadata_value){.text = copy});
+    free(copy);
+    return is_added;
+}

@@ -14,6 +14,8 @@
 #include "scope/arena.h"
 #include "tensor/state.h"
 
+#define STRING_WITH_NUL "a string with a NUL in it"
+
 enum {
     FILE_MAX_RANK = 64
 };
@@ -37,7 +39,6 @@ typedef struct {
         PLACE_MEMORY
     } kind;
     zip_member member;
-    bool has_checksum; /* torch.save may leave a member's out */
     const void *memory;
 } place;
 
@@ -101,6 +102,7 @@ stored_tensor *archive_describe(archive *a, const char *name, stored_tensor desc
 /* Each adds an entry to the state. One whose name is taken is noted as skipped. */
 bool archive_add_tensor(archive *a, const char *name, const stored_tensor *t);
 bool archive_add_metadata(archive *a, const char *name, metadata_value value);
+bool archive_add_string(archive *a, const char *name, const char *text, size_t bytes);
 bool archive_skip(archive *a, const char *name, const char *what);
 
 /* The size of a row-major tensor. */

@@ -58,7 +58,6 @@ static storage *storage_of(index_reader *r, const char *name, tch_dtype dtype)
     if (!archive_require(a, zip_reader_find(&a->zip, name, &where.member),
                          "is damaged: it has no member %s", file_quote(a->scope, name)))
         return NULL;
-    where.has_checksum = where.member.is_compressed;
     storage **known = &r->storages[where.member.index];
     if (*known == NULL)
         *known = archive_add_storage(

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "file/checksum.h"
 #include "scope/text.h"
 
 enum {
@@ -10,13 +11,10 @@ enum {
     LARGEST_STEP = 1 << 30 /* zlib counts in 32 bits */
 };
 
-bool place_is_plain(const archive *a, place where)
+bool place_is_plain(place where)
 {
-    /* A checksum is checked unless that would cost a mapped file its laziness. */
-    bool is_mapped = a->source.mapping != NULL;
     return where.kind == PLACE_FILE ||
-           (where.kind == PLACE_ZIP_MEMBER && !where.member.is_compressed &&
-            (is_mapped || !where.has_checksum));
+           (where.kind == PLACE_ZIP_MEMBER && !where.member.is_compressed);
 }
 
 bool input_open(archive *a, place where, input *in)
@@ -27,7 +25,7 @@ bool input_open(archive *a, place where, input *in)
                              "out of memory");
     if (where.kind != PLACE_ZIP_MEMBER)
         return true;
-    if (place_is_plain(a, where))
+    if (place_is_plain(where))
         return zip_reader_locate(a->scope, &a->zip, where.member, &in->start);
     in->member = zip_fopen_index(a->zip.zip, where.member.index, 0);
     return in->member != NULL || zip_reader_fail(a->scope, &a->zip, zip_get_error(a->zip.zip));
@@ -87,8 +85,14 @@ static size_t read_plain(input *in, void *data, size_t bytes)
     archive *a = in->file;
     in->is_at_end = bytes >= bytes_left(in);
     bytes = in->is_at_end ? bytes_left(in) : bytes;
-    if (!source_read(&a->source, in->start + in->position, data, bytes))
-        source_fail(a->scope, a->label, errno);
+    size_t offset = in->start + in->position;
+    if (in->where.member.checksum == 0) {
+        if (!source_read(&a->source, offset, data, bytes))
+            source_fail(a->scope, a->label, errno);
+    } else if (checksum_read(a->scope, &a->source, a->label, offset, data, bytes, &in->crc) &&
+               in->is_at_end) {
+        zip_reader_verify(a->scope, &a->zip, in->where.member, in->crc);
+    }
     return bytes;
 }
 
@@ -117,7 +121,7 @@ bool input_read(input *in, void *data, size_t bytes)
 
 bool input_skip(input *in, size_t bytes)
 {
-    if (place_is_plain(in->file, in->where)) {
+    if (place_is_plain(in->where) && in->where.member.checksum == 0) {
         in->position += bytes;
         return true;
     }
@@ -128,6 +132,15 @@ bool input_skip(input *in, size_t bytes)
             return false;
     }
     return true;
+}
+
+bool input_check_end(input *in)
+{
+    char extra = 0;
+    return archive_require(in->file,
+                           in->where.kind == PLACE_FILE || input_read_some(in, &extra, 1) == 0,
+                           "is damaged: it goes on after its tensor") &&
+           scope_ok(in->file->scope);
 }
 
 storage *input_rest_as_storage(input *in, const char *name, tch_ints shape, tch_dtype dtype,

@@ -2,10 +2,11 @@
 #include <torchc/io.h>
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "file/package.h"
+#include "io/distributed.h"
 #include "io/exported.h"
+#include "io/folder.h"
 #include "io/formats.h"
 
 typedef enum {
@@ -50,9 +51,11 @@ static format find_format(archive *a, finding *found)
 }
 
 /* input_close(&found->in) must follow, even after failing. */
-static bool recognize(archive *a, finding *found)
+static bool recognize(archive *a, const char *path, finding *found)
 {
     *found = (finding){0};
+    if (!distributed_refuse(a, path))
+        return false;
     found->format = find_format(a, found);
     return archive_require(a, found->format != FORMAT_UNKNOWN,
                            "is not a PyTorch, safetensors, NumPy or IDX file%s",
@@ -101,7 +104,7 @@ static bool read_found(archive *a, finding *found, const char *index_path)
 static tch_state *read_any(archive *a, const char *index_path, bool wants_one)
 {
     finding found;
-    bool is_read = recognize(a, &found) && read_found(a, &found, index_path);
+    bool is_read = recognize(a, index_path, &found) && read_found(a, &found, index_path);
     input_close(&found.in);
     is_read = is_read &&
               archive_require(a, !wants_one || a->state->count == 1,
@@ -121,30 +124,35 @@ static tch_state *open_shard(tch_scope *local, const char *path, file_access acc
     return a != NULL ? read_any(a, NULL, false) : NULL;
 }
 
-/* A model's folder stands for its weights, under the names that Hugging Face gives them. */
-static const char *weights_at(tch_scope *local, const char *path)
+static tch_state *load_file(tch_scope *local, const char *path, file_access access, bool wants_one)
 {
-    static const char *const names[] = {"model.safetensors", "model.safetensors.index.json",
-                                        "pytorch_model.bin", "pytorch_model.bin.index.json"};
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
-        return path;
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *inside = scope_printf(local, "%s/%s", path, names[i]);
-        if (inside == NULL || access(inside, F_OK) == 0)
-            return inside;
+    archive *a = open_archive(local, path, access);
+    return a != NULL ? read_any(a, path, wants_one) : NULL;
+}
+
+static tch_state *load_pipeline(tch_scope *local, weights_files parts, file_access access)
+{
+    tch_state *whole = tch_state_new(local);
+    for (size_t i = 0; i < parts.count && scope_ok(local); i++) {
+        const tch_state *part = load_file(local, parts.files[i].path, access, false);
+        if (tch_state_merge(local, whole, parts.files[i].prefix, part) == TCH_OK && part != NULL)
+            state_share_skipped(local, whole, parts.files[i].prefix, part);
     }
-    scope_fail(local, TCH_ERR_IO, "\"%s\" is a folder with no %s, %s or index of either", path,
-               names[0], names[2]);
-    return NULL;
+    return scope_ok(local) ? whole : NULL;
 }
 
 static tch_state *load_path(tch_scope *local, const char *path, file_access access, bool wants_one)
 {
     scope_make_lasting(local);
-    const char *file = scope_check_pointer(local, path, "path") ? weights_at(local, path) : NULL;
-    archive *a = file != NULL ? open_archive(local, file, access) : NULL;
-    return a != NULL ? read_any(a, file, wants_one) : NULL;
+    if (!scope_check_pointer(local, path, "path"))
+        return NULL;
+    weights_files found = weights_at(local, path);
+    if (!found.is_pipeline)
+        return found.count > 0 ? load_file(local, found.files[0].path, access, wants_one) : NULL;
+    return scope_require(local, !wants_one, TCH_ERR_FORMAT,
+                         "\"%s\" is a pipeline of models, not one tensor: open it as a state", path)
+               ? load_pipeline(local, found, access)
+               : NULL;
 }
 
 static tch_state *load_memory(tch_scope *local, const void *data, size_t bytes, bool wants_one)
@@ -232,12 +240,15 @@ const char *tch_file_format(tch_scope *s, const char *path)
                        "\"%s\" is a pipe, which can be read only once", path))
         return NULL;
     SCOPE_LOCAL(local, s);
-    const char *file = weights_at(local, path);
+    weights_files weights = weights_at(local, path);
+    if (weights.is_pipeline)
+        return "diffusers";
+    const char *file = weights.count > 0 ? weights.files[0].path : NULL;
     archive *a = file != NULL ? open_archive(local, file, READ_ON_DEMAND) : NULL;
     if (a == NULL)
         return NULL;
     finding found;
-    bool is_known = recognize(a, &found);
+    bool is_known = recognize(a, file, &found);
     input_close(&found.in);
     return is_known ? names[found.format] : NULL;
 }

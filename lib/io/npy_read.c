@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <iconv.h>
 
+#include "file/json.h"
 #include "io/formats.h"
 #include "io/npy_header.h"
 
@@ -45,24 +46,38 @@ static bool read_header(input *in, npy_header *header)
     return is_read;
 }
 
-/* A lone string, in UTF-32. */
-static bool read_string(input *in, const char *name, const npy_header *header, size_t characters)
+/* Converts in a new buffer, and updates `bytes`. NULL if the text is not valid, and after failing.
+ */
+static const char *utf8_of_utf32(tch_scope *s, char *wide, size_t *bytes, bool is_big_endian)
 {
-    size_t left = 4 * characters;
+    size_t left = *bytes;
     size_t room = left;
-    char *from = scope_reserve(in->file->scope, 2 * left + 1, 1);
-    if (from == NULL || !input_read(in, from, left))
-        return false;
-    char *text = from + left;
+    char *text = scope_reserve(s, room, 1);
     char *end = text;
-    iconv_t converter = iconv_open("UTF-8", header->is_big_endian ? "UCS-4BE" : "UCS-4LE");
-    bool is_open = (intptr_t)converter != -1;
-    bool is_text = is_open && iconv(converter, &from, &left, &end, &room) != (size_t)-1;
-    if (is_open)
-        iconv_close(converter);
-    *end = '\0';
-    return is_text ? archive_add_metadata(in->file, name, (metadata_value){.text = text})
-                   : archive_skip(in->file, name, "a string that is not valid");
+    iconv_t converter = iconv_open("UTF-8", is_big_endian ? "UCS-4BE" : "UCS-4LE");
+    if ((intptr_t)converter == -1)
+        return NULL;
+    bool is_valid = text != NULL && iconv(converter, &wide, &left, &end, &room) != (size_t)-1;
+    iconv_close(converter);
+    *bytes -= room;
+    return is_valid ? text : NULL;
+}
+
+/* A lone string of UTF-32, or of bytes, in which SciPy names a sparse matrix's format. */
+static bool read_string(input *in, const char *name, const npy_header *header, size_t bytes)
+{
+    archive *a = in->file;
+    char *stored = scope_reserve(a->scope, bytes, 1);
+    if (stored == NULL || !input_read(in, stored, bytes) || !input_check_end(in))
+        return false;
+    const char *text = header->code[0] == 'U'
+                           ? utf8_of_utf32(a->scope, stored, &bytes, header->is_big_endian)
+                           : stored;
+    while (text != NULL && bytes > 0 && text[bytes - 1] == '\0') /* NumPy's padding */
+        bytes--;
+    return text != NULL && is_utf8(a->scope, text, bytes)
+               ? archive_add_string(a, name, text, bytes)
+               : archive_skip(a, name, "a string that is not valid Unicode");
 }
 
 static bool read_other(input *in, const char *name, const npy_header *header)
@@ -72,10 +87,11 @@ static bool read_other(input *in, const char *name, const npy_header *header)
                          "holds NumPy's type %s, which a tensor cannot",
                          file_quote(a->scope, header->code)))
         return false;
-    size_t characters = header->code[0] == 'U' ? strtoul(header->code + 1, NULL, 10) : SIZE_MAX;
+    size_t width = header->code[0] == 'U' ? 4 : header->code[0] == 'S' ? 1 : 0;
+    size_t characters = width > 0 ? strtoul(header->code + 1, NULL, 10) : SIZE_MAX;
     if (header->rank == 0 && characters <= MAX_STRING_CHARACTERS &&
-        4 * characters <= in->where.member.size)
-        return read_string(in, name, header, characters);
+        width * characters <= in->where.member.size)
+        return read_string(in, name, header, width * characters);
     return archive_skip(a, name, scope_printf(a->scope, "NumPy array of type %s", header->code));
 }
 
@@ -110,7 +126,7 @@ static void read_member(archive *a, uint64_t index)
     const char *name = scope_printf(a->scope, "%.*s", length, path);
     input in;
     uint8_t magic[MAGIC_BYTES] = {0};
-    place where = {PLACE_ZIP_MEMBER, zip_reader_member(&a->zip, index), .has_checksum = true};
+    place where = {PLACE_ZIP_MEMBER, .member = zip_reader_member(&a->zip, index)};
     if (input_open(a, where, &in) && name != NULL) {
         input_read_some(&in, magic, sizeof magic);
         if (npy_recognizes(magic))

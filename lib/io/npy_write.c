@@ -77,7 +77,8 @@ static void describe_metadata(tch_scope *s, metadata_value value, zip_item *item
     else if (value.number.kind == TCH_SCALAR_FLOAT)
         describe_bytes(s, item, "f8", &value.number.real, sizeof(double));
     else if (value.number.kind == TCH_SCALAR_INT)
-        describe_bytes(s, item, "i8", &value.number.integer, sizeof(int64_t));
+        describe_bytes(s, item, value.is_unsigned ? "u8" : "i8", &value.number.integer,
+                       sizeof(int64_t));
     else
         describe_bytes(s, item, "b1", &(uint8_t){value.number.integer != 0}, 1);
 }
@@ -85,6 +86,12 @@ static void describe_metadata(tch_scope *s, metadata_value value, zip_item *item
 void npy_write(output *out, const tch_state *state)
 {
     zip_item item;
+    for (size_t i = 0; i < state->metadata.count; i++) {
+        if (writer_takes_metadata(out->scope, state, i))
+            scope_fail(out->scope, TCH_ERR_ARGUMENT,
+                       "a .npy file cannot hold metadata such as %s: use .npz, or tch_tensor_save",
+                       file_quote(out->scope, state->metadata.names[i]));
+    }
     if (scope_require(out->scope, state->count == 1, TCH_ERR_ARGUMENT,
                       "a .npy file holds one tensor, not %zu: use .npz", state->count) &&
         describe_tensor(out->scope, state, 0, &item) &&

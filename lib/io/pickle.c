@@ -1,7 +1,8 @@
-/* The stack machine that a pickle is a program for, with the instructions of protocols 2 to 5. */
+/* The stack machine that a pickle is a program for, with the instructions of protocols 1 to 5. */
 #include "io/pickle.h"
 
 #include <endian.h>
+#include <errno.h>
 
 enum {
     MAX_INSTRUCTIONS = 1 << 25, /* enough for a million tensors */
@@ -126,7 +127,7 @@ static bool ignore(machine *m, const step *now)
 static bool check_protocol(machine *m, const step *now)
 {
     return archive_require(m->in->file, now->number <= NEWEST_PROTOCOL,
-                           "uses pickle protocol %d, and only 2 to %d are known", (int)now->number,
+                           "uses pickle protocol %d, and only 1 to %d are known", (int)now->number,
                            NEWEST_PROTOCOL);
 }
 
@@ -156,16 +157,43 @@ static bool push_number(machine *m, const step *now)
     return push_new(m, node);
 }
 
-/* Python 2 wrote an integer of over 32 bits as text. */
+static pickle_node unsigned_node(uint64_t n)
+{
+    return (pickle_node){n > INT64_MAX ? NODE_UINT : NODE_INT, .integer = (int64_t)n};
+}
+
+/* Protocol 1 writes a bool, and an integer of over 32 bits, as a line of text. */
 static bool push_decimal(machine *m, const step *now)
 {
     (void)now;
     pickle_node line;
     char digits[MAX_LINE_BYTES] = {0};
-    return take_line(m, &line) &&
-           push_new(m, (pickle_node){NODE_INT,
-                                     .integer =
-                                         strtoll(memcpy(digits, line.text, line.count), NULL, 10)});
+    if (!take_line(m, &line))
+        return false;
+    memcpy(digits, line.text, line.count);
+    errno = 0;
+    pickle_node node = *digits == '-'
+                           ? (pickle_node){NODE_INT, .integer = strtoll(digits, NULL, 10)}
+                           : unsigned_node(strtoull(digits, NULL, 10));
+    if (errno == ERANGE)
+        node.kind = NODE_BIG_INT;
+    else if (node_spells(&line, "00") || node_spells(&line, "01"))
+        node.kind = NODE_BOOL;
+    return push_new(m, node);
+}
+
+/* From little-endian two's complement, in as few bytes as hold it. */
+static pickle_node integer_node(const char *bytes, size_t count)
+{
+    bool is_negative = count > 0 && (bytes[count - 1] & 0x80) != 0;
+    uint64_t bits = is_negative ? UINT64_MAX : 0;
+    if (count == sizeof bits + 1 && bytes[sizeof bits] == 0)
+        count--;
+    if (count > sizeof bits)
+        return (pickle_node){.kind = NODE_BIG_INT};
+    memcpy(&bits, bytes, count);
+    return is_negative ? (pickle_node){NODE_INT, .integer = (int64_t)le64toh(bits)}
+                       : unsigned_node(le64toh(bits));
 }
 
 static bool push_text(machine *m, const step *now)
@@ -176,12 +204,7 @@ static bool push_text(machine *m, const step *now)
         !archive_require(m->in->file, now->number <= UINT32_MAX,
                          "has a string or a NumPy array of over 4 GiB, the limit"))
         return false;
-    if (node.kind == NODE_BIG_INT && node.count <= sizeof(int64_t)) {
-        uint64_t bits = node.count > 0 && (node.text[node.count - 1] & 0x80) != 0 ? UINT64_MAX : 0;
-        memcpy(&bits, node.text, node.count);
-        node = (pickle_node){NODE_INT, .integer = (int64_t)le64toh(bits)};
-    }
-    return push_new(m, node);
+    return push_new(m, node.kind == NODE_BIG_INT ? integer_node(node.text, node.count) : node);
 }
 
 static bool push_name(machine *m, const pickle_node *module, const pickle_node *name)
@@ -226,11 +249,23 @@ static bool push_persistent(machine *m, const step *now)
     return push_container(m, now) && extend(m, &m->in->persistent, &m->stack[m->depth - 1], 1);
 }
 
+/* Protocol 1 makes an instance by _reconstructor(class, base class, the base's dict or list). */
+static void take_class_from_arguments(pickle_node *parts[PART_COUNT])
+{
+    pickle_node *content = node_item(parts[PART_ARGUMENTS], 2);
+    parts[PART_CALLABLE] = node_item(parts[PART_ARGUMENTS], 0);
+    parts[PART_ARGUMENTS] = NULL;
+    if (node_is(content, NODE_DICT) || node_is(content, NODE_LIST))
+        parts[content->kind == NODE_DICT ? PART_DICT : PART_LIST] = content;
+}
+
 static bool push_object(machine *m, const step *now)
 {
     pickle_node *parts[PART_COUNT] = {now->count > 0 ? now->operands[0] : NULL};
     if (now->instruction->operands != TO_MARK)
         parts[PART_ARGUMENTS] = now->operands[1];
+    if (node_spells(parts[PART_CALLABLE], "copy_reg._reconstructor"))
+        take_class_from_arguments(parts);
     pickle_node **kept = arena_copy(m->scope, &m->in->nodes, parts, sizeof parts);
     return kept != NULL &&
            push_new(m, (pickle_node){NODE_OBJECT, .count = PART_COUNT, .items = kept});
@@ -292,6 +327,7 @@ static const instruction instructions[UINT8_MAX + 1] = {
     [PICKLE_NEWFALSE] = {push_number, .kind = NODE_BOOL},
     [PICKLE_NEWTRUE] = {push_true, .kind = NODE_BOOL},
     [PICKLE_INT] = {push_decimal, .kind = NODE_INT},
+    [PICKLE_LONG] = {push_decimal, .kind = NODE_INT},
     [PICKLE_BININT1] = {push_number, 1, .kind = NODE_INT},
     [PICKLE_BININT2] = {push_number, 2, .kind = NODE_INT},
     [PICKLE_BININT] = {push_number, 4, .kind = NODE_INT},
@@ -378,8 +414,8 @@ static pickle_node *run(machine *m)
         if (*opcode == PICKLE_STOP && top(m) != NULL)
             return top(m);
         if (!archive_require(a, run_instruction(m, (uint8_t)*opcode),
-                             "is damaged, or older than pickle protocol 2: instruction 0x%02x at "
-                             "byte %zu of its pickle makes no sense",
+                             "is damaged, or in pickle protocol 0, which torch.load cannot read "
+                             "either: instruction 0x%02x at byte %zu of its pickle makes no sense",
                              (uint8_t)*opcode, start))
             return NULL;
     }

@@ -19,6 +19,7 @@ typedef enum {
     PICKLE_INT = 'I',
     PICKLE_BININT = 'J',
     PICKLE_BININT1 = 'K',
+    PICKLE_LONG = 'L',
     PICKLE_BININT2 = 'M',
     PICKLE_NONE = 'N',
     PICKLE_BINPERSID = 'Q',
@@ -69,7 +70,8 @@ typedef enum {
     NODE_NONE,
     NODE_BOOL,    /* integer */
     NODE_INT,     /* integer */
-    NODE_BIG_INT, /* text: little-endian bytes */
+    NODE_UINT,    /* integer: the bits of one from 2^63 to 2^64 - 1 */
+    NODE_BIG_INT, /* any other that an int64_t cannot hold; its value is not kept */
     NODE_FLOAT,   /* real */
     NODE_STRING,  /* text */
     NODE_BYTES,   /* text */
@@ -157,6 +159,9 @@ const char *node_name(const pickle_node *node);
 
 /* The dict that a node is, or that was assigned to its keys. */
 pickle_node *node_dict(pickle_node *node);
+
+/* Gives entry `i` of a dict or an OrderedDict. False past the last. */
+bool node_entry(pickle_node *mapping, size_t i, pickle_node **key, pickle_node **value);
 
 /* Searches a dict for a string. */
 pickle_node *node_lookup(pickle_node *dict, const char *key);

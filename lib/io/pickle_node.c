@@ -45,3 +45,18 @@ bool node_ints(const pickle_node *node, int64_t *out, size_t room, size_t *count
     }
     return true;
 }
+
+/* Python 2 gave an OrderedDict its entries as one argument, a list of pairs. */
+bool node_entry(pickle_node *mapping, size_t i, pickle_node **key, pickle_node **value)
+{
+    const pickle_node *dict = node_dict(mapping);
+    if (dict != NULL && 2 * i < dict->count) {
+        *key = dict->items[2 * i];
+        *value = dict->items[2 * i + 1];
+        return true;
+    }
+    const pickle_node *pair = dict == NULL ? node_item(node_argument(mapping, 0), i) : NULL;
+    *key = node_item(pair, 0);
+    *value = node_item(pair, 1);
+    return *value != NULL;
+}

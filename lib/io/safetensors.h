@@ -16,8 +16,10 @@ enum {
 /* Such as "F32", or NULL if the format has no such type. */
 const char *safetensors_type_code(tch_dtype dtype);
 
-/* A JSON object for the caller to release, or NULL after failing. */
-json_t *json_read(archive *a, const void *text, size_t bytes, const char *what);
+/* A JSON object for the caller to release, or NULL after failing. A number from Python that jansson
+ * would refuse, such as NaN, becomes a string. */
+json_t *json_read(archive *a, const void *text, size_t bytes, const char *what,
+                  bool is_from_python);
 
 /* Adds the strings and numbers of a JSON object, which may be NULL, to the state's metadata. */
 bool json_add_metadata(archive *a, json_t *object);

@@ -44,15 +44,18 @@ static tch_dtype dtype_of(const char *code)
     return TCH_DTYPE_DEFAULT;
 }
 
-json_t *json_read(archive *a, const void *text, size_t bytes, const char *what)
+json_t *json_read(archive *a, const void *text, size_t bytes, const char *what, bool is_from_python)
 {
     if (!archive_require(a, bytes <= MAX_JSON_BYTES, "has %s of %zu bytes, and the limit is %d",
                          what, bytes, MAX_JSON_BYTES) ||
         !source_fetch(a->scope, &a->source, a->label,
                       (size_t)((const uint8_t *)text - a->source.data) + bytes))
         return NULL;
-    json_error_t error;
-    json_t *root = json_parse(a->scope, text, bytes, &error);
+    if (is_from_python)
+        text = json_quote_python_numbers(a->scope, text, &bytes);
+    text = text != NULL ? json_mark_nuls(a->scope, text, bytes) : NULL;
+    json_error_t error = {0};
+    json_t *root = text != NULL ? json_parse(a->scope, text, bytes, &error) : NULL;
     if (root == NULL && scope_ok(a->scope))
         (void)archive_fail(a, "has %s that is not valid JSON: %s, at line %d, column %d", what,
                            file_quote(a->scope, error.text), error.line, error.column);
@@ -63,17 +66,20 @@ bool json_add_metadata(archive *a, json_t *object)
 {
     for (void *at = json_object_iter(object); at != NULL && scope_ok(a->scope);
          at = json_object_iter_next(object, at)) {
+        const char *name = json_object_iter_key(at);
         json_t *item = json_object_iter_value(at);
-        metadata_value value = {(char *)json_string_value(item), TCH_NONE};
+        metadata_value value = {(char *)json_string_value(item), .number = TCH_NONE};
         if (json_is_number(item))
             value.number = json_is_real(item) ? TCH_FLOAT(json_real_value(item))
                                               : TCH_INT(json_integer_value(item));
         else if (json_is_boolean(item))
             value.number = TCH_BOOL(json_is_true(item));
         if (json_is_object(item) || json_is_array(item))
-            archive_skip(a, json_object_iter_key(at), "nested JSON");
+            archive_skip(a, name, "nested JSON");
+        else if (json_had_nul(name) || json_had_nul(value.text))
+            archive_skip(a, name, STRING_WITH_NUL);
         else
-            metadata_put(a->scope, &a->state->metadata, json_object_iter_key(at), value);
+            metadata_put(a->scope, &a->state->metadata, name, value);
     }
     return scope_ok(a->scope);
 }
@@ -115,6 +121,8 @@ static bool read_tensor(archive *a, const char *name, json_t *entry, size_t data
                          "is damaged: its tensor %s lacks a valid dtype, shape or data_offsets",
                          file_quote(a->scope, name)))
         return false;
+    if (json_had_nul(name))
+        return archive_skip(a, name, "a tensor with a NUL in its name");
     if (t.promise.dtype == TCH_DTYPE_DEFAULT)
         return archive_skip(a, name, scope_printf(a->scope, "tensor of unknown type %s", code));
     size_t bytes = 0;
@@ -178,7 +186,8 @@ bool safetensors_read(archive *a)
     if (!archive_require(a, length <= a->source.size - SAFETENSORS_LENGTH_BYTES,
                          "is cut short: its header alone needs %" PRIu64 " bytes", length))
         return false;
-    json_t *header = json_read(a, a->source.data + SAFETENSORS_LENGTH_BYTES, length, "a header");
+    json_t *header =
+        json_read(a, a->source.data + SAFETENSORS_LENGTH_BYTES, length, "a header", false);
     bool is_read = header != NULL && read_entries(a, header, SAFETENSORS_LENGTH_BYTES + length);
     json_decref(header);
     return is_read;

@@ -63,6 +63,7 @@ static tch_state *shard_named(shard_set *shards, const char *name)
     const state_metadata *metadata = &state->metadata;
     for (size_t i = 0; i < metadata->count; i++)
         metadata_put(a->scope, &a->state->metadata, metadata->names[i], metadata->values[i]);
+    state_share_skipped(a->scope, a->state, "", state);
     return state;
 }
 
@@ -80,11 +81,23 @@ static bool add_tensor(shard_set *shards, const char *name, const char *file)
            state_share_entry(a->scope, a->state, name, shard, position);
 }
 
+static void note_unlisted(const shard_set *shards)
+{
+    archive *a = shards->index;
+    for (size_t i = 0; i < shards->count; i++) {
+        const tch_state *shard = shards->states[i];
+        for (size_t k = 0; k < shard->count && scope_ok(a->scope); k++) {
+            if (state_position(a->state, shard->names[k]) == NAME_NOT_FOUND)
+                archive_skip(a, shard->names[k], "a tensor that the index does not list");
+        }
+    }
+}
+
 bool index_read(archive *a, const char *path,
                 tch_state *(*open_shard)(tch_scope *local, const char *path, file_access access))
 {
     size_t start = mark_bytes(&a->source);
-    json_t *root = json_read(a, a->source.data + start, a->source.size - start, "text");
+    json_t *root = json_read(a, a->source.data + start, a->source.size - start, "text", true);
     json_t *map = json_object_get(root, "weight_map");
     if (root != NULL &&
         archive_require(
@@ -102,6 +115,7 @@ bool index_read(archive *a, const char *path,
              at = json_object_iter_next(map, at))
             add_tensor(&shards, json_object_iter_key(at),
                        json_string_value(json_object_iter_value(at)));
+        note_unlisted(&shards);
         json_add_metadata(a, json_object_get(root, "metadata"));
         names_free(&shards.by_name, shards.names, shards.count);
         free(shards.states);

@@ -4,6 +4,7 @@
 #include <torchc/value.h>
 
 #include "io/input.h"
+#include "io/sparse.h"
 
 #define SWAP_EACH(bits, data, bytes)                    \
     for (size_t i = 0; i < (bytes) / ((bits) / 8); i++) \
@@ -36,7 +37,7 @@ static bool are_bools(const uint8_t *data, size_t count)
 static void *in_mapping(const input *in, const storage *wanted)
 {
     const archive *a = in->file;
-    if (a->source.mapping == NULL || !place_is_plain(a, wanted->where) || wanted->bytes == 0 ||
+    if (a->source.mapping == NULL || !place_is_plain(wanted->where) || wanted->bytes == 0 ||
         needs_swapping(wanted))
         return NULL;
     const uint8_t *data = a->source.data + in->start + wanted->offset;
@@ -47,16 +48,11 @@ static void *in_mapping(const input *in, const storage *wanted)
 
 static bool fill(input *in, const storage *wanted, void *data)
 {
-    char extra = 0;
     if (wanted->where.kind == PLACE_MEMORY) {
         if (wanted->bytes > 0)
             memcpy(data, wanted->where.memory, wanted->bytes);
     } else if (!input_skip(in, wanted->offset) || !input_read(in, data, wanted->bytes) ||
-               /* Reading on to the end of a stream also checks its checksum. */
-               !archive_require(in->file,
-                                place_is_plain(in->file, wanted->where) ||
-                                    input_read_some(in, &extra, 1) == 0,
-                                "goes on after its tensor")) {
+               !input_check_end(in)) {
         return false;
     }
     if (needs_swapping(wanted))
@@ -124,21 +120,10 @@ static tch_tensor *load_sparse(archive *a, const stored_tensor *t)
     tch_scope *s = a->scope;
     bool is_coo = t->layout == TCH_LAYOUT_SPARSE_COO;
     tch_tensor *parts[COUNT_OF(t->parts)] = {0};
-    tch_value *arguments[COUNT_OF(t->parts) + 2];
-    size_t count = 0;
-    for (; count < (is_coo ? 2 : 3); count++) {
-        parts[count] =
-            tch_clone_with(s, stored_tensor_load(a, t->parts[count]), TCH_FORMAT_CONTIGUOUS);
-        arguments[count] = tch_value_from_tensor(s, parts[count]);
-    }
-    arguments[count++] = tch_value_from_ints(s, t->promise.shape);
-    if (is_coo) {
-        tch_call(s, "aten::_validate_sparse_coo_tensor_args", (tch_values){arguments, count});
-        tch_tensor *made =
-            tch_sparse_coo_tensor_size_with(s, parts[0], parts[1], t->promise.shape,
-                                            t->promise.dtype, t->layout, NULL, TCH_NONE, TCH_NONE);
-        return t->is_coalesced ? tch_coalesce(s, made) : made;
-    }
+    for (size_t i = 0; i < (is_coo ? 2 : 3); i++)
+        parts[i] = tch_clone_with(s, stored_tensor_load(a, t->parts[i]), TCH_FORMAT_CONTIGUOUS);
+    if (is_coo)
+        return sparse_coo_checked(s, parts[0], parts[1], t->promise.shape, t->is_coalesced);
     /* libtorch's check follows these before it has seen them all. */
     if (tch_tensor_numel(s, parts[0]) > 0)
         (void)archive_require(a,
@@ -146,8 +131,11 @@ static tch_tensor *load_sparse(archive *a, const stored_tensor *t)
                                       tch_tensor_size(s, parts[1], -1) &&
                                   tch_tensor_item_int(s, tch_min(s, parts[0])) >= 0,
                               "is damaged: a sparse tensor has indices that are out of range");
-    arguments[count++] = tch_value_from_int(s, t->layout);
-    tch_call(s, "aten::_validate_sparse_compressed_tensor_args", (tch_values){arguments, count});
+    tch_call(s, "aten::_validate_sparse_compressed_tensor_args",
+             TCH_VALUES(tch_value_from_tensor(s, parts[0]), tch_value_from_tensor(s, parts[1]),
+                        tch_value_from_tensor(s, parts[2]),
+                        tch_value_from_ints(s, t->promise.shape),
+                        tch_value_from_int(s, t->layout)));
     return tch_sparse_compressed_tensor_size_with(s, parts[0], parts[1], parts[2], t->promise.shape,
                                                   t->promise.dtype, t->layout, NULL, TCH_NONE);
 }

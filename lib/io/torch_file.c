@@ -17,8 +17,6 @@ enum {
     LEGACY_VERSION = 1001
 };
 
-static const char legacy_magic[] = "\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
-
 const char *torch_storage_type(tch_dtype dtype)
 {
 #define ROW(ours, python_name, their_name, size, family) [ours] = their_name,
@@ -153,7 +151,6 @@ static bool locate_members(torch_reader *r, const char *folder, const char *name
                              file_quote(a->scope, path), each->where.member.size, each->bytes))
             return false;
         each->bytes = each->where.member.size;
-        each->where.has_checksum = each->where.member.is_compressed;
     }
     return scope_ok(a->scope);
 }
@@ -211,11 +208,7 @@ static bool locate_after_pickles(torch_reader *r, const pickle_node *keys)
 bool torch_legacy_read(archive *a)
 {
     torch_reader r = {.file = a, .pickle = {a, a->source.data, .size = a->source.size}};
-    /* The magic number follows the protocol and, from protocol 4, a frame. */
-    bool has_magic =
-        memmem(a->source.data, (size_t)min_int((int64_t)a->source.size, FILE_IDENTIFY_BYTES),
-               legacy_magic, strlen(legacy_magic)) != NULL;
-    if (archive_require(a, has_magic,
+    if (archive_require(a, file_is_legacy_torch(a->source.data, a->source.size),
                         "is a Python pickle, but not one from torch.save, or it is cut short") &&
         pickle_next(&r.pickle) != NULL) {
         const pickle_node *version = pickle_next(&r.pickle);

@@ -6,7 +6,8 @@
 #include "io/pickle.h"
 
 enum {
-    MAX_NAME_BYTES = 4096
+    MAX_NAME_BYTES = 4096,
+    WORK_PER_ENTRY = 64 /* work is counted roughly in the bytes that it takes up */
 };
 
 typedef struct torch_reader {
@@ -55,11 +56,12 @@ void torch_walk_entry(torch_reader *r, const pickle_node *key, pickle_node *valu
 
 bool torch_spend(torch_reader *r, size_t work);
 
-/* ---- torch_tensors.c and torch_numpy.c ---- */
+/* ---- torch_tensors.c, torch_numpy.c and torch_module.c ---- */
 
 /* Each adds the node under the present name and returns true, if it is of a kind that they know. */
 bool torch_add_tensor(torch_reader *r, pickle_node *node);
 bool torch_add_numpy(torch_reader *r, pickle_node *node);
+bool torch_walk_module(torch_reader *r, const pickle_node *object);
 
 /* The names of the layouts in Python, such as "torch.sparse_coo". NULL unless it is sparse. */
 const char *torch_layout_name(tch_layout layout);

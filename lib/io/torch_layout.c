@@ -1,10 +1,9 @@
 #include "io/torch_layout.h"
 
-#include <torchc/call.h>
 #include <torchc/ops.h>
-#include <torchc/value.h>
 
 #include "io/geometry.h"
+#include "io/sparse.h"
 
 static void add_piece(torch_layout *plan, tch_tensor *t)
 {
@@ -19,12 +18,6 @@ static void add_piece(torch_layout *plan, tch_tensor *t)
         plan->piece_count++;
 }
 
-static tch_tensor *call_on(tch_scope *s, const char *operator_name, tch_tensor *t)
-{
-    return tch_value_to_tensor(s,
-                               tch_call(s, operator_name, TCH_VALUES(tch_value_from_tensor(s, t))));
-}
-
 bool is_quantized_by_channel(tch_scope *s, tch_tensor *t)
 {
     return dtype_family_of(tch_tensor_dtype(s, t)) == DTYPE_QUANTIZED &&
@@ -37,8 +30,8 @@ static void add_pieces(torch_layout *plan, tch_tensor *t)
     tch_layout layout = tch_tensor_layout(s, t);
     bool is_by_rows = layout == TCH_LAYOUT_SPARSE_CSR || layout == TCH_LAYOUT_SPARSE_BSR;
     if (layout == TCH_LAYOUT_SPARSE_COO) {
-        add_piece(plan, call_on(s, "aten::_indices", t));
-        add_piece(plan, call_on(s, "aten::_values", t));
+        add_piece(plan, sparse_coo_indices(s, t));
+        add_piece(plan, sparse_coo_values(s, t));
     } else if (torch_layout_name(layout) != NULL) {
         add_piece(plan, is_by_rows ? tch_crow_indices(s, t) : tch_ccol_indices(s, t));
         add_piece(plan, is_by_rows ? tch_col_indices(s, t) : tch_row_indices(s, t));

@@ -106,8 +106,9 @@ static bool add_number(torch_reader *r, const pickle_node *object)
     tch_scalar number = header.code[0] == 'f'   ? TCH_FLOAT(real_of(bits, header.dtype))
                         : header.code[0] == 'b' ? TCH_BOOL(bits)
                                                 : TCH_INT((int64_t)bits);
-    return (header.code[0] != 'u' || number.integer >= 0) &&
-           archive_add_metadata(r->file, r->name, (metadata_value){.number = number});
+    return archive_add_metadata(r->file, r->name,
+                                header.code[0] == 'u' ? metadata_of_unsigned(bits)
+                                                      : (metadata_value){.number = number});
 }
 
 static bool add_array(torch_reader *r, const pickle_node *shape, const pickle_node *dtype,

@@ -5,8 +5,6 @@
 
 enum {
     MAX_DEPTH = 256,
-    /* Work is counted roughly in the bytes that it takes up. */
-    WORK_PER_ENTRY = 64,
     WORK_PER_PICKLE_BYTE = 256,
     LIKELY_RATIO = 16,
     FREE_WORK = 32 << 20,
@@ -29,13 +27,15 @@ static void skip(torch_reader *r, const char *what)
         archive_skip(r->file, r->name, what);
 }
 
-static bool as_number(const pickle_node *node, tch_scalar *number)
+static bool as_number(const pickle_node *node, metadata_value *value)
 {
-    *number = node->kind == NODE_FLOAT  ? TCH_FLOAT(node->real)
-              : node->kind == NODE_INT  ? TCH_INT(node->integer)
-              : node->kind == NODE_BOOL ? TCH_BOOL(node->integer)
-                                        : TCH_NONE;
-    return number->kind != TCH_SCALAR_NONE || node->kind == NODE_NONE;
+    bool is_unsigned = node->kind == NODE_UINT;
+    tch_scalar number = node->kind == NODE_FLOAT                ? TCH_FLOAT(node->real)
+                        : node->kind == NODE_INT || is_unsigned ? TCH_INT(node->integer)
+                        : node->kind == NODE_BOOL               ? TCH_BOOL(node->integer)
+                                                                : TCH_NONE;
+    *value = (metadata_value){NULL, number, is_unsigned};
+    return number.kind != TCH_SCALAR_NONE || node->kind == NODE_NONE;
 }
 
 static bool append(torch_reader *r, const char *text, size_t length)
@@ -49,7 +49,7 @@ static bool append(torch_reader *r, const char *text, size_t length)
 
 static bool append_key(torch_reader *r, const pickle_node *key)
 {
-    tch_scalar number;
+    metadata_value number;
     if (r->length > 0 && !append(r, ".", 1))
         return false;
     if (node_is(key, NODE_STRING))
@@ -57,7 +57,7 @@ static bool append_key(torch_reader *r, const pickle_node *key)
     if (key == NULL || !as_number(key, &number))
         return false;
     SCOPE_LOCAL(temporary, r->file->scope);
-    const char *text = metadata_text(temporary, (metadata_value){.number = number});
+    const char *text = metadata_text(temporary, number);
     return text != NULL && append(r, text, strlen(text));
 }
 
@@ -79,61 +79,12 @@ static void walk_sequence(torch_reader *r, const pickle_node *sequence)
         torch_walk_entry(r, &(pickle_node){NODE_INT, .integer = (int64_t)i}, sequence->items[i]);
 }
 
-/* Python 2 gave an OrderedDict its entries as one argument, a list of pairs. */
-static bool entry_of(pickle_node *mapping, size_t i, pickle_node **key, pickle_node **value)
-{
-    const pickle_node *dict = node_dict(mapping);
-    if (dict != NULL && 2 * i < dict->count) {
-        *key = dict->items[2 * i];
-        *value = dict->items[2 * i + 1];
-        return true;
-    }
-    const pickle_node *pair = dict == NULL ? node_item(node_argument(mapping, 0), i) : NULL;
-    *key = node_item(pair, 0);
-    *value = node_item(pair, 1);
-    return *value != NULL;
-}
-
 static void walk_mapping(torch_reader *r, pickle_node *mapping)
 {
     pickle_node *key = NULL;
     pickle_node *value = NULL;
-    for (size_t i = 0; entry_of(mapping, i, &key, &value) && torch_spend(r, 0); i++)
+    for (size_t i = 0; node_entry(mapping, i, &key, &value) && torch_spend(r, 0); i++)
         torch_walk_entry(r, key, value);
-}
-
-static bool contains(torch_reader *r, const pickle_node *set, const pickle_node *key)
-{
-    set = node_is(set, NODE_OBJECT) ? node_argument(set, 0) : set;
-    for (size_t i = 0; node_is(key, NODE_STRING) && node_item(set, i) != NULL; i++) {
-        const pickle_node *item = set->items[i];
-        bool may_match = item->kind == NODE_STRING && item->count == key->count;
-        if (!torch_spend(r, 1 + (may_match ? key->count / WORK_PER_ENTRY : 0)) ||
-            (may_match && memcmp(item->text, key->text, key->count) == 0))
-            return true;
-    }
-    return false;
-}
-
-/* Whatever its class, an nn.Module gives what its state_dict would. */
-static bool walk_module(torch_reader *r, const pickle_node *object)
-{
-    static const char *const groups[] = {"_parameters", "_buffers", "_modules"};
-    pickle_node *attributes = node_dict(node_part(object, PART_STATE));
-    if (attributes == NULL || !torch_spend(r, attributes->count) ||
-        node_lookup(attributes, groups[0]) == NULL || node_lookup(attributes, groups[2]) == NULL)
-        return false;
-    const pickle_node *unsaved = node_lookup(attributes, "_non_persistent_buffers_set");
-    for (size_t g = 0; g < COUNT_OF(groups); g++) {
-        pickle_node *group = node_lookup(attributes, groups[g]);
-        pickle_node *key = NULL;
-        pickle_node *value = NULL;
-        for (size_t i = 0; entry_of(group, i, &key, &value) && torch_spend(r, 1); i++) {
-            if (value->kind != NODE_NONE && !contains(r, unsaved, key))
-                torch_walk_entry(r, key, value);
-        }
-    }
-    return true;
 }
 
 static bool is_one_of(const char *name, const char *const *names)
@@ -155,7 +106,7 @@ static void walk_object(torch_reader *r, pickle_node *object)
                                            "torch.jit._pickle.build_tensorlist",
                                            NULL};
     const char *class = node_name(object);
-    if (torch_add_tensor(r, object) || torch_add_numpy(r, object) || walk_module(r, object) ||
+    if (torch_add_tensor(r, object) || torch_add_numpy(r, object) || torch_walk_module(r, object) ||
         (r->walk_scripted != NULL && r->walk_scripted(r, object)))
         return;
     /* A subclass of dict or list shows itself by having entries. */
@@ -171,23 +122,15 @@ static void walk_object(torch_reader *r, pickle_node *object)
 
 static void add_string(torch_reader *r, const pickle_node *node)
 {
-    if (!torch_spend(r, node->count))
-        return;
-    if (memchr(node->text, '\0', node->count) != NULL) {
-        skip(r, "a string with a NUL in it");
-        return;
-    }
-    char *text = strndup(node->text, node->count);
-    if (scope_check_memory(r->file->scope, text))
-        archive_add_metadata(r->file, r->name, (metadata_value){.text = text});
-    free(text);
+    if (torch_spend(r, node->count))
+        archive_add_string(r->file, r->name, node->text, node->count);
 }
 
 static void walk_by_kind(torch_reader *r, pickle_node *node)
 {
-    tch_scalar number;
+    metadata_value number;
     if (as_number(node, &number))
-        archive_add_metadata(r->file, r->name, (metadata_value){.number = number});
+        archive_add_metadata(r->file, r->name, number);
     else if (node->kind == NODE_STRING)
         add_string(r, node);
     else if (node_is_sequence(node))

@@ -59,6 +59,14 @@ static void emit_number(writer *w, tch_scalar number)
         emit(w, PICKLE_NONE);
 }
 
+/* A ninth byte keeps the top bit from being a sign. */
+static void emit_unsigned(writer *w, uint64_t n)
+{
+    emit(w, PICKLE_LONG1);
+    emit_with(w, (pickle_opcode)(sizeof n + 1), n, sizeof n);
+    putc_unlocked(0, w->pickle);
+}
+
 static void emit_string(writer *w, const char *text)
 {
     if (!scope_require(w->scope, strlen(text) <= UINT32_MAX, TCH_ERR_RANGE,
@@ -194,6 +202,8 @@ static void emit_dict(writer *w, const tch_state *state)
         emit_string(w, state->metadata.names[i]);
         if (value.text != NULL)
             emit_string(w, value.text);
+        else if (value.is_unsigned)
+            emit_unsigned(w, (uint64_t)value.number.integer);
         else
             emit_number(w, value.number);
         emit(w, PICKLE_SETITEM);

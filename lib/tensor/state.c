@@ -101,6 +101,15 @@ bool state_note_skipped(tch_scope *s, tch_state *state, const char *name, const 
     return true;
 }
 
+void state_share_skipped(tch_scope *s, tch_state *to, const char *prefix, const tch_state *from)
+{
+    for (size_t i = 0; i < from->skipped_count && scope_ok(s); i++) {
+        const char *note = scope_printf(s, "%s%s", prefix, from->skipped[i]);
+        if (note != NULL)
+            state_note_skipped(s, to, "", note);
+    }
+}
+
 tch_strings state_list_names(tch_scope *s, char *const *names, size_t count)
 {
     const char **copies = scope_reserve(s, count, sizeof *copies);

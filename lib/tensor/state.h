@@ -22,7 +22,13 @@ typedef tch_tensor *(*promise_function)(tch_scope *local, const promised_tensor 
 typedef struct {
     char *text; /* NULL for a number */
     tch_scalar number;
+    bool is_unsigned; /* the number is an integer of 2^63 or more, and `integer` has its bits */
 } metadata_value;
+
+static inline metadata_value metadata_of_unsigned(uint64_t n)
+{
+    return (metadata_value){.number = TCH_INT((int64_t)n), .is_unsigned = n > INT64_MAX};
+}
 
 typedef struct {
     size_t count;
@@ -68,6 +74,9 @@ bool state_share_entry(tch_scope *s, tch_state *to, const char *name, const tch_
                        size_t position);
 
 bool state_note_skipped(tch_scope *s, tch_state *state, const char *name, const char *what);
+
+/* Gives `to` the notes of what `from` left out, each after `prefix`. */
+void state_share_skipped(tch_scope *s, tch_state *to, const char *prefix, const tch_state *from);
 
 /* Copies of the strings, in the scope. */
 tch_strings state_list_names(tch_scope *s, char *const *names, size_t count);

@@ -70,6 +70,8 @@ const char *metadata_text(tch_scope *s, metadata_value value)
 {
     if (value.text != NULL)
         return scope_copy_text(s, value.text);
+    if (value.is_unsigned)
+        return scope_printf(s, "%" PRIu64, (uint64_t)value.number.integer);
     if (value.number.kind == TCH_SCALAR_INT)
         return scope_printf(s, "%" PRId64, value.number.integer);
     if (value.number.kind == TCH_SCALAR_BOOL)
@@ -83,22 +85,29 @@ const char *metadata_text(tch_scope *s, metadata_value value)
     return text_end(s, &text);
 }
 
+static metadata_value number_value(tch_scalar number)
+{
+    return (metadata_value){.number = number};
+}
+
 /* The reverse of metadata_text. None if the text is no number. */
-static tch_scalar parse_number(tch_scope *s, const char *text)
+static metadata_value parse_number(tch_scope *s, const char *text)
 {
     if (strcmp(text, "True") == 0 || strcmp(text, "False") == 0)
-        return TCH_BOOL(*text == 'T');
+        return number_value(TCH_BOOL(*text == 'T'));
     char *end = NULL;
     errno = 0;
-    int64_t integer = strtoll(text, &end, 10);
+    metadata_value integer = strchr(text, '-') != NULL
+                                 ? number_value(TCH_INT(strtoll(text, &end, 10)))
+                                 : metadata_of_unsigned(strtoull(text, &end, 10));
     if (end != text && *end == '\0' && errno == 0)
-        return TCH_INT(integer);
+        return integer;
     locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!scope_check_memory(s, c_locale))
-        return TCH_NONE;
+        return number_value(TCH_NONE);
     double real = strtod_l(text, &end, c_locale);
     freelocale(c_locale);
-    return end != text && *end == '\0' ? TCH_FLOAT(real) : TCH_NONE;
+    return number_value(end != text && *end == '\0' ? TCH_FLOAT(real) : TCH_NONE);
 }
 
 tch_status tch_state_set_string(tch_scope *s, tch_state *state, const char *name, const char *text)
@@ -113,7 +122,7 @@ tch_status tch_state_set_number(tch_scope *s, tch_state *state, const char *name
     if (state_enter_with_name(s, state, name) && scalar_check(s, number, true, "number") &&
         scope_require(s, number.kind != TCH_SCALAR_COMPLEX, TCH_ERR_TYPE,
                       "metadata cannot be complex: use a tensor"))
-        metadata_put(s, &state->metadata, name, (metadata_value){.number = number});
+        metadata_put(s, &state->metadata, name, number_value(number));
     return scope_outcome(s);
 }
 
@@ -133,46 +142,73 @@ const char *tch_state_get_string(tch_scope *s, const tch_state *state, const cha
     return value != NULL ? metadata_text(s, *value) : NULL;
 }
 
+static metadata_value item_of(tch_scope *s, tch_tensor *t, bool is_int)
+{
+    if (tch_tensor_dtype(s, t) != TCH_UINT64 || tch_tensor_numel(s, t) != 1)
+        return number_value(is_int ? TCH_INT(tch_tensor_item_int(s, t))
+                                   : TCH_FLOAT(tch_tensor_item(s, t)));
+    uint64_t n = 0;
+    tch_tensor_read(s, t, TCH_UINT64, &n, sizeof n);
+    return metadata_of_unsigned(n);
+}
+
 /* None after failing. */
-static tch_scalar number_named(tch_scope *s, const tch_state *state, const char *name, bool is_int)
+static metadata_value number_named(tch_scope *s, const tch_state *state, const char *name,
+                                   bool is_int)
 {
     SCOPE_LOCAL(local, s);
     if (position_of(&state->metadata, name) == NAME_NOT_FOUND &&
         tch_state_has(local, state, name)) {
-        tch_tensor *t = tch_state_get(local, state, name);
-        tch_scalar item =
-            is_int ? TCH_INT(tch_tensor_item_int(local, t)) : TCH_FLOAT(tch_tensor_item(local, t));
-        return scope_ok(local) ? item : TCH_NONE;
+        metadata_value item = item_of(local, tch_state_get(local, state, name), is_int);
+        return scope_ok(local) ? item : number_value(TCH_NONE);
     }
     const metadata_value *value = require_value(local, state, name);
     if (value == NULL)
-        return TCH_NONE;
-    tch_scalar number = value->text != NULL ? parse_number(local, value->text) : value->number;
-    (void)scope_require(local, number.kind != TCH_SCALAR_NONE, TCH_ERR_TYPE,
+        return number_value(TCH_NONE);
+    metadata_value parsed = value->text != NULL ? parse_number(local, value->text) : *value;
+    (void)scope_require(local, parsed.number.kind != TCH_SCALAR_NONE, TCH_ERR_TYPE,
                         "\"%s\" is not a number", name);
-    return number;
+    return parsed;
+}
+
+/* The bits of an int64_t or of a uint64_t, or 0 after failing. */
+static uint64_t integer_named(tch_scope *s, const tch_state *state, const char *name,
+                              bool is_signed)
+{
+    metadata_value given = number_named(s, state, name, true);
+    metadata_value value = given;
+    double x = given.number.real;
+    if (given.number.kind == TCH_SCALAR_FLOAT && x >= -0x1p63 && x < 0x1p64 && x == trunc(x))
+        value = x < 0 ? number_value(TCH_INT((int64_t)x)) : metadata_of_unsigned((uint64_t)x);
+    if (value.number.kind != TCH_SCALAR_FLOAT &&
+        (value.number.integer >= 0 || value.is_unsigned != is_signed))
+        return (uint64_t)value.number.integer;
+    const char *text = metadata_text(s, given);
+    if (text != NULL)
+        scope_fail(s, TCH_ERR_RANGE, "\"%s\" is %s, which %s cannot hold%s", name, text,
+                   is_signed ? "an int64_t" : "a uint64_t",
+                   value.is_unsigned ? ": use tch_state_get_uint" : "");
+    return 0;
 }
 
 int64_t tch_state_get_int(tch_scope *s, const tch_state *state, const char *name)
 {
-    if (!state_enter_with_name(s, state, name))
-        return 0;
-    tch_scalar number = number_named(s, state, name, true);
-    if (number.kind != TCH_SCALAR_FLOAT)
-        return number.integer;
-    double x = number.real;
-    return scope_require(s, x >= -0x1p63 && x < 0x1p63 && x == trunc(x), TCH_ERR_RANGE,
-                         "\"%s\" is %g, which an int64_t cannot hold", name, x)
-               ? (int64_t)x
-               : 0;
+    return state_enter_with_name(s, state, name) ? (int64_t)integer_named(s, state, name, true) : 0;
+}
+
+uint64_t tch_state_get_uint(tch_scope *s, const tch_state *state, const char *name)
+{
+    return state_enter_with_name(s, state, name) ? integer_named(s, state, name, false) : 0;
 }
 
 double tch_state_get_float(tch_scope *s, const tch_state *state, const char *name)
 {
     if (!state_enter_with_name(s, state, name))
         return NAN;
-    tch_scalar number = number_named(s, state, name, false);
-    return number.kind != TCH_SCALAR_NONE ? scalar_real(number) : NAN;
+    metadata_value value = number_named(s, state, name, false);
+    return value.is_unsigned                      ? (double)(uint64_t)value.number.integer
+           : value.number.kind != TCH_SCALAR_NONE ? scalar_real(value.number)
+                                                  : NAN;
 }
 
 bool tch_state_has_metadata(tch_scope *s, const tch_state *state, const char *name)

@@ -30,6 +30,7 @@ requirements:
     - python >=3.9
   host:
     - jansson
+    - libdeflate
     - libiconv
     - libtorch ${{ libtorch }}.* cpu*
     - libzip

@@ -19,7 +19,19 @@ import torchscript
 CORPUS = Path(__file__).parent / "corpus"
 
 
+def without_checksums(archive: bytes) -> bytes:
+    """Otherwise nearly every change to a member would end at its checksum."""
+    for member in zipfile.ZipFile(io.BytesIO(archive)).infolist():
+        if member.compress_type == zipfile.ZIP_STORED:
+            sizes = struct.pack("<2I", member.compress_size, member.file_size)
+            stated = struct.pack("<I", member.CRC) + sizes
+            archive = archive.replace(stated, bytes(4) + sizes)
+    return archive
+
+
 def write(target: str, name: str, content: bytes) -> None:
+    if content.startswith(b"PK"):
+        content = without_checksums(content)
     (CORPUS / target).mkdir(exist_ok=True)
     (CORPUS / target / f"good-{name}").write_bytes(content)
 

@@ -5,6 +5,7 @@ import gzip
 import io
 import itertools
 import json
+import math
 import struct
 import sys
 import weakref
@@ -12,7 +13,7 @@ import zipfile
 
 import numpy
 import torch
-from harness import Scope
+from harness import Scope, assert_same
 from samples import (
     COMMON,
     IS_OLD,
@@ -88,6 +89,15 @@ class Safetensors(FileCase):
                 self.load(self.write(f"{count}", content))["x"].view(torch.uint8).max(), 1
             )
 
+    def test_a_nul_spoils_only_the_string_that_has_it(self):
+        tensors = {"w": torch.rand(2)}
+        kept = {"note": "not one: \\u0000"}
+        metadata = kept | {"value": "a\\\0b", "k\0ey": "a"}
+        safetensors().torch.save_file(tensors | {"\0": torch.ones(1)}, self.folder / "a", metadata)
+        state = self.assert_loads(self.folder / "a", tensors)
+        self.assertEqual(self.metadata(state), kept)
+        self.assertEqual(["NUL" in note for note in self.c.state_skipped(state)], [True] * 3)
+
     def test_an_unknown_type_is_listed(self):
         content = with_header(
             json.dumps({"a": entry("F6_E2M3"), "b": entry(offsets=(2, 4))}), b"1234"
@@ -153,6 +163,24 @@ class Shards(FileCase):
                 self.assert_identical(self.state_dict(state), self.tensors)
                 self.assertEqual(self.metadata(state), {"format": "pt", "total_size": "9"})
 
+    def test_metadata_that_only_python_takes_for_json(self):
+        numbers = {"loss": math.nan, "low": -math.inf, "seed": 2**64 - 1, "least": -(2**63)}
+        numbers |= {"fine": 0.0001234567890123456, "huge": 10**30}
+        index = json.loads(self.index()) | {"metadata": numbers | {"note": ": NaN", "nul": "\0"}}
+        state = self.c.state_load(self.write("index", json.dumps(index).encode()))
+        self.assert_identical(self.state_dict(state), self.tensors)
+        for name, number in numbers.items():
+            assert_same(self.c.state_get_float(state, name), float(number))
+        self.assertEqual(self.c.state_get_uint(state, "seed"), numbers["seed"])
+        self.assertEqual(self.c.state_get_string(state, "note"), ": NaN")
+
+    def test_what_the_shards_have_beyond_the_index_is_listed(self):
+        torch.save(
+            {"b": self.tensors["b"], "d": torch.ones(1), "e": range(1)}, self.folder / "2.bin"
+        )
+        state = self.c.state_load(self.write("index", self.index()))
+        self.assertEqual([s.split(":")[0] for s in self.c.state_skipped(state)], ["e", "d"])
+
     def test_mistakes(self):
         with self.fails("IO", "3.bin.*No such file"):
             self.load(self.write("index", self.index(b="3.bin")))
@@ -214,6 +242,17 @@ class NumPy(FileCase):
                 [s.split(":")[0] for s in self.c.state_skipped(state)], ["things", "rows"]
             )
 
+    def test_lone_strings_in_an_npz(self):
+        """scipy.sparse.save_npz names the matrix's format in bytes."""
+        strings = {"format": b"csr", "padded": numpy.array(b"a", "S9"), "none": b""}
+        for save in (numpy.savez, numpy.savez_compressed):
+            save(self.folder / "a.npz", **strings, binary=b"\xff", nul=b"a\0b", wide="a\0b")
+            state = self.c.state_load(self.folder / "a.npz")
+            self.assertEqual(self.metadata(state), {"format": "csr", "padded": "a", "none": ""})
+            self.assertEqual(
+                [s.split(":")[0] for s in self.c.state_skipped(state)], ["binary", "nul", "wide"]
+            )
+
     def test_one_tensor_takes_memory_for_itself_only(self):
         tensors = {
             "flag": torch.ones(1).byte(),
@@ -260,6 +299,8 @@ class NumPy(FileCase):
             self.save({"x": torch.ones(1).bfloat16()}, "a.npz")
         with self.fails("ARGUMENT", "one tensor, not 2"):
             self.save({"x": torch.ones(1), "y": torch.ones(1)}, "a.npy")
+        with self.fails("ARGUMENT", 'cannot hold metadata such as "epoch"'):
+            self.save({"x": torch.ones(1)}, "a.npy", epoch=3)
         if IS_OLD:
             with self.fails("UNSUPPORTED", "UInt16"):
                 self.c.tensor_load(self.write("a", npy(numpy.ones(1, "u2"))))

@@ -19,7 +19,7 @@ from torch import nn
 KINDS = COMMON + dtypes("bfloat16 complex64 complex128")
 if not IS_OLD:
     KINDS += NEWER + dtypes("complex32 float8_e4m3fnuz float8_e5m2fnuz bits8 bits16")
-FORMS = list(itertools.product((True, False), (2, 3, 4, 5)))
+FORMS = list(itertools.product((True, False), (1, 2, 3, 4, 5)))
 
 
 def saved(thing, is_zip=True, protocol=2):
@@ -75,6 +75,15 @@ class Net(nn.Module):
 
     def forward(self, x):
         return self.head(self.body(x).mean((2, 3))) * self.gain + self.shift + self.not_a_weight
+
+
+class Counting(nn.Linear):
+    def __init__(self):
+        super().__init__(1, 1)
+        self.seen = torch.ones(1)
+
+    def get_extra_state(self):
+        return self.seen
 
 
 class Tagged(torch.Tensor):
@@ -171,7 +180,7 @@ class Reading(FileCase):
         content = arrays | {code: numpy.dtype(code).type(n) for code, n in numbers.items()}
         content["words"] = numpy.array(["a"])
         native = {n: torch.tensor(a.astype(a.dtype.newbyteorder("="))) for n, a in arrays.items()}
-        for protocol in (2, 4, 5):
+        for protocol in (1, 2, 4, 5):
             state = self.assert_loads(self.write("a", saved(content, True, protocol)), native)
             self.assertEqual(self.metadata(state), {code: str(n) for code, n in numbers.items()})
             self.assertEqual([s.split(":")[0] for s in self.c.state_skipped(state)], ["words"])
@@ -182,6 +191,42 @@ class Reading(FileCase):
         for is_zip, protocol in FORMS:
             state = self.from_memory(saved(net, is_zip, protocol))
             self.assert_identical(self.state_dict(state), net.state_dict())
+
+    def test_what_may_be_a_modules_extra_state_is_listed(self):
+        net = nn.Sequential(nn.Conv2d(1, 1, 1), Counting())
+        weights = net.state_dict()
+        del weights["1._extra_state"]
+        for is_zip, protocol in FORMS:
+            state = self.from_memory(saved(net, is_zip, protocol))
+            self.assert_identical(self.state_dict(state), weights)
+            (note,) = self.c.state_skipped(state)
+            self.assertRegex(
+                note, r"^1._extra_state: .*Counting.* in_features, out_features, seen$"
+            )
+
+    def test_integers_of_64_bits(self):
+        numbers = {"least": -(2**63), "most": 2**63 - 1, "next": 2**63, "seed": 2**64 - 1}
+        content = numbers | {"numpy": numpy.uint64(2**63 + 1), 2**63 + 2: 0}
+        for is_zip, protocol in FORMS:
+            beyond = {"above": 2**64, "below": -(2**63) - 1}
+            state = self.from_memory(saved(content | beyond, is_zip, protocol))
+            self.assertEqual(self.metadata(state), {str(k): str(n) for k, n in content.items()})
+            self.assertEqual([s.split(":")[0] for s in self.c.state_skipped(state)], list(beyond))
+        for name in ("a.pt", "a.safetensors", "a.npz"):
+            self.c.state_save(state, self.folder / name)
+        self.assertEqual(torch.load(self.folder / "a.pt", weights_only=True)["seed"], 2**64 - 1)
+        self.assertEqual(numpy.load(self.folder / "a.npz")["seed"].item(), 2**64 - 1)
+        # In an .npz it is a tensor of uint64, which the oldest libtorch lacks.
+        for name in ("a.pt", "a.safetensors", *([] if IS_OLD else ["a.npz"])):
+            state = self.c.state_load(self.folder / name)
+            self.assertEqual(self.c.state_get_int(state, "least"), -(2**63))
+            self.assertEqual(self.c.state_get_float(state, "seed"), 2.0**64)
+            for key in ("most", "next", "seed"):
+                self.assertEqual(self.c.state_get_uint(state, key), numbers[key])
+            with self.fails("RANGE", f"is {2**63}, .* use tch_state_get_uint"):
+                self.c.state_get_int(state, "next")
+            with self.fails("RANGE", "which a uint64_t cannot hold"):
+                self.c.state_get_uint(state, "least")
 
     def test_torchscript_gives_its_weights(self):
         net = Net().eval()
@@ -284,7 +329,7 @@ class Reading(FileCase):
         pickled = small.read("archive/data.pkl").replace(
             pickle.dumps(54321, 2)[2:-1], pickle.dumps(count, 2)[2:-1]
         )
-        # A stored member's checksum is not read, and computing this one would take seconds.
+        # 0 stands for no checksum, and computing this one would take seconds.
         self.addCleanup(setattr, zipfile, "crc32", zipfile.crc32)
         zipfile.crc32 = lambda data, start=0: 0
         with WithHoles(self.folder / "a", "w") as file, zipfile.ZipFile(file, "w") as large:
@@ -312,7 +357,8 @@ class Refusing(FileCase):
         self.assert_refused(b"<!DOCTYPE html>", "web page")
         self.assert_refused(b"", "it is empty")
         self.assert_refused(pickle.dumps({"a": 1}), "not one from torch.save")
-        self.assert_refused(saved({}, protocol=0), "older than pickle protocol 2")
+        for is_zip in (True, False):
+            self.assert_refused(saved({}, is_zip, protocol=0), "pickle protocol 0")
         self.assert_refused(
             rezipped(saved({}), lambda n, d: None if ".pkl" in n else d), "unzip it"
         )
