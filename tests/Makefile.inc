@@ -53,13 +53,16 @@ oracle_tests = \
 	tests/oracle/test_array_files.py \
 	tests/oracle/test_autograd.py \
 	tests/oracle/test_checkpoint.py \
+	tests/oracle/test_checksums.py \
 	tests/oracle/test_compiled.py \
+	tests/oracle/test_convert.py \
 	tests/oracle/test_data.py \
 	tests/oracle/test_enumtype.py \
 	tests/oracle/test_exported.py \
 	tests/oracle/test_exported_files.py \
 	tests/oracle/test_exported_models.py \
 	tests/oracle/test_extension.py \
+	tests/oracle/test_folders.py \
 	tests/oracle/test_functional.py \
 	tests/oracle/test_generator.py \
 	tests/oracle/test_kernels.py \

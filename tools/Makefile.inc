@@ -1,6 +1,6 @@
 bin_PROGRAMS = tools/torchc
 tools_torchc_CFLAGS = $(AM_CFLAGS) $(JANSSON_CFLAGS)
-tools_torchc_LDADD = $(LDADD) $(JANSSON_LIBS)
+tools_torchc_LDADD = $(LDADD) $(JANSSON_LIBS) -lm
 tools_torchc_SOURCES = \
 	tools/bench.c \
 	tools/call.c \
@@ -13,4 +13,8 @@ tools_torchc_SOURCES = \
 	tools/info.c \
 	tools/inspect.c \
 	tools/main.c \
+	tools/overwrite.c \
+	tools/overwrite.h \
+	tools/retype.c \
+	tools/retype.h \
 	tools/run.c

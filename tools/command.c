@@ -18,6 +18,12 @@ bool has_failed(tch_scope *s)
     return tch_scope_close(tch_scope_open(s)) != TCH_OK;
 }
 
+bool is_model_format(const char *format)
+{
+    return strcmp(format, "TorchScript") == 0 || strcmp(format, "AOTInductor") == 0 ||
+           strcmp(format, "torch.export") == 0;
+}
+
 const char *printable(tch_scope *s, const char *text)
 {
     const char *quoted = tch_value_str(s, tch_value_from_string(s, text));

@@ -26,6 +26,9 @@ void fail(tch_scope *s, tch_status status, const char *format, ...)
 /* Unlike tch_scope_status(), this leaves the error unread, and so to be printed on closing. */
 bool has_failed(tch_scope *s);
 
+/* Whether a result of tch_file_format() is one for tch_model_load(). */
+bool is_model_format(const char *format);
+
 /* The text, or a quoted form of it if it could drive a terminal. */
 const char *printable(tch_scope *s, const char *text);
 

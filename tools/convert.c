@@ -1,10 +1,16 @@
 /* torchc convert */
-#include "command.h"
+#include <strings.h>
+
+#include "overwrite.h"
+#include "retype.h"
+
+#define LONE_NAME "tensor"
 
 typedef struct {
     tch_scope *scope;
     const char *paths[2], *prefix;
     tch_dtype dtype;
+    bool is_lossy;
 } request;
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -14,6 +20,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         wanted->prefix = text;
     else if (key == 'y')
         wanted->dtype = tch_dtype_parse(wanted->scope, text);
+    else if (key == 'L')
+        wanted->is_lossy = true;
     else if (key == ARGP_KEY_ARG && state->arg_num < 2)
         wanted->paths[state->arg_num] = text;
     else if (key == ARGP_KEY_END && state->arg_num < 2)
@@ -23,20 +31,76 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     return 0;
 }
 
-static void convert_reals(tch_scope *s, tch_state *state, tch_strings names, tch_dtype dtype)
+/* What the prefix chooses. If it names a module, as "model" does, it stands for "model." and so
+ * leaves out "model_ema.weight". If it names a tensor, it chooses only that. */
+static tch_state *select_part(tch_scope *s, const tch_state *whole, const char *prefix)
 {
-    for (size_t i = 0; i < names.count; i++) {
-        tch_tensor *t = tch_state_get(s, state, names.data[i]);
-        if (tch_is_floating_point(s, t))
-            tch_state_set(s, state, names.data[i], tch_tensor_to_dtype(s, t, dtype));
+    if (*prefix == '\0')
+        return tch_state_select(s, whole, "");
+    tch_state *rest = tch_state_select(s, whole, prefix);
+    tch_state *inside = tch_state_select(s, rest, ".");
+    if (tch_state_names(s, inside).count > 0)
+        return inside;
+    if (tch_state_has(s, rest, "")) {
+        tch_state *lone = tch_state_new(s);
+        tch_state_set(s, lone, LONE_NAME, tch_state_get(s, rest, ""));
+        return lone;
     }
+    if (tch_state_names(s, rest).count == 0)
+        fail(s, TCH_ERR_ARGUMENT, "no tensor's name starts with %s", printable(s, prefix));
+    return rest;
+}
+
+static void report_skipped(tch_scope *s, const tch_state *whole, const char *prefix)
+{
+    tch_strings skipped = tch_state_skipped(s, whole);
+    for (size_t i = 0; i < skipped.count; i++) {
+        if (strncmp(skipped.data[i], prefix, strlen(prefix)) == 0)
+            fprintf(stderr, "torchc: skipped %s\n", printable(s, skipped.data[i]));
+    }
+}
+
+/* Only a flat format can be written again as it was: torch.save's nesting and classes cannot. */
+static void check_output(tch_scope *s, const request *wanted, const tch_state *whole)
+{
+    const char *in = wanted->paths[0], *out = wanted->paths[1];
+    refuse_to_overwrite_model(s, out);
+    if (!is_part_of_input(s, out, in))
+        return;
+    const char *format = tch_file_format(s, in);
+    bool is_flat = format != NULL && (strcmp(format, "safetensors") == 0 ||
+                                      strcmp(format, "npz") == 0 || strcmp(format, "npy") == 0);
+    if (!is_flat || *wanted->prefix != '\0' || tch_state_skipped(s, whole).count > 0)
+        fail(s, TCH_ERR_ARGUMENT,
+             "%s is, or lies in, the input, and may hold more than would be written: write to "
+             "another file",
+             printable(s, out));
+}
+
+static void save(tch_scope *s, const tch_state *state, const char *path)
+{
+    tch_strings names = tch_state_names(s, state);
+    tch_strings metadata = tch_state_metadata_names(s, state);
+    const char *ending = strrchr(path, '.');
+    bool is_npy = ending != NULL && strcasecmp(ending, ".npy") == 0;
+    /* A tensor that had no name stays without one, where the format allows. */
+    if (names.count != 1 ||
+        (!is_npy && (metadata.count > 0 || strcmp(names.data[0], LONE_NAME) != 0))) {
+        tch_state_save(s, state, path);
+        return;
+    }
+    for (size_t i = 0; i < metadata.count; i++)
+        fprintf(stderr, "torchc: skipped %s: metadata, which .npy cannot hold\n",
+                printable(s, metadata.data[i]));
+    tch_tensor_save(s, tch_state_get(s, state, names.data[0]), path);
 }
 
 void convert_main(tch_scope *s, int argc, char **argv)
 {
     static const struct argp_option options[] = {
-        {"prefix", 'p', "TEXT", 0, "Keep only the names that start with this, and take it off", 0},
+        {"prefix", 'p', "TEXT", 0, "Keep only what lies under this name, and take it off", 0},
         {"dtype", 'y', "NAME", 0, "Convert real tensors to this type, such as float32", 0},
+        {"lossy", 'L', NULL, 0, "Convert even values that the type cannot hold", 0},
         {0},
     };
     static const struct argp parser = {
@@ -50,21 +114,10 @@ void convert_main(tch_scope *s, int argc, char **argv)
     argp_parse(&parser, argc, argv, 0, NULL, &wanted);
 
     tch_state *whole = tch_state_load(s, wanted.paths[0]);
-    tch_strings skipped = tch_state_skipped(s, whole);
-    for (size_t i = 0; i < skipped.count; i++) {
-        if (strncmp(skipped.data[i], wanted.prefix, strlen(wanted.prefix)) == 0)
-            fprintf(stderr, "torchc: skipped %s\n", printable(s, skipped.data[i]));
-    }
-    tch_state *state = tch_state_select(s, whole, wanted.prefix);
-    tch_strings names = tch_state_names(s, state);
-    if (names.count == 0 && *wanted.prefix != '\0')
-        fail(s, TCH_ERR_ARGUMENT, "no tensor's name starts with %s", printable(s, wanted.prefix));
+    check_output(s, &wanted, whole);
+    report_skipped(s, whole, wanted.prefix);
+    tch_state *state = select_part(s, whole, wanted.prefix);
     if (wanted.dtype != TCH_DTYPE_DEFAULT)
-        convert_reals(s, state, names, wanted.dtype);
-    /* A tensor that had no name stays without one, where the format allows. */
-    if (names.count == 1 && strcmp(names.data[0], "tensor") == 0 &&
-        tch_state_metadata_names(s, state).count == 0)
-        tch_tensor_save(s, tch_state_get(s, state, names.data[0]), wanted.paths[1]);
-    else
-        tch_state_save(s, state, wanted.paths[1]);
+        retype_reals(s, state, wanted.dtype, wanted.is_lossy);
+    save(s, state, wanted.paths[1]);
 }

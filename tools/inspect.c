@@ -116,8 +116,7 @@ void inspect_main(tch_scope *s, int argc, char **argv)
 {
     static const struct argp_option options[] = {
         {"json", 'j', NULL, 0, "Write JSON", 0},
-        {"weights", 'w', NULL, 0,
-         "List only a model's weights, and load none of its code", 0},
+        {"weights", 'w', NULL, 0, "List only a model's weights, and load none of its code", 0},
         {0},
     };
     static const struct argp parser = {
@@ -133,9 +132,7 @@ void inspect_main(tch_scope *s, int argc, char **argv)
     const char *format = tch_file_format(s, wanted.path);
     if (format == NULL)
         return;
-    bool is_model = !wanted.as_weights &&
-                    (strcmp(format, "TorchScript") == 0 || strcmp(format, "AOTInductor") == 0 ||
-                     strcmp(format, "torch.export") == 0);
+    bool is_model = !wanted.as_weights && is_model_format(format);
     json_t *description = is_model ? describe_model(s, tch_model_load(s, wanted.path), format)
                                    : describe_state(s, tch_state_load(s, wanted.path), format);
     if (!has_failed(s) && wanted.as_json) {

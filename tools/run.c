@@ -1,5 +1,6 @@
 /* torchc run */
 #include "call.h"
+#include "overwrite.h"
 
 typedef struct {
     model_call call;
@@ -79,6 +80,8 @@ void run_main(tch_scope *s, int argc, char **argv)
         return;
     argp_parse(&parser, argc, argv, 0, NULL, &wanted);
 
+    for (size_t i = 0; i < wanted.outputs.count; i++)
+        refuse_to_overwrite_model(s, wanted.outputs.paths[i]);
     call_open(&wanted.call);
     tch_value *result = tch_plan_call(s, wanted.call.plan, wanted.call.arguments);
     if (wanted.outputs.count > 0) {

@@ -2,12 +2,13 @@
 
 import os
 import struct
+import subprocess
 import sys
 import unittest
 from pathlib import Path
 
 import torch
-from harness import TestCase, lib
+from harness import BUILD, TestCase, lib
 
 # Where .ci/extras puts the packages and models that are not needed for anything else.
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "torchc"
@@ -70,6 +71,13 @@ class FileCase(TestCase):
     def write(self, name, content):
         (self.folder / name).write_bytes(content)
         return self.folder / name
+
+    def torchc(self, *command, status=0):
+        done = subprocess.run(
+            [BUILD / "tools/torchc", *command], cwd=self.folder, capture_output=True, text=True
+        )
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done.stdout + done.stderr
 
     def state_of(self, tensors, **metadata):
         state = self.c.state_new()

@@ -139,16 +139,7 @@ def changed(content, change):
         return zipped(dict(change(name, old.read(name)) for name in old.namelist()))
 
 
-class Case(FileCase):
-    def torchc(self, *command, status=0):
-        done = subprocess.run(
-            [BUILD / "tools/torchc", *command], cwd=self.folder, capture_output=True, text=True
-        )
-        self.assertEqual(done.returncode, status, done.stderr)
-        return done.stdout + done.stderr
-
-
-class PackageCase(Case):
+class PackageCase(FileCase):
     def setUp(self):
         super().setUp()
         self.path = package()
@@ -417,13 +408,13 @@ class WithoutPython(PackageCase):
                 self.assertRegex(self.torchc("inspect", path, status=1), text)
 
 
-class Unsupported(Case):
+class Unsupported(FileCase):
     def test_the_version_that_it_needs_is_named(self):
         with self.fails("UNSUPPORTED", r"needs libtorch 2\.6.*libtorch 1\.13"):
             self.c.model_load(self.write("a", zipped({"a/data/aotinductor/model/a.so": ""})))
 
 
-class MixUps(Case):
+class MixUps(FileCase):
     def scripted(self, change):
         c = self.c
         prelu = c.class_new("PReLU", True)
@@ -464,7 +455,7 @@ class MixUps(Case):
             self.assertIn("weight: float32[1]", self.torchc("inspect", "--weights", "a.pt"))
 
 
-class Program(Case):
+class Program(FileCase):
     def setUp(self):
         super().setUp()
         self.weights = {"w": torch.rand(2, 3), "n\x1b[2J": torch.arange(2)}
@@ -487,32 +478,6 @@ class Program(Case):
         shown = self.torchc("inspect", "a.ckpt")
         self.assertRegex(shown, r"(?s)2 tensors.*model.w: float32\[2, 3\].*epoch = 3.*skipped +odd")
         self.assertNotIn("\x1b", shown)
-
-    def test_convert_through_every_format(self):
-        self.assertEqual(self.torchc("convert", "--prefix=model.", "a.ckpt", "b.safetensors"), "")
-        self.torchc("convert", "b.safetensors", "c.npz")
-        self.torchc("convert", "c.npz", "d.pt")
-        self.assert_identical(torch.load(self.folder / "d.pt", weights_only=True), self.weights)
-        formats = [self.c.file_format(self.folder / n) for n in ("b.safetensors", "c.npz", "d.pt")]
-        self.assertEqual(formats, ["safetensors", "npz", "torch.save"])
-
-    def test_convert_in_place_and_to_another_dtype(self):
-        self.assertIn("skipped odd", self.torchc("convert", "--dtype=float16", "a.ckpt", "a.ckpt"))
-        loaded = torch.load(self.folder / "a.ckpt", weights_only=True)
-        self.assertEqual(loaded.pop("epoch"), 3)
-        self.assertEqual([t.dtype for t in loaded.values()], [torch.float16, torch.int64])
-
-    def test_a_bare_tensor_stays_bare(self):
-        numpy.save(self.folder / "x.npy", numpy.eye(2))
-        self.torchc("convert", "x.npy", "x.pt")
-        assert_same(torch.load(self.folder / "x.pt", weights_only=True), torch.eye(2).double())
-
-    def test_mistakes(self):
-        self.assertIn("a file to write", self.torchc("convert", "a.ckpt", status=2))
-        self.assertIn("must end in", self.torchc("convert", "a.ckpt", "b.onnx", status=1))
-        self.assertIn(
-            "starts with net", self.torchc("convert", "-pnet", "a.ckpt", "b.pt", status=1)
-        )
 
 
 # An older PyTorch does not state related sizes, and only the oldest cannot run packages at all.
