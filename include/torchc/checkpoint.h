@@ -41,7 +41,7 @@ TCH_API tch_status tch_checkpoint_add(tch_scope *s, tch_checkpoint *c, const cha
                                       void *part);
 
 /**
- * Save every part, and the state of the scope's generator.
+ * Save every part, the gradients that its parameters have, and the state of the scope's generator.
  *
  * @param s     Scope that receives an error.
  * @param c     The checkpoint.
@@ -53,7 +53,7 @@ TCH_API tch_status tch_checkpoint_add(tch_scope *s, tch_checkpoint *c, const cha
 TCH_API tch_status tch_checkpoint_save(tch_scope *s, const tch_checkpoint *c, const char *path);
 
 /**
- * Restore every part, and the state of the scope's generator.
+ * Restore every part, the gradients of its parameters, and the state of the scope's generator.
  *
  * The parts must have been made as they were for saving, though their device and dtype may differ.
  * If any does not fit, nothing changes. Parts of the file that @p c does not name are ignored.
@@ -71,7 +71,8 @@ TCH_API tch_status tch_checkpoint_load(tch_scope *s, tch_checkpoint *c, const ch
  *
  * @param s  Scope that owns the result.
  * @param c  The checkpoint.
- * @return The state. It shares the weights and buffers, which training goes on to change.
+ * @return The state. It shares the weights, buffers and gradients, which training goes on to
+ *         change.
  * @since 0.1
  */
 TCH_API tch_state *tch_checkpoint_state(tch_scope *s, const tch_checkpoint *c);

@@ -9,6 +9,7 @@
 
 #include "base/names.h"
 #include "bridge/device.h"
+#include "checkpoint/parts.h"
 #include "data/loader.h"
 #include "optim/scaler.h"
 #include "optim/scheduler.h"
@@ -16,15 +17,13 @@
 
 #define VERSION_NAME "torchc_checkpoint"
 #define RANDOM_NAME "random"
+#define GRADIENTS_NAME ".grad" /* which no part can have */
 
 enum {
-    FORMAT_VERSION = 1
+    FIRST_VERSION = 1,
+    FIRST_VERSION_WITH_GRADIENTS = 2,
+    FORMAT_VERSION = 2
 };
-
-typedef struct {
-    char *name;
-    void *handle;
-} named_part;
 
 struct tch_checkpoint {
     handle_header header;
@@ -99,19 +98,19 @@ static archive_visitor *const visitors[HANDLE_KIND_COUNT + 1] = {
 
 /* ---- The whole ---- */
 
-static bool visit_version(const archive *a)
+/* Returns the format's version, unless it fails. */
+static int64_t visit_version(const archive *a)
 {
     if (a->pass == ARCHIVE_SAVE)
-        return tch_state_set_number(a->s, a->state, VERSION_NAME, TCH_INT(FORMAT_VERSION)) ==
-               TCH_OK;
-    if (!scope_require(a->s, tch_state_has_metadata(a->s, a->state, VERSION_NAME), TCH_ERR_FORMAT,
-                       "this is not a checkpoint; for weights alone, use tch_module_load_state"))
-        return false;
+        tch_state_set_number(a->s, a->state, VERSION_NAME, TCH_INT(FORMAT_VERSION));
+    (void)scope_require(a->s, tch_state_has_metadata(a->s, a->state, VERSION_NAME), TCH_ERR_FORMAT,
+                        "this is not a checkpoint; for weights alone, use tch_module_load_state");
     int64_t version = tch_state_get_int(a->s, a->state, VERSION_NAME);
-    return scope_require(a->s, version == FORMAT_VERSION, TCH_ERR_FORMAT,
-                         "the checkpoint has format %" PRId64
-                         ", but this torchc reads only format %d",
-                         version, FORMAT_VERSION);
+    (void)scope_require(a->s, version >= FIRST_VERSION && version <= FORMAT_VERSION, TCH_ERR_FORMAT,
+                        "the checkpoint has format %" PRId64
+                        ", but this torchc reads only formats %d to %d",
+                        version, FIRST_VERSION, FORMAT_VERSION);
+    return version;
 }
 
 static void visit_part(const archive *a, const char *name, void *handle)
@@ -144,12 +143,16 @@ static void visit_gpu_generators(const archive *a)
 static void visit(const archive *a, void *object)
 {
     const tch_checkpoint *c = object;
-    if (!visit_version(a))
+    int64_t version = visit_version(a);
+    if (!scope_ok(a->s))
         return;
     visit_part(a, RANDOM_NAME, tch_scope_generator(a->s));
     visit_gpu_generators(a);
     for (size_t i = 0; i < c->count; i++)
         visit_part(a, c->parts[i].name, c->parts[i].handle);
+    archive gradients = archive_part(a, GRADIENTS_NAME);
+    if (version >= FIRST_VERSION_WITH_GRADIENTS)
+        visit_gradients(&gradients, c->parts, c->count);
 }
 
 static void finalize(void *object)

@@ -1,2 +1,4 @@
 lib_libtorchc_la_SOURCES += \
-	lib/checkpoint/checkpoint.c
+	lib/checkpoint/checkpoint.c \
+	lib/checkpoint/gradients.c \
+	lib/checkpoint/parts.h

@@ -2,13 +2,15 @@
  *
  * The file is rank 0's checkpoint, with more entries. Their names start with a dot, as those of no
  * part can: ".ranks" is the count of ranks, and each part in which rank N differs has the metadata
- * ".N.PART" and its entries under ".N.PART.". */
+ * ".N.PART" and its entries under ".N.PART.". All the gradients count as one part, ".grad", so that
+ * ranks which differ only in those share their weights. */
 #include "mpi/collectives.h"
 #include "mpi/meeting.h"
 #include "mpi/text.h"
 #include "mpi/transfer.h"
 
 #define RANKS_NAME ".ranks"
+#define GRADIENTS_PART ".grad"
 
 enum {
     TO_ALL = -1,
@@ -78,6 +80,8 @@ static tch_state *move_state(const mpi_call *call, const tch_state *state, int f
 /* The name up to its first dot. Empty for an entry that is ours, or belongs to no part. */
 static const char *part_of(tch_scope *s, const char *name)
 {
+    if (text_after(name, GRADIENTS_PART ".") != NULL)
+        return GRADIENTS_PART;
     const char *dot = strchr(name, '.');
     return reserve_text(s, "%.*s", dot != NULL ? (int)(dot - name) : 0, name);
 }
@@ -144,7 +148,9 @@ static void copy_entries(tch_scope *s, tch_state *to, const tch_state *from, con
         tch_strings names = (is_metadata ? tch_state_metadata_names : tch_state_names)(s, from);
         for (size_t i = 0; i < names.count; i++) {
             const char *name = names.data[i];
-            if (name[0] == '.' || tch_state_has_metadata(s, marks, part_of(s, name)) != marked)
+            const char *part = part_of(s, name);
+            if (part == NULL || (name[0] == '.' && part[0] == '\0') ||
+                tch_state_has_metadata(s, marks, part) != marked)
                 continue;
             if (is_metadata)
                 tch_state_set_string(s, to, name, tch_state_get_string(s, from, name));

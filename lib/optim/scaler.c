@@ -39,15 +39,19 @@ void tch_scaler_options_init(tch_scaler_options *options, size_t size)
     options_init(options, size, &default_options);
 }
 
+static void forget_latest(tch_scaler *scaler)
+{
+    unscaled *latest = scaler->pending;
+    scaler->pending = latest->next;
+    handle_release(latest->optimizer);
+    free(latest);
+}
+
 static void forget_pending(void *object)
 {
     tch_scaler *scaler = object;
-    while (scaler->pending != NULL) {
-        unscaled *first = scaler->pending;
-        scaler->pending = first->next;
-        handle_release(first->optimizer);
-        free(first);
-    }
+    while (scaler->pending != NULL)
+        forget_latest(scaler);
 }
 
 static const handle_class scaler_class = {.kind = HANDLE_SCALER, .finalize = forget_pending};
@@ -155,18 +159,25 @@ static unscaled *find_pending(const tch_scaler *scaler, const tch_optimizer *o)
     return entry;
 }
 
-static unscaled *unscale(tch_scope *s, tch_scaler *scaler, tch_optimizer *o)
+static unscaled *add_pending(tch_scope *s, tch_scaler *scaler, tch_optimizer *o)
 {
     unscaled *entry = malloc(sizeof *entry);
     if (!scope_check_memory(s, entry))
         return NULL;
-    bool overflowed = unscale_grads(s, o, (float)(1 / scaler->factor));
-    if (!scope_ok(s)) {
-        free(entry);
-        return NULL;
-    }
-    *entry = (unscaled){scaler->pending, handle_retain(o), overflowed, false};
+    *entry = (unscaled){scaler->pending, .optimizer = handle_retain(o)};
     return scaler->pending = entry;
+}
+
+static unscaled *unscale(tch_scope *s, tch_scaler *scaler, tch_optimizer *o)
+{
+    unscaled *entry = add_pending(s, scaler, o);
+    if (entry == NULL)
+        return NULL;
+    entry->overflowed = unscale_grads(s, o, (float)(1 / scaler->factor));
+    if (scope_ok(s))
+        return entry;
+    forget_latest(scaler);
+    return NULL;
 }
 
 tch_status tch_scaler_unscale(tch_scope *s, tch_scaler *scaler, tch_optimizer *o)
@@ -222,4 +233,26 @@ void scaler_visit(const archive *a, void *object)
     archive_count(a, "good_steps", &scaler->good_steps);
     if (archive_restores(a))
         forget_pending(scaler);
+}
+
+bool scaler_visit_unscaled(const archive *a, tch_scaler *scaler, tch_optimizer *o)
+{
+    unscaled *entry = find_pending(scaler, o);
+    if (a->pass == ARCHIVE_SAVE ? entry == NULL : !archive_has(a, "overflowed"))
+        return false;
+    bool overflowed = archive_flag(a, "overflowed", entry != NULL && entry->overflowed);
+    bool has_stepped = archive_flag(a, "has_stepped", entry != NULL && entry->has_stepped);
+    if (archive_restores(a) && (entry != NULL || (entry = add_pending(a->s, scaler, o)) != NULL)) {
+        entry->overflowed = overflowed;
+        entry->has_stepped = has_stepped;
+    }
+    return true;
+}
+
+size_t scaler_unscaled_count(const tch_scaler *scaler)
+{
+    size_t count = 0;
+    for (const unscaled *entry = scaler->pending; entry != NULL; entry = entry->next)
+        count++;
+    return count;
 }

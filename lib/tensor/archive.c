@@ -66,6 +66,11 @@ bool archive_require(const archive *a, bool condition, const char *name, const c
                                            "the saved '%s%s' must be %s", a->prefix, name, wanted);
 }
 
+bool archive_has(const archive *a, const char *name)
+{
+    return tch_state_has(a->s, a->state, full_name(a, name, ""));
+}
+
 tch_tensor *archive_tensor(const archive *a, const char *name, tch_tensor *value, tch_ints shape)
 {
     name = full_name(a, name, "");

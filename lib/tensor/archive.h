@@ -37,6 +37,9 @@ static inline bool archive_restores(const archive *a)
 /* Fails with TCH_ERR_FORMAT unless `condition` holds for what was read under `name`. */
 bool archive_require(const archive *a, bool condition, const char *name, const char *wanted);
 
+/* Whether the state has a tensor of that name. */
+bool archive_has(const archive *a, const char *name);
+
 /* Saves `value`, or returns the state's. It tells whether fields that may be absent follow. */
 bool archive_flag(const archive *a, const char *name, bool value);
 

@@ -76,6 +76,41 @@ TEST(a_run_resumes_bit_for_bit_from_a_file_that_only_rank_0_knows)
     }
 }
 
+static tch_tensor *loss_of(const run *r)
+{
+    return tch_norm(s, tch_module_forward(s, r->net, tch_randn(s, TCH_INTS(2, WIDTH))));
+}
+
+static tch_tensor *finish_step(const run *r)
+{
+    tch_mpi_backward(s, r->replica, loss_of(r), 4);
+    tch_optimizer_step(s, r->optimizer);
+    return tch_module_parameter(s, r->net, "1.weight");
+}
+
+TEST(each_rank_gets_back_the_gradients_that_it_had_added_up)
+{
+    const char *path = path_of("midway.safetensors");
+    for (int idle_rank = 0; idle_rank < 2; idle_rank++) {
+        run first = begin(10);
+        train(&first, 1);
+        tch_optimizer_zero_grad(s, first.optimizer);
+        if (rank != idle_rank)
+            tch_backward(s, loss_of(&first));
+        tch_mpi_checkpoint_save(s, world, first.checkpoint, path);
+        tch_tensor *unbroken = finish_step(&first);
+
+        run second = begin(20);
+        train(&second, 1);
+        tch_mpi_checkpoint_load(s, world, second.checkpoint, path);
+        expect(are_close(finish_step(&second), unbroken, 0));
+        tch_state *file = tch_state_load(s, path);
+        expect(tch_state_has(s, file, ".2..grad.optimizer.0.value"));
+        expect(!tch_state_has(s, file, ".2.optimizer.state.0.exp_avg"));
+        tch_mpi_barrier(s, world);
+    }
+}
+
 TEST(the_file_is_an_ordinary_checkpoint_with_the_weights_once)
 {
     run r = begin(10);

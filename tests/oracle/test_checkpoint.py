@@ -4,6 +4,7 @@ import math
 import random
 
 import torch
+import torchscript
 from harness import SOURCE, TestCase, assert_same, lib
 from training_support import NO_CONTEXT, callback, put_tensors
 
@@ -205,8 +206,8 @@ class Checkpoints(TestCase):
     def test_other_files_and_later_formats(self):
         run, state = Run(self.c, 2), self.c.state_load(STORED)
         self.assert_refused(run, self.c.module_state(run.net), "FORMAT", "not a checkpoint")
-        self.c.state_set_number(state, "torchc_checkpoint", 2)
-        self.assert_refused(run, state, "FORMAT", "has format 2")
+        self.c.state_set_number(state, "torchc_checkpoint", 3)
+        self.assert_refused(run, state, "FORMAT", "has format 3")
         with self.fails("ARGUMENT", "must end in .safetensors"):
             self.c.checkpoint_save(run.checkpoint, self.folder / "run.pt")
         with self.fails("IO", "No such file"):
@@ -225,3 +226,106 @@ class Checkpoints(TestCase):
         ):
             with self.subTest(name), self.fails(status, text):
                 self.c.checkpoint_add(run.checkpoint, name, part)
+
+
+class Accumulation:
+    """Steps of several passes each, as a list of actions between any two of which it can stop."""
+
+    def __init__(self, c, seed, parts):
+        c.manual_seed(seed)
+        table = c.nn_embedding(5, 3, {"sparse": True})
+        self.net = c.nn_sequential([table, c.nn_linear(3, 1, None)])
+        self.gain = c.rand([1]).requires_grad_()
+        self.parameters = [*c.module_parameters(self.net), self.gain]
+        o = c.optim_sgd(self.parameters, 0.1, None)
+        scaler = c.scaler_new({"growth_interval": 1})
+        objects = {"net": self.net, "gain": c.tensor_in(self.gain), "sgd": o, "scaler": scaler}
+        self.checkpoint = c.checkpoint_new()
+        for name in parts:
+            c.checkpoint_add(self.checkpoint, name, objects[name])
+
+        def add_up(factor=1):
+            output = c.module_forward(self.net, c.randint(5, [8])) * self.gain
+            c.backward(c.scaler_scale(scaler, output.square().mean() * factor))
+
+        finish = [lambda: c.optimizer_step(o)]
+        if "scaler" in parts:
+            finish = [lambda: c.scaler_unscale(scaler, o), lambda: c.scaler_step(scaler, o)]
+            finish.append(lambda: c.scaler_update(scaler))
+        else:
+            scaler = c.scaler_new({"enabled": False})
+        step = [add_up, add_up, *finish, lambda: c.optimizer_zero_grad(o)]
+        overflow = [lambda: add_up(math.inf)] if "scaler" in parts else []
+        self.actions = step + overflow + step + step
+
+
+class Gradients(TestCase):
+    def test_a_run_that_stops_within_a_step_ends_as_an_unbroken_one(self):
+        path = self.folder / "run.safetensors"
+        for parts in (("scaler", "net", "gain", "sgd"), ("net", "gain")):
+            for stop in range(len(Accumulation(self.c, 1, parts).actions)):
+                unbroken = Accumulation(self.c, 1, parts)
+                for number, action in enumerate(unbroken.actions):
+                    if number == stop:
+                        self.c.checkpoint_save(unbroken.checkpoint, path)
+                    action()
+                expected = self.state_dict(self.c.checkpoint_state(unbroken.checkpoint))
+                self.assertTrue(all(p.isfinite().all() for p in unbroken.parameters))
+
+                resumed = Accumulation(self.c, 2, parts)
+                resumed.actions[0]()
+                self.c.checkpoint_load(resumed.checkpoint, path)
+                for action in resumed.actions[stop:]:
+                    action()
+                with self.subTest(parts=parts, stop=stop):
+                    actual = self.state_dict(self.c.checkpoint_state(resumed.checkpoint))
+                    assert_same(actual, expected)
+
+    def test_a_models_gradients(self):
+        path = self.folder / "linear.pt"
+        torchscript.script(torch.nn.Linear(2, 1)).save(str(path))
+        models = [self.c.model_load(path) for _ in range(2)]
+        checkpoints = [self.c.checkpoint_new() for _ in models]
+        for model, checkpoint in zip(models, checkpoints):
+            self.c.model_set_requires_grad(model, True)
+            self.c.checkpoint_add(checkpoint, "model", model)
+        x = torch.rand(2)
+        self.c.backward(self.c.model_forward(models[0], x))
+        self.c.checkpoint_load_state(checkpoints[1], self.c.checkpoint_state(checkpoints[0]))
+        self.c.backward(self.c.model_forward(models[0], x))
+        grads = [p.grad for p in self.c.model_parameters(models[1])]
+        assert_same(grads, [x[None], torch.ones(1)])
+
+    def midway(self, parts):
+        run = Accumulation(self.c, 1, parts)
+        run.actions[0]()
+        return self.c.checkpoint_state(run.checkpoint)
+
+    def test_they_are_saved_once_and_do_not_come_with_the_weights_alone(self):
+        state = self.midway(("net", "sgd"))
+        names = [name for name in self.c.state_names(state) if name.startswith(".grad.")]
+        self.assertEqual({name.split(".")[2] for name in names}, {"sgd"})
+        other = Accumulation(self.c, 2, ("net",))
+        self.c.checkpoint_load_state(other.checkpoint, state)
+        self.assertEqual([p.grad for p in other.parameters], [None] * 4)
+
+    def test_damage_is_refused_and_changes_nothing(self):
+        run = Accumulation(self.c, 2, ("net", "sgd"))
+        before = [p.clone() for p in run.parameters]
+        for name, value, status, text in (
+            ("1.value", torch.ones(2), "ARGUMENT", "has shape"),
+            ("0.indices", torch.full((1, 8), 5), "TORCH", "index 5"),
+            ("0.indices", torch.ones(1, 8), "FORMAT", "must be int64"),
+        ):
+            state = self.midway(("net", "sgd"))
+            self.c.state_set(state, f".grad.sgd.{name}", value)
+            with self.fails(status, text):
+                self.c.checkpoint_load_state(run.checkpoint, state)
+            assert_same(run.parameters, before)
+
+    def test_a_scaler_within_a_step_needs_its_optimizer(self):
+        run = Accumulation(self.c, 1, ("net", "scaler"))
+        for action in run.actions[:3]:
+            action()
+        with self.fails("ARGUMENT", "'scaler' is in the middle of a step"):
+            self.c.checkpoint_state(run.checkpoint)
