@@ -46,7 +46,9 @@ lib_libtorchc_mpi_la_SOURCES = \
 	lib/mpi/text.c \
 	lib/mpi/text.h \
 	lib/mpi/transfer.c \
-	lib/mpi/transfer.h
+	lib/mpi/transfer.h \
+	lib/mpi/unfinished.c \
+	lib/mpi/unfinished.h
 
 if HAVE_NCCL
 lib_libtorchc_mpi_la_SOURCES += lib/mpi/nccl.c

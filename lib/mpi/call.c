@@ -33,6 +33,8 @@ mpi_call *call_begin(mpi_call *storage, const char *function, tch_scope *caller,
         call_fail(storage, TCH_ERR_ARGUMENT, "%s", obstacle);
     else if (c != NULL && c->has_left)
         call_fail(storage, TCH_ERR_IO, "the communicator has ended: %s", c->failure.text);
+    else if (c != NULL)
+        runtime_wind_up();
     return storage;
 }
 

@@ -40,6 +40,7 @@ typedef struct {
 } peer;
 
 typedef struct nccl_link nccl_link;
+typedef struct unfinished_message unfinished_message;
 
 typedef struct communicator {
     MPI_Comm mpi;
@@ -49,6 +50,7 @@ typedef struct communicator {
     int farewells; /* that have come */
     bool has_left;
     reason failure;
+    unfinished_message *unfinished;
     nccl_link *nccl;
 
     bool is_released;

@@ -1,6 +1,7 @@
 #include "mpi/exchange.h"
 
 #include "mpi/runtime.h"
+#include "mpi/unfinished.h"
 
 enum {
     LARGEST_MESSAGE = 1 << 26, /* MPI counts in an int */
@@ -15,6 +16,7 @@ typedef struct {
 } message;
 
 struct exchange {
+    communicator *c;
     int tag;
     size_t done, count, capacity; /* the first `done` are through */
     message *messages;
@@ -38,7 +40,7 @@ static void abandon(void *object)
         if (m->is_incoming)
             MPI_Cancel(&m->request);
         if (!is_through(m, &code))
-            MPI_Request_free(&m->request);
+            unfinished_add(x->c, m->request, m->owner);
     }
     free(x->messages);
     free(x);
@@ -49,6 +51,7 @@ exchange *exchange_new(const mpi_call *call, int tag)
     exchange *x = calloc(1, sizeof *x);
     if (!call_require(call, x != NULL, TCH_ERR_MEMORY, "out of memory"))
         return NULL;
+    x->c = call->c;
     x->tag = tag;
     return tch_handle_new(call->s, "exchange", x, abandon) != NULL ? x : NULL;
 }

@@ -19,7 +19,7 @@ static inline region region_part(region whole, size_t offset, size_t bytes)
     return (region){whole.owner, whole.data + offset, bytes};
 }
 
-/* The call's scope owns it. Memory that MPI may still touch when that closes is never freed. */
+/* The call's scope owns it. Memory that MPI may still touch when that closes is freed later. */
 exchange *exchange_new(const mpi_call *call, int tag);
 
 /* These do nothing in a call that has failed, and for an empty region. */

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "mpi/nccl.h"
+#include "mpi/unfinished.h"
 
 #define SECONDS_TO_SPIN 0.01
 
@@ -17,6 +18,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static communicator *communicators;
 static bool has_started, is_forked;
 static _Atomic bool has_ended, has_given_up;
+static _Atomic bool is_winding_up; /* some failed communicator has messages still to finish */
 static int thread_level;
 
 void runtime_pause(double waited)
@@ -40,14 +42,19 @@ static bool knows_of_stuck_rank(const communicator *c)
     return is_stuck;
 }
 
-/* Frees the released communicators that no farewell is on its way to or from. */
+/* Frees the released communicators that no message is on its way to or from. */
 static void collect(void)
 {
+    is_winding_up = false;
     for (communicator **link = &communicators; *link != NULL;) {
         communicator *c = *link;
         if (c->is_released)
             comm_leave(c, NULL);
         bool is_quiet = c->is_released && comm_listen(c) == 0;
+        bool can_finish = c->is_released && !knows_of_stuck_rank(c);
+        if (can_finish)
+            unfinished_receive_strays(c);
+        is_quiet = c->is_released && unfinished_poll(c) && is_quiet;
         bool is_sound = is_quiet && c->failure.status == TCH_OK;
         for (int rank = 0; is_quiet && rank < c->size; rank++) {
             int is_sent = 0;
@@ -56,6 +63,8 @@ static void collect(void)
             is_sound = is_sound && c->peers[rank].theirs.reason.status == TCH_OK;
         }
         if (!is_quiet) {
+            if (can_finish && (c->failure.status != TCH_OK || c->unfinished != NULL))
+                is_winding_up = true;
             link = &c->next;
             continue;
         }
@@ -164,6 +173,15 @@ void runtime_add(communicator *c)
     pthread_mutex_lock(&lock);
     c->next = communicators;
     communicators = c;
+    collect();
+    pthread_mutex_unlock(&lock);
+}
+
+void runtime_wind_up(void)
+{
+    if (!is_winding_up)
+        return;
+    pthread_mutex_lock(&lock);
     collect();
     pthread_mutex_unlock(&lock);
 }

@@ -20,4 +20,7 @@ void runtime_give_up(void);
 /* Lets others run, between two polls of a wait that has lasted so many seconds. */
 void runtime_pause(double waited);
 
+/* Frees what it can of the failed communicators that have been released. Never waits. */
+void runtime_wind_up(void);
+
 #endif

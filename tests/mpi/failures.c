@@ -129,7 +129,6 @@ TEST(a_rank_that_fails_with_buckets_under_way)
     expect_everywhere(rank == 2 ? TCH_ERR_RANGE : TCH_ERR_IO, "overflow");
     expect(tch_tensor_item(s, tch_sum(s, tch_mpi_all_reduce(s, world, ones(100000),
                                                             TCH_MPI_SUM))) == 100000 * RANKS);
-    may_leak = true;
 }
 
 TEST(a_rank_that_runs_out_of_memory)
@@ -140,7 +139,6 @@ TEST(a_rank_that_runs_out_of_memory)
     tch_mpi_all_reduce(s, world, large, TCH_MPI_SUM);
     tch_memory_set_max_bytes(0);
     expect_error(rank == 1 ? TCH_ERR_MEMORY : TCH_ERR_IO, rank == 1 ? "" : "rank 1 failed");
-    may_leak = true;
 }
 
 /* Each rank has a communicator of its own, so that it sees only its own error. */

@@ -6,7 +6,10 @@ tch_mpi_comm *world;
 int rank;
 const char *folder;
 size_t bytes_sent;
-bool may_leak;
+
+enum {
+    MOST_CALLS_TO_WIND_UP = 1000
+};
 
 static int failures;
 
@@ -47,11 +50,23 @@ void start_again(void)
     world = tch_mpi_world(s, &options);
 }
 
-static void run(const listed_test *test)
+/* Later calls free the memory of transfers that were cut short. */
+static void call_until_count_is(tch_mpi_comm *lasting, int64_t handles)
+{
+    int is_over = 0;
+    for (int calls = 0; calls < MOST_CALLS_TO_WIND_UP && !is_over; calls++) {
+        tch_scope *temporary = tch_scope_open(NULL);
+        tch_mpi_barrier(temporary, lasting);
+        tch_scope_close(temporary);
+        is_over = tch_memory_total_count() == handles;
+        MPI_Allreduce(MPI_IN_PLACE, &is_over, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+    }
+}
+
+static void run(const listed_test *test, tch_mpi_comm *lasting)
 {
     int64_t handles = tch_memory_total_count();
     failures = 0;
-    may_leak = false;
     s = tch_scope_open(NULL);
     tch_manual_seed(s, 1);
     start_again();
@@ -59,7 +74,8 @@ static void run(const listed_test *test)
     expect(tch_scope_status(s) == TCH_OK);
     tch_scope_close(s);
     s = NULL;
-    expect(may_leak || tch_memory_total_count() == handles);
+    call_until_count_is(lasting, handles);
+    expect(tch_memory_total_count() == handles);
     MPI_Allreduce(MPI_IN_PLACE, &failures, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     if (rank == 0)
         printf("%s %s\n", failures == 0 ? "passed" : "failed", test->name);
@@ -74,9 +90,12 @@ int main(int argc, char **argv)
     MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     folder = argv[2];
+    tch_scope *outer = tch_scope_open(NULL);
+    tch_mpi_comm *lasting = tch_mpi_world(outer, NULL);
     for (const listed_test *test = first_test; test != NULL; test = test->next) {
         if (strcmp(argv[1], "all") == 0 || strcmp(argv[1], test->name) == 0)
-            run(test);
+            run(test, lasting);
     }
+    tch_scope_close(outer);
     return MPI_Finalize();
 }

@@ -28,9 +28,6 @@ extern const char *folder;
 /* By this rank, so far. */
 extern size_t bytes_sent;
 
-/* Set by a test that gives up a transfer, whose memory MPI may go on using. */
-extern bool may_leak;
-
 /* Checks the scope's error, and clears it. */
 #define expect_error(status, text) expect_error_at(__FILE__, __LINE__, status, text)
 void expect_error_at(const char *file, int line, tch_status status, const char *text);
