@@ -49,6 +49,11 @@ static void copy_and_sum(tch_scope *s, const char *path)
     sum_all(s, tch_state_load_copy(s, path));
 }
 
+static void copy(tch_scope *s, const char *path)
+{
+    tch_state_load_copy(s, path);
+}
+
 static void sum_one(tch_scope *s, const char *path)
 {
     tch_sum(s, tch_state_get(s, tch_state_load(s, path), "layer.60.weight"));
@@ -92,6 +97,16 @@ static void time_format(tch_scope *outer, const char *ending)
     time_job(outer, "1 tensor of", large, ending, sum_one);
 }
 
+/* The older form of torch.save has no checksums, so the difference is their cost. */
+static void time_checksums(tch_scope *outer)
+{
+    const size_t large = sizeof sizes / sizeof *sizes - 1;
+    TCH_SCOPE(s, outer);
+    tch_scope_set_threads(s, 2);
+    time_job(s, "copy on 2 threads", large, "pt", copy);
+    time_job(s, "copy on 2 threads", large, "old.pt", copy);
+}
+
 static void time_package(tch_scope *outer)
 {
     tch_model *model = tch_model_load(outer, "narrow.pt2");
@@ -132,6 +147,7 @@ int main(int argc, char **argv)
         time_format(s, "pt");
         time_format(s, "safetensors");
         time_job(s, "load", sizeof sizes / sizeof *sizes - 1, "old.pt", load_and_sum);
+        time_checksums(s);
         if (access("narrow.pt2", F_OK) == 0)
             time_package(s);
     }

@@ -6,4 +6,6 @@ lib_libtorchc_la_SOURCES += \
 	lib/base/names.c \
 	lib/base/names.h \
 	lib/base/options.c \
-	lib/base/options.h
+	lib/base/options.h \
+	lib/base/thread.c \
+	lib/base/thread.h

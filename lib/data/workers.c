@@ -1,9 +1,9 @@
 #include "data/workers.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "data/exit.h"
 #include "scope/internal.h"
 
@@ -67,21 +67,12 @@ static void *work(void *data)
     return NULL;
 }
 
-/* The threads inherit a mask that leaves the program's signals to its own threads. */
 static int start_threads(workers *w)
 {
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigdelset(&blocked, faults[i]);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
     int error = 0;
     while (w->started < w->job.threads &&
-           (error = pthread_create(&w->threads[w->started], NULL, work, w)) == 0)
+           (error = thread_start(&w->threads[w->started], work, w)) == 0)
         w->started++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error;
 }
 

@@ -1,5 +1,7 @@
-/* Even the fastest CRC takes half as long as copying from the page cache. So a large read is shared
- * among the scope's threads, and each sums its bytes while they are still in its cache. */
+/* A CRC takes half as long as copying from the page cache. So a second thread helps with a large
+ * read: the two take steps from opposite ends until they meet, and each sums a step while that is
+ * still in its cache. OpenMP's threads would spin for each other after every tensor, which makes
+ * loading many times slower on a busy machine. */
 #include "file/checksum.h"
 
 #include <errno.h>
@@ -7,10 +9,11 @@
 #include <libdeflate.h>
 #include <zlib.h>
 
+#include "base/thread.h"
+
 enum {
     STEP_BYTES = 256 << 10,
-    SMALLEST_SHARE = 512 << 10,
-    MOST_SHARES = 8 /* more threads would wait for memory */
+    FEWEST_SHARED_STEPS = 4
 };
 
 _Static_assert((int)STEP_BYTES > (int)LARGEST_BUFFERED_READ, "threads may not share the buffer");
@@ -19,9 +22,18 @@ typedef struct {
     const file_source *from;
     size_t offset, bytes;
     char *out;
+    size_t step_count; /* the last step also has the remainder */
+    _Atomic size_t steps_taken;
+} reading;
+
+/* What one thread has read, from the front or from the back. */
+typedef struct {
+    reading *whole;
+    bool is_back;
+    size_t bytes;
     uint32_t crc;
     int error;
-} share;
+} stretch;
 
 uint32_t checksum_extend(uint32_t crc, const void *data, size_t bytes)
 {
@@ -29,44 +41,45 @@ uint32_t checksum_extend(uint32_t crc, const void *data, size_t bytes)
     return bytes > 0 ? libdeflate_crc32(crc, data, bytes) : crc;
 }
 
-static void read_share(share *own)
+static uint32_t join_crcs(uint32_t first, uint32_t second, size_t second_bytes)
 {
-    for (size_t done = 0, step = 0; done < own->bytes && own->error == 0; done += step) {
-        step = own->bytes - done < 2 * (size_t)STEP_BYTES ? own->bytes - done : STEP_BYTES;
-        if (source_read(own->from, own->offset + done, own->out + done, step))
-            own->crc = checksum_extend(own->crc, own->out + done, step);
-        else
-            own->error = errno;
-    }
+    return second_bytes > 0 ? (uint32_t)crc32_combine(first, second, (z_off_t)second_bytes) : first;
 }
 
-static void read_shares(int64_t begin, int64_t end, void *shares)
+static void *read_stretch(void *context)
 {
-    for (int64_t i = begin; i < end; i++)
-        read_share((share *)shares + i);
+    stretch *own = context;
+    reading *r = own->whole;
+    for (size_t i = 0; own->error == 0 && r->steps_taken++ < r->step_count; i++) {
+        size_t step = own->is_back ? r->step_count - 1 - i : i;
+        size_t start = step * STEP_BYTES;
+        size_t bytes = step + 1 < r->step_count ? STEP_BYTES : r->bytes - start;
+        if (!source_read(r->from, r->offset + start, r->out + start, bytes))
+            own->error = errno;
+        else if (own->is_back)
+            own->crc = join_crcs(checksum_extend(0, r->out + start, bytes), own->crc, own->bytes);
+        else
+            own->crc = checksum_extend(own->crc, r->out + start, bytes);
+        own->bytes += bytes;
+    }
+    return NULL;
 }
 
 bool checksum_read(tch_scope *s, const file_source *from, const char *label, size_t offset,
                    void *out, size_t bytes, uint32_t *crc)
 {
-    int64_t most = min_int((int64_t)(bytes / SMALLEST_SHARE), MOST_SHARES);
-    size_t count =
-        most > 1 ? (size_t)max_int(min_int(most, bridge_thread_count(&s->context)), 1) : 1;
-    share shares[MOST_SHARES];
-    for (size_t i = 0; i < count; i++) {
-        size_t start = bytes / count * i;
-        shares[i] = (share){from, offset + start, i + 1 < count ? bytes / count : bytes - start,
-                            (char *)out + start, .crc = i == 0 ? *crc : 0};
-    }
-    if (count == 1)
-        read_share(shares);
-    else if (!bridge_parallel_for(&s->context, (int64_t)count, 1, read_shares, shares))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        if (shares[i].error != 0)
-            return source_fail(s, label, shares[i].error);
-        *crc = i == 0 ? shares[i].crc
-                      : (uint32_t)crc32_combine(*crc, shares[i].crc, (z_off_t)shares[i].bytes);
-    }
-    return true;
+    reading whole = {from, offset, bytes, out,
+                     .step_count = bytes > STEP_BYTES ? bytes / STEP_BYTES : 1};
+    stretch front = {&whole, .crc = *crc};
+    stretch back = {&whole, .is_back = true};
+    pthread_t helper;
+    bool is_shared = whole.step_count >= FEWEST_SHARED_STEPS &&
+                     bridge_thread_count(&s->context) > 1 &&
+                     thread_start(&helper, read_stretch, &back) == 0;
+    read_stretch(&front);
+    if (is_shared)
+        pthread_join(helper, NULL);
+    *crc = join_crcs(front.crc, back.crc, back.bytes);
+    int error = front.error != 0 ? front.error : back.error;
+    return error == 0 || source_fail(s, label, error);
 }

@@ -85,11 +85,11 @@ class Checksums(FileCase):
             noticed = self.noticed_members(path.read_bytes(), self.model_state)
             self.assertLessEqual(expected, noticed)
 
-    def test_any_byte_of_a_large_tensor_on_any_count_of_threads(self):
+    def test_any_byte_of_a_large_tensor_on_one_thread_or_two(self):
         tensor = torch.randint(256, (3 * 2**20 + 5,), dtype=torch.uint8)
         content = self.save({"t": tensor}, "a.pt").read_bytes()
         positions = dict(members_in(content))["archive/data/0"]
-        for threads in (1, 2, 3):
+        for threads in (1, 2):
             self.c.scope_set_threads(threads)
             self.assertTrue(self.c.tensor_load(self.folder / "a.pt").equal(tensor))
             for position in (positions[0], positions[len(positions) // 2], positions[-1]):

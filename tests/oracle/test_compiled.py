@@ -8,7 +8,6 @@ import json
 import os
 import platform
 import re
-import subprocess
 import tempfile
 import threading
 import unittest.mock
@@ -17,7 +16,7 @@ from pathlib import Path
 
 import numpy
 import torch
-from harness import BUILD, ROUNDING, Scope, assert_same, lib
+from harness import ROUNDING, Scope, assert_same, lib
 from samples import CACHE, IS_OLD, FileCase
 
 PROCESSOR = re.findall(r"(?m)^(?:flags|Features)\s*:(.*)", Path("/proc/cpuinfo").read_text())[:1]
