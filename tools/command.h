@@ -25,6 +25,9 @@ void fail(tch_scope *s, tch_status status, const char *format, ...)
 
 bool has_failed(tch_scope *s);
 
+/* Whether a result of tch_file_format() is one for tch_model_load(). */
+bool is_model_format(const char *format);
+
 /* The text, or a quoted form of it if it could drive a terminal. */
 const char *printable(tch_scope *s, const char *text);
 

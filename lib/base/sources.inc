@@ -9,5 +9,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/base/names.h \
 	lib/base/options.c \
 	lib/base/options.h \
+	lib/base/thread.c \
+	lib/base/thread.h \
 	lib/base/training_flags.c \
 	lib/base/training_flags.h
