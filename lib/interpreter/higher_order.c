@@ -97,7 +97,7 @@ static void carry(run_value *carried, const run_value *next, size_t count)
 
 static bool start_carrying(node_run *run, run_values operands, size_t count, bool body_fits)
 {
-    if (!scope_ok(run->scope) || !scope_require(run->scope, body_fits, TCH_ERR_FORMAT,
+    if (operands.data == NULL || !scope_require(run->scope, body_fits, TCH_ERR_FORMAT,
                                                 "a loop's graphs do not suit what it carries"))
         return false;
     for (size_t i = 0; i < count; i++)

@@ -116,8 +116,10 @@ static tch_value **take_weights(archive *a, exported *e)
     tch_value **values = scope_reserve(local, p->weight_count, sizeof(void *));
     for (size_t i = 0; i < p->weight_count && scope_ok(local); i++) {
         tensors[i] = state_find(a->state, p->weights[i].path);
-        if (tensors[i] == NULL)
+        if (tensors[i] == NULL) {
             refuse_weight(a, p->weights[i].path);
+            return NULL;
+        }
     }
     if (!scope_ok(local) || !find_ties(local, e, tensors))
         return NULL;

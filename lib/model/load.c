@@ -1,32 +1,29 @@
 /* Loading a model, or saying what a file is instead. */
-#include <errno.h>
 #include <sys/stat.h>
 
 #include "file/identify.h"
 #include "file/package.h"
+#include "file/zip_checker.h"
 #include "model/exported.h"
 
 typedef struct {
     bridge_source bridge;
-    tch_scope *scope;
-    const file_source *from;
+    zip_checker checker;
 } adapter;
 
 static size_t read_bytes(const bridge_source *bridge, size_t position, void *out, size_t bytes)
 {
     const adapter *reader = (const adapter *)bridge;
-    return source_read(reader->from, position, out, bytes) ||
-                   source_fail(reader->scope, bridge->label, errno)
-               ? bytes
-               : 0;
+    return zip_checker_read(&reader->checker, position, out, bytes) ? bytes : 0;
 }
 
-static tch_model *load_torchscript(tch_scope *local, const file_source *from, const char *label)
+static tch_model *load_torchscript(tch_scope *local, zip_reader *zip)
 {
-    adapter reader = {{label, from->size, read_bytes}, local, from};
+    adapter reader = {.bridge = {zip->label, zip->from->size, read_bytes}};
     bridge_value module;
     bridge_value extra_files;
-    return bridge_model_load(&local->context, &reader.bridge, &module, &extra_files)
+    return zip_checker_start(local, zip, &reader.checker) &&
+                   bridge_model_load(&local->context, &reader.bridge, &module, &extra_files)
                ? model_adopt(local, &module, &extra_files)
                : NULL;
 }
@@ -54,7 +51,7 @@ static tch_model *load(tch_scope *local, file_source *from, const char *label)
                             : PACKAGE_OTHER;
     tch_model *m = NULL;
     if (kind == PACKAGE_TORCHSCRIPT)
-        m = load_torchscript(local, from, label);
+        m = load_torchscript(local, &zip);
     else if (kind == PACKAGE_COMPILED)
         m = model_load_compiled(local, &zip, folder);
     else if (kind == PACKAGE_OTHER)

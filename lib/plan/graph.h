@@ -5,8 +5,8 @@
 #ifndef PLAN_GRAPH_H
 #define PLAN_GRAPH_H
 
-#include "scope/arena.h"
 #include "plan/view.h"
+#include "scope/arena.h"
 #include "tensor/tensor.h"
 
 typedef enum {

@@ -76,6 +76,11 @@ class Checksums(FileCase):
                 with self.subTest(name):
                     self.assertLessEqual(expected, self.noticed_members(content, load))
 
+    def test_each_member_of_a_torchscript_model(self):
+        noticed = self.noticed_members(self.scripted(), self.model_state)
+        self.assertLessEqual({"data.pkl", "constants.pkl", "data/0", "data/1"}, noticed)
+        self.assertTrue(any(name.endswith(".py") for name in noticed))
+
     def test_each_member_of_an_exported_program(self):
         for path, expected in {
             feature("perceptron"): {"models/model.json", "data/weights/weight_0"},
