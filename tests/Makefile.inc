@@ -79,6 +79,7 @@ oracle_tests = \
 	tests/oracle/test_pretrained.py \
 	tests/oracle/test_programs.py \
 	tests/oracle/test_schedulers.py \
+	tests/oracle/test_schedules.py \
 	tests/oracle/test_script_modes.py \
 	tests/oracle/test_shortcuts.py \
 	tests/oracle/test_tensors.py \

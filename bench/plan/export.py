@@ -15,17 +15,28 @@ from networks import CASES
 from torch import Tensor, nn
 
 
-def write_exported(net: nn.Module, x: Tensor, path: Path) -> None:
+STREAMED = ("minilm",)
+
+
+def with_dynamic_sizes(
+    net: nn.Module, x: Tensor, dims: tuple[int, ...]
+) -> torch.export.ExportedProgram:
     """The example has other sizes than the timed input wherever those are dynamic."""
+    for dim in dims:
+        x = torch.cat([x, x], dim)
+    sizes = [dict.fromkeys(dims, torch.export.Dim.DYNAMIC)]
+    return torch.export.export(net, (x,), dynamic_shapes=sizes)
+
+
+def write_exported(net: nn.Module, x: Tensor, path: Path) -> None:
     case = CASES[path.parent.name]
     (path.parent / "title").write_text(case.title)
     torch.save(net.state_dict(), path.parent / "weights.pt")
     numpy.save(path.parent / "input.npy", x.numpy())
     numpy.save(path.parent / "output.npy", net(x).numpy())
-    for dim in case.free_dims:
-        x = torch.cat([x, x], dim)
-    sizes = [dict.fromkeys(case.free_dims, torch.export.Dim.DYNAMIC)]
-    torch.export.save(torch.export.export(net, (x,), dynamic_shapes=sizes), path)
+    if path.parent.name in STREAMED:
+        (path.parent / "stream").touch()
+    torch.export.save(with_dynamic_sizes(net, x, case.free_dims), path)
 
 
 def write_traced(net: nn.Module, x: Tensor, path: Path) -> None:
@@ -35,6 +46,10 @@ def write_traced(net: nn.Module, x: Tensor, path: Path) -> None:
 def write_onnx(net: nn.Module, x: Tensor, path: Path) -> None:
     names = {"input_names": ["x"], "output_names": ["y"]}
     torch.onnx.export(net, (x,), str(path), external_data=False, opset_version=20, **names)
+    if path.parent.name in STREAMED:
+        program = with_dynamic_sizes(net, x, CASES[path.parent.name].free_dims)
+        target = str(path.with_name("dynamic.onnx"))
+        torch.onnx.export(program, (), target, external_data=False, opset_version=20, **names)
 
 
 def write_aoti(net: nn.Module, x: Tensor, path: Path) -> None:

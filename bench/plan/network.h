@@ -125,4 +125,42 @@ static inline double time_runs(void (*run)(void *context), void *context)
     return best;
 }
 
+/* ---- A stream of sentences, each of another length, for a network that has the file "stream" ----
+ */
+
+enum {
+    SHORTEST_SENTENCE = 4,
+    SENTENCES = 100
+};
+
+static inline int has_stream(const network *n)
+{
+    return access(network_file(n, "stream"), F_OK) == 0;
+}
+
+/* `run` gets the ids and the mask, of shape [2, 1, length]. Returns the seconds of the second pass.
+ */
+static inline double time_stream(void (*run)(void *context, int64_t *input, int64_t length),
+                                 void *context)
+{
+    int64_t input[2 * (SHORTEST_SENTENCE + SENTENCES)];
+    double start = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        start = seconds_now();
+        for (int i = 0; i < SENTENCES; i++) {
+            int64_t length = SHORTEST_SENTENCE + i * 37 % SENTENCES;
+            for (int64_t k = 0; k < 2 * length; k++)
+                input[k] = k < length ? 1000 + 7 * k : 1;
+            run(context, input, length);
+        }
+    }
+    return seconds_now() - start;
+}
+
+static inline void report_stream(const network *n, const char *who, double seconds)
+{
+    printf("%.*s, %d sentences of new lengths, %d thread%s\t%s\t%g\n", (int)strcspn(n->title, ","),
+           n->title, SENTENCES, n->threads, n->threads > 1 ? "s" : "", who, seconds);
+}
+
 #endif

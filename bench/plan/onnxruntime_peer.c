@@ -41,17 +41,36 @@ static OrtValue *allocate(const array *like, void **elements)
     return value;
 }
 
+static OrtSession *open_session(const network *n, const char *file)
+{
+    OrtSessionOptions *options = NULL;
+    OrtSession *session = NULL;
+    check(ort->CreateSessionOptions(&options));
+    check(ort->SetIntraOpNumThreads(options, n->threads));
+    check(ort->SetSessionGraphOptimizationLevel(options, ORT_ENABLE_ALL));
+    check(ort->CreateSession(environment, network_file(n, file), options, &session));
+    ort->ReleaseSessionOptions(options);
+    return session;
+}
+
+static void run_sentence(void *session, int64_t *input, int64_t length)
+{
+    void *elements = NULL;
+    session_call c = {session, NULL,
+                      allocate(&(array){{2, 1, length}, 3, .holds_ids = 1}, &elements), NULL};
+    memcpy(elements, input, 2 * (size_t)length * sizeof *input);
+    run(&c);
+    ort->ReleaseValue(c.input);
+    ort->ReleaseValue(c.output);
+}
+
 static void time_network(const network *n)
 {
     void *input = NULL;
     void *output = NULL;
     session_call c = {NULL, NULL, allocate(&n->input, &input), allocate(&n->output, &output)};
     memcpy(input, n->input.data, n->input.bytes);
-    OrtSessionOptions *options = NULL;
-    check(ort->CreateSessionOptions(&options));
-    check(ort->SetIntraOpNumThreads(options, n->threads));
-    check(ort->SetSessionGraphOptimizationLevel(options, ORT_ENABLE_ALL));
-    check(ort->CreateSession(environment, network_file(n, "model.onnx"), options, &c.session));
+    c.session = open_session(n, "model.onnx");
     check(ort->CreateRunOptions(&c.options));
 
     double seconds = time_runs(run, &c);
@@ -64,7 +83,11 @@ static void time_network(const network *n)
     ort->ReleaseValue(c.output);
     ort->ReleaseRunOptions(c.options);
     ort->ReleaseSession(c.session);
-    ort->ReleaseSessionOptions(options);
+    if (has_stream(n)) {
+        OrtSession *session = open_session(n, "dynamic.onnx");
+        report_stream(n, "ONNX Runtime", time_stream(run_sentence, session));
+        ort->ReleaseSession(session);
+    }
 }
 
 int main(int argc, char **argv)

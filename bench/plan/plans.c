@@ -48,8 +48,38 @@ static void time_plan(const network *n, const char *file, const char *who, tch_d
     free(found);
 }
 
+static void run_sentence(void *context, int64_t *input, int64_t length)
+{
+    const plan_call *c = context;
+    TCH_SCOPE(s, c->scope);
+    tch_plan_forward(s, c->plan,
+                     tch_tensor_from_data(s, input, 2 * (size_t)length * sizeof *input, TCH_INT64,
+                                          TCH_INTS(2, 1, length)));
+}
+
+/* A plan with room for fewer shapes than there are sentences has forgotten each when it returns. */
+static void time_sentences(const network *n, const char *who, int32_t max_shapes)
+{
+    tch_scope *s = tch_scope_open(NULL);
+    tch_scope_set_threads(s, n->threads);
+    tch_plan_options options = TCH_PLAN_OPTIONS_INIT;
+    options.max_shapes = max_shapes;
+    plan_call c = {s,
+                   .plan = tch_plan_from_model(s, tch_model_load(s, network_file(n, "model.pt2")),
+                                               TCH_ABSENT(tch_tensors), &options)};
+    report_stream(n, who, time_stream(run_sentence, &c));
+    require(tch_plan_count(s, c.plan, TCH_PLAN_RECORDINGS) ==
+                    (max_shapes < SENTENCES ? 2 : 1) * (int64_t)SENTENCES &&
+                tch_scope_close(s) == TCH_OK,
+            n->title, "the lengths were not scheduled as they came");
+}
+
 static void time_exported(const network *n)
 {
+    if (has_stream(n)) {
+        time_sentences(n, "torchc", 64);
+        time_sentences(n, "torchc, lengths known", SENTENCES);
+    }
     time_plan(n, "model.pt2", "torchc", TCH_DTYPE_DEFAULT);
     time_plan(n, "model.pt2", "torchc", TCH_BFLOAT16);
 }

@@ -168,6 +168,41 @@ TCH_API tch_status tch_plan_run_into(tch_scope *s, tch_plan *p, tch_tensors inpu
 TCH_API tch_value *tch_plan_call(tch_scope *s, tch_plan *p, tch_values arguments);
 
 /**
+ * Make a plan that shares another's weights and schedules, and has its own copy of the state: the
+ * buffers that the model writes, such as a key-value cache.
+ *
+ * Each fork serves one stream or conversation. Forks may run at the same time, and fork again.
+ *
+ * @param s  Scope that owns the result.
+ * @param p  A plan of an exported program, or a fork of one.
+ * @return The fork, whose state starts as that of @p p is now.
+ * @since 0.2
+ */
+TCH_API tch_plan *tch_plan_fork(tch_scope *s, tch_plan *p);
+
+/**
+ * Put a plan's state back to what the model had when tch_plan_from_model() was called.
+ *
+ * After an error that left the state half written, the plan refuses to run until this is called.
+ *
+ * @param s  Scope that receives an error.
+ * @param p  A plan of an exported program. Unless it is a fork, its state is the model's own.
+ * @return The scope's status.
+ * @since 0.2
+ */
+TCH_API tch_status tch_plan_reset_state(tch_scope *s, tch_plan *p);
+
+/**
+ * Get a plan's state, to read, save or overwrite between runs.
+ *
+ * @param s  Scope that owns the result.
+ * @param p  A plan of an exported program.
+ * @return The tensors themselves, under their names in the model.
+ * @since 0.2
+ */
+TCH_API tch_state *tch_plan_state(tch_scope *s, tch_plan *p);
+
+/**
  * Drop all that a plan has recorded and packed.
  *
  * @param s  Scope that receives an error.
@@ -178,8 +213,8 @@ TCH_API tch_value *tch_plan_call(tch_scope *s, tch_plan *p, tch_values arguments
 TCH_API tch_status tch_plan_forget(tch_scope *s, tch_plan *p);
 
 /**
- * Describe how a plan runs some inputs: each step, its kernel and its time, and what falls back to
- * libtorch. If it runs them eagerly, this says why.
+ * Describe how a plan runs some inputs: each step, its kernel and its time, the total and the
+ * rate of each kernel, and what falls back to libtorch. If it runs them eagerly, this says why.
  *
  * @param s       Scope that owns the result.
  * @param p       The plan.

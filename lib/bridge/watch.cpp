@@ -159,6 +159,11 @@ bool bridge_watch_tensor(bridge_context *context, bridge_watch *watch, bridge_te
     return attempt(context, [&] { add_tensor(*watch, to_tensor(tensor), kind); });
 }
 
+bool bridge_watch_object(bridge_context *context, bridge_watch *watch, const bridge_value *object)
+{
+    return attempt(context, [&] { watch->add_attributes(ivalue_of(object), nullptr); });
+}
+
 bool bridge_watch_finish(bridge_context *context, bridge_watch *watch)
 {
     return attempt(context, [&] {

@@ -21,6 +21,9 @@ void bridge_watch_free(bridge_watch *watch);
 bool bridge_watch_tensor(bridge_context *context, bridge_watch *watch, bridge_tensor *tensor,
                          bridge_watch_kind kind);
 
+/* Watches all attributes of an object, as far down as they lead. */
+bool bridge_watch_object(bridge_context *context, bridge_watch *watch, const bridge_value *object);
+
 /* Call once all has been added, and nothing temporary is held. */
 bool bridge_watch_finish(bridge_context *context, bridge_watch *watch);
 

@@ -1,7 +1,7 @@
 # The kernels in lib/cpu/vector are compiled once for each variant that lib/cpu/variant.h lists.
 include lib/cpu/sources.inc
 
-cpu_cppflags = -I$(srcdir)/lib -D_GNU_SOURCE
+cpu_cppflags = $(PUBLIC_CPPFLAGS) -I$(srcdir)/lib -D_GNU_SOURCE
 cpu_cflags = $(AM_CFLAGS) -fvisibility=hidden -fno-math-errno -ffp-contract=fast
 
 noinst_LTLIBRARIES += lib/cpu/libbaseline.la

@@ -8,6 +8,26 @@ enum {
     CPU_MAX_RANK = 8
 };
 
+/* The rows of an array are along its last dimension, and are numbered in row-major order. */
+static inline int64_t cpu_row_count(const int64_t *shape, int rank)
+{
+    int64_t count = 1;
+    for (int d = 0; d < rank - 1; d++)
+        count *= shape[d];
+    return count;
+}
+
+static inline int64_t cpu_row_offset(const int64_t *shape, const int64_t *strides, int rank,
+                                     int64_t row)
+{
+    int64_t offset = 0;
+    for (int d = rank - 2; d > 0; d--) {
+        offset += row % shape[d] * strides[d];
+        row /= shape[d];
+    }
+    return offset + row * strides[0];
+}
+
 /* Elements have 1, 2, 4, 8 or 16 bytes. A step of `from` may be 0. */
 typedef struct {
     int rank, element_size;

@@ -25,6 +25,8 @@ typedef enum {
     CPU_EXP,
     CPU_LOG,
     CPU_ERF,
+    CPU_SIN,
+    CPU_COS,
     CPU_SQRT,
     CPU_RSQRT,
     CPU_ADD, /* the first of two operands */

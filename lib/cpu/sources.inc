@@ -10,6 +10,10 @@ cpu_sources = \
 	lib/cpu/depthwise.c \
 	lib/cpu/direct.c \
 	lib/cpu/elementwise.h \
+	lib/cpu/indexing.c \
+	lib/cpu/indexing.h \
+	lib/cpu/integers.c \
+	lib/cpu/integers.h \
 	lib/cpu/matmul.c \
 	lib/cpu/matmul.h \
 	lib/cpu/matvec.c \

@@ -26,6 +26,8 @@
     X(EXP, exp)                 \
     X(LOG, log)                 \
     X(ERF, erf)                 \
+    X(SIN, sin)                 \
+    X(COS, cos)                 \
     X(SQRT, sqrt)               \
     X(RSQRT, rsqrt)             \
     X(ADD, add)                 \

@@ -34,10 +34,10 @@ static void run_arithmetic(node_run *run)
         run_yield(run, (run_value){.number = result});
 }
 
-static bool bind_arithmetic(const program_node *node, step *into)
+static bool bind_arithmetic(const program_node *node, bound_step *into)
 {
     const arithmetic_function *function = arithmetic_find(node->target, strlen(node->target));
-    *into = (step){run_arithmetic, .arithmetic = function};
+    *into = (bound_step){run_arithmetic, .arithmetic = function};
     return function != NULL && arithmetic_operand_count(function) == node->inputs.count;
 }
 
@@ -50,7 +50,7 @@ static const served_operator *find_served(const served_operator *table, const ch
     return NULL;
 }
 
-static bool bind_served(const served_operator *served, const program_node *node, step *into)
+static bool bind_served(const served_operator *served, const program_node *node, bound_step *into)
 {
     for (size_t i = 0; served != NULL && i < node->inputs.count; i++) {
         const program_argument *input = &node->inputs.data[i];
@@ -60,12 +60,13 @@ static bool bind_served(const served_operator *served, const program_node *node,
             return false;
     }
     if (served != NULL)
-        *into = (step){.run = served->run};
+        *into = (bound_step){.run = served->run};
     return served != NULL;
 }
 
 /* Named inputs, such as which operands the body writes, only describe what it does anyway. */
-static bool bind_higher_order(const served_operator *served, const program_node *node, step *into)
+static bool bind_higher_order(const served_operator *served, const program_node *node,
+                              bound_step *into)
 {
     const char *form = served != NULL ? served->parameters : "?";
     for (size_t i = 0; i < node->inputs.count && *node->inputs.data[i].name == '\0'; i++) {
@@ -75,11 +76,11 @@ static bool bind_higher_order(const served_operator *served, const program_node 
             return false;
     }
     if (served != NULL)
-        *into = (step){.run = served->run};
+        *into = (bound_step){.run = served->run};
     return *form == '\0' || *form == '*';
 }
 
-static bool touches_files(const char *target, const step *bound)
+static bool touches_files(const char *target, const bound_step *bound)
 {
     const bridge_op *op = bound->callee != NULL ? bound->callee->op : NULL;
     for (size_t i = 0; op != NULL && i < op->param_count; i++) {
@@ -112,7 +113,7 @@ static void note_missing(binder *b, const char *target, const char *obstacle)
         !is_aten && strstr(target, "::") != NULL && text_after(target, "higher_order::") == NULL;
 }
 
-static bool bind_aten(binder *b, const program_node *node, step *into, const char **obstacle)
+static bool bind_aten(binder *b, const program_node *node, bound_step *into, const char **obstacle)
 {
     const char *name = text_after(node->target, "aten::");
     const served_operator *substitute = find_served(substitute_operators, name);
@@ -135,7 +136,7 @@ static void bind_node(void *context, const program_graph *graph, program_node *n
 {
     (void)graph;
     binder *b = context;
-    step *into = &b->bound->steps[node->index];
+    bound_step *into = &b->bound->steps[node->index];
     const char *target = node->target, *obstacle = NULL;
     const char *higher_order = text_after(target, "higher_order::");
     bool is_bound = false;
@@ -195,10 +196,11 @@ static void run_reshape(node_run *run)
 static void relax_views(tch_scope *s, interpreter *bound)
 {
     const program_graph *graph = &bound->program->graph;
-    const bool *is_written = find_later_writes(s, bound);
-    for (size_t i = 0; is_written != NULL && i < graph->node_count; i++) {
+    bool is_known = find_writes(s, bound);
+    for (size_t i = 0; is_known && i < graph->node_count; i++) {
         const program_node *node = &graph->nodes[i];
-        if (!is_written[i] && node_calls(node, "view _unsafe_view") && node_input(node, "size"))
+        if (!bound->is_source_written[i] && node_calls(node, "view _unsafe_view") &&
+            node_input(node, "size"))
             bound->steps[node->index].run = run_reshape;
     }
 }

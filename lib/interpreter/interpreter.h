@@ -12,16 +12,23 @@ typedef struct {
     tch_scalar number;
 } run_value;
 
-typedef struct step step;
+typedef struct bound_step bound_step;
 
 /* A program's nodes, bound to the running libtorch. Many threads may use it at once. */
 typedef struct {
     const program *program;
-    step *steps;        /* by the index of their nodes */
+    bound_step *steps;  /* by the index of their nodes */
     bool reads_strides; /* some node does, so an input's layout bears on the result */
-    bool *writes_input; /* for each input of the graph, whether the program may */
+    /* Of the top graph. For each value, whether the program may write to its storage; and for each
+     * node, whether it may do so to that of the node's first input, from that node on. */
+    bool *is_written, *is_source_written;
     arena memory;
 } interpreter;
+
+static inline bool interpreter_writes(const interpreter *bound, const program_argument *top_value)
+{
+    return top_value->kind == ARGUMENT_TENSOR && bound->is_written[top_value->value];
+}
 
 /* Fails with a list of all that this libtorch lacks. interpreter_free must follow, even then. */
 bool interpreter_bind(tch_scope *s, const char *label, const program *p, interpreter *bound);

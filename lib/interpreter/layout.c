@@ -31,7 +31,9 @@ static tch_tensor *lay_out(tch_scope *s, const interpreter *bound, size_t leaf, 
     for (size_t d = 0; d < strides.count; d++)
         is_right = is_right && (info.shape.data[d] == 1 || info.strides.data[d] == strides.data[d]);
     if (is_right ||
-        !scope_require(s, !bound->writes_input[p->input_positions[leaf]], TCH_ERR_RANGE,
+        !scope_require(s,
+                       !interpreter_writes(bound, &p->graph.inputs.data[p->input_positions[leaf]]),
+                       TCH_ERR_RANGE,
                        "the model writes to argument '%s' and relies on its strides, so "
                        "that must be a whole tensor that lies as the example did",
                        tree_spec_path(s, &p->parameters, leaf)))

@@ -116,8 +116,8 @@ static bool read_scalar(const node_run *run, bridge_slot slot, const program_arg
            (argument->kind != ARGUMENT_DTYPE || bridge_has_dtype((tch_dtype)value.number.integer));
 }
 
-static bool read_argument(const node_run *run, bridge_slot slot, const program_argument *argument,
-                          bridge_arg *arg)
+bool operator_read(const node_run *run, bridge_slot slot, const program_argument *argument,
+                   bridge_arg *arg)
 {
     *arg = (bridge_arg){.kind = argument != NULL ? BRIDGE_ARG_NONE : BRIDGE_ARG_DEFAULT};
     if (argument == NULL || argument->kind == ARGUMENT_NONE)
@@ -144,8 +144,13 @@ static bool read_argument(const node_run *run, bridge_slot slot, const program_a
 static bool place(const node_run *run, const bridge_op *op, size_t param,
                   const program_argument *argument, bridge_arg *arg)
 {
-    return read_argument(run, op->params[param].slot, argument, arg) && scope_ok(run->scope) &&
+    return operator_read(run, op->params[param].slot, argument, arg) && scope_ok(run->scope) &&
            op_fit_typed(run->scope, op, param, arg);
+}
+
+bool operator_place(const node_run *run, size_t param, bridge_arg *arg)
+{
+    return place(run, run->step->callee->op, param, run->step->arguments[param], arg);
 }
 
 /* ---- Calling ---- */
@@ -178,7 +183,7 @@ void operator_call(node_run *run, const bridge_arg *written)
             placed[i] = written[i];
         if (!scope_require(run->scope,
                            is_replaced ? op_fit(run->scope, op, i, &placed[i])
-                                       : place(run, op, i, run->step->arguments[i], &placed[i]),
+                                       : operator_place(run, i, &placed[i]),
                            TCH_ERR_TYPE, "argument '%s' must be %s", op->params[i].name,
                            op->params[i].type_name))
             return;
@@ -256,7 +261,7 @@ static const op_callee *overload_for_numbers(const node_run *run, const char *ta
 }
 
 bool operator_bind(tch_scope *s, interpreter *bound, const program_node *node, const char *target,
-                   step *into, const char **obstacle)
+                   bound_step *into, const char **obstacle)
 {
     SCOPE_LOCAL(local, s);
     const node_run run = {local, bound, .node = node};
@@ -277,7 +282,7 @@ bool operator_bind(tch_scope *s, interpreter *bound, const program_node *node, c
         else if ((*obstacle = match(&run, callee->op, true, arguments)) != NULL)
             return false;
     }
-    *into = (step){
+    *into = (bound_step){
         run_operator, NULL, callee,
         arena_copy(local, &bound->memory, arguments, callee->op->param_count * sizeof(void *))};
     return scope_ok(local);

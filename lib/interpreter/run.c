@@ -80,7 +80,7 @@ static void run_node(tch_scope *s, node_run run)
     if (node->counts_batch && !arithmetic_is_true(run_number(&run, "other", TCH_NONE)))
         run_yield_tensor(&run, run_tensor(&run, "self"));
     else
-        run.step->run(&run);
+        (run.substitute != NULL ? run.substitute : run.step->run)(&run);
     count_batch(&run);
     /* No result and one None are the same in Python. */
     if (scope_ok(local) &&

@@ -8,21 +8,24 @@
 #include "ops/callee.h"
 
 /* One node while it runs. */
-typedef struct {
+typedef struct node_run {
     tch_scope *scope; /* which closes when the node is done */
     const interpreter *interpreter;
     const program_settings *settings;
     const run_value *top_inputs;
     run_value *values; /* of the node's graph; each holds a reference */
     const program_node *node;
-    const step *step;
+    const bound_step *step;
     size_t yielded;
+    /* Takes the place of each step's own function, and gets `context`; or NULL. */
+    void (*substitute)(struct node_run *run);
+    void *context;
 } node_run;
 
 /* Gives each of the node's results to run_yield. It reports a failure to the scope. */
 typedef void step_function(node_run *run);
 
-struct step {
+struct bound_step {
     step_function *run;
     const arithmetic_function *arithmetic;
     /* For a call of an operator: the node's argument for each parameter, or NULL. */
@@ -57,7 +60,15 @@ run_value *run_graph(tch_scope *s, const node_run *outer, const program_graph *g
 /* Binds the node to an overload such as "aten::add.Tensor". If it cannot, the scope is not told,
  * and `*obstacle` is what that overload will not take, or NULL if there is no such overload. */
 bool operator_bind(tch_scope *s, interpreter *bound, const program_node *node, const char *target,
-                   step *into, const char **obstacle);
+                   bound_step *into, const char **obstacle);
+
+/* Reads an argument, which is NULL if the node has none, for a parameter of this kind. Any list
+ * lies in the node's scope. False if it does not fit. */
+bool operator_read(const node_run *run, bridge_slot slot, const program_argument *argument,
+                   bridge_arg *arg);
+
+/* The same for a parameter of the node's own operator, with that one's default. */
+bool operator_place(const node_run *run, size_t param, bridge_arg *arg);
 
 /* `written` is NULL, or has what to pass instead for each parameter that the operator writes. */
 void operator_call(node_run *run, const bridge_arg *written);
@@ -68,9 +79,11 @@ step_function run_functionalized;
 
 /* ---- aliases.c ---- */
 
-/* Sets, for each node of the top graph, whether anything is written later to its first input's
- * storage. The array lies in the scope. Also fills in the interpreter's `writes_input`. */
-bool *find_later_writes(tch_scope *s, interpreter *bound);
+/* Fills in the interpreter's `is_written` and `is_source_written`. */
+bool find_writes(tch_scope *s, interpreter *bound);
+
+/* Whether the node's own operator writes to an argument. */
+bool step_writes(const bound_step *bound);
 
 /* ---- layout.c ---- */
 

@@ -6,7 +6,6 @@
 
 #include "bridge/exported.h"
 #include "bridge/function.h"
-#include "file/output.h"
 #include "interpreter/interpreter.h"
 #include "model/model.h"
 #include "tensor/state.h"
@@ -35,7 +34,8 @@ struct exported {
     /* These follow the program's, and lie in its memory. */
     exported_module *modules;
     exported_weight *weights;
-    const void *sample_inputs; /* which Python needs to check guards */
+    size_t *state, state_count; /* the positions of the weights that the graph writes */
+    const void *sample_inputs;  /* which Python needs to check guards */
     size_t sample_input_bytes;
 };
 
@@ -81,6 +81,19 @@ bool exported_read_instance(tch_scope *local, const exported *e, const bridge_va
                             exported_instance *instance);
 
 /* ---- exported_call.c ---- */
+
+/* Checks the arguments, and adds them to the instance's inputs. Fixed ones at the end may be
+ * absent.
+ */
+bool exported_read_arguments(tch_scope *local, const exported *e, tch_values arguments,
+                             exported_instance *instance);
+
+/* Nests the graph's outputs as `forward` returns them. */
+tch_value *exported_result(tch_scope *local, const program *p, const run_value *outputs);
+
+/* Runs `forward`. Unless `state` is NULL, it has a tensor to use for each weight of the state. */
+tch_value *exported_forward(tch_scope *local, const exported *e, const bridge_value *object,
+                            tch_values arguments, tch_tensor *const *state);
 
 /* Gives the whole model's class its `forward`, and a constant that describes the inputs. */
 bool exported_add_forward(tch_scope *local, exported *e, tch_value *object);

@@ -40,55 +40,6 @@ static tch_value *result_leaf(tch_scope *local, const program_argument *leaf, ru
                                          : tch_value_from_scalar(local, value.number);
 }
 
-static tch_value *forward(tch_scope *local, const exported *e, const tch_value *self,
-                          tch_values arguments)
-{
-    const program *p = &e->program;
-    exported_instance instance;
-    tch_value **leaves = tree_flatten(local, &p->parameters, arguments);
-    input_facts *facts = scope_reserve(local, p->parameters.leaf_count, sizeof *facts);
-    if (!scope_ok(local) || !exported_read_instance(local, e, &self->box.value, &instance))
-        return NULL;
-    for (size_t i = 0; i < p->parameters.leaf_count && scope_ok(local); i++)
-        read_leaf(local, p, i, leaves[i], &facts[i], &instance);
-    if (!scope_ok(local) ||
-        !input_rules_check(local, &p->rules, &p->parameters, facts,
-                           instance.settings.exported_dtype, instance.settings.dtype))
-        return NULL;
-    if (instance.has_device)
-        local->context.device = instance.device;
-    run_value *outputs =
-        interpreter_run(local, &e->interpreter, &instance.settings, instance.inputs);
-    leaves = scope_reserve(local, p->result.leaf_count, sizeof(void *));
-    for (size_t i = 0; i < p->result.leaf_count && scope_ok(local); i++) {
-        size_t position = p->result_positions[i];
-        leaves[i] = result_leaf(local, &p->graph.outputs.data[position], outputs[position]);
-    }
-    return scope_ok(local) ? tree_unflatten(local, &p->result, leaves) : NULL;
-}
-
-static void call_forward(tch_scope *temporary, void *owner, bridge_invocation *invocation)
-{
-    if (!scope_enter_as(temporary,
-                        temporary->parent != NULL ? temporary->parent->function : "forward"))
-        return;
-    SCOPE_LOCAL(local, temporary);
-    tch_values all = value_adopt_all(local, invocation->arguments, invocation->count);
-    tch_value *result = scope_ok(local) ? forward(local, owner, all.data[0],
-                                                  (tch_values){all.data + 1, all.count - 1})
-                                        : NULL;
-    if (result != NULL)
-        bridge_value_copy(&result->box.value, &invocation->result);
-}
-
-/* It is not one of the user's callbacks, which a plan would have to be told that it may record. */
-static bool invoke(void *owner, bridge_invocation *invocation)
-{
-    tch_scope *temporary = scope_open_in_callback();
-    call_forward(temporary, owner, invocation);
-    return function_end_invocation(temporary, invocation);
-}
-
 /* A value of the type of each of these leaves, from which the method takes its schema. */
 static tch_value **examples_of(tch_scope *local, program_arguments all, const size_t *positions,
                                size_t count)
@@ -101,6 +52,97 @@ static tch_value **examples_of(tch_scope *local, program_arguments all, const si
             local, leaf, (run_value){leaf->kind == ARGUMENT_TENSOR ? tensor : NULL, leaf->number});
     }
     return scope_ok(local) ? examples : NULL;
+}
+
+static bool is_fixed(const program *p, const tree_spec *parameter)
+{
+    for (size_t k = 0; k < parameter->leaf_count; k++) {
+        if (!p->rules.inputs[parameter->first_leaf + k].is_fixed)
+            return false;
+    }
+    return true;
+}
+
+static tch_values with_fixed_arguments(tch_scope *local, const program *p, tch_values given)
+{
+    size_t count = p->parameters.count;
+    if (given.count == count)
+        return given;
+    tch_value **all = scope_reserve(local, count, sizeof(void *));
+    tch_value **examples =
+        examples_of(local, p->graph.inputs, p->input_positions, p->parameters.leaf_count);
+    bool fits = given.count < count;
+    for (size_t i = 0; fits && scope_ok(local) && i < count; i++) {
+        const tree_spec *parameter = &p->parameters.children[i];
+        fits = i < given.count || is_fixed(p, parameter);
+        all[i] = i < given.count ? given.data[i] : tree_unflatten(local, parameter, examples);
+    }
+    (void)scope_require(local, fits, TCH_ERR_ARGUMENT, "forward takes %zu arguments, not %zu",
+                        count, given.count);
+    return (tch_values){all, count};
+}
+
+bool exported_read_arguments(tch_scope *local, const exported *e, tch_values arguments,
+                             exported_instance *instance)
+{
+    const program *p = &e->program;
+    tch_value **leaves =
+        tree_flatten(local, &p->parameters, with_fixed_arguments(local, p, arguments));
+    input_facts *facts = scope_reserve(local, p->parameters.leaf_count, sizeof *facts);
+    for (size_t i = 0; i < p->parameters.leaf_count && scope_ok(local); i++)
+        read_leaf(local, p, i, leaves[i], &facts[i], instance);
+    return scope_ok(local) &&
+           input_rules_check(local, &p->rules, &p->parameters, facts,
+                             instance->settings.exported_dtype, instance->settings.dtype);
+}
+
+tch_value *exported_result(tch_scope *local, const program *p, const run_value *outputs)
+{
+    tch_value **leaves = scope_reserve(local, p->result.leaf_count, sizeof(void *));
+    for (size_t i = 0; i < p->result.leaf_count && scope_ok(local); i++) {
+        size_t position = p->result_positions[i];
+        leaves[i] = result_leaf(local, &p->graph.outputs.data[position], outputs[position]);
+    }
+    return scope_ok(local) ? tree_unflatten(local, &p->result, leaves) : NULL;
+}
+
+tch_value *exported_forward(tch_scope *local, const exported *e, const bridge_value *object,
+                            tch_values arguments, tch_tensor *const *state)
+{
+    const program *p = &e->program;
+    exported_instance instance;
+    if (!exported_read_instance(local, e, object, &instance) ||
+        !exported_read_arguments(local, e, arguments, &instance))
+        return NULL;
+    for (size_t i = 0; state != NULL && i < e->state_count; i++)
+        instance.inputs[p->weights[e->state[i]].input].tensor = state[i];
+    if (instance.has_device)
+        local->context.device = instance.device;
+    return exported_result(
+        local, p, interpreter_run(local, &e->interpreter, &instance.settings, instance.inputs));
+}
+
+static void call_forward(tch_scope *temporary, void *owner, bridge_invocation *invocation)
+{
+    if (!scope_enter_as(temporary,
+                        temporary->parent != NULL ? temporary->parent->function : "forward"))
+        return;
+    SCOPE_LOCAL(local, temporary);
+    tch_values all = value_adopt_all(local, invocation->arguments, invocation->count);
+    tch_value *result = scope_ok(local)
+                            ? exported_forward(local, owner, &all.data[0]->box.value,
+                                               (tch_values){all.data + 1, all.count - 1}, NULL)
+                            : NULL;
+    if (result != NULL)
+        bridge_value_copy(&result->box.value, &invocation->result);
+}
+
+/* It is not one of the user's callbacks, which a plan would have to be told that it may record. */
+static bool invoke(void *owner, bridge_invocation *invocation)
+{
+    tch_scope *temporary = scope_open_in_callback();
+    call_forward(temporary, owner, invocation);
+    return function_end_invocation(temporary, invocation);
 }
 
 static tch_value *describe_inputs(tch_scope *local, const program *p)
@@ -128,8 +170,7 @@ bool exported_add_forward(tch_scope *s, exported *e, tch_value *object)
     bool has_default = true;
     for (size_t i = count; i-- > 0 && scope_ok(local);) {
         const tree_spec *parameter = &p->parameters.children[i];
-        for (size_t k = 0; k < parameter->leaf_count; k++)
-            has_default = has_default && p->rules.inputs[parameter->first_leaf + k].is_fixed;
+        has_default = has_default && is_fixed(p, parameter);
         tch_value *example = tree_unflatten(local, parameter, inputs);
         params[i] = (bridge_example_param){
             parameter->name, example != NULL ? &example->box.value : NULL, has_default};

@@ -128,6 +128,18 @@ static tch_value **take_weights(archive *a, exported *e)
     return scope_ok(local) ? values : NULL;
 }
 
+/* A batch norm's count of batches is written only in training mode, like its statistics. */
+static void find_state(tch_scope *local, exported *e)
+{
+    program *p = &e->program;
+    e->state = arena_take(local, &p->memory, p->weight_count * sizeof *e->state);
+    for (size_t i = 0; e->state != NULL && i < p->weight_count; i++) {
+        if (interpreter_writes(&e->interpreter, &p->graph.inputs.data[p->weights[i].input]) &&
+            strcmp(path_last_name(p->weights[i].path), "num_batches_tracked") != 0)
+            e->state[e->state_count++] = i;
+    }
+}
+
 tch_model *exported_load(tch_scope *local, file_source *from, const char *label, const char *folder)
 {
     exported *e = scope_adopt(local, scope_allocate_handle(local, &exported_class, sizeof *e));
@@ -141,6 +153,7 @@ tch_model *exported_load(tch_scope *local, file_source *from, const char *label,
         !exported_package_find(local, &a->zip, folder, &package) || !read_program(a, &package, e))
         return NULL;
 
+    find_state(local, e);
     bridge_value files = {0};
     read_extra_files(a, package.extra_folder, &files);
     bool has_tensors = scope_ok(local) && exported_tensors_read(a, &package.weights) &&

@@ -1,4 +1,5 @@
 /* Saving a model, and the extra files that go with it. */
+#include "file/output.h"
 #include "model/exported.h"
 
 typedef struct {

@@ -1,12 +1,5 @@
 #include "ops/views.h"
 
-#include "tensor/geometry.h"
-
-/* With more, the cost of one call counts for nothing. */
-enum {
-    MOST_PIECES = 64
-};
-
 static int64_t int_or(const bridge_arg *arg, int64_t absent)
 {
     return arg->kind == BRIDGE_ARG_NUMBER ? arg->number.integer : absent;
@@ -89,23 +82,41 @@ const view_rule *view_rule_for(const char *name, const bridge_op *op)
     return NULL;
 }
 
+static size_t cut_up(const geometry *g, cutting cut, geometry *pieces)
+{
+    int64_t size = geometry_size(g, cut.dim);
+    if (size == 0 || cut.length < 1 || (size - 1) / cut.length >= VIEW_MOST_PIECES)
+        return 0;
+    size_t count = 0;
+    for (int64_t start = 0, length = 0; start < size; start += length) {
+        geometry *piece = &pieces[count++];
+        *piece = *g;
+        length = min_int(cut.length, size - start);
+        if (!(cut.drops_dim ? geometry_select(piece, cut.dim, start)
+                            : geometry_narrow(piece, cut.dim, start, length)))
+            return 0;
+    }
+    return count;
+}
+
+size_t view_rule_apply(const view_rule *rule, const bridge_arg *placed, const geometry *whole,
+                       geometry *views)
+{
+    if (rule->cut != NULL)
+        return cut_up(whole, rule->cut(whole, placed), views);
+    *views = *whole;
+    return rule->apply(views, placed);
+}
+
 static bool make_pieces(tch_scope *s, bridge_tensor *whole, const geometry *g, cutting cut,
                         bridge_value *list)
 {
-    bridge_tensor *pieces[MOST_PIECES];
-    int64_t size = geometry_size(g, cut.dim);
-    if (size == 0 || cut.length < 1 || (size - 1) / cut.length >= MOST_PIECES)
-        return false;
-    size_t count = 0;
-    bool made = true;
-    for (int64_t start = 0, length = 0; made && start < size; start += length) {
-        geometry piece = *g;
-        length = min_int(cut.length, size - start);
-        made = cut.drops_dim ? geometry_select(&piece, cut.dim, start)
-                             : geometry_narrow(&piece, cut.dim, start, length);
-        pieces[count] = made ? geometry_make_view(s, whole, &piece, true) : NULL;
-        made = pieces[count++] != NULL;
-    }
+    geometry places[VIEW_MOST_PIECES];
+    bridge_tensor *pieces[VIEW_MOST_PIECES];
+    size_t wanted = cut_up(g, cut, places), count = 0;
+    bool made = wanted > 0;
+    for (; made && count < wanted; count++)
+        made = (pieces[count] = geometry_make_view(s, whole, &places[count], true)) != NULL;
     made =
         made && bridge_value_make(&s->context,
                                   &(bridge_arg){BRIDGE_ARG_TENSORS, .list = {pieces, count}}, list);

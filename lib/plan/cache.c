@@ -1,16 +1,17 @@
-/* Recording costs several runs. So new shapes are recorded only when they come a second time, and
- * each recording has to be earned by runs: shapes or weights that never settle pay next to nothing.
+/* A schedule is cheap, and is made for each new shape at once. Recording costs several runs. So new
+ * shapes are recorded only when they come a second time, and each recording has to be earned by
+ * runs: shapes or weights that never settle pay next to nothing.
  */
 #include "plan/cache.h"
 
 #include "plan/kernels/call.h"
-#include "plan/packed.h"
 
 enum {
     RUNS_PER_RECORDING = 64,
     FULL_CREDIT = 16 * RUNS_PER_RECORDING,
     CLAIM_TO_A_SLOT = 1024,
-    SLOTS_PER_GPU_GRAPH = 8
+    SLOTS_PER_GPU_GRAPH = 8,
+    MOST_UNKEYED_BYTES = 64 << 20 /* for all shapes but the latest */
 };
 
 /* The parts of a slot's state. */
@@ -51,6 +52,8 @@ void cache_clear(plan_cache *cache)
         try_to_empty(slot);
     }
     workspaces_free(&cache->workspaces);
+    handle_assign(&cache->model, NULL);
+    cache->store.generation++;
     cache->credit = FULL_CREDIT;
     pthread_mutex_unlock(&cache->lock);
 }
@@ -67,7 +70,7 @@ static cache_slot *find(plan_cache *cache, const plan_key *key)
         if (atomic_load_explicit(&slot->hash, memory_order_relaxed) != key->hash)
             continue;
         if ((atomic_fetch_add(&slot->state, ONE_USER) & OPEN) != 0 &&
-            key_equals(&slot->recording->key, key) && guard_holds(&slot->recording->guard))
+            key_equals(&slot->recording->key, key) && guard_holds(recording_guard(slot->recording)))
             return slot;
         atomic_fetch_sub(&slot->state, ONE_USER);
     }
@@ -123,52 +126,96 @@ static bool is_worth_recording(plan_cache *cache, const plan_request *request)
     return (is_due || is_empty) && cache->credit >= RUNS_PER_RECORDING;
 }
 
-/* The graphs of all recordings, in an array that lies in the scope. */
-static const graph **list_graphs(tch_scope *s, const plan_cache *cache, size_t *count)
-{
-    const graph **graphs = scope_reserve(s, cache->slot_count, sizeof(void *));
-    *count = 0;
-    for (size_t i = 0; graphs != NULL && i < cache->slot_count; i++) {
-        if (cache->slots[i].recording != NULL)
-            graphs[(*count)++] = &cache->slots[i].recording->graph;
-    }
-    return graphs;
-}
-
-/* Drops what is out of date, and if that frees no slot, what was used longest ago. */
-static cache_slot *make_room(plan_cache *cache, size_t slot_count)
+/* The idle slot that was used longest ago, or an empty one if `takes_empty`; else NULL. */
+static cache_slot *least_used(plan_cache *cache, size_t slot_count, bool takes_empty)
 {
     cache_slot *best = NULL;
     for (cache_slot *slot = cache->slots + slot_count; slot-- != cache->slots;) {
-        if (slot->recording != NULL && !guard_holds(&slot->recording->guard))
-            try_to_empty(slot);
         if (slot->recording == NULL)
             slot->last_used = 0;
-        if ((slot->recording == NULL || (slot->state & USERS) == 0) &&
+        if ((slot->recording == NULL ? takes_empty : (slot->state & USERS) == 0) &&
             (best == NULL || slot->last_used <= best->last_used))
             best = slot;
     }
-    return best != NULL && try_to_empty(best) ? best : NULL;
+    return best;
+}
+
+/* Drops what rests on a weight that has changed. What was packed from that is then not found, even
+ * if a run is still using it. */
+static void drop_stale(plan_cache *cache)
+{
+    if (cache->model != NULL && !guard_holds(&cache->model->guard)) {
+        handle_assign(&cache->model, NULL);
+        cache->store.generation++;
+    }
+    for (cache_slot *slot = cache->slots; slot != cache->slots + cache->slot_count; slot++) {
+        const recording *r = slot->recording;
+        if (r != NULL && (r->model != NULL ? r->model != cache->model : !guard_holds(&r->guard))) {
+            slot->hash = 0;
+            try_to_empty(slot);
+            cache->store.generation++;
+        }
+    }
+}
+
+/* Each shape may have constants of its own, such as masks, and those of old shapes give way. */
+static void limit_constants(plan_cache *cache, const graph *latest)
+{
+    size_t limit = MOST_UNKEYED_BYTES + store_unkeyed_bytes_of(latest);
+    while (cache->store.unkeyed_bytes > limit) {
+        cache_slot *oldest = least_used(cache, cache->slot_count, false);
+        if (oldest == NULL || !try_to_empty(oldest))
+            return;
+    }
+}
+
+static void spend_credit(plan_cache *cache)
+{
+    cache->credit = max_int(cache->credit - RUNS_PER_RECORDING, 0);
+}
+
+/* A new snapshot leads to packing every weight, so it has to be earned as a recording does. */
+static recording *try_to_schedule(tch_scope *s, plan_cache *cache, const plan_source *source,
+                                  const plan_request *request, bool insists)
+{
+    if (source_exported(source) == NULL || request->is_on_gpu ||
+        s->context.autocast != TCH_DTYPE_DEFAULT)
+        return NULL;
+    if (cache->model == NULL && (insists || cache->credit >= RUNS_PER_RECORDING)) {
+        cache->model = snapshot_new(s, source);
+        if (cache->model != NULL && !cache->model->is_unsupported)
+            spend_credit(cache);
+    }
+    recording *r = cache->model != NULL && !cache->model->is_unsupported
+                       ? recording_schedule(s, source, request, &cache->store, cache->model)
+                       : NULL;
+    cache->can_schedule = r != NULL;
+    return r;
 }
 
 static cache_slot *add(tch_scope *s, plan_cache *cache, const plan_source *source,
-                       const plan_request *request)
+                       const plan_request *request, bool insists)
 {
-    SCOPE_LOCAL(local, s);
-    size_t count = 0;
-    const graph **others = list_graphs(local, cache, &count);
-    recording *r = others != NULL ? recording_new(local, source, request, others, count) : NULL;
+    bool is_due = is_worth_recording(cache, request) || insists;
+    if (!is_due && source_exported(source) == NULL)
+        return NULL;
+    drop_stale(cache);
+    recording *r = try_to_schedule(s, cache, source, request, insists);
+    if (r == NULL && is_due && scope_ok(s)) {
+        r = recording_new(s, source, request, &cache->store);
+        spend_credit(cache);
+    }
     bool is_ready = r != NULL && (r->obstacle != NULL || r->gpu_graph != NULL ||
-                                  workspaces_prepare(local, &cache->workspaces, &r->graph));
-    cache_slot *slot = is_ready ? make_room(cache, slots_for(cache, request)) : NULL;
-    if (slot == NULL) {
+                                  workspaces_prepare(s, &cache->workspaces, &r->graph));
+    if (is_ready)
+        limit_constants(cache, &r->graph);
+    cache_slot *slot = is_ready ? least_used(cache, slots_for(cache, request), true) : NULL;
+    if (slot == NULL || !try_to_empty(slot)) {
         recording_free(r);
         return NULL;
     }
     cache->recording_count++;
-    cache->latest = r;
-    cache->credit = max_int(cache->credit - RUNS_PER_RECORDING, 0);
-    slot->recording = r;
+    cache->latest = slot->recording = r;
     slot->last_used = cache->miss_count;
     slot->hash = request->key.hash;
     atomic_fetch_add(&slot->state, OPEN + ONE_USER);
@@ -182,11 +229,12 @@ cache_slot *cache_enter(tch_scope *s, plan_cache *cache, const plan_source *sour
         return NULL;
     cache_slot *slot = find(cache, &request->key);
     if (LIKELY(slot != NULL) ||
-        (insists ? pthread_mutex_lock(&cache->lock) : pthread_mutex_trylock(&cache->lock)) != 0)
+        (insists || cache->can_schedule ? pthread_mutex_lock(&cache->lock)
+                                        : pthread_mutex_trylock(&cache->lock)) != 0)
         return slot;
     slot = find(cache, &request->key);
-    if (slot == NULL && (is_worth_recording(cache, request) || insists))
-        slot = add(s, cache, source, request);
+    if (slot == NULL)
+        slot = add(s, cache, source, request, insists);
     pthread_mutex_unlock(&cache->lock);
     return slot;
 }
@@ -207,17 +255,17 @@ static int64_t count_steps(const plan_cache *cache, bool only_fallbacks)
     return count;
 }
 
-int64_t cache_count(tch_scope *s, plan_cache *cache, tch_plan_counter counter)
+int64_t cache_count(plan_cache *cache, tch_plan_counter counter)
 {
-    SCOPE_LOCAL(local, s);
     pthread_mutex_lock(&cache->lock);
-    size_t shapes = 0;
-    const graph **graphs = list_graphs(local, cache, &shapes);
+    int64_t shapes = 0;
+    for (size_t i = 0; i < cache->slot_count; i++)
+        shapes += cache->slots[i].recording != NULL;
     int64_t count = counter == TCH_PLAN_STEPS        ? count_steps(cache, false)
                     : counter == TCH_PLAN_FALLBACKS  ? count_steps(cache, true)
-                    : counter == TCH_PLAN_SHAPES     ? (int64_t)shapes
+                    : counter == TCH_PLAN_SHAPES     ? shapes
                     : counter == TCH_PLAN_RECORDINGS ? cache->recording_count
-                                                     : (int64_t)packed_total(graphs, shapes);
+                                                     : (int64_t)cache->store.packed_bytes;
     pthread_mutex_unlock(&cache->lock);
     return count;
 }

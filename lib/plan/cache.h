@@ -1,4 +1,5 @@
-/* A plan's recordings. Finding one takes no lock; making one does, but no run waits for it. */
+/* A plan's recordings. Finding one takes no lock; making one does. A run waits for that lock only
+ * if its model can be scheduled, which is quicker than running eagerly. */
 #ifndef PLAN_CACHE_H
 #define PLAN_CACHE_H
 
@@ -24,6 +25,9 @@ typedef struct {
     workspace_pool workspaces;
 
     pthread_mutex_t lock; /* guards all below, and changes to the slots */
+    weight_store store;
+    model_snapshot *model; /* of an exported one, or NULL */
+    _Atomic bool can_schedule;
     int64_t credit;
     uint64_t miss_count, misses[REMEMBERED_MISSES];
     int64_t recording_count;
@@ -42,6 +46,6 @@ cache_slot *cache_enter(tch_scope *s, plan_cache *cache, const plan_source *sour
                         const plan_request *request, bool insists);
 void cache_leave(cache_slot *slot);
 
-int64_t cache_count(tch_scope *s, plan_cache *cache, tch_plan_counter counter);
+int64_t cache_count(plan_cache *cache, tch_plan_counter counter);
 
 #endif

@@ -1,12 +1,13 @@
 /* A plan's account of itself. */
 #include <math.h>
 
+#include <torchc/ops.h>
 #include <torchc/random.h>
 
 #include "plan/cuda_graph.h"
 #include "plan/kernels/call.h"
-#include "plan/packed.h"
 #include "plan/plan.h"
+#include "plan/store.h"
 #include "scope/text.h"
 
 enum {
@@ -22,23 +23,50 @@ static size_t count_nodes(const graph *g)
     return count;
 }
 
+/* Timing must change nothing, so each run gets its own copy of all that it writes. */
+static bool time_one_run(tch_scope *s, tch_plan *p, const graph *g, replay_operands real,
+                         double *seconds)
+{
+    SCOPE_LOCAL(local, s);
+    placed_tensor *all = scope_reserve(local, g->input_count, sizeof *all);
+    for (size_t i = 0; i < g->input_count && scope_ok(local); i++) {
+        const view *v = &g->inputs[i];
+        all[i] = *replay_input(g, &real, i);
+        const void *original = all[i].data;
+        tch_tensor *copy = v->buffer != NULL && v->buffer->is_mutated
+                               ? tensor_allocate(local, view_shape(v), v->dtype, &all[i].data)
+                               : NULL;
+        if (copy != NULL) {
+            all[i].impl = copy->impl;
+            memcpy(all[i].data, original, view_bytes(v));
+        }
+    }
+    return scope_ok(local) &&
+           replay(local, &p->root->cache.workspaces, g,
+                  &(replay_operands){all, all + g->input_count - g->state_count, real.outputs},
+                  seconds) == REPLAY_DONE;
+}
+
 /* The shortest time of each node, or NULL if the graph cannot run these inputs. */
-static const double *time_nodes(tch_scope *local, tch_plan *p, const graph *g,
+static const double *time_nodes(tch_scope *local, tch_plan *p, const recording *r,
                                 const plan_request *request)
 {
+    const graph *g = &r->graph;
     const double enough_seconds = 0.2;
     size_t count = count_nodes(g);
     double *best = scope_reserve(local, count, sizeof *best);
     double *seconds = scope_reserve(local, count, sizeof *seconds);
     tch_tensor **tensors = scope_reserve(local, g->output_count, sizeof(void *));
     placed_tensor *outputs = scope_reserve(local, g->output_count, sizeof *outputs);
+    placed_tensor *state = scope_reserve(local, g->state_count, sizeof *state);
     if (tch_scope_set_generator(local, tch_generator_new(local, 0)) != TCH_OK ||
+        (g->state_count > 0 && !state_place(local, g, state_for(p, r), state)) ||
         !replay_allocate(local, g, tensors, outputs))
         return NULL;
     double spent = 0;
     for (int run = 0; run < FEWEST_TIMED_RUNS || (run < MOST_TIMED_RUNS && spent < enough_seconds);
          run++) {
-        if (!replay(local, &p->cache.workspaces, g, request->inputs, outputs, seconds))
+        if (!time_one_run(local, p, g, (replay_operands){request->inputs, state, outputs}, seconds))
             return NULL;
         for (size_t i = 0; i < count; i++) {
             best[i] = run > 0 ? fmin(best[i], seconds[i]) : seconds[i];
@@ -53,6 +81,64 @@ static const char *shape_of(tch_scope *local, const graph_node *n)
     return n->count > n->input_count ? text_of_ints(local, view_shape(node_output(n))) : "";
 }
 
+static const char *kernel_name(const graph_node *n)
+{
+    return n->method != NULL ? n->method : n->kernel->name;
+}
+
+typedef struct {
+    const char *kernel;
+    size_t steps;
+    double seconds, operations, bytes;
+} kernel_total;
+
+static int by_falling_time(const void *a, const void *b)
+{
+    double x = ((const kernel_total *)a)->seconds, y = ((const kernel_total *)b)->seconds;
+    return (x < y) - (x > y);
+}
+
+/* Of its operands, but of a table only as much as a gather takes from it. */
+static double bytes_moved(const graph_node *n)
+{
+    double total = 0;
+    for (const view *v = n->views; v != n->views + n->count; v++)
+        total += v->buffer != NULL ? fmin((double)view_bytes(v), (double)v->buffer->bytes) : 0;
+    return total;
+}
+
+/* A product's rate counts the operations of the plain method, whichever one the kernel uses. */
+static void write_totals(tch_scope *local, FILE *out, const graph *g, const double *seconds)
+{
+    kernel_total *totals = scope_reserve(local, count_nodes(g), sizeof *totals);
+    size_t count = 0;
+    double all = 0;
+    for (const graph_node *n = g->first; totals != NULL && n != NULL;
+         n = n->next, all += *seconds++) {
+        kernel_total *total = totals;
+        while (total != totals + count && strcmp(total->kernel, kernel_name(n)) != 0)
+            total++;
+        if (total == totals + count)
+            totals[count++] = (kernel_total){.kernel = kernel_name(n)};
+        total->steps++;
+        total->seconds += *seconds;
+        total->operations += 2 * (double)n->multiplications;
+        total->bytes += bytes_moved(n);
+    }
+    if (count == 0)
+        return;
+    qsort(totals, count, sizeof *totals, by_falling_time);
+    (void)fprintf(out, "\n%-20s steps  microseconds  share  rate\n", "kernel");
+    for (const kernel_total *total = totals; total != totals + count; total++) {
+        bool is_product = total->operations > 0;
+        (void)fprintf(out, "%-20s %5zu  %12.2f  %4.0f%%  %.1f %s\n", total->kernel, total->steps,
+                      total->seconds * 1e6, 100 * total->seconds / all,
+                      (is_product ? total->operations : total->bytes) / total->seconds * 1e-9,
+                      is_product ? "GFLOP/s" : "GB/s");
+    }
+    (void)fputc('\n', out);
+}
+
 static void write_steps(tch_scope *local, FILE *out, const graph *g, const double *seconds)
 {
     size_t count = 0;
@@ -63,15 +149,15 @@ static void write_steps(tch_scope *local, FILE *out, const graph *g, const doubl
         total += seconds[count];
         fallbacks += n->kernel == &call_kernel;
         (void)fprintf(out, "%4zu  %12.2f  %-20s %-22s %s\n", count + 1, seconds[count] * 1e6,
-                      n->method != NULL ? n->method : n->kernel->name, shape_of(local, n),
-                      n->operators);
+                      kernel_name(n), shape_of(local, n), n->operators);
         count++;
     }
+    write_totals(local, out, g, seconds);
     (void)fprintf(
         out, "%zu step%s in %.2f microseconds on %d thread%s; %zu fell back to libtorch.\n", count,
         count == 1 ? "" : "s", total * 1e6, g->workers, g->workers == 1 ? "" : "s", fallbacks);
     (void)fprintf(out, "Packed weights take %zu bytes, and each run %zu more.\n",
-                  packed_total(&g, 1), g->scratch_bytes + g->room_bytes);
+                  store_packed_bytes_of(g), g->scratch_bytes + g->room_bytes);
 }
 
 static const char *describe(tch_scope *s, tch_scope *local, tch_plan *p,
@@ -84,7 +170,7 @@ static const char *describe(tch_scope *s, tch_scope *local, tch_plan *p,
         (obstacle = cuda_graph_obstacle(local, r)) == NULL)
         return scope_printf(s, "One CUDA graph replays its %zu operator calls.\n",
                             count_nodes(&r->graph));
-    const double *seconds = obstacle == NULL ? time_nodes(local, p, &r->graph, request) : NULL;
+    const double *seconds = obstacle == NULL ? time_nodes(local, p, r, request) : NULL;
     text_builder text;
     FILE *out = scope_ok(local) ? text_begin(s, &text) : NULL;
     if (out == NULL)
@@ -104,7 +190,7 @@ static const char *describe_for(tch_scope *s, tch_scope *local, tch_plan *p, pla
     plan_request request;
     if (!request_read(local, given, &request))
         return NULL;
-    cache_slot *slot = cache_enter(local, &p->cache, &p->source, &request, true);
+    cache_slot *slot = cache_enter(local, &p->root->cache, &p->root->source, &request, true);
     const char *text = describe(s, local, p, &request, slot != NULL ? slot->recording : NULL);
     if (slot != NULL)
         cache_leave(slot);

@@ -4,6 +4,7 @@
 
 #include "base/names.h"
 #include "bridge/storage.h"
+#include "plan/store.h"
 
 bool node_reads_mutated(const graph_node *n)
 {
@@ -19,6 +20,7 @@ void graph_free(graph *g)
     for (size_t i = 0; i < g->handle_count; i++)
         handle_release(g->handles[i]);
     free(g->handles);
+    store_leave(g);
     arena_free(&g->memory);
 }
 
@@ -107,6 +109,7 @@ static void forget_uses(const view *views, size_t count)
 
 void graph_count_uses(graph *g)
 {
+    forget_uses(g->inputs, g->input_count);
     forget_uses(g->outputs, g->output_count);
     FOR_EACH_NODE(n, g)
         forget_uses(n->views, n->count);
@@ -124,6 +127,10 @@ void graph_count_uses(graph *g)
     }
     for (size_t i = 0; i < g->output_count; i++)
         g->outputs[i].buffer->reads++;
+    for (size_t i = 0; i < g->input_count; i++) {
+        if (g->inputs[i].buffer != NULL)
+            g->inputs[i].buffer->reads += g->inputs[i].buffer->is_mutated;
+    }
 }
 
 bool view_describe(tch_scope *s, bridge_tensor *tensor, view *v)

@@ -23,7 +23,7 @@ typedef struct graph_node graph_node;
 struct graph_buffer {
     buffer_home home;
     size_t bytes;
-    bool is_foreign; /* the recording did not make it, and must not write to it */
+    bool is_foreign; /* is the network's own, so that it is the same for every graph of a plan */
     bool is_mutated; /* is written to after it may have been read */
 
     /* For a constant or a live weight, once a node uses it. */
@@ -34,7 +34,8 @@ struct graph_buffer {
     /* While lowering: its elements may be elsewhere, in another layout. */
     struct buffer_move *move;
 
-    /* From graph_count_uses(). An output of the graph counts as a read. */
+    /* From graph_count_uses(). An output of the graph, or an input that it writes, counts as a
+     * read. */
     int reads;
     graph_node *writer, *last_user;
 
@@ -74,25 +75,28 @@ struct graph_node {
     operand_place *places; /* NULL for a call of libtorch, which takes tensors */
     view *views;           /* the inputs, and then the outputs */
     size_t room;
-    bool has_effects;      /* is needed even if its outputs are not */
-    const char *operators; /* that it stands for */
-    const char *method;    /* says more than the kernel's name, or is NULL */
+    int64_t multiplications; /* in one run, if they are most of its work; or 0 */
+    bool has_effects;        /* is needed even if its outputs are not */
+    const char *operators;   /* that it stands for */
+    const char *method;      /* says more than the kernel's name, or is NULL */
 };
 
 struct graph {
     /* While it is being made. */
     tch_scope *scope;
-    const char *operators;        /* for the nodes that come next */
-    const graph *const *siblings; /* whose packed weights it may share */
-    size_t sibling_count;
+    const char *operators; /* for the nodes that come next */
 
     int workers;
     bool allows_bfloat16, uses_gpu;
-    struct packed_weights *packs;
+    struct weight_store *store;
+    struct store_entry **stored; /* those that it uses */
+    size_t stored_count;
 
     graph_node *first, **end;
     view *inputs, *outputs;
     size_t input_count, output_count;
+    size_t state_count; /* of the inputs, the last ones: a model's buffers that the graph writes */
+    bool writes_inputs;
     const tch_value *result_nesting; /* of the outputs, if they are a model's */
 
     /* From pass_place(). */
@@ -123,7 +127,7 @@ static inline bool view_is_whole(const view *v)
     return v->offset == 0 && view_bytes(v) == v->buffer->bytes && view_is_dense(v);
 }
 
-/* If so, it may not be moved. */
+/* True if the node reads a buffer that is written later, so that it must keep its place. */
 bool node_reads_mutated(const graph_node *n);
 
 void graph_free(graph *g);

@@ -1,7 +1,5 @@
 #include "plan/operators.h"
 
-#include <fnmatch.h>
-
 #include "base/base.h"
 
 size_t param_position(const bridge_op *op, const char *name)
@@ -13,19 +11,15 @@ size_t param_position(const bridge_op *op, const char *name)
     return SIZE_MAX;
 }
 
-static bool is_named(const bridge_call *call, const char *pattern)
+bool operator_reads_elements(const char *name, size_t argument)
 {
-    return fnmatch(pattern, call->name + strlen("aten::"), FNM_EXTMATCH) == 0;
-}
-
-bool call_reads_elements(const bridge_call *call, size_t argument)
-{
-    if (argument > 0)
-        return !is_named(call, "@(view_as|reshape_as|expand_as|type_as|to|is_same_size|result_type|"
-                               "_has_compatible_shallow_copy_type)");
-    return !is_named(call, "@(@(empty|zeros|ones|full|rand|randn)_like|"
-                           "new_@(empty|empty_strided|zeros|ones|full)|"
-                           "?(sym_)@(size|stride|numel|is_contiguous)|dim|result_type|"
-                           "is_@(floating_point|complex|signed|same_size|conj|neg)|"
-                           "_has_compatible_shallow_copy_type)");
+    return !is_among_words(
+        argument > 0 ? "view_as reshape_as expand_as type_as to is_same_size result_type "
+                       "_has_compatible_shallow_copy_type"
+                     : "empty_like zeros_like ones_like full_like rand_like randn_like new_empty "
+                       "new_empty_strided new_zeros new_ones new_full size stride numel "
+                       "is_contiguous sym_size sym_stride sym_numel sym_is_contiguous dim "
+                       "result_type is_floating_point is_complex is_signed is_same_size is_conj "
+                       "is_neg _has_compatible_shallow_copy_type _assert_tensor_metadata",
+        name, strlen(name));
 }

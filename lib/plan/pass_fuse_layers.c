@@ -1,5 +1,6 @@
 /* A layer takes in the elementwise node that alone reads its result, and moves down to its place.
  * The layer's old node is left for pass_prune. */
+#include <float.h>
 #include <math.h>
 
 #include "plan/kernels/kernels.h"
@@ -19,42 +20,61 @@ static graph_node *layer_behind(const graph_node *map, size_t input)
                                                                                           : NULL;
 }
 
-/* A constant's number for each channel of `out`, or NULL if it has others or is not finite. */
+/* A constant's number for each channel of `out`, or NULL if it has others or is not finite. They
+ * last as long as the graph's scope. */
 static float *numbers_per_channel(graph *g, const view *constant, const view *out, int64_t channels)
 {
     if (!view_is_constant(constant) || constant->dtype != TCH_FLOAT32)
         return NULL;
+    /* The innermost dimensions of `out` make up its channels. */
+    cpu_copy copy = {.element_size = sizeof(float)};
+    int64_t covered = 1;
     for (int d = 0; d < out->rank; d++) {
-        if (out->shape[d] > 1 && constant->strides[d] != 0 &&
-            channels % (out->strides[d] * out->shape[d]) != 0)
+        if (out->shape[d] == 1)
+            continue;
+        if (channels % (out->strides[d] * out->shape[d]) == 0) {
+            covered *= copy.shape[copy.rank] = out->shape[d];
+            copy.from_steps[copy.rank] = constant->strides[d];
+            copy.to_steps[copy.rank++] = out->strides[d];
+        } else if (constant->strides[d] != 0) {
             return NULL;
+        }
     }
-    float *numbers = graph_allocate(g, (size_t)channels, sizeof *numbers);
-    for (int64_t c = 0; numbers != NULL && c < channels; c++) {
-        int64_t offset = constant->offset;
-        for (int d = 0; d < out->rank; d++)
-            offset +=
-                out->shape[d] > 1 ? c / out->strides[d] % out->shape[d] * constant->strides[d] : 0;
-        numbers[c] = ((const float *)constant->buffer->data)[offset];
-        if (!isfinite(numbers[c]))
-            return NULL;
-    }
-    return numbers;
+    const float *first = (const float *)constant->buffer->data + constant->offset;
+    float *numbers = scope_reserve(g->scope, (size_t)channels, sizeof *numbers);
+    if (numbers == NULL)
+        return NULL;
+    cpu_crew alone = cpu_alone(NULL);
+    cpu_copy_prepare(&copy);
+    cpu_copy_run(&alone, &copy, first, numbers);
+    /* A dimension that spans both channels and pixels repeats the constant. */
+    for (int64_t c = covered; c < channels; c++)
+        numbers[c] = numbers[c - covered];
+    int infinite = 0;
+#pragma omp simd reduction(| : infinite)
+    for (int64_t c = 0; c < channels; c++)
+        infinite |= !(fabsf(numbers[c]) <= FLT_MAX);
+    return infinite ? NULL : numbers;
 }
 
-static void fold(conv_settings *c, cpu_function_kind kind, float *numbers)
+static bool fold(graph *g, conv_settings *c, cpu_function_kind kind, float *numbers)
 {
-    for (int64_t i = 0; i < c->conv.out_channels; i++) {
-        float x = kind == CPU_SUB ? -numbers[i] : numbers[i];
-        if (kind != CPU_MUL) {
-            numbers[i] = c->bias != NULL ? c->bias[i] + x : x;
-            continue;
-        }
-        numbers[i] = c->scales != NULL ? c->scales[i] * x : x;
-        if (c->bias != NULL)
-            c->bias[i] *= x;
+    const int64_t count = c->conv.out_channels;
+    const float **changed = kind == CPU_MUL ? &c->scales : &c->bias;
+    const cpu_operand given = {numbers, 1}, zero = {&(float){0}, 0};
+    if (kind == CPU_MUL && c->bias != NULL) {
+        float *bias = scope_reserve(g->scope, (size_t)count, sizeof *bias);
+        if (bias == NULL)
+            return false;
+        cpu_apply((cpu_function){.kind = kind}, (cpu_operand[]){{c->bias, 1}, given}, bias, count);
+        c->bias = bias;
     }
-    *(kind == CPU_MUL ? &c->scales : &c->bias) = numbers;
+    if (*changed != NULL || kind == CPU_SUB)
+        cpu_apply((cpu_function){.kind = kind},
+                  (cpu_operand[]){*changed != NULL ? (cpu_operand){*changed, 1} : zero, given},
+                  numbers, count);
+    *changed = numbers;
+    return true;
 }
 
 /* Changes the layer so that it does the map's one step too. */
@@ -73,10 +93,8 @@ static bool take_step(graph *g, graph_node *layer, const graph_node *map, size_t
         return false;
     const view *other = &map->views[1 - input];
     float *numbers = numbers_per_channel(g, other, node_output(map), c->conv.out_channels);
-    if (numbers != NULL) {
-        fold(c, function.kind, numbers);
-        return true;
-    }
+    if (numbers != NULL)
+        return fold(g, c, function.kind, numbers);
     if (function.kind != CPU_ADD || other->dtype != TCH_FLOAT32 ||
         !view_same_layout(other, node_output(map)))
         return false;

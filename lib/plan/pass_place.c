@@ -1,62 +1,77 @@
 #include "plan/frame.h"
 #include "plan/kernels/call.h"
 #include "plan/passes.h"
+#include "plan/store.h"
 
-/* The buffers that are in use, by where they start or by their space. */
 typedef struct {
-    graph_buffer **items;
-    size_t count;
-} in_use;
+    size_t start, end;
+} gap;
 
 typedef struct {
     graph *graph;
-    in_use scratch, results;
+    gap *gaps; /* in the scratch space, in order. The last has no end. */
+    size_t gap_count;
+    size_t *free_spaces; /* for libtorch's results */
+    size_t free_space_count;
 } placer;
 
-static void insert(in_use *list, size_t position, graph_buffer *buffer)
+static void remove_gap(placer *p, gap *removed)
 {
-    memmove(list->items + position + 1, list->items + position,
-            (list->count++ - position) * sizeof(void *));
-    list->items[position] = buffer;
+    memmove(removed, removed + 1, (size_t)(p->gaps + --p->gap_count - removed) * sizeof *removed);
 }
 
 /* In the first gap that is large enough. */
 static void place_scratch(placer *p, graph_buffer *buffer)
 {
-    size_t position = 0;
-    size_t start = 0;
-    for (; position < p->scratch.count && p->scratch.items[position]->start < start + buffer->bytes;
-         position++)
-        start = p->scratch.items[position]->start + whole_lines(p->scratch.items[position]->bytes);
-    insert(&p->scratch, position, buffer);
+    size_t bytes = whole_lines(buffer->bytes);
+    gap *found = p->gaps;
+    while (found->end - found->start < bytes)
+        found++;
     buffer->space = SPACE_SCRATCH;
-    buffer->start = start;
-    if (start + whole_lines(buffer->bytes) > p->graph->scratch_bytes)
-        p->graph->scratch_bytes = start + whole_lines(buffer->bytes);
+    buffer->start = found->start;
+    found->start += bytes;
+    if (found->start > p->graph->scratch_bytes)
+        p->graph->scratch_bytes = found->start;
+    if (found->start == found->end)
+        remove_gap(p, found);
+}
+
+static void release_scratch(placer *p, const graph_buffer *buffer)
+{
+    gap freed = {buffer->start, buffer->start + whole_lines(buffer->bytes)};
+    gap *next = p->gaps;
+    while (next->start < freed.end)
+        next++;
+    if (next != p->gaps && next[-1].end == freed.start) {
+        freed.start = next[-1].start;
+        remove_gap(p, --next);
+    }
+    if (next->start == freed.end) {
+        next->start = freed.start;
+        return;
+    }
+    memmove(next + 1, next, (size_t)(p->gaps + p->gap_count++ - next) * sizeof *next);
+    *next = freed;
 }
 
 /* A result of libtorch's is released when another takes its space. */
 static void place_result(placer *p, graph_buffer *buffer)
 {
-    size_t first = first_result_space(p->graph);
-    size_t position = 0;
-    while (position < p->results.count && p->results.items[position]->space == first + position)
-        position++;
-    insert(&p->results, position, buffer);
-    buffer->space = first + position;
-    if (buffer->space >= p->graph->space_count)
-        p->graph->space_count = buffer->space + 1;
+    buffer->space = p->free_space_count > 0 ? p->free_spaces[--p->free_space_count]
+                                            : p->graph->space_count++;
 }
 
 static void place_fixed(graph *g, graph_buffer *buffer)
 {
-    buffer->space = SPACE_FIXED;
-    buffer->start = (uintptr_t)buffer->data;
-    graph_keep(g, buffer->tensor);
     if (buffer->is_foreign) {
+        graph_keep(g, buffer->tensor);
         buffer->next_foreign = g->foreign;
         g->foreign = buffer;
+    } else {
+        store_share(g, buffer);
     }
+    buffer->space = SPACE_FIXED;
+    buffer->start = (uintptr_t)buffer->data;
 }
 
 static void place(placer *p, graph_buffer *buffer)
@@ -72,14 +87,15 @@ static void place(placer *p, graph_buffer *buffer)
         place_fixed(p->graph, buffer);
 }
 
-static void release_after(in_use *list, const graph_node *n)
+static void release_after(placer *p, graph_buffer *buffer, const graph_node *n)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        if (list->items[i]->last_user != n)
-            list->items[kept++] = list->items[i];
-    }
-    list->count = kept;
+    if (buffer == NULL || buffer->last_user != n)
+        return;
+    buffer->last_user = NULL;
+    if (buffer->home == HOME_SCRATCH && buffer->bytes > 0)
+        release_scratch(p, buffer);
+    else if (buffer->home == HOME_LIBTORCH)
+        p->free_spaces[p->free_space_count++] = buffer->space;
 }
 
 static void note_places(graph *g, graph_node *n)
@@ -102,11 +118,11 @@ void pass_place(graph *g)
     size_t operands = 0;
     FOR_EACH_NODE(n, g)
         operands += n->count;
-    placer p = {g,
-                {scope_reserve(g->scope, operands, sizeof(void *)), 0},
-                {scope_reserve(g->scope, operands, sizeof(void *)), 0}};
+    placer p = {g, scope_reserve(g->scope, operands + 1, sizeof(gap)), 1,
+                scope_reserve(g->scope, operands, sizeof(size_t)), 0};
     if (!scope_ok(g->scope))
         return;
+    p.gaps[0] = (gap){0, SIZE_MAX};
     for (size_t i = 0; i < g->input_count; i++) {
         if (g->inputs[i].buffer != NULL)
             g->inputs[i].buffer->space = SPACE_FIRST_INPUT + i;
@@ -118,7 +134,7 @@ void pass_place(graph *g)
         for (size_t i = 0; i < n->count; i++)
             place(&p, n->views[i].buffer);
         note_places(g, n);
-        release_after(&p.scratch, n);
-        release_after(&p.results, n);
+        for (size_t i = 0; i < n->count; i++)
+            release_after(&p, n->views[i].buffer, n);
     }
 }

@@ -19,12 +19,25 @@ void tch_plan_options_init(tch_plan_options *options, size_t size)
 static void finalize(void *object)
 {
     tch_plan *p = object;
+    state_free(p);
+    if (p->root != p) {
+        handle_release(p->root);
+        return;
+    }
     cache_free(&p->cache);
     handle_release(p->source.handle);
     free((char *)p->source.options.method);
 }
 
 static const handle_class plan_class = {.kind = HANDLE_PLAN, .finalize = finalize};
+
+tch_plan *plan_allocate(tch_scope *s, tch_plan *root)
+{
+    tch_plan *p = scope_allocate_handle(s, &plan_class, sizeof *p);
+    if (p != NULL)
+        p->root = root != NULL ? handle_retain(root) : p;
+    return scope_adopt(s, p);
+}
 
 static bool read_options(tch_scope *s, tch_plan_options *o, const tch_plan_options *given,
                          bool is_model)
@@ -60,14 +73,15 @@ static tch_plan *new_plan(tch_scope *s, const void *source, size_t outputs, tch_
     SCOPE_LOCAL(local, s);
     tch_plan_options options;
     tch_plan *p = read_options(local, &options, given, handle_is(source, HANDLE_MODEL))
-                      ? scope_adopt(local, scope_allocate_handle(local, &plan_class, sizeof *p))
+                      ? plan_allocate(local, NULL)
                       : NULL;
     if (p == NULL)
         return NULL;
     options.method = strdup(options.method != NULL ? options.method : "forward");
-    p->source = (plan_source){handle_retain(source), options, outputs};
+    p->source = (plan_source){handle_retain(source), options, outputs, NULL};
     if (scope_check_memory(local, options.method) &&
-        cache_init(local, &p->cache, (size_t)options.max_shapes) && examples.count != SIZE_MAX)
+        cache_init(local, &p->cache, (size_t)options.max_shapes) && state_init(local, p) &&
+        examples.count != SIZE_MAX)
         record_examples(local, p, examples);
     return scope_ok(local) ? scope_share(s, p) : NULL;
 }
@@ -113,7 +127,7 @@ static bool check_not_recording(tch_scope *s)
 tch_status tch_plan_forget(tch_scope *s, tch_plan *p)
 {
     if (plan_enter(s, p) && check_not_recording(s))
-        cache_clear(&p->cache);
+        cache_clear(&p->root->cache);
     return scope_outcome(s);
 }
 
@@ -123,5 +137,5 @@ int64_t tch_plan_count(tch_scope *s, tch_plan *p, tch_plan_counter counter)
         !scope_require(s, (unsigned)counter <= TCH_PLAN_PACKED_BYTES, TCH_ERR_ARGUMENT,
                        "%d is not a counter", (int)counter))
         return 0;
-    return counter == TCH_PLAN_EAGER_RUNS ? p->eager_runs : cache_count(s, &p->cache, counter);
+    return counter == TCH_PLAN_EAGER_RUNS ? p->eager_runs : cache_count(&p->root->cache, counter);
 }

@@ -115,7 +115,7 @@ static bool add_input(void *state, size_t index, bridge_tensor *tensor)
     /* Its strides and offset are those of the caller's tensor, which may be any. */
     if (v->buffer->home == HOME_INPUT && strncmp(p->call->name, "aten::as_strided", 16) == 0)
         return recorder_stop(r, "calls %s on an input", p->call->name);
-    if (!view_is_constant(v) && call_reads_elements(p->call, index)) {
+    if (!view_is_constant(v) && operator_reads_elements(p->settings.name, index)) {
         p->varies = true;
         p->has_indices |= index > 0 && dtype_family_of(v->dtype) == DTYPE_INTEGER;
     }
@@ -128,6 +128,8 @@ static bool add_values(pending_call *p)
     recorder *r = p->recorder;
     for (size_t i = 0; i < p->call->count; i++) {
         const bridge_value *value = &p->call->values[i];
+        call_argument *argument = &p->arguments[i];
+        argument->name = p->settings.op->params[i].name;
         bridge_arg copy = {BRIDGE_ARG_VALUE, .value = value};
         tch_value_kind kind = bridge_value_kind(value);
         if (kind == TCH_VALUE_GENERATOR) {
@@ -137,11 +139,13 @@ static bool add_values(pending_call *p)
         }
         /* TorchScript may go on to change a list. */
         bridge_value kept;
-        if (p->arguments[i].count == 0 &&
+        if (argument->count == 0 &&
             (kind == TCH_VALUE_LIST
                  ? bridge_value_deep_copy(&r->graph->scope->context, value, &kept)
                  : bridge_value_make(&r->graph->scope->context, &copy, &kept)))
-            p->arguments[i].value = value_adopt(r->graph->scope, &kept);
+            argument->owner = value_adopt(r->graph->scope, &kept);
+        if (argument->owner != NULL)
+            argument->value = (bridge_arg){BRIDGE_ARG_VALUE, .value = &argument->owner->box.value};
     }
     return recorder_goes_on(r);
 }
@@ -301,6 +305,7 @@ static bool add_node(pending_call *p, size_t first_result)
         views[p->input_count + i] = p->operands[first_result + i].seen.view;
     for (size_t i = 0; i < write_count; i++)
         views[p->input_count + result_count + i] = p->operands[p->input_count + i].seen.view;
+    p->settings.argument_count = p->settings.op->param_count;
     p->settings.result_count = result_count;
     graph_node *n = graph_add_node(g, &call_kernel, views, p->input_count,
                                    first_result + result_count, &p->settings, sizeof p->settings);

@@ -13,18 +13,41 @@ static void run_passes(graph *g, bool uses_kernels)
         passes[i](g);
 }
 
+/* Its graph is made in `local`. NULL after failing. */
+static recording *begin(tch_scope *local, const plan_source *source, const plan_request *request,
+                        weight_store *store)
+{
+    recording *r = malloc(sizeof *r);
+    if (!scope_check_memory(local, r))
+        return NULL;
+    *r = (recording){.graph = {.scope = local,
+                               .workers = bridge_thread_count(&local->context),
+                               .allows_bfloat16 = source->options.precision == TCH_BFLOAT16,
+                               .store = store,
+                               .end = &r->graph.first},
+                     .key = request->key};
+    r->key.words = graph_copy(&r->graph, r->key.words, r->key.length, sizeof *r->key.words);
+    graph_keep(&r->graph, r->key.nesting);
+    return r;
+}
+
+static recording *end(recording *r)
+{
+    if (r != NULL && scope_ok(r->graph.scope)) {
+        r->graph.scope = NULL;
+        return r;
+    }
+    recording_free(r);
+    return NULL;
+}
+
 static void build(tch_scope *s, recording *r, const plan_source *source,
                   const plan_request *request)
 {
-    SCOPE_LOCAL(local, s);
     graph *g = &r->graph;
-    g->workers = bridge_thread_count(&local->context);
+    tch_scope *local = g->scope;
     gpu_generators generators = gpu_generators_save(local, request);
     scope_make_host(local);
-    g->scope = local;
-    r->key = request->key;
-    r->key.words = graph_copy(g, r->key.words, r->key.length, sizeof *r->key.words);
-    graph_keep(g, r->key.nesting);
     r->guard.watch = bridge_watch_new(&local->context);
     if (!scope_ok(local))
         return;
@@ -44,21 +67,35 @@ static void build(tch_scope *s, recording *r, const plan_source *source,
 }
 
 recording *recording_new(tch_scope *s, const plan_source *source, const plan_request *request,
-                         const graph *const *others, size_t other_count)
+                         weight_store *store)
 {
-    recording *r = malloc(sizeof *r);
-    if (!scope_check_memory(s, r))
-        return NULL;
-    *r = (recording){.graph = {.siblings = others,
-                               .sibling_count = other_count,
-                               .allows_bfloat16 = source->options.precision == TCH_BFLOAT16,
-                               .end = &r->graph.first}};
-    build(s, r, source, request);
-    r->graph.scope = NULL;
-    if (scope_ok(s) && bridge_watch_finish(&s->context, r->guard.watch))
-        return r;
-    recording_free(r);
-    return NULL;
+    SCOPE_LOCAL(local, s);
+    recording *r = begin(local, source, request, store);
+    if (r != NULL)
+        build(s, r, source, request);
+    /* The watch drops the tensors that nothing else holds, so the temporaries go first. */
+    tch_scope_reset(local);
+    if (scope_ok(local))
+        bridge_watch_finish(&local->context, r->guard.watch);
+    return end(r);
+}
+
+recording *recording_schedule(tch_scope *s, const plan_source *source, const plan_request *request,
+                              weight_store *store, model_snapshot *model)
+{
+    tch_scope *attempt = tch_scope_open_isolated(s);
+    recording *r =
+        scope_enter_as(attempt, s->function) ? begin(attempt, source, request, store) : NULL;
+    if (r != NULL) {
+        scope_make_host(attempt);
+        r->model = handle_retain(model);
+        if (schedule(&r->graph, model, request->given))
+            run_passes(&r->graph, true);
+    }
+    r = end(r);
+    scheduler_end(attempt, s);
+    tch_scope_close(attempt);
+    return r;
 }
 
 void recording_free(recording *r)
@@ -68,5 +105,6 @@ void recording_free(recording *r)
     bridge_graph_free(r->gpu_graph);
     guard_free(&r->guard);
     graph_free(&r->graph);
+    handle_release(r->model);
     free(r);
 }

@@ -3,11 +3,13 @@
 #include <time.h>
 
 #include "plan/frame.h"
+#include "plan/kernels/call.h"
 
 /* The start of a tensor of bytes. After it come the parts of a workspace_layout. */
 typedef struct workspace {
     tch_tensor *tensor;
     size_t bytes;
+    size_t touched_bytes; /* that have no page faults left */
 } workspace;
 
 /* Where each part starts. */
@@ -53,7 +55,7 @@ static workspace *workspace_take(tch_scope *s, workspace_pool *pool, size_t byte
     if (tensor == NULL)
         return NULL;
     w = memory;
-    *w = (workspace){handle_retain(tensor), bytes};
+    *w = (workspace){handle_retain(tensor), bytes, sizeof *w};
     return w;
 }
 
@@ -74,7 +76,10 @@ bool workspaces_prepare(tch_scope *s, workspace_pool *pool, const graph *g)
     if (w == NULL)
         return false;
     /* The first run should not wait for page faults. */
-    memset((char *)w + at.bases, 0, at.spare - at.bases);
+    if (at.spare > w->touched_bytes) {
+        memset((char *)w + w->touched_bytes, 0, at.spare - w->touched_bytes);
+        w->touched_bytes = at.spare;
+    }
     workspace_give_back(pool, w);
     return true;
 }
@@ -106,16 +111,37 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-static bool run_nodes(const run_frame *frame, const graph *g, double *seconds)
+static bool writes_input(const graph_node *n)
+{
+    for (size_t i = n->input_count; i < n->count; i++) {
+        if (n->views[i].buffer != NULL && n->views[i].buffer->home == HOME_INPUT)
+            return true;
+    }
+    return false;
+}
+
+/* Our own kernels write nothing if they give up. */
+static replay_outcome stop_at(const run_frame *frame, const graph *g, const graph_node *failed)
+{
+    bool is_torn = failed->kernel == &call_kernel && writes_input(failed);
+    for (const graph_node *n = g->first; n != failed; n = n->next)
+        is_torn |= writes_input(n);
+    if (is_torn)
+        scope_fail(frame->scope, TCH_ERR_RANGE,
+                   "%s met an index out of range, or a division by zero", failed->operators);
+    return is_torn ? REPLAY_TORN : REPLAY_GAVE_UP;
+}
+
+static replay_outcome run_nodes(const run_frame *frame, const graph *g, double *seconds)
 {
     FOR_EACH_NODE(n, g) {
         double start = seconds != NULL ? now() : 0;
         if (!run_node(frame, n))
-            return false;
+            return stop_at(frame, g, n);
         if (seconds != NULL)
             *seconds++ = now() - start;
     }
-    return scope_ok(frame->scope);
+    return scope_ok(frame->scope) ? REPLAY_DONE : g->writes_inputs ? REPLAY_TORN : REPLAY_GAVE_UP;
 }
 
 static bool overlap(const void *a, const graph_buffer *a_buffer, const void *b,
@@ -125,21 +151,43 @@ static bool overlap(const void *a, const graph_buffer *a_buffer, const void *b,
            (uintptr_t)b < (uintptr_t)a + a_buffer->bytes;
 }
 
-static bool outputs_overlap(const graph *g, const placed_tensor *inputs,
-                            const placed_tensor *outputs)
+/* Whether some memory is also that of a weight, or of an input other than the one at `except`. */
+static bool is_read(const graph *g, const replay_operands *operands, const void *data,
+                    const graph_buffer *buffer, size_t except)
 {
     bool found = false;
+    for (size_t k = 0; k < g->input_count; k++)
+        found |= k != except &&
+                 overlap(data, buffer, replay_input(g, operands, k)->data, g->inputs[k].buffer);
+    for (const graph_buffer *weight = g->foreign; weight != NULL; weight = weight->next_foreign)
+        found |= overlap(data, buffer, weight->data, weight);
+    return found;
+}
+
+static bool outputs_overlap(const graph *g, const replay_operands *operands)
+{
+    const placed_tensor *outputs = operands->outputs;
+    bool found = false;
     for (size_t i = 0; i < g->output_count; i++) {
-        const void *data = outputs[i].data;
         const graph_buffer *buffer = g->outputs[i].buffer;
-        for (size_t k = 0; k < g->input_count; k++)
-            found |= overlap(data, buffer, inputs[k].data, g->inputs[k].buffer);
+        found |= is_read(g, operands, outputs[i].data, buffer, SIZE_MAX);
         for (size_t k = 0; k < i; k++)
-            found |= overlap(data, buffer, outputs[k].data, g->outputs[k].buffer);
-        for (const graph_buffer *weight = g->foreign; weight != NULL; weight = weight->next_foreign)
-            found |= overlap(data, buffer, weight->data, weight);
+            found |= overlap(outputs[i].data, buffer, outputs[k].data, g->outputs[k].buffer);
     }
     return found;
+}
+
+bool replay_claim_inputs(tch_scope *local, const graph *g, const replay_operands *operands)
+{
+    for (size_t i = 0; i < g->input_count; i++) {
+        const graph_buffer *buffer = g->inputs[i].buffer;
+        const placed_tensor *input = replay_input(g, operands, i);
+        if (buffer != NULL && buffer->is_mutated &&
+            (input->is_copy || is_read(g, operands, input->data, buffer, i) ||
+             !bridge_tensor_mark_written(&local->context, input->impl)))
+            return false;
+    }
+    return true;
 }
 
 static void set_space(const run_frame *frame, size_t space, placed_tensor tensor)
@@ -148,13 +196,14 @@ static void set_space(const run_frame *frame, size_t space, placed_tensor tensor
     frame->holders[space] = tensor.impl;
 }
 
-bool replay(tch_scope *local, workspace_pool *pool, const graph *g, const placed_tensor *inputs,
-            const placed_tensor *outputs, double *seconds)
+replay_outcome replay(tch_scope *local, workspace_pool *pool, const graph *g,
+                      const replay_operands *operands, double *seconds)
 {
+    const placed_tensor *outputs = operands->outputs;
     workspace_layout at = layout_of(g);
     workspace *w = workspace_take(local, pool, at.end);
     if (w == NULL)
-        return false;
+        return REPLAY_GAVE_UP;
     char *memory = (char *)w;
     run_frame frame = {crew_of(local, g->workers), local, (uintptr_t *)(memory + at.bases),
                        (bridge_tensor **)(memory + at.holders),
@@ -162,21 +211,22 @@ bool replay(tch_scope *local, workspace_pool *pool, const graph *g, const placed
     frame.team.crew.room = memory + at.room;
     local->context.grad = false;
     set_space(&frame, SPACE_FIXED, (placed_tensor){0});
-    set_space(&frame, SPACE_SCRATCH, (placed_tensor){w->tensor->impl, memory + at.scratch});
+    set_space(&frame, SPACE_SCRATCH, (placed_tensor){w->tensor->impl, .data = memory + at.scratch});
     for (size_t i = 0; i < g->input_count; i++)
-        set_space(&frame, SPACE_FIRST_INPUT + i, inputs[i]);
-    bool uses_spare = outputs_overlap(g, inputs, outputs);
+        set_space(&frame, SPACE_FIRST_INPUT + i, *replay_input(g, operands, i));
+    bool uses_spare = outputs_overlap(g, operands);
     for (size_t i = 0, spare = at.spare; i < g->output_count; i++) {
         set_space(&frame, first_output_space(g) + i,
-                  uses_spare ? (placed_tensor){w->tensor->impl, memory + spare} : outputs[i]);
+                  uses_spare ? (placed_tensor){w->tensor->impl, .data = memory + spare}
+                             : outputs[i]);
         spare += whole_lines(g->outputs[i].buffer->bytes);
     }
     for (size_t space = first_result_space(g); space < g->space_count; space++)
         frame.holders[space] = NULL;
 
-    bool finished = run_nodes(&frame, g, seconds);
+    replay_outcome outcome = run_nodes(&frame, g, seconds);
 
-    for (size_t i = 0; finished && uses_spare && i < g->output_count; i++) {
+    for (size_t i = 0; outcome == REPLAY_DONE && uses_spare && i < g->output_count; i++) {
         if (outputs[i].data != NULL)
             memcpy(outputs[i].data,
                    address_of(&frame, (operand_place){first_output_space(g) + i, 0}),
@@ -185,7 +235,7 @@ bool replay(tch_scope *local, workspace_pool *pool, const graph *g, const placed
     for (size_t space = first_result_space(g); space < g->space_count; space++)
         bridge_tensor_release(frame.holders[space]);
     workspace_give_back(pool, w);
-    return finished;
+    return outcome;
 }
 
 bool replay_allocate(tch_scope *local, const graph *g, tch_tensor **tensors, placed_tensor *outputs)

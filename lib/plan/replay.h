@@ -18,10 +18,31 @@ typedef struct {
 bool workspaces_prepare(tch_scope *s, workspace_pool *pool, const graph *g);
 void workspaces_free(workspace_pool *pool);
 
-/* The outputs may overlap anything. `seconds` receives the time of each node, unless NULL. False,
- * with no failure and no input changed, if the run has to be done eagerly after all. */
-bool replay(tch_scope *local, workspace_pool *pool, const graph *g, const placed_tensor *inputs,
-            const placed_tensor *outputs, double *seconds);
+typedef struct {
+    const placed_tensor *inputs, *state;
+    const placed_tensor *outputs; /* which may overlap anything */
+} replay_operands;
+
+static inline const placed_tensor *replay_input(const graph *g, const replay_operands *operands,
+                                                size_t i)
+{
+    size_t given = g->input_count - g->state_count;
+    return i < given ? &operands->inputs[i] : &operands->state[i - given];
+}
+
+/* Readies the inputs that the graph writes. False if it cannot write them where they lie: one is a
+ * copy, or shares memory with another. */
+bool replay_claim_inputs(tch_scope *local, const graph *g, const replay_operands *operands);
+
+typedef enum {
+    REPLAY_DONE,
+    REPLAY_GAVE_UP, /* with no input changed. Unless the scope has failed, run eagerly instead */
+    REPLAY_TORN     /* it failed after writing to an input */
+} replay_outcome;
+
+/* `seconds` receives the time of each node, unless NULL. */
+replay_outcome replay(tch_scope *local, workspace_pool *pool, const graph *g,
+                      const replay_operands *operands, double *seconds);
 
 /* New tensors for the outputs, which `local` owns. */
 bool replay_allocate(tch_scope *local, const graph *g, tch_tensor **tensors,

@@ -21,6 +21,7 @@ static bool read_input(tch_scope *local, tch_tensor *t, plan_request *request,
                        placed_tensor *placed)
 {
     *placed = (placed_tensor){0};
+    const tch_tensor *given = t;
     bridge_tensor_info info;
     if (t->impl == NULL) {
         add_word(&request->key, -1);
@@ -46,7 +47,7 @@ static bool read_input(tch_scope *local, tch_tensor *t, plan_request *request,
             "takes a tensor that is sparse, quantized or lazy, or has too many dimensions";
         return true;
     }
-    *placed = (placed_tensor){t->impl, info.data};
+    *placed = (placed_tensor){t->impl, info.data, t->impl != given->impl};
     add_word(&request->key, word_of((int64_t)info.shape.count, info.dtype, info.device));
     for (size_t d = 0; d < info.shape.count; d++)
         add_word(&request->key, info.shape.data[d]);

@@ -21,7 +21,8 @@ typedef struct {
 
 typedef struct {
     bridge_tensor *impl;
-    void *data; /* contiguous; NULL on a GPU */
+    void *data;   /* contiguous; NULL on a GPU */
+    bool is_copy; /* of the caller's, which is not contiguous */
 } placed_tensor;
 
 typedef struct {

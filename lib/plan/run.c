@@ -1,6 +1,7 @@
 /* Running a plan: by replay where that can be done, and otherwise eagerly. */
 #include <torchc/ops.h>
 
+#include "bridge/autograd.h"
 #include "plan/cuda_graph.h"
 #include "plan/plan.h"
 #include "scope/text.h"
@@ -45,15 +46,15 @@ static bool place_targets(tch_scope *local, const graph *g, tch_tensors targets,
         bridge_tensor_info wanted = {g->outputs[i].dtype, .shape = view_shape(&g->outputs[i])};
         bridge_tensor_info info;
         are_plain = check_target(local, targets, i, &wanted, &info) && info.data != NULL;
-        placed[i] = (placed_tensor){targets.data[i]->impl, are_plain ? info.data : NULL};
+        placed[i] = (placed_tensor){targets.data[i]->impl, .data = are_plain ? info.data : NULL};
     }
     for (size_t i = 0; are_plain && i < targets.count; i++)
         are_plain = bridge_tensor_mark_written(&local->context, targets.data[i]->impl);
     return are_plain;
 }
 
-static bool try_replay(tch_scope *local, tch_plan *p, const graph *g, const plan_request *request,
-                       plan_outputs *out)
+static replay_outcome try_replay(tch_scope *local, tch_plan *p, const graph *g,
+                                 const plan_request *request, plan_outputs *out)
 {
     placed_tensor inline_placed[INLINE_OUTPUTS];
     placed_tensor *placed = inline_placed;
@@ -65,11 +66,12 @@ static bool try_replay(tch_scope *local, tch_plan *p, const graph *g, const plan
     out->is_in_targets = scope_ok(local) && out->targets.count != SIZE_MAX &&
                          place_targets(local, g, out->targets, placed);
     if (!scope_ok(local) || (!out->is_in_targets && !replay_allocate(local, g, tensors, placed)))
-        return false;
+        return REPLAY_GAVE_UP;
     out->results = (plan_values){.tensors = {tensors, g->output_count}};
     if (request->given.nesting != NULL)
         out->results.nesting = scope_share(local, g->result_nesting);
-    return replay(local, &p->cache.workspaces, g, request->inputs, placed, NULL);
+    return replay(local, &p->root->cache.workspaces, g,
+                  &(replay_operands){request->inputs, p->state.placed, placed}, NULL);
 }
 
 static void replay_on_gpu(tch_scope *local, const recording *r, const plan_request *request,
@@ -87,13 +89,46 @@ static void replay_on_gpu(tch_scope *local, const recording *r, const plan_reque
         out->results.nesting = scope_share(local, g->result_nesting);
 }
 
+static const int64_t *versions_of_state(tch_scope *s, const tch_plan *p)
+{
+    tch_tensor **tensors = state_tensors(s, p);
+    bridge_tensor **impls =
+        scope_ok(s)
+            ? tensor_unwrap_all(s, (tch_tensors){tensors, p->state.count}, false, "state", NULL)
+            : NULL;
+    return impls != NULL ? bridge_versions(&s->context, (bridge_tensors){impls, p->state.count})
+                         : NULL;
+}
+
 static void run_eagerly(tch_scope *local, tch_plan *p, plan_values given, plan_outputs *out)
 {
-    if (!scope_ok(local))
+    SCOPE_LOCAL(observer, local); /* which outlasts an error of the run's */
+    const int64_t *before = p->state.count > 0 ? versions_of_state(observer, p) : NULL;
+    if (!scope_ok(observer))
         return;
     atomic_fetch_add_explicit(&p->eager_runs, 1, memory_order_relaxed);
     out->is_in_targets = false;
     out->results = source_run_apart(local, &p->source, given);
+    if (before != NULL && !scope_ok(local)) {
+        const int64_t *after = versions_of_state(observer, p);
+        p->state.is_torn =
+            after == NULL || memcmp(before, after, p->state.count * sizeof *after) != 0;
+    }
+}
+
+static bool can_replay(tch_scope *local, tch_plan *p, const recording *r,
+                       const plan_request *request)
+{
+    const graph *g = &r->graph;
+    /* What was recorded has the model's own state built in. */
+    if (r->obstacle != NULL || (p->source.state != NULL && r->model == NULL))
+        return false;
+    if (r->gpu_graph != NULL)
+        return cuda_graph_obstacle(local, r) == NULL;
+    return (g->state_count == 0 || state_place(local, g, state_for(p, r), p->state.placed)) &&
+           (!g->writes_inputs ||
+            replay_claim_inputs(local, g,
+                                &(replay_operands){request->inputs, p->state.placed, NULL}));
 }
 
 static bool run(tch_scope *local, tch_plan *p, plan_values given, tch_tensors targets,
@@ -101,15 +136,19 @@ static bool run(tch_scope *local, tch_plan *p, plan_values given, tch_tensors ta
 {
     out->targets = targets;
     plan_request request;
-    if (!request_read(local, given, &request))
+    if (!state_check_whole(local, p) || !request_read(local, given, &request))
         return false;
-    cache_slot *slot = cache_enter(local, &p->cache, &p->source, &request, false);
-    recording *r = slot != NULL && slot->recording->obstacle == NULL ? slot->recording : NULL;
-    if (r != NULL && r->gpu_graph != NULL && cuda_graph_obstacle(local, r) != NULL)
-        r = NULL;
-    if (r != NULL && r->gpu_graph != NULL) {
+    cache_slot *slot = cache_enter(local, &p->root->cache, &p->root->source, &request, false);
+    recording *r =
+        slot != NULL && can_replay(local, p, slot->recording, &request) ? slot->recording : NULL;
+    replay_outcome outcome = r != NULL ? REPLAY_DONE : REPLAY_GAVE_UP;
+    if (r != NULL && r->gpu_graph != NULL)
         replay_on_gpu(local, r, &request, out);
-    } else if (r == NULL || !try_replay(local, p, &r->graph, &request, out)) {
+    else if (r != NULL)
+        outcome = try_replay(local, p, &r->graph, &request, out);
+    if (outcome == REPLAY_TORN && p->state.count > 0)
+        p->state.is_torn = true;
+    if (outcome == REPLAY_GAVE_UP) {
         run_eagerly(local, p, given, out);
         /* Where only the input was bad, the eager run has failed too. */
         if (r != NULL && scope_ok(local))

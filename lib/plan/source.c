@@ -8,7 +8,17 @@
 #include "scope/callback.h"
 #include "value/value.h"
 
-static plan_values values_split(tch_scope *local, const tch_value *value)
+const exported *source_exported(const plan_source *source)
+{
+    const exported_module *module =
+        handle_is(source->handle, HANDLE_MODEL) ? exported_module_of(source->handle) : NULL;
+    return module != NULL && exported_position(module) == 0 &&
+                   strcmp(source->options.method, "forward") == 0
+               ? module->whole
+               : NULL;
+}
+
+plan_values values_split(tch_scope *local, const tch_value *value)
 {
     bridge_parts parts;
     if (!scope_ok(local) || !bridge_nesting_split(&local->context, &value->box.value, &parts))
@@ -37,7 +47,7 @@ tch_value *values_join(tch_scope *s, plan_values values)
                : NULL;
 }
 
-static tch_values arguments_for_model(tch_scope *local, plan_values given)
+tch_values source_model_arguments(tch_scope *local, plan_values given)
 {
     if (given.nesting != NULL)
         return tch_value_items(local, values_join(local, given));
@@ -85,9 +95,14 @@ plan_values source_run(tch_scope *local, const plan_source *source, plan_values 
 {
     local->context.grad = false;
     void *handle = source->handle;
+    if (source->state != NULL)
+        return values_split(local,
+                            exported_forward(local, source_exported(source),
+                                             &((tch_model *)handle)->box.value,
+                                             source_model_arguments(local, given), source->state));
     if (handle_is(handle, HANDLE_MODEL))
         return values_split(local, tch_model_call(local, handle, source->options.method,
-                                                  arguments_for_model(local, given)));
+                                                  source_model_arguments(local, given)));
     return (plan_values){
         .tensors = handle_is(handle, HANDLE_MODULE)
                        ? run_module(local, handle, given.tensors)

@@ -4,13 +4,17 @@
 
 #include <torchc/plan.h>
 
-#include "scope/scope.h"
+#include "model/exported.h"
 
 typedef struct {
     void *handle;             /* a model, a module or a closure */
     tch_plan_options options; /* its `method` is the plan's own copy */
     size_t output_count;      /* of a closure */
+    tch_tensor **state;       /* a fork's own, in place of an exported model's; or NULL */
 } plan_source;
+
+/* The program that a plan runs, or NULL if that is anything else. */
+const exported *source_exported(const plan_source *source);
 
 /* Arguments or a result. */
 typedef struct {
@@ -22,7 +26,9 @@ typedef struct {
 /* Checks a user's arguments for a model. */
 plan_values source_arguments(tch_scope *local, const plan_source *source, tch_values arguments);
 
+plan_values values_split(tch_scope *local, const tch_value *value);
 tch_value *values_join(tch_scope *s, plan_values values);
+tch_values source_model_arguments(tch_scope *local, plan_values given);
 
 /* Runs it with no gradients. The result lasts as long as `local`, and only a model's is nested. */
 plan_values source_run(tch_scope *local, const plan_source *source, plan_values given);

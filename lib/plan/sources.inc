@@ -22,6 +22,9 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/lower/elementwise.c \
 	lib/plan/lower/image.c \
 	lib/plan/lower/image.h \
+	lib/plan/lower/image_shapes.c \
+	lib/plan/lower/indexing.c \
+	lib/plan/lower/integers.c \
 	lib/plan/lower/lower.c \
 	lib/plan/lower/lower.h \
 	lib/plan/lower/movement.c \
@@ -31,11 +34,11 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/lower/recurrent.c \
 	lib/plan/lower/resample.c \
 	lib/plan/lower/rows.c \
+	lib/plan/lower/shapes.c \
+	lib/plan/lower/table.c \
 	lib/plan/lower/volume.c \
 	lib/plan/operators.c \
 	lib/plan/operators.h \
-	lib/plan/packed.c \
-	lib/plan/packed.h \
 	lib/plan/pass_fuse_layers.c \
 	lib/plan/pass_fuse_maps.c \
 	lib/plan/pass_place.c \
@@ -55,7 +58,16 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/request.c \
 	lib/plan/request.h \
 	lib/plan/run.c \
+	lib/plan/schedule/calls.c \
+	lib/plan/schedule/schedule.c \
+	lib/plan/schedule/schedule.h \
+	lib/plan/schedule/scheduler.h \
+	lib/plan/schedule/snapshot.c \
+	lib/plan/schedule/views.c \
 	lib/plan/source.c \
 	lib/plan/source.h \
+	lib/plan/state.c \
+	lib/plan/store.c \
+	lib/plan/store.h \
 	lib/plan/view.c \
 	lib/plan/view.h

@@ -175,6 +175,16 @@ view view_transpose(view v, int a, int b)
     return swapped;
 }
 
+view view_permute(view v, dim_order order)
+{
+    view sorted = v;
+    for (int i = 0; i < v.rank; i++) {
+        sorted.shape[i] = v.shape[order.dims[i]];
+        sorted.strides[i] = v.strides[order.dims[i]];
+    }
+    return sorted;
+}
+
 view view_unflatten(view v, int dim, int64_t outer)
 {
     v = view_unsqueeze(v, dim);

@@ -81,8 +81,14 @@ view view_unsqueeze(view v, int dim);
 view view_select(view v, int dim, int64_t index);
 view view_narrow(view v, int dim, int64_t start, int64_t length);
 view view_transpose(view v, int a, int b);
+view view_permute(view v, dim_order order);
 view view_unflatten(view v, int dim, int64_t outer); /* into `outer` by the rest */
 view view_expand_as(view v, const view *other);
+
+static inline view view_at_least_1d(view v)
+{
+    return v.rank > 0 ? v : view_unsqueeze(v, 0);
+}
 
 /* Merges `dim` and the next in each. False, with no change, unless all their strides allow it. */
 bool views_merge(view *views, size_t count, int dim);

@@ -61,6 +61,10 @@ static double define(cpu_function f, double x, double y, double z)
         return log(x);
     case CPU_ERF:
         return erf(x);
+    case CPU_SIN:
+        return sin(x);
+    case CPU_COS:
+        return cos(x);
     case CPU_SQRT:
         return sqrt(x);
     case CPU_RSQRT:
@@ -83,6 +87,8 @@ static const bound bounds[CPU_FUNCTION_COUNT] = {
     [CPU_ELU] = {{.a = 1.67326324F, .b = 1.05070099F}, .ulps = 3},
     [CPU_SIGMOID] = {.ulps = 3},
     [CPU_TANH] = {.ulps = 3},
+    [CPU_SIN] = {.ulps = 1},
+    [CPU_COS] = {.ulps = 1},
     [CPU_SILU] = {.ulps = 4},
     [CPU_GELU] = {.ulps = 2, .is_of_x = true},
     [CPU_GELU_TANH] = {.ulps = 3, .is_of_x = true},

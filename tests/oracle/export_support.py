@@ -21,6 +21,12 @@ from plan_support import NEAR, PlanCase
 from samples import CACHE
 
 SCRIPTS = SOURCE / "tests/export"
+SCRIPTS_OF = {
+    "features": ["features"],
+    "schedules": ["features", "schedules"],
+    "architectures": ["features", "architectures"],
+    "pretrained": ["features", "architectures", "pretrained"],
+}
 OLDER = SOURCE / "tests/data/exported"
 
 
@@ -39,11 +45,10 @@ def run_script(name, *arguments):
 
 @functools.lru_cache
 def samples(kind):
-    """The folder of the features, the architectures or the pretrained models."""
+    """The folder of the programs that tests/export/KIND.py describes."""
     packages = exporting_python().parents[1].glob("lib/*/site-packages/t*.dist-info")
     key = hashlib.sha256(str(sorted(package.name for package in packages)).encode())
-    scripts = ["make_samples", "features", "architectures", "pretrained"]  # each uses those before
-    for script in scripts[: scripts.index(kind) + 1]:
+    for script in ["make_samples", *SCRIPTS_OF[kind]]:
         key.update((SCRIPTS / f"{script}.py").read_bytes())
     folder = CACHE / "exported" / kind
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -52,7 +57,12 @@ def samples(kind):
         if not (folder / key.hexdigest()).exists():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            run_script("make_samples.py", folder, kind, *[CACHE / "models"][: kind == "pretrained"])
+            if kind == "schedules":
+                run_script("schedules.py", folder)
+            else:
+                run_script(
+                    "make_samples.py", folder, kind, *[CACHE / "models"][: kind == "pretrained"]
+                )
             (folder / key.hexdigest()).touch()
     return folder
 
@@ -106,12 +116,13 @@ class ExportCase(PlanCase):
             assert_same(result, call["result"], **(tolerance or NEAR))
             assert_same(call["args"], call["args_after"], **NEAR)
 
-    def assert_plan_matches(self, path, **tolerance):
-        """Returns the plan."""
+    def assert_plan_matches(self, path, records_first=False, **tolerance):
+        """Returns the plan. A new shape that cannot be scheduled runs eagerly unless recorded first."""
         plan = self.c.plan_from_model(self.c.model_load(path), None, {})
         for call in facts_of(path)["calls"]:
             arguments = [*call["args"], *call["kwargs"].values()]
-            self.c.plan_describe_call(plan, arguments)  # or a new shape would first run eagerly
+            if records_first:
+                self.c.plan_describe_call(plan, arguments)
             result = self.c.plan_call(plan, arguments)
             assert_same(self.c.python(result), call["result"], **(tolerance or NEAR))
             assert_same(call["args"], call["args_after"], **NEAR)

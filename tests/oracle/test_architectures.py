@@ -28,11 +28,11 @@ class Architectures(ExportCase):
             with self.subTest(path.name):
                 self.assert_calls_match(path, **tolerance_for(path))
 
-    def test_each_is_replayed_as_a_plan(self):
+    def test_each_is_scheduled_and_runs_on_kernels_alone(self):
         for path in self.paths():
             with self.subTest(path.name):
                 plan = self.assert_plan_matches(path, **tolerance_for(path))
-                self.assertEqual(self.count(plan, "EAGER_RUNS"), 0)
+                self.assertEqual([self.count(plan, x) for x in ("EAGER_RUNS", "FALLBACKS")], [0, 0])
 
     def start(self, program, *arguments):
         done = subprocess.run([BUILD / program, *arguments], cwd=self.folder, capture_output=True)

@@ -43,7 +43,7 @@ class Results(ExportCase):
     def test_plans_equal_the_modules(self):
         for path in self.programs():
             with self.subTest(path):
-                self.assert_plan_matches(path, **tolerance_for(path))
+                self.assert_plan_matches(path, records_first=True, **tolerance_for(path))
 
     def test_those_with_no_state_and_no_branch_on_data_are_replayed(self):
         names = "perceptron sizes numbers nested fixed_arguments integer_argument derived_sizes "
@@ -51,7 +51,8 @@ class Results(ExportCase):
         for name in names.split():
             for path in (feature(name), feature(f"{name}.core")):
                 with self.subTest(path):
-                    self.assertEqual(self.count(self.assert_plan_matches(path), "EAGER_RUNS"), 0)
+                    plan = self.assert_plan_matches(path, records_first=True)
+                    self.assertEqual(self.count(plan, "EAGER_RUNS"), 0)
 
     def test_gradients_pass_through_branches_and_loops_but_not_no_grad(self):
         torch.set_grad_enabled(True)

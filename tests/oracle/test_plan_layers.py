@@ -410,6 +410,8 @@ class RandomGraph(nn.Module):
             lambda: part.copy_(self.like(part).sin()),
             lambda: part.relu_(),
             lambda: part.cos_(),
+            lambda: part.atan_(),
+            lambda: part.erfc_(),
             lambda: part.fill_(0.5),
         ]
         self.random.choice(writes)()

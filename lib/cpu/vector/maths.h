@@ -205,6 +205,14 @@ VECTOR_INLINE vector vector_softplus(vector x, float beta, float threshold)
     return vector_choose(x * beta > threshold, x, vector_log1p(vector_exp(x * beta)) / beta);
 }
 
+/* The C library's, since an angle may be of any size, and few elements of a network are angles. */
+VECTOR_INLINE vector vector_by_lane(float (*function)(float), vector x)
+{
+    for (int i = 0; i < LANES; i++)
+        x[i] = function(x[i]);
+    return x;
+}
+
 /* Any function of one operand. Where `f.kind` is a constant, only its case is compiled. */
 VECTOR_INLINE vector vector_activate(cpu_function f, vector x)
 {
@@ -245,6 +253,10 @@ VECTOR_INLINE vector vector_activate(cpu_function f, vector x)
         return vector_log(x);
     case CPU_ERF:
         return vector_erf(x);
+    case CPU_SIN:
+        return vector_by_lane(sinf, x);
+    case CPU_COS:
+        return vector_by_lane(cosf, x);
     case CPU_SQRT:
         return vector_sqrt(x);
     case CPU_RSQRT:

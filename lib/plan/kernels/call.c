@@ -1,5 +1,7 @@
 #include "plan/kernels/call.h"
 
+#include <torchc/ops.h>
+
 #include "bridge/storage.h"
 #include "ops/bind.h"
 #include "plan/frame.h"
@@ -38,8 +40,10 @@ bool visit_tensors(const bridge_value *values, size_t count, tensor_visitor *vis
 static void prepare(graph *g, graph_node *n)
 {
     const call_settings *call = n->settings;
-    for (size_t i = 0; i < call->op->param_count; i++)
-        graph_keep(g, call->arguments[i].value);
+    for (size_t i = 0; i < call->argument_count; i++) {
+        if (call->arguments[i].owner != NULL)
+            graph_keep(g, call->arguments[i].owner);
+    }
 }
 
 static uintptr_t storage_address(tch_scope *s, bridge_tensor *tensor)
@@ -65,8 +69,8 @@ static bridge_arg argument_of(const call_settings *call, size_t index, bridge_te
 {
     const call_argument *argument = &call->arguments[index];
     bridge_slot slot = call->op->params[index].slot;
-    if (argument->value != NULL)
-        return (bridge_arg){BRIDGE_ARG_VALUE, .value = &argument->value->box.value};
+    if (argument->count == 0)
+        return argument->value;
     if (slot != BRIDGE_SLOT_TENSORS && slot != BRIDGE_SLOT_MAYBE_TENSORS)
         return (bridge_arg){BRIDGE_ARG_TENSOR, .tensor = tensors[argument->first]};
     return (bridge_arg){slot == BRIDGE_SLOT_TENSORS ? BRIDGE_ARG_TENSORS : BRIDGE_ARG_MAYBE_TENSORS,
@@ -76,6 +80,7 @@ static bridge_arg argument_of(const call_settings *call, size_t index, bridge_te
 typedef struct {
     const run_frame *frame;
     const view *expected, *end;
+    bool may_copy;
 } result_taker;
 
 /* False if the values made the operator return another shape than the one that was recorded. */
@@ -87,9 +92,16 @@ static bool take_result(void *state, size_t value_index, bridge_tensor *tensor)
     if (expected == NULL || expected->buffer == NULL)
         return true;
     const run_frame *frame = taker->frame;
+    SCOPE_LOCAL(local, frame->scope);
     view made;
-    if (tensor == NULL || !view_describe(frame->scope, tensor, &made))
+    if (tensor == NULL || !view_describe(local, tensor, &made))
         return false;
+    if (taker->may_copy && (made.offset != 0 || !view_same_layout(&made, expected))) {
+        tch_tensor *copy = tch_clone_with(local, tensor_adopt(local, bridge_tensor_retain(tensor)),
+                                          TCH_FORMAT_CONTIGUOUS);
+        if (copy == NULL || !view_describe(local, tensor = copy->impl, &made))
+            return false;
+    }
     made.buffer = expected->buffer;
     size_t space = made.buffer->space;
     bridge_tensor_release(frame->holders[space]);
@@ -117,7 +129,8 @@ static bool call_with(const run_frame *frame, const graph_node *n, bridge_tensor
     if ((call->guard != NULL && !passes_guard(frame->scope, call, arguments)) ||
         !bridge_op_call(&frame->scope->context, call->op, arguments, results))
         return false;
-    result_taker taker = {frame, node_output(n), node_output(n) + call->result_count};
+    result_taker taker = {frame, node_output(n), node_output(n) + call->result_count,
+                          call->is_layout_assumed};
     bool fits = visit_tensors(results, call->op->result_count, take_result, &taker) &&
                 taker.expected == taker.end;
     for (size_t i = 0; i < call->op->result_count; i++)

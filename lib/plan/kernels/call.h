@@ -6,18 +6,21 @@
 #include "plan/graph.h"
 
 typedef struct {
-    tch_value *value;    /* NULL for tensors, which are among the node's inputs */
-    size_t first, count; /* there */
+    const char *name;
+    size_t first, count; /* its tensors, among the node's inputs */
+    bridge_arg value;    /* if it has none */
+    tch_value *owner;    /* of a value that is no plain data, or NULL */
 } call_argument;
 
 /* The node's outputs are the tensors that the operator returns, absent where they are not new, and
  * then those that it writes to. */
 typedef struct {
-    const bridge_op *op;
+    const bridge_op *op;      /* NULL if this libtorch lacks it */
     const op_guard *guard;    /* checks the values of its arguments at each run; or NULL */
     const char *name;         /* without "aten::" */
     call_argument *arguments; /* one for each parameter */
-    size_t result_count;
+    size_t argument_count, result_count;
+    bool is_layout_assumed; /* its results were never seen, and are copied if they lie otherwise */
     /* It rewrites all of this input, which the graph takes for a new tensor; or SIZE_MAX. */
     size_t renewed;
 } call_settings;

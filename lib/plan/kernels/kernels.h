@@ -17,7 +17,10 @@ extern const node_kernel copy_kernel, /* from; to */
     sum_kernel,                       /* in; out */
     pool_kernel,                      /* in; out */
     resample_kernel,                  /* in; out */
-    embedding_kernel;                 /* table, indices; out. None */
+    integer_map_kernel,               /* up to three; out */
+    scan_kernel,                      /* in; out */
+    gather_kernel,                    /* table, indices; out. cpu_indexing */
+    scatter_kernel;                   /* values, indices; table. cpu_indexing */
 
 enum {
     CONV_IN,
@@ -27,8 +30,8 @@ enum {
 
 typedef struct {
     cpu_conv conv;
-    view weight;          /* constant, with four dimensions */
-    float *scales, *bias; /* for each output channel, or NULL; the scales are the weight's */
+    view weight;                /* constant, with four dimensions */
+    const float *scales, *bias; /* for each output channel, or NULL; the scales are the weight's */
     const void *packed;
 } conv_settings;
 

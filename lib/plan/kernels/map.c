@@ -11,8 +11,8 @@ enum {
 typedef struct map_layout {
     int64_t width, rows;
     int64_t piece_width, piece_rows, pieces_per_row;
-    view inputs[MAP_MAX_INPUTS];
     bool is_direct[MAP_MAX_INPUTS]; /* a piece of it can be used where it lies */
+    view inputs[];
 } map_layout;
 
 bool map_reads(tch_dtype dtype)
@@ -21,23 +21,15 @@ bool map_reads(tch_dtype dtype)
            dtype == TCH_INT64;
 }
 
-static view in_order(view v, dim_order order)
-{
-    view sorted = v;
-    for (int i = 0; i < v.rank; i++) {
-        sorted.shape[i] = v.shape[order.dims[i]];
-        sorted.strides[i] = v.strides[order.dims[i]];
-    }
-    return v.rank > 0 ? sorted : view_unsqueeze(v, 0);
-}
-
 static void prepare(graph *g, graph_node *n)
 {
-    map_layout *l = ((map_settings *)n->settings)->layout = graph_allocate(g, 1, sizeof *l);
+    map_layout *l = ((map_settings *)n->settings)->layout =
+        graph_allocate(g, 1, sizeof *l + n->input_count * sizeof(view));
     if (l == NULL)
         return;
+    const dim_order order = order_of(node_output(n));
     for (size_t i = 0; i < n->input_count; i++)
-        l->inputs[i] = in_order(n->views[i], order_of(node_output(n)));
+        l->inputs[i] = view_at_least_1d(view_permute(n->views[i], order));
     for (int dim = l->inputs[0].rank - 2; dim >= 0; dim--)
         views_merge(l->inputs, n->input_count, dim);
     l->width = view_last_size(&l->inputs[0]);
@@ -59,12 +51,7 @@ static void prepare(graph *g, graph_node *n)
 
 static int64_t row_offset(const view *v, int64_t row)
 {
-    int64_t offset = 0;
-    for (int d = v->rank - 2; d > 0; d--) {
-        offset += row % v->shape[d] * v->strides[d];
-        row /= v->shape[d];
-    }
-    return offset + row * v->strides[0];
+    return cpu_row_offset(v->shape, v->strides, v->rank, row);
 }
 
 static void convert(const void *data, tch_dtype dtype, int64_t offset, int64_t step, float *out,

@@ -1,4 +1,6 @@
 /* The kernels that have no weights to pack. */
+#include "cpu/indexing.h"
+#include "cpu/integers.h"
 #include "cpu/matmul.h"
 #include "cpu/pool.h"
 #include "cpu/resample.h"
@@ -16,12 +18,17 @@
 
 static void prepare_matmul(graph *g, graph_node *n)
 {
-    n->room = cpu_matmul_room(n->settings, g->workers);
+    const cpu_matmul *m = n->settings;
+    n->room = cpu_matmul_room(m, g->workers);
+    n->multiplications = view_count(node_output(n)) * m->depth;
 }
 
 static void prepare_attention(graph *g, graph_node *n)
 {
-    n->room = cpu_attention_room(n->settings, g->workers);
+    const cpu_attention *a = n->settings;
+    n->room = cpu_attention_room(a, g->workers);
+    n->multiplications =
+        a->batch[0] * a->batch[1] * a->queries * a->keys * (a->width + a->value_width);
 }
 
 DEFINE_KERNEL(copy, NULL, operands[0], operands[1]);
@@ -31,6 +38,7 @@ DEFINE_KERNEL(attention, prepare_attention, operands[0], operands[1], operands[2
 DEFINE_KERNEL(norm, NULL, operands[0], operands[1], operands[2], operands[3]);
 DEFINE_KERNEL(softmax, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(sum, NULL, operands[0], operands[1]);
+DEFINE_KERNEL(scan, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(pool, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(resample, NULL, operands[0], operands[1]);
 
@@ -46,21 +54,27 @@ void add_copy(graph *g, view from, view to)
     ADD_NODE(g, copy_kernel, copy, 1, from, to);
 }
 
-/* An index out of range gives up the run, and libtorch then says what is wrong. */
-static bool run_embedding(const run_frame *frame, const graph_node *n, void *const *operands)
+/* ---- These give up a run on a bad index or divisor, and libtorch then says what is wrong ---- */
+
+static bool run_integer_map(const run_frame *frame, const graph_node *n, void *const *operands)
 {
-    (void)frame;
-    const view *table = &n->views[0];
-    const float *rows = operands[0];
-    const int64_t *indices = operands[1];
-    float *out = operands[2];
-    int64_t width = table->shape[1];
-    for (int64_t i = 0, count = view_count(&n->views[1]); i < count; i++) {
-        if (indices[i] < 0 || indices[i] >= table->shape[0])
-            return false;
-        memcpy(out + i * width, rows + indices[i] * table->strides[0], (size_t)width * sizeof *out);
-    }
-    return true;
+    return cpu_integer_map_run(&frame->team.crew, n->settings, (const void *const *)operands,
+                               operands[n->input_count]);
 }
 
-const node_kernel embedding_kernel = {"embedding", NULL, run_embedding};
+static bool run_gather(const run_frame *frame, const graph_node *n, void *const *operands)
+{
+    return cpu_gather_run(&frame->team.crew, n->settings, operands[0],
+                          (const int64_t *const *)operands + 1, operands[n->input_count]);
+}
+
+static bool run_scatter(const run_frame *frame, const graph_node *n, void *const *operands)
+{
+    (void)frame;
+    return cpu_scatter_run(n->settings, operands[0], (const int64_t *const *)operands + 1,
+                           operands[n->input_count]);
+}
+
+const node_kernel integer_map_kernel = {"integers", NULL, run_integer_map};
+const node_kernel gather_kernel = {"gather", NULL, run_gather};
+const node_kernel scatter_kernel = {"scatter", NULL, run_scatter};

@@ -4,7 +4,7 @@
 #include "plan/frame.h"
 #include "plan/kernels/kernels.h"
 #include "plan/kernels/map.h"
-#include "plan/packed.h"
+#include "plan/store.h"
 
 static const float *elements_of(const view *v)
 {
@@ -34,25 +34,49 @@ static bool follows_relu(const graph_node *n)
 }
 
 /* A sum that overflows only costs a short cut. */
-static bool is_finite(graph *g, const view *v)
+static void test_finite(graph *g, const graph_node *n, void *is_finite)
 {
-    return isfinite(tch_tensor_item(g->scope, tch_sum(g->scope, graph_tensor(g, v))));
+    view weight = scaled_weight(g, n->settings);
+    *(bool *)is_finite =
+        isfinite(tch_tensor_item(g->scope, tch_sum(g->scope, graph_tensor(g, &weight))));
+}
+
+static bool has_finite_weights(graph *g, const graph_node *n)
+{
+    const conv_settings *c = n->settings;
+    const bool *is_finite = store_make(
+        g, n, &(store_recipe){c->weight, {(intptr_t)c->scales}, sizeof(bool), false, test_finite});
+    return is_finite != NULL && *is_finite;
+}
+
+static void pack_conv(graph *g, const graph_node *n, void *packed)
+{
+    const conv_settings *c = n->settings;
+    view weight = scaled_weight(g, c);
+    if (scope_ok(g->scope))
+        cpu_conv_pack(&c->conv, elements_of(&weight), weight.strides, c->bias, packed);
 }
 
 static void prepare_conv(graph *g, graph_node *n)
 {
     conv_settings *c = n->settings;
-    view weight = scaled_weight(g, c);
-    c->conv.allows_bfloat16 = g->allows_bfloat16;
-    c->conv.expects_zeros = follows_relu(n) && is_finite(g, &weight);
-    cpu_conv_prepare(&c->conv, g->workers);
-    n->room = c->conv.room_bytes;
-    n->method = c->conv.method;
-    packed_weights packed = packed_begin(g, c->conv.packed_bytes);
-    if (packed.data == NULL)
-        return;
-    cpu_conv_pack(&c->conv, elements_of(&weight), weight.strides, c->bias, packed.data);
-    c->packed = packed_end(g, packed);
+    cpu_conv *conv = &c->conv;
+    c->scales = store_floats(g, c->scales, conv->out_channels);
+    c->bias = store_floats(g, c->bias, conv->out_channels);
+    conv->allows_bfloat16 = g->allows_bfloat16;
+    conv->expects_zeros = follows_relu(n) && has_finite_weights(g, n);
+    cpu_conv_prepare(conv, g->workers);
+    n->room = conv->room_bytes;
+    n->method = conv->method;
+    n->multiplications = view_count(node_output(n)) / conv->out_channels * view_count(&c->weight);
+    c->packed =
+        store_make(g, n,
+                   &(store_recipe){c->weight,
+                                   {(intptr_t)c->scales, (intptr_t)c->bias, (intptr_t)conv->how,
+                                    conv->groups, conv->product.format, conv->winograd_tile},
+                                   conv->packed_bytes,
+                                   true,
+                                   pack_conv});
 }
 
 static bool run_conv(const run_frame *frame, const graph_node *n, void *const *operands)
@@ -65,19 +89,30 @@ static bool run_conv(const run_frame *frame, const graph_node *n, void *const *o
 
 const node_kernel conv_kernel = {"conv", prepare_conv, run_conv};
 
+static void pack_recurrent(graph *g, const graph_node *n, void *packed)
+{
+    const recurrent_settings *r = n->settings;
+    const float *weight = graph_floats(g, &r->weight);
+    const float *bias = graph_floats(g, &r->bias);
+    if (scope_ok(g->scope))
+        cpu_recurrent_pack(&r->layer, weight, bias, packed);
+}
+
 static void prepare_recurrent(graph *g, graph_node *n)
 {
     recurrent_settings *r = n->settings;
-    r->layer.allows_bfloat16 = g->allows_bfloat16;
-    cpu_recurrent_prepare(&r->layer, g->workers);
-    n->room = r->layer.room_bytes;
-    const float *weight = graph_floats(g, &r->weight);
-    const float *bias = graph_floats(g, &r->bias);
-    packed_weights packed = packed_begin(g, r->layer.packed_bytes);
-    if (packed.data == NULL)
-        return;
-    cpu_recurrent_pack(&r->layer, weight, bias, packed.data);
-    r->packed = packed_end(g, packed);
+    cpu_recurrent *layer = &r->layer;
+    layer->allows_bfloat16 = g->allows_bfloat16;
+    cpu_recurrent_prepare(layer, g->workers);
+    n->room = layer->room_bytes;
+    n->multiplications = layer->length * layer->batch * view_count(&r->weight);
+    const float *bias = store_floats(g, graph_floats(g, &r->bias), r->weight.shape[0]);
+    r->packed = store_make(g, n,
+                           &(store_recipe){r->weight,
+                                           {(intptr_t)bias, layer->cell, layer->format},
+                                           layer->packed_bytes,
+                                           true,
+                                           pack_recurrent});
 }
 
 static bool run_recurrent(const run_frame *frame, const graph_node *n, void *const *operands)

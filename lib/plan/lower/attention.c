@@ -68,6 +68,30 @@ static bool have_one_batch(const view *a, const view *b)
            memcmp(a->shape, b->shape, (size_t)(a->rank - 2) * sizeof(int64_t)) == 0;
 }
 
+static bool shape_attention(const lowering *l, view *result)
+{
+    view key = arg_tensor(l, "key"), value = arg_tensor(l, "value"),
+         mask = arg_tensor(l, "attn_mask");
+    if (!shape_of_floats(l, result) || result->rank < 2 || key.rank != result->rank ||
+        key.dtype != TCH_FLOAT32 || value.dtype != TCH_FLOAT32 || !have_one_batch(&key, &value))
+        return false;
+    const int rows = key.rank - 2;
+    for (int d = 0; d < rows; d++) {
+        bool is_grouped = d == rows - 1 && arg_int(l, "enable_gqa", false);
+        if (is_grouped ? result->shape[d] % key.shape[d] != 0 : result->shape[d] != key.shape[d])
+            return false;
+    }
+    view scores = *result;
+    scores.shape[rows + 1] = key.shape[rows];
+    view masked = scores;
+    bool fits = view_last_size(result) == view_last_size(&key) &&
+                key.shape[rows] == value.shape[rows] &&
+                (mask.buffer == NULL || mask.dtype == TCH_BOOL || mask.dtype == TCH_FLOAT32) &&
+                broadcast(&masked, &mask) && ints_equal(view_shape(&masked), view_shape(&scores));
+    result->shape[rows + 1] = view_last_size(&value);
+    return fits;
+}
+
 static bool lower_scaled_attention(lowering *l)
 {
     graph *g = l->graph;
@@ -83,7 +107,8 @@ static bool lower_scaled_attention(lowering *l)
         l, attend(g, v,
                   (cpu_attention){.scale = (float)scale,
                                   .is_causal = arg_int(l, "is_causal", false),
-                                  .zeroes_blind_rows = has_operator(g->scope, "_safe_softmax")}));
+                                  .zeroes_blind_rows = l->call->op == NULL ||
+                                                       has_operator(g->scope, "_safe_softmax")}));
 }
 
 /* The mask of a whole layer is true, or not 0, where a key is hidden. */
@@ -135,9 +160,7 @@ static bool lower_multi_head(lowering *l)
 {
     view sources[] = {arg_first(l), arg_tensor(l, "key"), arg_tensor(l, "value")};
     view mask;
-    const view *weights = l->call->result_count > 1 ? recorded_result(l, 1) : NULL;
-    return (weights == NULL || weights->buffer == NULL || weights->buffer->reads == 0) &&
-           read_layer_mask(l, &mask) &&
+    return has_one_live_result(l) && read_layer_mask(l, &mask) &&
            deliver(l, multi_head(l, sources, mask, arg_int(l, "num_head", 1)));
 }
 
@@ -169,8 +192,8 @@ static bool lower_encoder_layer(lowering *l)
 }
 
 const lowering_rule attention_rules[] = {
-    {"scaled_dot_product_attention", lower_scaled_attention, 0},
-    {"_native_multi_head_attention", lower_multi_head, 0},
-    {"_transformer_encoder_layer_fwd", lower_encoder_layer, 0},
+    {"scaled_dot_product_attention", shape_attention, lower_scaled_attention, 0},
+    {"_native_multi_head_attention", NULL, lower_multi_head, 0},
+    {"_transformer_encoder_layer_fwd", NULL, lower_encoder_layer, 0},
     {0},
 };

@@ -74,26 +74,30 @@ static bool merge_dims(view *v, int first, int count)
     return true;
 }
 
+static bool merge_groups(view *v, const labels *batch, const labels *rows, const labels *columns)
+{
+    int first = (int)strlen(batch->text), row_dims = (int)strlen(rows->text);
+    return merge_dims(v, first + row_dims, (int)strlen(columns->text)) &&
+           merge_dims(v, first, row_dims);
+}
+
 /* With the batch's dimensions, then one for all `rows`, and one for all `columns`. */
 static view as_matrices(graph *g, view v, const labels *term, const labels *batch,
                         const labels *rows, const labels *columns)
 {
-    view sorted = v;
     const labels *groups[] = {batch, rows, columns};
+    dim_order order = {{0}};
     int count = 0;
     for (size_t i = 0; i < COUNT_OF(groups); i++) {
-        for (const char *label = groups[i]->text; *label != '\0'; label++, count++) {
-            sorted.shape[count] = v.shape[dim_of(term, *label)];
-            sorted.strides[count] = v.strides[dim_of(term, *label)];
-        }
+        for (const char *label = groups[i]->text; *label != '\0'; label++)
+            order.dims[count++] = dim_of(term, *label);
     }
-    int first = (int)strlen(batch->text), row_dims = (int)strlen(rows->text);
-    for (;; sorted = arrange(g, sorted, order_row_major())) {
-        view merged = sorted;
-        if (merge_dims(&merged, first + row_dims, (int)strlen(columns->text)) &&
-            merge_dims(&merged, first, row_dims))
-            return merged;
+    view sorted = view_permute(v, order), merged = sorted;
+    if (!merge_groups(&merged, batch, rows, columns)) {
+        merged = arrange(g, sorted, order_row_major());
+        merge_groups(&merged, batch, rows, columns);
     }
+    return merged;
 }
 
 /* Gives the dimensions that were merged into one their strides, given that one's. */
@@ -148,4 +152,4 @@ static bool lower_einsum(lowering *l)
     return deliver(l, result);
 }
 
-const lowering_rule einsum_rules[] = {{"einsum", lower_einsum, 0}, {0}};
+const lowering_rule einsum_rules[] = {{"einsum", NULL, lower_einsum, 0}, {0}};

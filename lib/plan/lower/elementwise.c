@@ -3,6 +3,7 @@
 
 #include <torchc/ops.h>
 
+#include "cpu/integers.h"
 #include "plan/kernels/map.h"
 #include "plan/lower/lower.h"
 
@@ -13,23 +14,11 @@ view number(graph *g, double x)
                                                   (tch_ints){(int64_t[1]){0}, 0}));
 }
 
-static view broadcast_shape(const view *operands, int count)
-{
-    view result = {.dtype = TCH_FLOAT32};
-    for (const view *v = operands; v != operands + count; v++) {
-        while (result.rank < v->rank)
-            result = view_unsqueeze(result, 0);
-        for (int d = 0; d < v->rank; d++) {
-            int64_t *size = &result.shape[result.rank - v->rank + d];
-            *size = max_int(*size, v->shape[d]);
-        }
-    }
-    return result;
-}
-
 static view add_map(graph *g, cpu_function function, const view *operands, int count)
 {
-    view result = broadcast_shape(operands, count);
+    view result = {.dtype = TCH_FLOAT32};
+    for (int i = 0; i < count; i++)
+        broadcast(&result, &operands[i]);
     view views[4];
     const view *leader = NULL; /* whose layout the result takes */
     for (int i = count - 1; i >= 0; i--) {
@@ -64,8 +53,7 @@ static view apply_plain(graph *g, cpu_function_kind kind, view x)
     return apply(g, (cpu_function){kind, 0, 0}, x);
 }
 
-/* A tensor or a Scalar. False if it is absent, or a node cannot read it. */
-static bool read_operand(const lowering *l, const char *name, view *v)
+bool read_float_operand(const lowering *l, const char *name, view *v)
 {
     graph *g = l->graph;
     *v = arg_tensor(l, name);
@@ -73,12 +61,14 @@ static bool read_operand(const lowering *l, const char *name, view *v)
         *v = number(g, arg_real(l, name, 0));
     if (view_is_constant(v) && v->dtype != TCH_FLOAT32 && dtype_family_of(v->dtype) <= DTYPE_REAL)
         *v = graph_constant(g, tch_tensor_to_dtype(g->scope, graph_tensor(g, v), TCH_FLOAT32));
+    if (v->buffer != NULL && !map_reads(v->dtype) && cpu_integers_take(v->dtype))
+        *v = cast(g, *v, TCH_INT32);
     return v->buffer != NULL && map_reads(v->dtype);
 }
 
 static bool read_first(const lowering *l, view *v)
 {
-    return read_operand(l, l->call->op->params[0].name, v);
+    return read_float_operand(l, l->call->arguments[0].name, v);
 }
 
 static bool deliver_applied(const lowering *l, cpu_function_kind kind, double a, double b)
@@ -162,7 +152,7 @@ static bool lower_prelu(lowering *l)
 {
     view x;
     view slopes;
-    if (!read_first(l, &x) || !read_operand(l, "weight", &slopes) || slopes.rank > x.rank)
+    if (!read_first(l, &x) || !read_float_operand(l, "weight", &slopes) || slopes.rank > x.rank)
         return false;
     return deliver(l, combine(l->graph, CPU_PRELU, x, per_channel(slopes, x.rank)));
 }
@@ -176,7 +166,8 @@ static bool lower_binary(lowering *l)
 {
     view x;
     view y;
-    return !arg_is_given(l, "rounding_mode") && read_first(l, &x) && read_operand(l, "other", &y) &&
+    return !arg_is_given(l, "rounding_mode") && read_first(l, &x) &&
+           read_float_operand(l, "other", &y) &&
            deliver(l,
                    combine(l->graph, l->variant, x, scaled(l->graph, y, arg_real(l, "alpha", 1))));
 }
@@ -185,7 +176,7 @@ static bool lower_rsub(lowering *l)
 {
     view x;
     view y;
-    return read_first(l, &x) && read_operand(l, "other", &y) &&
+    return read_first(l, &x) && read_float_operand(l, "other", &y) &&
            deliver(l, combine(l->graph, CPU_SUB, y, scaled(l->graph, x, arg_real(l, "alpha", 1))));
 }
 
@@ -195,7 +186,8 @@ static bool lower_addcmul(lowering *l)
     view x;
     view y;
     view z;
-    if (!read_first(l, &x) || !read_operand(l, "tensor1", &y) || !read_operand(l, "tensor2", &z))
+    if (!read_first(l, &x) || !read_float_operand(l, "tensor1", &y) ||
+        !read_float_operand(l, "tensor2", &z))
         return false;
     return deliver(l, combine(g, CPU_ADD, x,
                               combine(g, l->variant, scaled(g, y, arg_real(l, "value", 1)), z)));
@@ -224,8 +216,8 @@ static bool lower_where(lowering *l)
     view condition;
     view x;
     view y;
-    return read_first(l, &condition) && read_operand(l, "self", &x) &&
-           read_operand(l, "other", &y) && deliver(l, choose(l->graph, condition, x, y));
+    return read_first(l, &condition) && read_float_operand(l, "self", &x) &&
+           read_float_operand(l, "other", &y) && deliver(l, choose(l->graph, condition, x, y));
 }
 
 static bool lower_masked_fill(lowering *l)
@@ -233,50 +225,90 @@ static bool lower_masked_fill(lowering *l)
     view x;
     view mask;
     view value;
-    return read_first(l, &x) && read_operand(l, "mask", &mask) &&
-           read_operand(l, "value", &value) && deliver(l, choose(l->graph, mask, value, x));
+    return read_first(l, &x) && read_float_operand(l, "mask", &mask) &&
+           read_float_operand(l, "value", &value) && deliver(l, choose(l->graph, mask, value, x));
+}
+
+static bool shape_quotient(const lowering *l, view *result)
+{
+    return arg_is_given(l, "rounding_mode") ? shape_promoted(l, result) : shape_floating(l, result);
+}
+
+/* Without "other" these are reductions, and `where` finds indices. */
+static bool shape_of_pair(const lowering *l, view *result)
+{
+    return arg_is_given(l, "other") && shape_promoted(l, result);
+}
+
+static bool shape_filled(const lowering *l, view *result)
+{
+    return shape_promoted(l, result) && arg_tensor(l, "mask").dtype == TCH_BOOL &&
+           arg_tensor(l, "value").rank == 0;
+}
+
+static bool shape_prelu(const lowering *l, view *result)
+{
+    view slopes = arg_tensor(l, "weight");
+    return shape_of_floats(l, result) && slopes.rank <= 1 &&
+           (view_count(&slopes) == 1 || (result->rank > 1 && slopes.shape[0] == result->shape[1]));
+}
+
+static bool shape_glu(const lowering *l, view *result)
+{
+    int dim = shape_of_floats(l, result) ? arg_dim(l, "dim", -1, result->rank) : -1;
+    if (dim < 0 || result->shape[dim] % 2 != 0)
+        return false;
+    result->shape[dim] /= 2;
+    return true;
 }
 
 const lowering_rule elementwise_rules[] = {
-    {"relu", lower_unary, CPU_RELU},
-    {"sigmoid", lower_unary, CPU_SIGMOID},
-    {"tanh", lower_unary, CPU_TANH},
-    {"silu", lower_unary, CPU_SILU},
-    {"mish", lower_unary, CPU_MISH},
-    {"hardsigmoid", lower_unary, CPU_HARDSIGMOID},
-    {"hardswish", lower_unary, CPU_HARDSWISH},
-    {"neg negative", lower_unary, CPU_NEG},
-    {"abs absolute", lower_unary, CPU_ABS},
-    {"exp", lower_unary, CPU_EXP},
-    {"log", lower_unary, CPU_LOG},
-    {"erf", lower_unary, CPU_ERF},
-    {"sqrt", lower_unary, CPU_SQRT},
-    {"rsqrt", lower_unary, CPU_RSQRT},
-    {"to type_as _to_copy", lower_unary, CPU_IDENTITY},
-    {"gelu", lower_gelu, 0},
-    {"leaky_relu", lower_leaky_relu, 0},
-    {"softplus", lower_softplus, 0},
-    {"elu", lower_elu, 0},
-    {"celu", lower_celu, 0},
-    {"selu", lower_selu, 0},
-    {"relu6", lower_relu6, 0},
-    {"clamp clip clamp_min clamp_max hardtanh", lower_clamp, 0},
-    {"log_sigmoid", lower_log_sigmoid, 0},
-    {"glu", lower_glu, 0},
-    {"prelu", lower_prelu, 0},
-    {"add", lower_binary, CPU_ADD},
-    {"sub subtract", lower_binary, CPU_SUB},
-    {"mul multiply", lower_binary, CPU_MUL},
-    {"div divide true_divide", lower_binary, CPU_DIV},
-    {"maximum max", lower_binary, CPU_MAXIMUM},
-    {"minimum min", lower_binary, CPU_MINIMUM},
-    {"rsub", lower_rsub, 0},
-    {"addcmul", lower_addcmul, CPU_MUL},
-    {"addcdiv", lower_addcmul, CPU_DIV},
-    {"pow", lower_power, 0},
-    {"square", lower_power, 2},
-    {"reciprocal", lower_power, -1},
-    {"where", lower_where, 0},
-    {"masked_fill", lower_masked_fill, 0},
+    {"relu", shape_promoted, lower_unary, CPU_RELU},
+    {"sigmoid", shape_floating, lower_unary, CPU_SIGMOID},
+    {"tanh", shape_floating, lower_unary, CPU_TANH},
+    {"silu", shape_of_floats, lower_unary, CPU_SILU},
+    {"mish", shape_of_floats, lower_unary, CPU_MISH},
+    {"hardsigmoid", shape_of_floats, lower_unary, CPU_HARDSIGMOID},
+    {"hardswish", shape_of_floats, lower_unary, CPU_HARDSWISH},
+    {"neg negative", shape_promoted, lower_unary, CPU_NEG},
+    {"abs absolute", shape_promoted, lower_unary, CPU_ABS},
+    {"exp", shape_floating, lower_unary, CPU_EXP},
+    {"log", shape_floating, lower_unary, CPU_LOG},
+    {"erf", shape_floating, lower_unary, CPU_ERF},
+    {"sin", shape_floating, lower_unary, CPU_SIN},
+    {"cos", shape_floating, lower_unary, CPU_COS},
+    {"sqrt", shape_floating, lower_unary, CPU_SQRT},
+    {"rsqrt", shape_floating, lower_unary, CPU_RSQRT},
+    {"to type_as _to_copy", shape_converted, lower_unary, CPU_IDENTITY},
+    {"gelu", shape_of_floats, lower_gelu, 0},
+    {"leaky_relu", shape_of_floats, lower_leaky_relu, 0},
+    {"softplus", shape_of_floats, lower_softplus, 0},
+    {"elu", shape_of_floats, lower_elu, 0},
+    {"celu", shape_of_floats, lower_celu, 0},
+    {"selu", shape_of_floats, lower_selu, 0},
+    {"relu6", shape_of_floats, lower_relu6, 0},
+    {"clamp clip clamp_min clamp_max hardtanh", shape_promoted, lower_clamp, 0},
+    {"log_sigmoid", shape_of_floats, lower_log_sigmoid, 0},
+    {"glu", shape_glu, lower_glu, 0},
+    {"prelu", shape_prelu, lower_prelu, 0},
+    {"add", shape_promoted, lower_binary, CPU_ADD},
+    {"sub subtract", shape_promoted, lower_binary, CPU_SUB},
+    {"mul multiply", shape_promoted, lower_binary, CPU_MUL},
+    {"div divide true_divide", shape_quotient, lower_binary, CPU_DIV},
+    {"maximum max", shape_of_pair, lower_binary, CPU_MAXIMUM},
+    {"minimum min", shape_of_pair, lower_binary, CPU_MINIMUM},
+    {"rsub", shape_promoted, lower_rsub, 0},
+    {"addcmul", shape_promoted, lower_addcmul, CPU_MUL},
+    {"addcdiv", shape_floating, lower_addcmul, CPU_DIV},
+    {"pow", shape_promoted, lower_power, 0},
+    {"square", shape_promoted, lower_power, 2},
+    {"reciprocal", shape_floating, lower_power, -1},
+    {"where", shape_of_pair, lower_where, 0},
+    {"masked_fill", shape_filled, lower_masked_fill, 0},
+    {"tan asin acos atan atan2 sinh cosh exp2 expm1 log2 log10 log1p erfc", shape_floating, NULL,
+     0},
+    {"floor ceil round trunc sign", shape_promoted, NULL, 0},
+    {"threshold hardshrink softshrink", shape_of_floats, NULL, 0},
+    {"isnan isinf isfinite", shape_compared, NULL, 0},
     {0},
 };

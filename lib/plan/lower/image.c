@@ -8,14 +8,19 @@ view as_image(view v, int dims)
     return dims == 1 ? view_unsqueeze(v, 2) : v;
 }
 
+static dim_order channels_last(int dims)
+{
+    return dims == 3 ? (dim_order){{0, 2, 3, 4, 1}} : CHANNELS_LAST;
+}
+
 view image_argument(const lowering *l, int dims)
 {
-    return arrange(l->graph, as_image(arg_first(l), dims), CHANNELS_LAST);
+    return arrange(l->graph, as_image(arg_first(l), dims), channels_last(dims));
 }
 
 view image_for_result(const lowering *l, int dims)
 {
-    return graph_add_tensor(l->graph, as_image(*recorded_result(l, 0), dims), CHANNELS_LAST);
+    return graph_add_tensor(l->graph, as_image(*recorded_result(l, 0), dims), channels_last(dims));
 }
 
 bool deliver_image(const lowering *l, view image, int dims)
@@ -51,7 +56,8 @@ static cpu_window window_of(const lowering *l, const view *in, const view *out, 
         w.in[axis] = in->shape[2 + axis];
         w.out[axis] = out->shape[2 + axis];
         w.size[axis] = size[axis];
-        w.stride[axis] = arg_for_axis(l, "stride", axis, dims, size[axis]);
+        w.stride[axis] =
+            arg_for_axis(l, "stride", axis, dims, arg_is_given(l, "weight") ? 1 : size[axis]);
         w.dilation[axis] = arg_for_axis(l, "dilation", axis, dims, 1);
         w.padding[axis] = padding_for_axis(l, axis, dims, size[axis]);
     }
@@ -96,7 +102,7 @@ cpu_pool add_image_pool(const lowering *l, view in, view out, int dims)
 static bool lower_pool(lowering *l)
 {
     int dims = l->variant;
-    if (arg_is_given(l, "divisor_override"))
+    if (arg_is_given(l, "divisor_override") || !has_one_live_result(l))
         return false;
     view in = image_argument(l, dims);
     view out = image_for_result(l, dims);
@@ -105,8 +111,8 @@ static bool lower_pool(lowering *l)
 }
 
 const lowering_rule image_rules[] = {
-    {"conv1d conv2d convolution _convolution _convolution_mode", lower_conv, 0},
-    {"max_pool1d avg_pool1d", lower_pool, 1},
-    {"max_pool2d avg_pool2d", lower_pool, 2},
+    {"conv1d conv2d convolution _convolution _convolution_mode", shape_convolved, lower_conv, 0},
+    {"max_pool1d avg_pool1d", shape_pooled, lower_pool, 1},
+    {"max_pool2d max_pool2d_with_indices avg_pool2d", shape_pooled, lower_pool, 2},
     {0},
 };

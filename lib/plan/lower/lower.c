@@ -4,60 +4,13 @@
 #include "plan/lower/moves.h"
 #include "plan/passes.h"
 
-typedef enum {
-    ANY_DTYPES,
-    FLOAT_OUTPUTS,
-    FLOATS_ONLY
-} dtype_need;
-
-static const struct {
-    const lowering_rule *rules;
-    dtype_need need;
-} families[] = {{movement_rules, ANY_DTYPES},   {elementwise_rules, FLOAT_OUTPUTS},
-                {product_rules, FLOATS_ONLY},   {image_rules, FLOATS_ONLY},
-                {volume_rules, FLOATS_ONLY},    {resampling_rules, FLOATS_ONLY},
-                {einsum_rules, FLOATS_ONLY},    {row_rules, FLOATS_ONLY},
-                {attention_rules, FLOATS_ONLY}, {recurrent_rules, FLOATS_ONLY}};
-
-static bool is_named(const lowering_rule *rule, const char *name)
-{
-    size_t length = strlen(name);
-    return is_among_words(rule->names, name, length - (name[length - 1] == '_'));
-}
-
-static bool meets(const graph_node *n, dtype_need need)
-{
-    for (size_t i = 0; i < n->count; i++) {
-        const view *v = &n->views[i];
-        bool is_output = i >= n->input_count;
-        bool is_floating = dtype_family_of(v->dtype) >= DTYPE_REAL;
-        bool must_be_float = is_output ? need != ANY_DTYPES : need == FLOATS_ONLY && is_floating;
-        /* Rules add up to two dimensions. */
-        if (v->buffer != NULL &&
-            (v->rank > VIEW_MAX_RANK - 2 || (must_be_float && v->dtype != TCH_FLOAT32) ||
-             (view_count(v) == 0 && (is_output || need != ANY_DTYPES))))
-            return false;
-    }
-    return n->input_count > 0 && n->count > n->input_count && !n->has_effects;
-}
-
-static bool try_rules(graph *g, const graph_node *n)
-{
-    lowering l = {g, n, n->settings, 0};
-    for (size_t i = 0; i < COUNT_OF(families); i++) {
-        for (const lowering_rule *rule = families[i].rules; rule->names != NULL; rule++) {
-            l.variant = rule->variant;
-            if (is_named(rule, l.call->name) && meets(n, families[i].need) && rule->lower(&l))
-                return true;
-        }
-    }
-    return false;
-}
-
 /* libtorch gets the strides that it was recorded with, so that its results have theirs. */
 static void keep_call(graph *g, graph_node *n)
 {
     const call_settings *call = n->settings;
+    if (!scope_require(g->scope, call->op != NULL, TCH_ERR_UNSUPPORTED, "%s has no kernel",
+                       call->name))
+        return;
     for (size_t i = 0; i < n->input_count; i++) {
         view *input = &n->views[i];
         if (i == call->renewed) {
@@ -70,6 +23,15 @@ static void keep_call(graph *g, graph_node *n)
     /* Even if nothing reads its results, the recording may rest on their shapes. */
     n->has_effects = true;
     graph_append(g, n);
+}
+
+bool has_one_live_result(const lowering *l)
+{
+    for (size_t i = 1; i < l->call->result_count; i++) {
+        if (recorded_result(l, i)->buffer != NULL && recorded_result(l, i)->buffer->reads > 0)
+            return false;
+    }
+    return true;
 }
 
 bool deliver_at(const lowering *l, size_t index, view result)
@@ -132,7 +94,7 @@ void pass_lower(graph *g, bool uses_kernels)
         g->operators = n->operators;
         if (n->kernel != &call_kernel)
             graph_append(g, n);
-        else if (!uses_kernels || !try_rules(g, n))
+        else if (!uses_kernels || !table_lower(g, n))
             keep_call(g, n);
     }
     settle_outputs(g);

@@ -18,18 +18,55 @@ typedef struct {
     int variant; /* from the rule */
 } lowering;
 
-/* `lower` is false, having delivered nothing, to leave the call to libtorch. No tensor is empty. */
+/* Gives the first result its dtype and shape, from the arguments alone. False if the arguments do
+ * not fit each other, or the case is too unusual: the network is then run to find out. */
+typedef bool shape_rule(const lowering *l, view *result);
+
+/* A row of the table of operators. An operator may have several, of which the first that has a
+ * `shape` gives the shape, and the first whose `lower` is true gives the kernel. */
 typedef struct {
     const char *names; /* apart by spaces; each also stands for its in-place form */
+    shape_rule *shape;
+    /* False, having delivered nothing, leaves the call to libtorch. No tensor is empty. */
     bool (*lower)(lowering *l);
     int variant;
 } lowering_rule;
 
-/* Each ends with a rule of zeros. Those of the first are for any dtype. In the others each
- * output is float32, as is each floating input but for those of the second. */
-extern const lowering_rule movement_rules[], elementwise_rules[], product_rules[], image_rules[],
-    volume_rules[], resampling_rules[], einsum_rules[], row_rules[], attention_rules[],
-    recurrent_rules[];
+/* The parts of the table. Each ends with a row of zeros, and table.c says which dtypes it gets. */
+extern const lowering_rule movement_rules[], indexing_rules[], elementwise_rules[], integer_rules[],
+    product_rules[], image_rules[], volume_rules[], resampling_rules[], einsum_rules[], row_rules[],
+    attention_rules[], recurrent_rules[];
+
+/* For a name without "aten::". NULL if no row gives its shape. */
+const lowering_rule *table_find_shape(const char *name);
+
+/* False if no row has a kernel for the call. */
+bool table_lower(graph *g, const graph_node *call);
+
+/* ---- shapes.c: the rules that several operators share ---- */
+
+shape_rule shape_of_first, /* as it is */
+    shape_of_floats,       /* the same, if it is float32 */
+    shape_promoted,        /* all operands broadcast, in their common dtype */
+    shape_floating,        /* the same, but integers give float32 */
+    shape_compared,        /* the same, but bool */
+    shape_converted,       /* that of the first, in the dtype of "dtype" or of "other" */
+    shape_reduced;         /* that of the first, without the dimensions of "dim" */
+
+/* Widens the shape of `into` as broadcasting does. False if they do not fit. */
+bool broadcast(view *into, const view *v);
+
+/* The dtype in which PyTorch computes an elementwise call; TCH_DTYPE_DEFAULT if it is unusual. */
+tch_dtype common_dtype(const lowering *l);
+
+/* The dimension that an argument names, or -1 if the tensor has none such. */
+int arg_dim(const lowering *l, const char *name, int64_t absent, int rank);
+
+/* The dimensions of "dim" as a bit mask, which is all if there are none. 0 if one is wrong. */
+unsigned arg_reduced_dims(const lowering *l, int rank);
+
+/* Takes out the reduced dimensions, which have size 1, unless "keepdim" is true. */
+view without_reduced(const lowering *l, view v, unsigned dims);
 
 /* ---- Arguments, by name. One that the operator lacks is like None. ---- */
 
@@ -42,7 +79,10 @@ bool arg_is_given(const lowering *l, const char *name);
 const char *arg_text(const lowering *l, const char *name); /* "" if it is none */
 bool arg_is_text(const lowering *l, const char *name, const char *text);
 
+tch_dtype arg_dtype(const lowering *l, tch_dtype absent); /* for a shape rule */
+
 /* An item of a list of numbers, where a single one stands for all. */
+tch_scalar arg_number_at(const lowering *l, const char *name, size_t index);
 double arg_real_at(const lowering *l, const char *name, size_t index, double absent);
 int64_t arg_int_at(const lowering *l, const char *name, size_t index, int64_t absent);
 
@@ -68,6 +108,9 @@ static inline const view *recorded_result(const lowering *l, size_t index)
     return &node_output(l->node)[index];
 }
 
+/* Whether nothing reads any result but the first. */
+bool has_one_live_result(const lowering *l);
+
 /* `result` has the recorded shape, or the recorded result is row-major. */
 bool deliver_at(const lowering *l, size_t index, view result);
 
@@ -85,6 +128,15 @@ view arrange(graph *g, view v, dim_order order);
 view arrange_inner(graph *g, view v, unsigned inner);
 
 view number(graph *g, double x);
+
+/* Fills what lies before and after `length` places of a dimension, and returns those places. */
+view fill_around(graph *g, view whole, int dim, int64_t before, int64_t length, view value);
+
+/* A tensor, or a number as a float32. False if it is absent, or map_reads() not its dtype. */
+bool read_float_operand(const lowering *l, const char *name, view *v);
+
+/* Between the dtypes that cpu_integers_take(). */
+view cast(graph *g, view v, tch_dtype dtype);
 
 /* These broadcast, and take any dtype that map_reads(). */
 view apply(graph *g, cpu_function function, view x);

@@ -1,6 +1,7 @@
 /* Operators that only move elements. */
 #include <torchc/ops.h>
 
+#include "cpu/integers.h"
 #include "plan/lower/lower.h"
 
 static bool lower_clone(lowering *l)
@@ -8,11 +9,56 @@ static bool lower_clone(lowering *l)
     return deliver(l, arg_first(l));
 }
 
+static bool shape_overwritten(const lowering *l, view *result)
+{
+    view source = arg_tensor(l, "src"), both = *result = arg_first(l);
+    return broadcast(&both, &source) && ints_equal(view_shape(&both), view_shape(result));
+}
+
 static bool lower_copy(lowering *l)
 {
     view source = arg_tensor(l, "src");
     const view *result = recorded_result(l, 0);
-    return source.rank <= result->rank && deliver(l, view_expand_as(source, result));
+    if (cpu_integers_take(source.dtype) && cpu_integers_take(result->dtype))
+        source = cast(l->graph, source, result->dtype);
+    /* The kernel may not read what it writes. */
+    return source.rank <= result->rank && source.buffer != result->buffer &&
+           deliver(l, view_expand_as(source, result));
+}
+
+static bool lower_fill(lowering *l)
+{
+    const view *result = recorded_result(l, 0);
+    tch_scalar value = arg_is_given(l, "value") ? arg_number_at(l, "value", 0) : TCH_INT(0);
+    if (value.kind == TCH_SCALAR_NONE)
+        return false;
+    tch_tensor *filler = tch_scalar_tensor_with(l->graph->scope, value, result->dtype,
+                                                TCH_LAYOUT_DEFAULT, NULL, TCH_NONE);
+    return deliver(l, view_expand_as(graph_constant(l->graph, filler), result));
+}
+
+static bool shape_joined(const lowering *l, view *result)
+{
+    bool stacks = l->variant;
+    int dim = -1;
+    for (size_t i = 0; i < arg_list_length(l, "tensors"); i++) {
+        view part = arg_list_item(l, "tensors", i);
+        if (!stacks && part.rank == 1 && part.shape[0] == 0 &&
+            part.dtype == arg_list_item(l, "tensors", !i).dtype)
+            continue;
+        int along = arg_dim(l, "dim", 0, part.rank + stacks);
+        if (along < 0 || part.rank + stacks > VIEW_MAX_RANK)
+            return false;
+        part = stacks ? view_unsqueeze(part, along) : part;
+        part.shape[along] += dim >= 0 ? result->shape[dim] : 0;
+        result->shape[along] = part.shape[along];
+        if (dim >= 0 &&
+            (part.dtype != result->dtype || !ints_equal(view_shape(&part), view_shape(result))))
+            return false;
+        *result = part;
+        dim = along;
+    }
+    return dim >= 0;
 }
 
 static bool lower_cat(lowering *l)
@@ -38,6 +84,36 @@ static bool lower_cat(lowering *l)
     return deliver(l, joined);
 }
 
+view fill_around(graph *g, view whole, int dim, int64_t before, int64_t length, view value)
+{
+    view borders[] = {view_narrow(whole, dim, 0, before),
+                      view_narrow(whole, dim, before + length, whole.shape[dim] - before - length)};
+    for (size_t i = 0; i < COUNT_OF(borders); i++)
+        add_copy(g, view_expand_as(value, &borders[i]), borders[i]);
+    return view_narrow(whole, dim, before, length);
+}
+
+/* For every mode. Those that repeat the tensor's own elements cannot reach beyond them. */
+static bool shape_padded(const lowering *l, view *result)
+{
+    const char *name = arg_is_given(l, "pad") ? "pad" : "padding";
+    bool is_constant =
+        l->variant && (!arg_is_given(l, "mode") || arg_is_text(l, "mode", "constant"));
+    size_t count = arg_list_length(l, name);
+    *result = arg_first(l);
+    if (count % 2 != 0 || count > 2 * (size_t)result->rank)
+        return false;
+    for (size_t i = 0; i < count; i += 2) {
+        int64_t *size = &result->shape[result->rank - 1 - (int)i / 2];
+        int64_t before = arg_int_at(l, name, i, 0), after = arg_int_at(l, name, i + 1, 0);
+        if (min_int(before, after) < -*size ||
+            max_int(before, after) >= (is_constant ? INT32_MAX : *size))
+            return false;
+        *size += before + after;
+    }
+    return true;
+}
+
 static bool lower_pad(lowering *l)
 {
     graph *g = l->graph;
@@ -54,11 +130,7 @@ static bool lower_pad(lowering *l)
         int64_t after = arg_int_at(l, "pad", i + 1, 0);
         if (before < 0 || after < 0)
             return false;
-        view borders[] = {view_narrow(inside, dim, 0, before),
-                          view_narrow(inside, dim, before + x.shape[dim], after)};
-        for (size_t k = 0; k < COUNT_OF(borders); k++)
-            add_copy(g, view_expand_as(value, &borders[k]), borders[k]);
-        inside = view_narrow(inside, dim, before, x.shape[dim]);
+        inside = fill_around(g, inside, dim, before, x.shape[dim], value);
     }
     add_copy(g, x, inside);
     return deliver(l, padded);
@@ -85,26 +157,55 @@ static bool lower_pixel_shuffle(lowering *l)
     return deliver(l, result);
 }
 
-static bool lower_embedding(lowering *l)
+static bool shape_shuffled(const lowering *l, view *result)
 {
-    view table = arg_first(l);
-    view indices = arg_tensor(l, "indices");
-    if (table.dtype != TCH_FLOAT32 || table.strides[1] != 1 || indices.dtype != TCH_INT64)
+    bool refines = l->variant;
+    int64_t side = arg_int(l, refines ? "upscale_factor" : "downscale_factor", 0);
+    *result = arg_first(l);
+    if (result->rank < 3 || side < 1 || side > INT16_MAX)
         return false;
-    view result = graph_add_tensor(l->graph, *recorded_result(l, 0), order_row_major());
-    view operands[] = {table, arrange(l->graph, indices, order_row_major()), result};
-    graph_add_node(l->graph, &embedding_kernel, operands, 2, COUNT_OF(operands), NULL, 0);
-    return deliver(l, result);
+    int64_t *sizes = result->shape + result->rank - 3;
+    if ((refines ? sizes[0] % (side * side) : sizes[1] % side + sizes[2] % side) != 0)
+        return false;
+    sizes[0] = refines ? sizes[0] / (side * side) : sizes[0] * side * side;
+    for (int i = 1; i < 3; i++)
+        sizes[i] = refines ? sizes[i] * side : sizes[i] / side;
+    return true;
+}
+
+static bool lower_roll(lowering *l)
+{
+    view x = arg_first(l);
+    size_t count = arg_list_length(l, "dims");
+    for (size_t i = 0; i < count; i++) {
+        int64_t given = arg_int_at(l, "dims", i, 0);
+        if (given < -x.rank || given >= x.rank)
+            return false;
+        int dim = wrap_dim(given, x.rank);
+        int64_t size = x.shape[dim], shift = (arg_int_at(l, "shifts", i, 0) % size + size) % size;
+        view rolled = graph_add_tensor(l->graph, x, order_of(&x));
+        add_copy(l->graph, view_narrow(x, dim, 0, size - shift),
+                 view_narrow(rolled, dim, shift, size - shift));
+        add_copy(l->graph, view_narrow(x, dim, size - shift, shift),
+                 view_narrow(rolled, dim, 0, shift));
+        x = rolled;
+    }
+    return count > 0 && deliver(l, x);
 }
 
 const lowering_rule movement_rules[] = {
-    {"contiguous clone reshape reshape_as flatten", lower_clone, 0},
-    {"copy", lower_copy, 0},
-    {"cat concat concatenate", lower_cat, false},
-    {"stack", lower_cat, true},
-    {"pad constant_pad_nd", lower_pad, 0},
-    {"pixel_shuffle", lower_pixel_shuffle, true},
-    {"pixel_unshuffle", lower_pixel_shuffle, false},
-    {"embedding", lower_embedding, 0},
+    {"clone", shape_of_first, lower_clone, 0},
+    {"contiguous reshape reshape_as flatten", NULL, lower_clone, 0},
+    {"copy", shape_overwritten, lower_copy, 0},
+    {"fill zero", shape_of_first, lower_fill, 0},
+    {"cat concat concatenate", shape_joined, lower_cat, false},
+    {"stack", shape_joined, lower_cat, true},
+    {"pad constant_pad_nd", shape_padded, lower_pad, true},
+    {"reflection_pad1d reflection_pad2d replication_pad1d replication_pad2d", shape_padded, NULL,
+     false},
+    {"pixel_shuffle", shape_shuffled, lower_pixel_shuffle, true},
+    {"pixel_unshuffle", shape_shuffled, lower_pixel_shuffle, false},
+    {"roll", shape_of_first, lower_roll, 0},
+    {"flip tril triu", shape_of_first, NULL, 0},
     {0},
 };

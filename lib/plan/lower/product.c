@@ -148,10 +148,55 @@ view matmul(graph *g, view left, view right)
 }
 
 /* The factors are the parameters from `variant` on. */
+static view factor(const lowering *l, int index)
+{
+    return arg_tensor(l, l->call->arguments[l->variant + index].name);
+}
+
 static view product_of_arguments(const lowering *l)
 {
-    const bridge_param *factors = l->call->op->params + l->variant;
-    return matmul(l->graph, arg_tensor(l, factors[0].name), arg_tensor(l, factors[1].name));
+    return matmul(l->graph, factor(l, 0), factor(l, 1));
+}
+
+static bool shape_of_product(view left, view right, view *result)
+{
+    if (left.rank == 0 || right.rank == 0 || left.dtype != TCH_FLOAT32 ||
+        right.dtype != TCH_FLOAT32 ||
+        view_last_size(&left) != right.shape[max_int(right.rank - 2, 0)])
+        return false;
+    view right_batch = right;
+    right_batch.rank = (int)max_int(right.rank - 2, 0);
+    *result = left;
+    result->rank = (int)max_int(left.rank - 2, 0);
+    if (!broadcast(result, &right_batch))
+        return false;
+    if (left.rank > 1)
+        result->shape[result->rank++] = left.shape[left.rank - 2];
+    if (right.rank > 1)
+        result->shape[result->rank++] = view_last_size(&right);
+    return true;
+}
+
+/* Whether a term, which may be absent, can be added without widening the result. */
+static bool can_add(const view *result, view term)
+{
+    view sum = *result;
+    return term.buffer == NULL || (term.dtype == TCH_FLOAT32 && broadcast(&sum, &term) &&
+                                   ints_equal(view_shape(&sum), view_shape(result)));
+}
+
+static bool shape_linear(const lowering *l, view *result)
+{
+    view weight = arg_tensor(l, "weight");
+    return weight.rank == 2 &&
+           shape_of_product(arg_first(l), view_transpose(weight, 0, 1), result) &&
+           can_add(result, arg_tensor(l, "bias"));
+}
+
+static bool shape_matmul(const lowering *l, view *result)
+{
+    return shape_of_product(factor(l, 0), factor(l, 1), result) &&
+           (l->variant == 0 || can_add(result, arg_first(l)));
 }
 
 static bool lower_matmul(lowering *l)
@@ -168,8 +213,8 @@ static bool lower_addmm(lowering *l)
 }
 
 const lowering_rule product_rules[] = {
-    {"linear", lower_linear, 0},
-    {"matmul mm bmm mv", lower_matmul, 0},
-    {"addmm baddbmm addmv", lower_addmm, 1},
+    {"linear", shape_linear, lower_linear, 0},
+    {"matmul mm bmm mv", shape_matmul, lower_matmul, 0},
+    {"addmm baddbmm addmv", shape_matmul, lower_addmm, 1},
     {0},
 };

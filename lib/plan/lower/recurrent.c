@@ -115,13 +115,13 @@ static bool lower_cell(lowering *l)
 }
 
 const lowering_rule recurrent_rules[] = {
-    {"lstm", lower_layers, CPU_LSTM},
-    {"gru", lower_layers, CPU_GRU},
-    {"rnn_tanh", lower_layers, CPU_RNN_TANH},
-    {"rnn_relu", lower_layers, CPU_RNN_RELU},
-    {"lstm_cell", lower_cell, CPU_LSTM},
-    {"gru_cell", lower_cell, CPU_GRU},
-    {"rnn_tanh_cell", lower_cell, CPU_RNN_TANH},
-    {"rnn_relu_cell", lower_cell, CPU_RNN_RELU},
+    {"lstm", NULL, lower_layers, CPU_LSTM},
+    {"gru", NULL, lower_layers, CPU_GRU},
+    {"rnn_tanh", NULL, lower_layers, CPU_RNN_TANH},
+    {"rnn_relu", NULL, lower_layers, CPU_RNN_RELU},
+    {"lstm_cell", NULL, lower_cell, CPU_LSTM},
+    {"gru_cell", NULL, lower_cell, CPU_GRU},
+    {"rnn_tanh_cell", NULL, lower_cell, CPU_RNN_TANH},
+    {"rnn_relu_cell", NULL, lower_cell, CPU_RNN_RELU},
     {0},
 };

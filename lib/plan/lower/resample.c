@@ -169,10 +169,11 @@ static int64_t list_covered(const axis_job *job, int64_t place, cpu_tap *taps)
 static bool lower_adaptive_mean(lowering *l)
 {
     view x = arg_first(l);
-    view out = as_image(*recorded_result(l, 0), l->variant);
-    return out.shape[2] * out.shape[3] == 1
-               ? deliver(l, sum_over(l->graph, x, last_dims(x.rank, l->variant), true))
-               : deliver_resampled(l, l->variant, list_covered, NULL);
+    int dims = l->variant;
+    view out = as_image(*recorded_result(l, 0), dims);
+    return view_count(&out) == out.shape[0] * out.shape[1]
+               ? deliver(l, sum_over(l->graph, x, last_dims(x.rank, dims), true))
+               : dims < 3 && deliver_resampled(l, dims, list_covered, NULL);
 }
 
 /* ---- Transposed convolution ----
@@ -237,14 +238,16 @@ static bool lower_transposed_conv(lowering *l)
 }
 
 const lowering_rule resampling_rules[] = {
-    {"upsample_nearest1d upsample_linear1d", lower_upsample, 1},
-    {"upsample_nearest2d upsample_bilinear2d", lower_upsample, 2},
-    {"pad", lower_padding, BY_ARGUMENT},
-    {"reflection_pad1d reflection_pad2d", lower_padding, REFLECT},
-    {"replication_pad1d replication_pad2d", lower_padding, REPLICATE},
-    {"adaptive_avg_pool1d", lower_adaptive_mean, 1},
-    {"adaptive_avg_pool2d", lower_adaptive_mean, 2},
-    {"conv_transpose1d conv_transpose2d", lower_transposed_conv, true},
-    {"convolution _convolution", lower_transposed_conv, false},
+    {"upsample_nearest1d upsample_linear1d", shape_resized, lower_upsample, 1},
+    {"upsample_nearest2d upsample_bilinear2d", shape_resized, lower_upsample, 2},
+    {"pad", NULL, lower_padding, BY_ARGUMENT},
+    {"reflection_pad1d reflection_pad2d", NULL, lower_padding, REFLECT},
+    {"replication_pad1d replication_pad2d", NULL, lower_padding, REPLICATE},
+    {"adaptive_avg_pool1d", shape_resized, lower_adaptive_mean, 1},
+    {"adaptive_avg_pool2d _adaptive_avg_pool2d", shape_resized, lower_adaptive_mean, 2},
+    {"adaptive_avg_pool3d", shape_resized, lower_adaptive_mean, 3},
+    {"conv_transpose1d conv_transpose2d", shape_convolved, lower_transposed_conv, true},
+    {"convolution _convolution", NULL, lower_transposed_conv, false},
+    {"upsample_bicubic2d", shape_resized, NULL, 2},
     {0},
 };

@@ -47,15 +47,54 @@ view sum_over(graph *g, view x, unsigned dims, bool takes_mean)
 static bool lower_sum(lowering *l)
 {
     view x = arg_first(l);
-    unsigned dims = arg_list_length(l, "dim") == 0 ? last_dims(x.rank, x.rank) : 0;
-    if (x.dtype != TCH_FLOAT32 || x.rank <= 0)
+    unsigned dims = arg_reduced_dims(l, x.rank);
+    return x.dtype == TCH_FLOAT32 && dims != 0 &&
+           deliver(l, without_reduced(l, sum_over(l->graph, x, dims, l->variant), dims));
+}
+
+static bool shape_mean(const lowering *l, view *result)
+{
+    return shape_of_floats(l, result) && shape_reduced(l, result);
+}
+
+static bool shape_softmax(const lowering *l, view *result)
+{
+    return shape_of_floats(l, result) && arg_dim(l, "dim", 0, result->rank) >= 0;
+}
+
+/* Whether each tensor after the first is absent, or float32 of this shape. */
+static bool others_have_shape(const lowering *l, tch_ints shape)
+{
+    for (const view *v = l->node->views + 1; v != l->node->views + l->node->input_count; v++) {
+        if (v->buffer != NULL && (v->dtype != TCH_FLOAT32 || !ints_equal(view_shape(v), shape)))
+            return false;
+    }
+    return true;
+}
+
+static bool shape_layer_norm(const lowering *l, view *result)
+{
+    size_t dims = arg_list_length(l, "normalized_shape");
+    if (!shape_of_floats(l, result) || dims == 0 || dims > (size_t)result->rank)
         return false;
-    for (size_t i = 0; i < arg_list_length(l, "dim"); i++)
-        dims |= 1U << wrap_dim(arg_int_at(l, "dim", i, 0), x.rank);
-    view out = sum_over(l->graph, x, dims, l->variant);
-    for (int d = x.rank - 1; d >= 0 && !arg_int(l, "keepdim", false); d--)
-        out = dims >> d & 1 ? view_select(out, d, 0) : out;
-    return deliver(l, out);
+    tch_ints normalized = {result->shape + result->rank - dims, dims};
+    for (size_t i = 0; i < dims; i++) {
+        if (arg_int_at(l, "normalized_shape", i, 0) != normalized.data[i])
+            return false;
+    }
+    return others_have_shape(l, normalized);
+}
+
+/* `variant` says that it normalizes by the input's own statistics, which takes several elements. */
+static bool shape_channel_norm(const lowering *l, view *result)
+{
+    if (!shape_of_floats(l, result) || result->rank < 2)
+        return false;
+    int64_t groups = arg_int(l, "num_groups", result->shape[1]);
+    return groups > 0 && result->shape[1] % groups == 0 &&
+           (l->variant ? view_count(result) > groups * result->shape[0]
+                       : arg_is_given(l, "running_mean") && arg_is_given(l, "running_var")) &&
+           others_have_shape(l, (tch_ints){result->shape + 1, 1});
 }
 
 static bool lower_softmax(lowering *l)
@@ -86,7 +125,8 @@ view layer_norm(graph *g, view x, int dims, view scale, view shift, float epsilo
 
 static bool lower_layer_norm(lowering *l)
 {
-    return deliver(l,
+    return has_one_live_result(l) &&
+           deliver(l,
                    layer_norm(l->graph, arg_first(l), (int)arg_list_length(l, "normalized_shape"),
                               arg_tensor(l, "weight"), arg_tensor(l, "bias"),
                               (float)arg_real(l, "eps", FLT_EPSILON), l->variant));
@@ -124,7 +164,7 @@ static bool lower_batch_norm(lowering *l)
 {
     graph *g = l->graph;
     tch_scope *s = g->scope;
-    if (arg_int(l, "training", true))
+    if (arg_int(l, "training", false) || !has_one_live_result(l))
         return false;
     for (size_t i = 1; i < l->node->input_count; i++) {
         if (l->node->views[i].buffer != NULL && !view_is_constant(&l->node->views[i]))
@@ -143,13 +183,16 @@ static bool lower_batch_norm(lowering *l)
 }
 
 const lowering_rule row_rules[] = {
-    {"sum", lower_sum, false},
-    {"mean", lower_sum, true},
-    {"softmax _softmax", lower_softmax, false},
-    {"log_softmax _log_softmax", lower_softmax, true},
-    {"layer_norm", lower_layer_norm, true},
-    {"rms_norm", lower_layer_norm, false},
-    {"group_norm instance_norm", lower_group_norm, 0},
-    {"batch_norm", lower_batch_norm, 0},
+    {"sum", NULL, lower_sum, false},
+    {"mean", shape_mean, lower_sum, true},
+    {"amax amin", shape_reduced, NULL, 0},
+    {"var std", shape_mean, NULL, 0},
+    {"softmax _softmax", shape_softmax, lower_softmax, false},
+    {"log_softmax _log_softmax", shape_softmax, lower_softmax, true},
+    {"layer_norm native_layer_norm", shape_layer_norm, lower_layer_norm, true},
+    {"rms_norm", shape_layer_norm, lower_layer_norm, false},
+    {"group_norm instance_norm", shape_channel_norm, lower_group_norm, true},
+    {"batch_norm _native_batch_norm_legit_no_training", shape_channel_norm, lower_batch_norm,
+     false},
     {0},
 };

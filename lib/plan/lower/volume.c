@@ -11,22 +11,11 @@ enum {
 
 static const dim_order channels_last = {{0, 2, 3, 4, 1}};
 
-static view as_volume(view v)
-{
-    return v.rank == VOLUME_DIMS + 1 ? view_unsqueeze(v, 0) : v;
-}
-
 static view slices_of(view packed)
 {
     view slices = view_transpose(packed, 1, 2);
     views_merge(&slices, 1, 0);
     return slices;
-}
-
-static bool deliver_volume(const lowering *l, view volume)
-{
-    return deliver(l,
-                   recorded_result(l, 0)->rank < volume.rank ? view_select(volume, 0, 0) : volume);
 }
 
 /* Gives each slice of the output, as further channels, all slices that its window covers. */
@@ -46,13 +35,9 @@ static view stack_slices(const lowering *l, view x, int64_t taps, int64_t out_de
         int64_t end =
             max_int(min_int(divide_up(max_int(x.shape[2] - shift, 0), stride), out_depth), first);
         view part = view_narrow(stacked, 1, tap * x.shape[1], x.shape[1]);
-        view borders[] = {view_narrow(part, 2, 0, first),
-                          view_narrow(part, 2, end, out_depth - end)};
-        for (size_t i = 0; i < COUNT_OF(borders); i++)
-            add_copy(g, view_expand_as(zero, &borders[i]), borders[i]);
         view taken = view_narrow(x, 2, first * stride + shift, end - first);
         taken.strides[2] *= stride;
-        add_copy(g, taken, view_narrow(part, 2, first, end - first));
+        add_copy(g, taken, fill_around(g, part, 2, first, end - first, zero));
     }
     return stacked;
 }
@@ -64,14 +49,14 @@ static bool lower_conv(lowering *l)
     if (weight.rank != VOLUME_DIMS + 2 || arg_int(l, "transposed", false) ||
         arg_int(l, "groups", 1) != 1 || !view_is_constant(&weight))
         return false;
-    view out = graph_add_tensor(g, as_volume(*recorded_result(l, 0)), channels_last);
-    view in = stack_slices(l, as_volume(arg_first(l)), weight.shape[2], out.shape[2]);
+    view out = image_for_result(l, VOLUME_DIMS);
+    view in = stack_slices(l, as_image(arg_first(l), VOLUME_DIMS), weight.shape[2], out.shape[2]);
     tch_tensor *flat =
         tch_flatten_with(g->scope, tch_transpose(g->scope, graph_tensor(g, &weight), 1, 2), 1, 2);
     if (!scope_ok(g->scope))
         return false;
     add_image_conv(l, graph_constant(g, flat), slices_of(in), slices_of(out), VOLUME_DIMS);
-    return deliver_volume(l, with_bias(l, out));
+    return deliver_image(l, with_bias(l, out), VOLUME_DIMS);
 }
 
 /* Each slice by itself, and then all pixels of a slice as the channels of one. */
@@ -80,8 +65,8 @@ static bool lower_pool(lowering *l)
     graph *g = l->graph;
     if (arg_is_given(l, "divisor_override"))
         return false;
-    view in = arrange(g, as_volume(arg_first(l)), channels_last);
-    view out = graph_add_tensor(g, as_volume(*recorded_result(l, 0)), channels_last);
+    view in = image_argument(l, VOLUME_DIMS);
+    view out = image_for_result(l, VOLUME_DIMS);
     view between = out;
     between.shape[2] = in.shape[2];
     between = graph_add_tensor(g, between, channels_last);
@@ -97,22 +82,13 @@ static bool lower_pool(lowering *l)
                                {padding_for_axis(l, DEPTH_AXIS, VOLUME_DIMS, size), 0},
                                {arg_for_axis(l, "dilation", DEPTH_AXIS, VOLUME_DIMS, 1), 1}};
     if (size == 1 && pool.window.stride[0] == 1)
-        return deliver_volume(l, between);
+        return deliver_image(l, between, VOLUME_DIMS);
     ADD_NODE(g, pool_kernel, pool, 1, between, out);
-    return deliver_volume(l, out);
-}
-
-static bool lower_global_mean(lowering *l)
-{
-    view x = arg_first(l);
-    view out = as_volume(*recorded_result(l, 0));
-    return view_count(&out) == out.shape[0] * out.shape[1] &&
-           deliver(l, sum_over(l->graph, x, last_dims(x.rank, VOLUME_DIMS), true));
+    return deliver_image(l, out, VOLUME_DIMS);
 }
 
 const lowering_rule volume_rules[] = {
-    {"conv3d convolution _convolution _convolution_mode", lower_conv, 0},
-    {"max_pool3d avg_pool3d", lower_pool, 0},
-    {"adaptive_avg_pool3d", lower_global_mean, 0},
+    {"conv3d convolution _convolution _convolution_mode", shape_convolved, lower_conv, false},
+    {"max_pool3d avg_pool3d", shape_pooled, lower_pool, VOLUME_DIMS},
     {0},
 };

@@ -1,0 +1,92 @@
+/* The shapes of what is computed over the last dimensions of signals, images and volumes. */
+#include <math.h>
+
+#include "plan/lower/image.h"
+
+enum {
+    LARGEST_SETTING = 1 << 20 /* of a window, so that no size overflows */
+};
+
+typedef struct {
+    int64_t size, stride, padding, dilation;
+} window_axis;
+
+/* Starts from the input. Returns where its last `dims` sizes are, or NULL if it is no such image.
+ */
+static int64_t *spatial_sizes(const lowering *l, int dims, view *result)
+{
+    return shape_of_floats(l, result) && dims >= 1 &&
+                   (result->rank == dims + 1 || result->rank == dims + 2)
+               ? result->shape + result->rank - dims
+               : NULL;
+}
+
+static bool read_axis(const lowering *l, size_t axis, int64_t size, int64_t usual_stride,
+                      window_axis *w)
+{
+    *w = (window_axis){size, arg_int_at(l, "stride", axis, usual_stride),
+                       arg_int_at(l, "padding", axis, 0), arg_int_at(l, "dilation", axis, 1)};
+    return min_int(min_int(w->size, w->stride), min_int(w->padding + 1, w->dilation)) > 0 &&
+           max_int(max_int(w->size, w->stride), max_int(w->padding, w->dilation)) < LARGEST_SETTING;
+}
+
+/* How far the window can slide within the padded input. */
+static int64_t travel(int64_t in, window_axis w)
+{
+    return in + 2 * w.padding - w.dilation * (w.size - 1) - 1;
+}
+
+bool shape_convolved(const lowering *l, view *result)
+{
+    view weight = arg_tensor(l, "weight"), bias = arg_tensor(l, "bias");
+    int64_t *sizes = spatial_sizes(l, weight.rank - 2, result), groups = arg_int(l, "groups", 1);
+    bool is_transposed = arg_int(l, "transposed", l->variant);
+    if (sizes == NULL || weight.dtype != TCH_FLOAT32 || groups < 1 || weight.shape[0] % groups != 0)
+        return false;
+    int64_t channels[] = {weight.shape[0], weight.shape[1] * groups};
+    if (sizes[-1] != channels[!is_transposed])
+        return false;
+    sizes[-1] = channels[is_transposed];
+    for (size_t axis = 0; axis < (size_t)weight.rank - 2; axis++) {
+        window_axis w;
+        int64_t extra = arg_int_at(l, "output_padding", axis, 0);
+        if (!read_axis(l, axis, weight.shape[2 + axis], 1, &w) || extra < 0 ||
+            extra >= max_int(w.stride, w.dilation))
+            return false;
+        if (is_transposed)
+            sizes[axis] = (sizes[axis] - 1) * w.stride + extra - travel(0, w);
+        else if (!arg_is_text(l, "padding", "same"))
+            sizes[axis] = travel(sizes[axis], w) < 0 ? 0 : travel(sizes[axis], w) / w.stride + 1;
+    }
+    return bias.buffer == NULL ||
+           (bias.dtype == TCH_FLOAT32 && bias.rank == 1 && bias.shape[0] == sizes[-1]);
+}
+
+bool shape_pooled(const lowering *l, view *result)
+{
+    int64_t *sizes = spatial_sizes(l, l->variant, result);
+    for (size_t axis = 0; sizes != NULL && axis < (size_t)l->variant; axis++) {
+        window_axis w;
+        int64_t size = arg_int_at(l, "kernel_size", axis, 0);
+        if (!read_axis(l, axis, size, size, &w) || 2 * w.padding > size ||
+            travel(sizes[axis], w) < 0)
+            return false;
+        int64_t steps =
+            (travel(sizes[axis], w) + (arg_int(l, "ceil_mode", false) ? w.stride - 1 : 0)) /
+            w.stride;
+        /* The last window may not start in the padding. */
+        sizes[axis] = steps + (steps * w.stride < sizes[axis] + w.padding);
+    }
+    return sizes != NULL;
+}
+
+bool shape_resized(const lowering *l, view *result)
+{
+    int64_t *sizes = spatial_sizes(l, l->variant, result);
+    for (size_t axis = 0; sizes != NULL && axis < (size_t)l->variant; axis++) {
+        double scaled_size = floor((double)sizes[axis] * arg_real_at(l, "scale_factors", axis, 0));
+        sizes[axis] = arg_int_at(l, "output_size", axis,
+                                 fabs(scaled_size) < INT32_MAX ? (int64_t)scaled_size : 0);
+    }
+    return sizes != NULL;
+}

@@ -1,0 +1,103 @@
+/* The table of operators, by name. */
+#include <pthread.h>
+
+#include "plan/lower/lower.h"
+
+typedef enum {
+    ANY_DTYPES,
+    FLOAT_OUTPUTS, /* each output is float32 */
+    FLOATS_ONLY    /* and so is each input that is not an integer or a bool */
+} dtype_need;
+
+static const struct {
+    const lowering_rule *rules;
+    dtype_need need;
+} parts[] = {{movement_rules, ANY_DTYPES},       {indexing_rules, ANY_DTYPES},
+             {elementwise_rules, FLOAT_OUTPUTS}, {integer_rules, ANY_DTYPES},
+             {product_rules, FLOATS_ONLY},       {image_rules, FLOATS_ONLY},
+             {volume_rules, FLOATS_ONLY},        {resampling_rules, FLOATS_ONLY},
+             {einsum_rules, FLOATS_ONLY},        {row_rules, FLOATS_ONLY},
+             {attention_rules, FLOATS_ONLY},     {recurrent_rules, FLOATS_ONLY}};
+
+enum {
+    SLOT_COUNT = 1024 /* about three times the names in all rows */
+};
+
+typedef struct {
+    const char *name;
+    size_t length;
+    const lowering_rule *rule;
+    dtype_need need;
+} slot;
+
+/* Open addressing, so the rows of one name follow each other in the table's order. */
+static slot slots[SLOT_COUNT];
+
+static void fill_slots(void)
+{
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        for (const lowering_rule *rule = parts[i].rules; rule->names != NULL; rule++) {
+            for (const char *name = rule->names; *name != '\0'; name += strspn(name, " ")) {
+                size_t length = strcspn(name, " "), at = hash_bytes(name, length) % SLOT_COUNT;
+                while (slots[at].rule != NULL)
+                    at = (at + 1) % SLOT_COUNT;
+                slots[at] = (slot){name, length, rule, parts[i].need};
+                name += length;
+            }
+        }
+    }
+}
+
+/* The row of an operator that comes after `previous`, or its first if that is NULL. */
+static const slot *next_row(const char *name, const slot *previous)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fill_slots);
+    size_t length = strlen(name);
+    length -= length > 1 && name[length - 1] == '_' && name[length - 2] != '_';
+    size_t at = previous != NULL ? (size_t)(previous - slots) + 1 : hash_bytes(name, length);
+    for (; slots[at %= SLOT_COUNT].rule != NULL; at++) {
+        if (slots[at].length == length && memcmp(slots[at].name, name, length) == 0)
+            return &slots[at];
+    }
+    return NULL;
+}
+
+const lowering_rule *table_find_shape(const char *name)
+{
+    const slot *row = next_row(name, NULL);
+    while (row != NULL && row->rule->shape == NULL)
+        row = next_row(name, row);
+    return row != NULL ? row->rule : NULL;
+}
+
+static bool meets(const graph_node *n, dtype_need need)
+{
+    const call_settings *call = n->settings;
+    for (size_t i = 0; i < n->count; i++) {
+        const view *v = &n->views[i];
+        bool is_output = i >= n->input_count;
+        bool is_unread = i > n->input_count && i < n->input_count + call->result_count &&
+                         v->buffer != NULL && v->buffer->reads == 0;
+        bool is_floating = dtype_family_of(v->dtype) >= DTYPE_REAL;
+        bool must_be_float = is_output ? need != ANY_DTYPES : need == FLOATS_ONLY && is_floating;
+        /* Rules add up to two dimensions. Only `cat` passes over an empty tensor. */
+        if (v->buffer != NULL && !is_unread &&
+            (v->rank > VIEW_MAX_RANK - 2 || (must_be_float && v->dtype != TCH_FLOAT32) ||
+             (view_count(v) == 0 && (is_output || strstr(call->name, "cat") == NULL))))
+            return false;
+    }
+    return n->input_count > 0 && n->count > n->input_count && !n->has_effects;
+}
+
+bool table_lower(graph *g, const graph_node *call)
+{
+    lowering l = {g, call, call->settings, 0};
+    for (const slot *row = next_row(l.call->name, NULL); row != NULL;
+         row = next_row(l.call->name, row)) {
+        l.variant = row->rule->variant;
+        if (row->rule->lower != NULL && meets(call, row->need) && row->rule->lower(&l))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,298 @@
+/* Symbolic tensors, and the calls that make them. */
+#include "cpu/integers.h"
+#include "plan/schedule/scheduler.h"
+
+enum {
+    MOST_ELEMENTS_LOG2 = 48 /* so that no size in bytes overflows */
+};
+
+const handle_class symbolic_class = {.kind = HANDLE_TENSOR};
+
+bool scheduler_decline(tch_scope *s)
+{
+    return scope_fail(s, TCH_ERR_UNSUPPORTED, "this cannot be scheduled");
+}
+
+bool scheduler_end(tch_scope *isolated, tch_scope *s)
+{
+    const char *message = tch_scope_message(isolated);
+    return isolated->status != TCH_ERR_MEMORY || scope_fail(s, TCH_ERR_MEMORY, "%s", message);
+}
+
+bool is_schedulable(tch_scope *s, const tch_tensor *t, view *v, bridge_storage_info *storage)
+{
+    bridge_tensor_info info;
+    return bridge_tensor_describe(&s->context, t->impl, &info) && info.device.type == BRIDGE_CPU &&
+           dtype_family_of(info.dtype) <= DTYPE_COMPLEX && view_describe(s, t->impl, v) &&
+           bridge_storage_describe(&s->context, t->impl, storage) && !storage->is_lazy;
+}
+
+symbolic_tensor *symbolic_alias(scheduler *sc, const symbolic_tensor *source, view v)
+{
+    symbolic_tensor made = {
+        {HANDLE_STATIC(HANDLE_TENSOR, &symbolic_class), NULL}, source->storage, v};
+    return scope_copy(sc->graph->scope, &made, 1, sizeof made);
+}
+
+/* Kernels are for float32 and integers. A network in any other dtype is better recorded, since its
+ * calls then get the layouts that libtorch likes. */
+static bool can_be_symbolic(const view *v)
+{
+    int64_t count = 1;
+    for (int d = 0; d < v->rank; d++) {
+        if (v->shape[d] < 1 || __builtin_mul_overflow(count, v->shape[d], &count))
+            return false;
+    }
+    return count >> MOST_ELEMENTS_LOG2 == 0 && cpu_integers_take(v->dtype);
+}
+
+symbolic_tensor *symbolic_new(scheduler *sc, view like, buffer_home home)
+{
+    graph *g = sc->graph;
+    if (!scope_ok(g->scope) || !(can_be_symbolic(&like) || scheduler_decline(g->scope)))
+        return NULL;
+    graph_buffer *buffer = graph_add_buffer(g, home, view_bytes(&like));
+    symbolic_tensor source = {.storage = scope_copy(g->scope, &buffer, 1, sizeof(void *))};
+    return scope_ok(g->scope) ? symbolic_alias(sc, &source, view_packed(like, order_row_major()))
+                              : NULL;
+}
+
+view scheduler_view(scheduler *sc, tch_tensor *t)
+{
+    graph *g = sc->graph;
+    view v = {0};
+    bridge_storage_info storage;
+    if (as_symbolic(t) != NULL) {
+        v = as_symbolic(t)->view;
+        v.buffer = *as_symbolic(t)->storage;
+    } else if (t != NULL &&
+               (is_schedulable(g->scope, t, &v, &storage) || scheduler_decline(g->scope))) {
+        v.buffer = graph_add_buffer(g, HOME_CONSTANT, storage.bytes);
+        v.buffer->is_foreign = snapshot_owns(sc->model, storage.identity);
+        v.buffer->tensor = scope_share(g->scope, t);
+        v.buffer->data = storage.start;
+    }
+    return v;
+}
+
+/* ---- Adding calls. `views` has the inputs, and room for one output. ---- */
+
+static void add_call(graph *g, call_settings call, view *views, size_t input_count)
+{
+    call.is_layout_assumed = true;
+    call.arguments = graph_copy(g, call.arguments, call.argument_count, sizeof *call.arguments);
+    g->operators = call.name;
+    graph_add_node(g, &call_kernel, views, input_count, input_count + 1, &call, sizeof call);
+}
+
+static symbolic_tensor *add_function(scheduler *sc, call_settings call, view *views, size_t count,
+                                     view result)
+{
+    symbolic_tensor *made = symbolic_new(sc, result, HOME_LIBTORCH);
+    if (made == NULL)
+        return NULL;
+    call.result_count = 1;
+    call.renewed = SIZE_MAX;
+    views[count] = scheduler_view(sc, &made->handle);
+    add_call(sc->graph, call, views, count);
+    return made;
+}
+
+/* A write to the whole of a temporary makes a new one, which leaves the passes free. */
+static void add_write(scheduler *sc, call_settings call, view *views, size_t count,
+                      symbolic_tensor *target)
+{
+    graph_buffer *before = *target->storage;
+    bool is_renewed = before->home != HOME_INPUT && view_is_whole(&views[0]);
+    bool overlaps = false;
+    for (int d = 0; d < views[0].rank; d++)
+        overlaps |= views[0].shape[d] > 1 && views[0].strides[d] == 0;
+    if (overlaps || before->home == HOME_LIVE)
+        scheduler_decline(sc->graph->scope);
+    if (is_renewed)
+        *target->storage = graph_add_buffer(sc->graph, HOME_SCRATCH, before->bytes);
+    else
+        before->is_mutated = true;
+    sc->graph->writes_inputs |= before->home == HOME_INPUT;
+    call.renewed = is_renewed ? 0 : SIZE_MAX;
+    views[count] = scheduler_view(sc, &target->handle);
+    add_call(sc->graph, call, views, count);
+}
+
+symbolic_tensor *schedule_clone(scheduler *sc, tch_tensor *source)
+{
+    view views[2] = {scheduler_view(sc, source)};
+    return add_function(sc, (call_settings){.name = "clone"}, views, 1, views[0]);
+}
+
+void schedule_copy(scheduler *sc, symbolic_tensor *target, tch_tensor *source)
+{
+    call_argument arguments[] = {{.name = "self", .count = 1},
+                                 {.name = "src", .first = 1, .count = 1}};
+    view views[3] = {scheduler_view(sc, &target->handle), scheduler_view(sc, source)};
+    if (views[1].buffer == NULL || !ints_equal(view_shape(&views[0]), view_shape(&views[1])))
+        scheduler_decline(sc->graph->scope);
+    if (scope_ok(sc->graph->scope) && !view_equals(&views[0], &views[1]))
+        add_write(sc, (call_settings){.name = "copy_", .arguments = arguments, .argument_count = 2},
+                  views, 2, target);
+}
+
+/* ---- Reading a node's arguments ---- */
+
+static bool has_tensors(const program_argument *argument)
+{
+    for (size_t i = 0; argument->kind == ARGUMENT_LIST && i < argument->items.count; i++) {
+        if (argument->items.data[i].kind == ARGUMENT_TENSOR)
+            return true;
+    }
+    return argument->kind == ARGUMENT_TENSOR;
+}
+
+static size_t length_of(const program_argument *argument)
+{
+    return argument->kind == ARGUMENT_LIST ? argument->items.count : 1;
+}
+
+static void add_input(pending_node *p, call_argument *argument, tch_tensor *t)
+{
+    if (argument->count++ == 0)
+        argument->first = p->node.input_count;
+    if (argument == p->settings.arguments && argument->count == 1)
+        p->source = as_symbolic(t);
+    p->node.views[p->node.input_count++] = scheduler_view(p->scheduler, t);
+}
+
+/* A number where the schema has a tensor, as in 1 - x. Like a tensor with no dimensions, it gives
+ * way to the other operand's dtype. */
+static tch_tensor *number_as_tensor(const pending_node *p, tch_scalar number)
+{
+    tch_dtype dtype = number.kind == TCH_SCALAR_FLOAT ? TCH_FLOAT32
+                      : number.kind == TCH_SCALAR_INT ? TCH_INT64
+                                                      : TCH_BOOL;
+    for (size_t i = 0; i < p->run->node->inputs.count; i++) {
+        const symbolic_tensor *other =
+            as_symbolic(run_evaluate(p->run, &p->run->node->inputs.data[i]).tensor);
+        if (other != NULL && dtype_family_of(other->view.dtype) == dtype_family_of(dtype))
+            dtype = other->view.dtype;
+    }
+    return number.kind != TCH_SCALAR_COMPLEX
+               ? tch_scalar_tensor_with(p->run->scope, number, dtype, TCH_LAYOUT_DEFAULT, NULL,
+                                        TCH_NONE)
+               : NULL;
+}
+
+/* The lists of a node's arguments go with its scope, and a call's must last. */
+static bool keep_value(graph *g, bridge_arg *value)
+{
+    if (value->kind == BRIDGE_ARG_INTS || value->kind == BRIDGE_ARG_FLOATS)
+        value->list.data = graph_copy(g, value->list.data, value->list.count, sizeof(int64_t));
+    return value->kind < BRIDGE_ARG_SCALARS
+               ? value->kind != BRIDGE_ARG_DEVICE || value->device.type == BRIDGE_CPU
+               : value->kind == BRIDGE_ARG_DEFAULT;
+}
+
+/* With no operator in this libtorch, the parameters are just those that the node names. */
+static bool read_argument(pending_node *p, size_t position)
+{
+    node_run *run = p->run;
+    const bridge_op *op = p->settings.op;
+    const program_argument *given =
+        op != NULL ? run->step->arguments[position] : &run->node->inputs.data[position];
+    call_argument *argument = &p->settings.arguments[position];
+    *argument = (call_argument){.name = op != NULL ? op->params[position].name : given->name};
+    if (given != NULL && has_tensors(given)) {
+        for (size_t i = 0; i < length_of(given); i++)
+            add_input(
+                p, argument,
+                run_evaluate(run, given->kind == ARGUMENT_LIST ? &given->items.data[i] : given)
+                    .tensor);
+        return true;
+    }
+    if (op == NULL)
+        return operator_read(run,
+                             given->kind == ARGUMENT_LIST    ? BRIDGE_SLOT_INTS
+                             : given->kind == ARGUMENT_DTYPE ? BRIDGE_SLOT_DTYPE
+                                                             : BRIDGE_SLOT_SCALAR,
+                             given, &argument->value);
+    tch_scalar number = run_evaluate(run, given).number;
+    if (op->params[position].slot != BRIDGE_SLOT_TENSOR || number.kind == TCH_SCALAR_NONE)
+        return operator_place(run, position, &argument->value);
+    add_input(p, argument, number_as_tensor(p, number));
+    return p->node.views[argument->first].buffer != NULL;
+}
+
+static bool read_arguments(pending_node *p)
+{
+    const program_node *node = p->run->node;
+    size_t most_views = 1;
+    for (size_t i = 0; i < node->inputs.count; i++)
+        most_views += length_of(&node->inputs.data[i]);
+    p->node.views = scope_reserve(p->run->scope, most_views, sizeof(view));
+    bool fits = p->node.views != NULL && p->settings.argument_count <= OP_MAX_PARAMS;
+    for (size_t i = 0; fits && i < p->settings.argument_count; i++)
+        fits =
+            read_argument(p, i) && keep_value(p->scheduler->graph, &p->settings.arguments[i].value);
+    return fits && scope_ok(p->scheduler->graph->scope) && p->node.input_count > 0;
+}
+
+/* A rule gives the first result alone, so no other may be needed. */
+static bool needs_one_result(const program_node *node)
+{
+    size_t unused = 0;
+    for (size_t i = 1; i < node->outputs.count; i++) {
+        for (size_t k = 0; k < node->last_use_count; k++)
+            unused += node->outputs.data[i].kind == ARGUMENT_TENSOR &&
+                      node->last_uses[k] == node->outputs.data[i].value;
+    }
+    return node->outputs.count <= 1 + unused;
+}
+
+static bool writes_only_first(const bridge_op *op)
+{
+    for (size_t i = 1; i < op->param_count; i++) {
+        if (op->params[i].is_written)
+            return false;
+    }
+    return true;
+}
+
+static bool schedule_call(pending_node *p)
+{
+    scheduler *sc = p->scheduler;
+    const lowering_rule *rule = p->facts->rule;
+    view result = {0};
+    sc->model->is_unsupported |= rule == NULL && p->facts->view == NULL &&
+                                 p->run->step->callee != NULL && p->run->step->callee->view == NULL;
+    if (rule == NULL || !needs_one_result(p->run->node))
+        return false;
+    p->lowering.variant = rule->variant;
+    if (!rule->shape(&p->lowering, &result))
+        return false;
+    symbolic_tensor *made = p->source;
+    if (!p->facts->writes)
+        made = add_function(sc, p->settings, p->node.views, p->node.input_count, result);
+    else if (made != NULL && writes_only_first(p->settings.op) &&
+             result.dtype == made->view.dtype &&
+             ints_equal(view_shape(&result), view_shape(&made->view)))
+        add_write(sc, p->settings, p->node.views, p->node.input_count, made);
+    else
+        return false;
+    for (size_t i = 0; made != NULL && i < p->run->node->outputs.count; i++)
+        run_yield_tensor(p->run, i == 0 ? &made->handle : NULL);
+    return made != NULL;
+}
+
+void schedule_operator(scheduler *sc, node_run *run, const node_facts *facts)
+{
+    const op_callee *callee = run->step->callee;
+    call_argument arguments[OP_MAX_PARAMS];
+    pending_node p = {
+        sc, run, facts,
+        .settings = {callee != NULL ? callee->op : NULL, callee != NULL ? callee->guard : NULL,
+                     facts->name, arguments,
+                     callee != NULL ? callee->op->param_count : run->node->inputs.count}};
+    p.lowering = (lowering){sc->graph, &p.node, &p.settings, 0};
+    if (run->scope->context.autocast != TCH_DTYPE_DEFAULT || !read_arguments(&p) ||
+        !(schedule_view(&p) || schedule_call(&p)) || !scope_ok(sc->graph->scope))
+        scheduler_decline(run->scope);
+}

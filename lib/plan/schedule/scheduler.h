@@ -1,0 +1,89 @@
+/* What the parts of the scheduler share. It is the interpreter, with another function for its
+ * steps: a node whose inputs are all known runs as usual, and any other adds a call to the graph.
+ */
+#ifndef PLAN_SCHEDULE_SCHEDULER_H
+#define PLAN_SCHEDULE_SCHEDULER_H
+
+#include "bridge/storage.h"
+#include "interpreter/step.h"
+#include "plan/lower/lower.h"
+#include "plan/schedule/schedule.h"
+
+typedef struct view_operator view_operator;
+
+typedef struct node_facts {
+    const char *name; /* without "aten::" and the overload */
+    const lowering_rule *rule;
+    const view_operator *view;
+    uint64_t only_measured; /* a bit for each input of which only the shape and dtype matter */
+    bool writes, holds_graph, is_folded;
+} node_facts;
+
+/* The interpreter's stand-in for a tensor that is not known until the run. */
+typedef struct {
+    tch_tensor handle;
+    graph_buffer **storage; /* the buffer that stands for its storage now; its aliases share this */
+    view view;              /* but for the buffer */
+} symbolic_tensor;
+
+extern const handle_class symbolic_class;
+
+static inline symbolic_tensor *as_symbolic(tch_tensor *t)
+{
+    return t != NULL && t->header.type == &symbolic_class ? (symbolic_tensor *)t : NULL;
+}
+
+typedef struct {
+    graph *graph;
+    model_snapshot *model;
+    int depth;              /* of nested graphs */
+    bool is_source_written; /* that of the top node that is running */
+} scheduler;
+
+/* A call whose arguments have been read. `lowering` sees its inputs, and no outputs. */
+typedef struct {
+    scheduler *scheduler;
+    node_run *run;
+    const node_facts *facts;
+    symbolic_tensor *source; /* its first argument, or NULL if that is no symbolic tensor */
+    call_settings settings;
+    graph_node node;
+    lowering lowering;
+} pending_node;
+
+/* ---- snapshot.c ---- */
+
+/* Whether a storage, by its identity, is that of a weight or a folded value. */
+bool snapshot_owns(const model_snapshot *model, const void *storage);
+
+/* ---- calls.c ---- */
+
+/* Describes a tensor, unless it is anything but plain numbers on the CPU. */
+bool is_schedulable(tch_scope *s, const tch_tensor *t, view *v, bridge_storage_info *storage);
+
+/* Fails the scope, so that the network is recorded. Returns false. */
+bool scheduler_decline(tch_scope *s);
+
+/* A tensor that lies in a new buffer, in row-major order. NULL after failing. */
+symbolic_tensor *symbolic_new(scheduler *sc, view like, buffer_home home);
+symbolic_tensor *symbolic_alias(scheduler *sc, const symbolic_tensor *source, view v);
+
+/* Of a symbolic tensor or a constant; absent for NULL. */
+view scheduler_view(scheduler *sc, tch_tensor *t);
+
+/* Adds the calls that copy a tensor: to a new one, or into another. */
+symbolic_tensor *schedule_clone(scheduler *sc, tch_tensor *source);
+void schedule_copy(scheduler *sc, symbolic_tensor *target, tch_tensor *source);
+
+/* For a node with a symbolic input. */
+void schedule_operator(scheduler *sc, node_run *run, const node_facts *facts);
+
+/* ---- views.c ---- */
+
+/* NULL unless an operator may return a view of its input that ops/views.c does not work out. */
+const view_operator *view_operator_named(const char *name);
+
+/* False, having done nothing, if the call makes no view. */
+bool schedule_view(pending_node *p);
+
+#endif

@@ -1,0 +1,222 @@
+/* The part of scheduling that does not depend on shapes. */
+#include "base/training_flags.h"
+#include "bridge/storage.h"
+#include "plan/operators.h"
+#include "plan/schedule/scheduler.h"
+
+static void finalize(void *object)
+{
+    model_snapshot *model = object;
+    guard_free(&model->guard);
+    tch_scope_close(model->owner);
+}
+
+static const handle_class snapshot_class = {.kind = HANDLE_PLAN, .finalize = finalize};
+
+/* ---- Facts about nodes ---- */
+
+static bool is_on(const model_snapshot *model, const program_node *node, const char *name)
+{
+    const program_argument *flag = node_input(node, name);
+    return flag != NULL && (flag->kind == ARGUMENT_SYMBOL ||
+                            arithmetic_is_true(argument_number(
+                                &model->exported->program, &model->instance.settings, node, flag)));
+}
+
+/* Whether running it once could stand for running it each time. */
+static bool is_repeatable(const model_snapshot *model, const program_node *node,
+                          const bound_step *bound)
+{
+    const training_flag *flag = training_flag_of(node->target);
+    if (flag != NULL && (!flag->needs_statistics || node_input(node, "running_mean") != NULL))
+        return !is_on(model, node, flag->name);
+    return !is_on(model, node, "dropout_p") &&
+           !(node->counts_batch && is_on(model, node, "other")) &&
+           strstr(node->target, "::rand") == NULL &&
+           (bound->callee == NULL || param_position(bound->callee->op, "generator") == SIZE_MAX);
+}
+
+static void note_facts(void *context, const program_graph *within, program_node *node)
+{
+    (void)within;
+    model_snapshot *model = context;
+    const bound_step *bound = &model->exported->interpreter.steps[node->index];
+    node_facts *facts = &model->nodes[node->index];
+    const char *aten = text_after(node->target, "aten::");
+    const char *nested = text_after(node->target, "higher_order::");
+    *facts = (node_facts){.name = "", .holds_graph = nested != NULL};
+    if (aten == NULL) {
+        model->is_unsupported |=
+            bound->arithmetic == NULL &&
+            (nested == NULL || !is_among_words("cond wrap_with_set_grad_enabled wrap_with_autocast",
+                                               nested, strlen(nested)));
+        return;
+    }
+    const char *name = scope_printf(model->owner, "%.*s", (int)strcspn(aten, "."), aten);
+    if (name == NULL)
+        return;
+    /* Dropout that is off writes nothing, and any other is not repeatable. */
+    *facts = (node_facts){name, table_find_shape(name), view_operator_named(name),
+                          .writes = step_writes(bound) && strstr(name, "dropout") == NULL};
+    for (size_t i = 0; i < node->inputs.count && i < OP_MAX_PARAMS; i++)
+        facts->only_measured |= (uint64_t)!operator_reads_elements(name, i) << i;
+    /* A schedule's tensors do not lie as libtorch's would. */
+    model->is_unsupported |= !is_repeatable(model, node, bound) ||
+                             node_calls(node, "sym_stride sym_storage_offset sym_is_contiguous");
+}
+
+/* ---- Folding what follows from the weights alone ---- */
+
+static symbolic_tensor unknown = {.handle = {HANDLE_STATIC(HANDLE_TENSOR, &symbolic_class)}};
+
+static bool is_known(const node_run *run, const program_argument *argument)
+{
+    for (size_t i = 0; argument->kind == ARGUMENT_LIST && i < argument->items.count; i++) {
+        if (!is_known(run, &argument->items.data[i]))
+            return false;
+    }
+    return run_evaluate(run, argument).tensor != &unknown.handle;
+}
+
+static void keep_folded(model_snapshot *model, const program_argument *argument, run_value value)
+{
+    if ((argument->kind == ARGUMENT_TENSOR || argument->kind == ARGUMENT_SYMBOL) &&
+        value.tensor != &unknown.handle)
+        model->folded[argument->value] =
+            (run_value){scope_share(model->owner, value.tensor), value.number};
+}
+
+static void keep_operand(const node_run *run, const program_argument *argument)
+{
+    for (size_t i = 0; argument->kind == ARGUMENT_LIST && i < argument->items.count; i++)
+        keep_operand(run, &argument->items.data[i]);
+    keep_folded(run->context, argument, run_evaluate(run, argument));
+}
+
+/* Only the values that a node which is not folded needs are kept. */
+static void fold_node(node_run *run)
+{
+    model_snapshot *model = run->context;
+    const program_node *node = run->node;
+    node_facts *facts = &model->nodes[node->index];
+    facts->is_folded = !facts->writes && !facts->holds_graph;
+    for (size_t i = 0; i < node->inputs.count; i++)
+        facts->is_folded &= is_known(run, &node->inputs.data[i]);
+    for (size_t i = 0; i < node->outputs.count; i++)
+        facts->is_folded &= !interpreter_writes(run->interpreter, &node->outputs.data[i]);
+    if (facts->is_folded) {
+        run->step->run(run);
+        return;
+    }
+    for (size_t i = 0; i < node->inputs.count; i++)
+        keep_operand(run, &node->inputs.data[i]);
+    for (size_t i = 0; i < node->outputs.count; i++)
+        run_yield_tensor(run, &unknown.handle);
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+    uintptr_t x = *(const uintptr_t *)a, y = *(const uintptr_t *)b;
+    return (x > y) - (x < y);
+}
+
+bool snapshot_owns(const model_snapshot *model, const void *storage)
+{
+    return bsearch(&storage, model->storages, model->storage_count, sizeof storage,
+                   compare_addresses) != NULL;
+}
+
+static void fold(tch_scope *local, model_snapshot *model, const run_value *inputs)
+{
+    const program_graph *whole = &model->exported->program.graph;
+    const node_run top = {local,  &model->exported->interpreter, &model->instance.settings,
+                          inputs, .substitute = fold_node,       .context = model};
+    memset(model->folded, 0, whole->value_count * sizeof *model->folded);
+    const run_value *outputs = run_graph(local, &top, whole, inputs);
+    for (size_t i = 0; outputs != NULL && i < whole->outputs.count; i++)
+        keep_folded(model, &whole->outputs.data[i], outputs[i]);
+    for (size_t i = 0; i < whole->inputs.count; i++)
+        keep_folded(model, &whole->inputs.data[i], inputs[i]);
+    for (size_t v = 0; v < whole->value_count && scope_ok(local); v++) {
+        bridge_storage_info storage;
+        if (model->folded[v].tensor != NULL &&
+            bridge_storage_describe(&local->context, model->folded[v].tensor->impl, &storage))
+            model->storages[model->storage_count++] = storage.identity;
+    }
+    qsort(model->storages, model->storage_count, sizeof(void *), compare_addresses);
+}
+
+/* ---- Weights ---- */
+
+/* Returns the graph's inputs, with all unknown that can change from run to run. */
+static run_value *watch_weights(tch_scope *local, model_snapshot *model, bool packs_shared)
+{
+    const exported *e = model->exported;
+    const program *p = &e->program;
+    run_value *inputs = scope_reserve(local, p->graph.inputs.count, sizeof *inputs);
+    for (size_t i = 0; inputs != NULL && i < p->graph.inputs.count; i++)
+        inputs[i] = (run_value){.tensor = &unknown.handle};
+    for (size_t i = 0, state = 0; i < p->weight_count && scope_ok(local); i++) {
+        tch_tensor *weight = model->instance.inputs[p->weights[i].input].tensor;
+        bool is_state = state < e->state_count && e->state[state] == i;
+        if (is_state)
+            model->state[state++] = weight;
+        view place;
+        if (!is_schedulable(local, weight, &place, &(bridge_storage_info){0})) {
+            model->is_unsupported = true;
+            continue;
+        }
+        model->is_live[i] = !packs_shared && bridge_tensor_is_shared(weight->impl);
+        bool is_fixed = !is_state && !model->is_live[i];
+        if (is_fixed)
+            inputs[p->weights[i].input].tensor = weight;
+        bridge_watch_tensor(&local->context, model->guard.watch, weight->impl,
+                            !is_fixed      ? BRIDGE_WATCH_PLACE
+                            : packs_shared ? BRIDGE_WATCH_WRITES
+                                           : BRIDGE_WATCH_PRIVACY);
+    }
+    return inputs;
+}
+
+static void take_snapshot(model_snapshot *model, const plan_source *source)
+{
+    const tch_model *m = source->handle;
+    tch_scope *s = model->owner;
+    const exported *e = model->exported;
+    const program *p = &e->program;
+    model->guard.watch = bridge_watch_new(&s->context);
+    model->state = scope_reserve(s, e->state_count, sizeof(void *));
+    model->is_live = scope_reserve(s, p->weight_count, sizeof(bool));
+    model->nodes = scope_reserve(s, p->node_count, sizeof *model->nodes);
+    model->folded = scope_reserve(s, p->graph.value_count, sizeof *model->folded);
+    model->storages = scope_reserve(s, p->graph.value_count, sizeof(void *));
+    if (!scope_ok(s) || !bridge_watch_object(&s->context, model->guard.watch, &m->box.value) ||
+        !exported_read_instance(s, e, &m->box.value, &model->instance))
+        return;
+    model->is_unsupported = e->interpreter.reads_strides || !bridge_defaults_to_floats();
+    graph_visit_nodes(&p->graph, note_facts, model);
+    SCOPE_LOCAL(local, s);
+    const run_value *inputs = watch_weights(local, model, source->options.pack_shared_weights);
+    if (scope_ok(local) && !model->is_unsupported)
+        fold(local, model, inputs);
+    if (scope_ok(local))
+        bridge_watch_finish(&local->context, model->guard.watch);
+}
+
+model_snapshot *snapshot_new(tch_scope *s, const plan_source *source)
+{
+    model_snapshot *model = scope_allocate_handle(s, &snapshot_class, sizeof *model);
+    if (model == NULL)
+        return NULL;
+    model->exported = source_exported(source);
+    tch_scope *owner = model->owner = tch_scope_open_isolated(s);
+    if (scope_enter_as(owner, s->function)) {
+        scope_make_host(owner);
+        take_snapshot(model, source);
+    }
+    model->is_unsupported |= !scope_ok(owner);
+    if (scheduler_end(owner, s))
+        return model;
+    handle_release(model);
+    return NULL;
+}

@@ -1,0 +1,185 @@
+/* Operators that return views, which cost a schedule nothing. */
+#include "plan/schedule/scheduler.h"
+
+typedef enum {
+    ALWAYS_VIEW,
+    VIEW_IF_ABLE, /* an export drops the copies that its example's strides made needless */
+    VIEW_OR_COPY  /* by strides that a schedule does not know */
+} aliasing;
+
+struct view_operator {
+    const char *names;
+    /* Changes the first of `views` and may fill in more. Returns their count, or 0 if it cannot. */
+    size_t (*apply)(const pending_node *p, geometry *views);
+    aliasing aliasing;
+};
+
+static geometry geometry_of_view(const view *v)
+{
+    geometry g = {.rank = v->rank, .offset = v->offset};
+    memcpy(g.sizes, v->shape, sizeof g.sizes);
+    memcpy(g.strides, v->strides, sizeof g.strides);
+    return g;
+}
+
+static view view_of_geometry(const geometry *g, tch_dtype dtype)
+{
+    view v = {.dtype = dtype, .rank = (int)g->rank, .offset = g->offset};
+    memcpy(v.shape, g->sizes, sizeof v.shape);
+    memcpy(v.strides, g->strides, sizeof v.strides);
+    return v;
+}
+
+static size_t as_it_is(const pending_node *p, geometry *views)
+{
+    (void)p, (void)views;
+    return 1;
+}
+
+static size_t unless_converted(const pending_node *p, geometry *views)
+{
+    (void)views;
+    view result;
+    return shape_converted(&p->lowering, &result) && result.dtype == p->source->view.dtype &&
+           !arg_int(&p->lowering, "copy", false) && !arg_is_given(&p->lowering, "memory_format");
+}
+
+/* The second argument: a list of sizes, or a tensor that has them. */
+static tch_ints wanted_shape(const pending_node *p)
+{
+    const call_argument *argument = &p->settings.arguments[1];
+    if (argument->count > 0)
+        return view_shape(&p->node.views[argument->first]);
+    return argument->value.kind == BRIDGE_ARG_INTS
+               ? (tch_ints){argument->value.list.data, argument->value.list.count}
+               : TCH_ABSENT(tch_ints);
+}
+
+static size_t reshaped(const pending_node *p, geometry *views)
+{
+    return (views->rank > 0 || geometry_unsqueeze(views, 0)) &&
+           geometry_view(views, wanted_shape(p));
+}
+
+static size_t expanded(const pending_node *p, geometry *views)
+{
+    tch_ints shape = wanted_shape(p);
+    return (views->rank == 0 && shape.count == 0) ||
+           ((views->rank > 0 || geometry_unsqueeze(views, 0)) && geometry_expand(views, shape));
+}
+
+static size_t flattened(const pending_node *p, geometry *views)
+{
+    int first = arg_dim(&p->lowering, "start_dim", 0, (int)views->rank);
+    int last = arg_dim(&p->lowering, "end_dim", -1, (int)views->rank);
+    return first >= 0 && (first == last || (last >= 0 && geometry_flatten(views, first, last)));
+}
+
+static size_t unflattened(const pending_node *p, geometry *views)
+{
+    int dim = arg_dim(&p->lowering, "dim", 0, (int)views->rank);
+    int64_t shape[GEOMETRY_MAX_RANK], count = (int64_t)arg_list_length(&p->lowering, "sizes");
+    if (dim < 0 || count == 0 || views->rank + count - 1 > GEOMETRY_MAX_RANK)
+        return 0;
+    for (int64_t d = 0; d < views->rank + count - 1; d++)
+        shape[d] = d < dim           ? views->sizes[d]
+                   : d < dim + count ? arg_int_at(&p->lowering, "sizes", (size_t)(d - dim), 0)
+                                     : views->sizes[d - count + 1];
+    return geometry_view(views, (tch_ints){shape, (size_t)(views->rank + count - 1)});
+}
+
+static size_t squeezed(const pending_node *p, geometry *views)
+{
+    const lowering *l = &p->lowering;
+    bool has_none = arg_is_given(l, "dim") && arg_number_at(l, "dim", 0).kind == TCH_SCALAR_NONE;
+    unsigned dims = has_none ? 0 : arg_reduced_dims(l, (int)views->rank);
+    for (int64_t d = views->rank - 1; d >= 0; d--) {
+        if (dims >> d & 1)
+            geometry_squeeze(views, d);
+    }
+    return dims != 0;
+}
+
+static size_t with_last_swapped(const pending_node *p, geometry *views)
+{
+    return (views->rank == 2 || strcmp(p->facts->name, "mT") == 0) &&
+           geometry_transpose(views, -2, -1);
+}
+
+static size_t split_by_sizes(const pending_node *p, geometry *views)
+{
+    const geometry whole = *views;
+    tch_ints sizes = wanted_shape(p);
+    int64_t dim = arg_int(&p->lowering, "dim", 0), start = 0;
+    for (size_t i = 0; i < sizes.count; start += sizes.data[i++]) {
+        if (i == VIEW_MOST_PIECES)
+            return 0;
+        views[i] = whole;
+        if (!geometry_narrow(&views[i], dim, start, sizes.data[i]))
+            return 0;
+    }
+    return start == geometry_size(&whole, dim) ? sizes.count : 0;
+}
+
+static const view_operator operators[] = {
+    {"alias detach detach_ dropout dropout_ feature_dropout feature_dropout_ alpha_dropout "
+     "feature_alpha_dropout",
+     as_it_is, ALWAYS_VIEW},
+    {"to type_as", unless_converted, ALWAYS_VIEW},
+    {"contiguous", as_it_is, VIEW_OR_COPY},
+    {"view view_as _unsafe_view", reshaped, VIEW_IF_ABLE},
+    {"reshape reshape_as", reshaped, VIEW_OR_COPY},
+    {"flatten", flattened, VIEW_OR_COPY},
+    {"unflatten", unflattened, ALWAYS_VIEW},
+    {"expand expand_as broadcast_to", expanded, ALWAYS_VIEW},
+    {"squeeze", squeezed, ALWAYS_VIEW},
+    {"mT numpy_T", with_last_swapped, ALWAYS_VIEW},
+    {"split_with_sizes", split_by_sizes, ALWAYS_VIEW},
+};
+
+const view_operator *view_operator_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(operators); i++) {
+        if (is_among_words(operators[i].names, name, strlen(name)))
+            return &operators[i];
+    }
+    return NULL;
+}
+
+static size_t apply_to_source(const pending_node *p, geometry *views)
+{
+    const geometry whole = *views = geometry_of_view(&p->source->view);
+    if (p->facts->view != NULL)
+        return p->facts->view->apply(p, views);
+    bridge_arg placed[OP_MAX_PARAMS];
+    for (size_t i = 0; i < p->settings.argument_count; i++)
+        placed[i] = p->settings.arguments[i].value;
+    return view_rule_apply(p->run->step->callee->view, placed, &whole, views);
+}
+
+bool schedule_view(pending_node *p)
+{
+    scheduler *sc = p->scheduler;
+    const view_operator *op = p->facts->view;
+    const op_callee *callee = p->run->step->callee;
+    if (p->source == NULL || (op == NULL && (callee == NULL || callee->view == NULL)))
+        return false;
+    aliasing kind = op != NULL ? op->aliasing : ALWAYS_VIEW;
+    /* A later write could tell a view from a copy. Only an input is known to lie as it seems to. */
+    if (kind == VIEW_OR_COPY && sc->is_source_written &&
+        ((*p->source->storage)->home != HOME_INPUT || arg_is_given(&p->lowering, "memory_format") ||
+         !view_is_packed(&p->source->view, order_row_major())))
+        return false;
+    geometry views[VIEW_MOST_PIECES];
+    size_t count = apply_to_source(p, views);
+    if (count == 0 && kind != ALWAYS_VIEW && !sc->is_source_written) {
+        p->source = schedule_clone(sc, &p->source->handle);
+        count = p->source != NULL ? apply_to_source(p, views) : 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        symbolic_tensor *made =
+            symbolic_alias(sc, p->source, view_of_geometry(&views[i], p->source->view.dtype));
+        run_yield_tensor(p->run, made != NULL ? &made->handle : NULL);
+    }
+    return count > 0;
+}
