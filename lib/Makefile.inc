@@ -48,6 +48,7 @@ include lib/file/sources.inc
 include lib/graph/sources.inc
 include lib/interpreter/sources.inc
 include lib/io/sources.inc
+include lib/memory/sources.inc
 include lib/model/sources.inc
 include lib/nn/sources.inc
 include lib/ops/sources.inc

@@ -16,7 +16,7 @@ TCH_BEGIN_DECLS
  * A plan records a network's operator calls once, rewrites them, and replays them.
  *
  * It gives what the network gives, up to rounding, and follows changes to the network and its
- * weights. Any number of threads may run one plan. @ref plans has the rules.
+ * weights. Any number of threads may run one plan that has no state. @ref plans has the rules.
  * @{
  */
 
@@ -239,8 +239,8 @@ TCH_API const char *tch_plan_describe_call(tch_scope *s, tch_plan *p, tch_values
 typedef enum {
     TCH_PLAN_STEPS = 0,       /**< Steps of the latest recording; 0 if it runs eagerly. */
     TCH_PLAN_FALLBACKS = 1,   /**< Those of them that libtorch runs; 1 if it runs eagerly. */
-    TCH_PLAN_SHAPES = 2,      /**< Recordings that it holds. */
-    TCH_PLAN_RECORDINGS = 3,  /**< Recordings that it has ever made. */
+    TCH_PLAN_SHAPES = 2,      /**< Schedules and recordings that it holds. */
+    TCH_PLAN_RECORDINGS = 3,  /**< Those that it has ever made. */
     TCH_PLAN_EAGER_RUNS = 4,  /**< Runs that were not replays. */
     TCH_PLAN_PACKED_BYTES = 5 /**< Memory that its packed weights take. */
 } tch_plan_counter;

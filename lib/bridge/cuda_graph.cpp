@@ -157,8 +157,8 @@ std::shared_ptr<Witness> Witness::watch(c10::Device device, const std::function<
                                                      .scopes({at::RecordScope::FUNCTION}))};
         body();
     }
-    for (const Sighting &sighting : witness->survivors()) {
-        if (sighting.was_written() && sighting.tensor().is_cpu())
+    for (const Sighting &traced_tensor : witness->survivors()) {
+        if (traced_tensor.was_written() && traced_tensor.tensor().is_cpu())
             witness->object("changes a tensor on the CPU");
     }
     return witness;
@@ -179,9 +179,9 @@ void Witness::object(const std::string &what)
 std::vector<Sighting> Witness::survivors() const
 {
     std::vector<Sighting> alive;
-    for (const auto &[address, sighting] : seen_) {
-        if (sighting.tensor().defined())
-            alive.push_back(sighting);
+    for (const auto &[address, traced_tensor] : seen_) {
+        if (traced_tensor.tensor().defined())
+            alive.push_back(traced_tensor);
     }
     return alive;
 }
@@ -287,7 +287,7 @@ public:
     bool is_current() const
     {
         return std::all_of(watched_.begin(), watched_.end(), [](const Watched &watched) {
-            const at::Tensor tensor = watched.sighting.tensor();
+            const at::Tensor tensor = watched.traced_tensor.tensor();
             return tensor.defined() && tensor.has_storage() &&
                    placement_of(tensor) == watched.placement;
         });
@@ -309,7 +309,7 @@ public:
         });
         for (const Watched &watched : watched_) {
             if (const at::Tensor tensor =
-                    watched.is_written ? watched.sighting.tensor() : at::Tensor();
+                    watched.is_written ? watched.traced_tensor.tensor() : at::Tensor();
                 tensor.defined())
                 tensor.unsafeGetTensorImpl()->bump_version();
         }
@@ -321,7 +321,7 @@ public:
 
 private:
     struct Watched {
-        Sighting sighting;
+        Sighting traced_tensor;
         decltype(placement_of({})) placement;
         bool is_written;
     };
@@ -357,14 +357,15 @@ private:
     {
         const std::vector<Sighting> before = capture.rehearsal->witness->survivors();
         const auto witness = Witness::watch(device_, [&] { run_body(capture); });
-        for (const Sighting &sighting : before) {
-            if (!sighting.tensor().defined())
+        for (const Sighting &traced_tensor : before) {
+            if (!traced_tensor.tensor().defined())
                 witness->object("replaces a tensor that outlives it, instead of writing to it");
         }
         if (!witness->objection().empty())
             refuse_capture(witness->objection());
-        for (const Sighting &sighting : witness->survivors())
-            watched_.push_back({sighting, placement_of(sighting.tensor()), sighting.was_written()});
+        for (const Sighting &traced_tensor : witness->survivors())
+            watched_.push_back(
+                {traced_tensor, placement_of(traced_tensor.tensor()), traced_tensor.was_written()});
     }
 
     // All replays use the same memory, so each starts after the last has ended, on the GPU too.

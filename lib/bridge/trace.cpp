@@ -137,11 +137,11 @@ void trace_read(bridge_tensor *tensor)
     }
 }
 
-void lose_sight(const char *deed)
+void stop_tracing(const char *obstacle)
 {
     bridge_tracer *tracer = bridge_current_tracer();
     const TracePause pause;
-    tracer->lose_sight(tracer, deed);
+    tracer->stop_tracing(tracer, obstacle);
     end_trace();
 }
 

@@ -23,8 +23,8 @@ typedef struct bridge_tracer {
     bool (*intercept)(struct bridge_tracer *tracer, bridge_call *call);
     /* C is about to look at a tensor's elements. */
     bool (*read)(struct bridge_tracer *tracer, bridge_tensor *tensor);
-    /* What comes next would leave no trace. `deed` follows "it". */
-    void (*lose_sight)(struct bridge_tracer *tracer, const char *deed);
+    /* What comes next would leave no trace. `obstacle` follows "it". */
+    void (*stop_tracing)(struct bridge_tracer *tracer, const char *obstacle);
     /* For the layers above: a module, or a user's callback, is about to run. */
     void (*enter_module)(struct bridge_tracer *tracer, const void *module);
     bool (*enter_callback)(struct bridge_tracer *tracer);

@@ -42,7 +42,7 @@ private:
 // Throws if a tracer forbids looking at the elements.
 void trace_read(bridge_tensor *tensor);
 
-[[noreturn]] void lose_sight(const char *deed);
+[[noreturn]] void stop_tracing(const char *obstacle);
 
 // Runs TorchScript with no fuser, so that each of its operators reaches the tracer.
 void run_traced(torch::jit::Function &function, std::vector<c10::IValue> &stack);

@@ -18,7 +18,7 @@ namespace
 
 using torch::jit::Node;
 
-constexpr std::string_view marker = "torchc loses sight: ";
+constexpr std::string_view marker = "torchc stops tracing: ";
 
 bool may_hold_tensor(const c10::TypePtr &type)
 {
@@ -79,7 +79,7 @@ void run_traced(torch::jit::Function &function, std::vector<c10::IValue> &stack)
     if (!function.isGraphFunction()) {
         // An exported program reads only its attributes, and calls each operator in plain sight.
         if (function.name() != "forward" || stack.empty() || exported_part(stack[0]) == nullptr)
-            lose_sight("calls compiled code");
+            stop_tracing("calls compiled code");
         watch.add_attributes(stack[0], nullptr);
         return function.run(stack);
     }
@@ -103,11 +103,11 @@ void run_traced(torch::jit::Function &function, std::vector<c10::IValue> &stack)
         const size_t start = text.rfind(marker);
         if (start == std::string::npos)
             throw;
-        const size_t deed = start + marker.size();
-        lose_sight(text.substr(deed, text.find('\n', deed) - deed).c_str());
+        const size_t obstacle = start + marker.size();
+        stop_tracing(text.substr(obstacle, text.find('\n', obstacle) - obstacle).c_str());
     }
     if (watch.restore_containers())
-        lose_sight("changes a list or a dict of the model's");
+        stop_tracing("changes a list or a dict of the model's");
 }
 
 } // namespace bridge

@@ -201,7 +201,7 @@ bool bridge_tensor_share(bridge_context *context, bridge_tensor *tensor)
     return attempt(context, [&] {
         // Its memory may be gone, or be written to, by the time of a replay.
         if (bridge_current_tracer() != nullptr)
-            lose_sight("borrows or hands out a tensor's memory");
+            stop_tracing("borrows or hands out a tensor's memory");
         mark_shared(to_tensor(tensor));
     });
 }

@@ -12,7 +12,7 @@ typedef struct {
     float *out;
 } cell_step;
 
-typedef void cell_updater(const cell_step *step);
+typedef void cell_updater(const cell_step *stride);
 CPU_DECLARE(cell_updater, update_cell);
 
 #endif

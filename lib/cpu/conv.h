@@ -6,18 +6,18 @@
 #include "cpu/window.h"
 
 /* out = activation(in * weight + bias + residual). A linear layer is a window of 1 x 1 over an
- * image of 1 x rows. The steps lead from one pixel to the next, and are at least the channels. */
+ * image of 1 x rows. The strides lead from one pixel to the next, and are at least the channels. */
 typedef struct {
     cpu_window window;
     int64_t in_channels, out_channels, groups;
-    int64_t in_step, residual_step, out_step;
+    int64_t in_stride, residual_stride, out_stride;
     cpu_function activation; /* of one operand */
     bool allows_bfloat16;
     bool expects_zeros; /* in the input, as behind a ReLU; every weight is then finite */
 
     /* cpu_conv_prepare() fills in the rest. */
     const char *method; /* such as "winograd" */
-    size_t packed_bytes, room_bytes;
+    size_t packed_bytes, workspace_bytes;
     const struct conv_method *how;
     cpu_product product;     /* of the direct method */
     int64_t staged[2];       /* the size of the padded or rounded image that it reads, or zeros */
@@ -27,14 +27,15 @@ typedef struct {
 
 void cpu_conv_prepare(cpu_conv *conv, int workers);
 
-/* The weight is [out channel][in channel of the group][y][x], with these four steps, and `bias` may
- * be NULL. Every byte of `packed`, which is aligned to a cache line, is written. Where they can,
- * those bytes do not depend on the size of the image or the batch, so that they can be shared. */
-void cpu_conv_pack(const cpu_conv *conv, const float *weight, const int64_t steps[4],
+/* The weight is [out channel][in channel of the group][y][x], with these four strides, and `bias`
+ * may be NULL. Every byte of `packed`, which is aligned to a cache line, is written. Where they
+ * can, those bytes do not depend on the size of the image or the batch, so that they can be shared.
+ */
+void cpu_conv_pack(const cpu_conv *conv, const float *weight, const int64_t strides[4],
                    const float *bias, void *packed);
 
 /* `residual` may be NULL. `out` overlaps neither it nor `in`. */
-void cpu_conv_run(const cpu_crew *crew, const cpu_conv *conv, const void *packed, const float *in,
-                  const float *residual, float *out);
+void cpu_conv_run(const cpu_thread_pool *thread_pool, const cpu_conv *conv, const void *packed,
+                  const float *in, const float *residual, float *out);
 
 #endif

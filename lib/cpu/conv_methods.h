@@ -1,4 +1,4 @@
-/* The ways to convolve. Each has the three steps of conv.h. */
+/* The ways to convolve. Each has the three functions of conv.h. */
 #ifndef CPU_CONV_METHODS_H
 #define CPU_CONV_METHODS_H
 
@@ -13,9 +13,9 @@ typedef struct {
 typedef struct conv_method {
     /* False, with no change, if it does not suit. */
     bool (*prepare)(cpu_conv *conv, int workers);
-    void (*pack)(const cpu_conv *conv, const float *weight, const int64_t steps[4],
+    void (*pack)(const cpu_conv *conv, const float *weight, const int64_t strides[4],
                  const float *bias, float *packed);
-    void (*run)(const cpu_crew *crew, const conv_job *job);
+    void (*run)(const cpu_thread_pool *thread_pool, const conv_job *job);
 } conv_method;
 
 /* Whether each output pixel is made from the same input pixel alone, and from all of it. */

@@ -17,9 +17,9 @@ static int sort_by_target(const cpu_copy *copy, copy_axis *sorted)
         if (copy->shape[i] == 1)
             continue;
         int place = count++;
-        for (; place > 0 && sorted[place - 1].to < copy->to_steps[i]; place--)
+        for (; place > 0 && sorted[place - 1].to < copy->to_strides[i]; place--)
             sorted[place] = sorted[place - 1];
-        sorted[place] = (copy_axis){copy->shape[i], copy->from_steps[i], copy->to_steps[i]};
+        sorted[place] = (copy_axis){copy->shape[i], copy->from_strides[i], copy->to_strides[i]};
     }
     return count;
 }
@@ -58,8 +58,8 @@ void cpu_copy_prepare(cpu_copy *copy)
     for (int i = 0, added = copy->rank - count; i < copy->rank; i++) {
         copy_axis d = i < added ? (copy_axis){1, 0, 1} : dims[i - added];
         copy->shape[i] = d.size;
-        copy->from_steps[i] = d.from;
-        copy->to_steps[i] = d.to;
+        copy->from_strides[i] = d.from;
+        copy->to_strides[i] = d.to;
     }
 }
 
@@ -120,7 +120,7 @@ static tile_copier *copier_for(const copy_tile *t)
 
 typedef struct {
     int rank;
-    copy_axis grid[CPU_MAX_RANK]; /* of tiles, with steps in bytes */
+    copy_axis grid[CPU_MAX_RANK]; /* of tiles, with strides in bytes */
     copy_tile full, last;         /* `last` has the sizes of the last row and column of tiles */
     const char *from;
     char *to;
@@ -173,13 +173,14 @@ static int64_t length_for(int64_t across)
     return divide_up(TILE_SIDE, across) * TILE_SIDE;
 }
 
-void cpu_copy_run(const cpu_crew *crew, const cpu_copy *copy, const void *from, void *to)
+void cpu_copy_run(const cpu_thread_pool *thread_pool, const cpu_copy *copy, const void *from,
+                  void *to)
 {
     copy_job job = {.rank = copy->rank, .from = from, .to = to};
     for (int i = 0; i < copy->rank; i++) {
         if (copy->shape[i] == 0)
             return;
-        job.grid[i] = (copy_axis){copy->shape[i], copy->from_steps[i], copy->to_steps[i]};
+        job.grid[i] = (copy_axis){copy->shape[i], copy->from_strides[i], copy->to_strides[i]};
     }
     job.full.element_size = copy->element_size;
     copy_axis *rows = &job.grid[copy->rank - 2], *columns = rows + 1;
@@ -196,5 +197,5 @@ void cpu_copy_run(const cpu_crew *crew, const cpu_copy *copy, const void *from, 
         job.grid[i].from *= copy->element_size;
         job.grid[i].to *= copy->element_size;
     }
-    cpu_run(crew, count, 4 * job.full.rows.size * job.full.columns.size, copy_tiles, &job);
+    cpu_run(thread_pool, count, 4 * job.full.rows.size * job.full.columns.size, copy_tiles, &job);
 }

@@ -34,11 +34,11 @@ static bool prepare(cpu_conv *c, int workers)
             ? product_rounded_format(rows, channels, taps * channels * c->out_channels)
             : PRODUCT_FLOATS;
     cpu_product *p = &c->product;
-    *p = product_of(format, rows, channels, c->out_channels / c->groups, 0, c->out_step);
+    *p = product_of(format, rows, channels, c->out_channels / c->groups, 0, c->out_stride);
     bool stages = format == PRODUCT_PAIRS || !stays_inside(w, 0) || !stays_inside(w, 1);
     for (int axis = 0; axis < 2; axis++)
         c->staged[axis] = stages ? extent_of(w, axis) : 0;
-    int64_t pixel = stages ? words_of(c, c->in_channels) : c->in_step;
+    int64_t pixel = stages ? words_of(c, c->in_channels) : c->in_stride;
     int64_t line = pixel * (stages ? c->staged[1] : w->in[1]);
     int64_t image = line * (stages ? c->staged[0] : w->in[0]);
     p->row_starts =
@@ -47,51 +47,52 @@ static bool prepare(cpu_conv *c, int workers)
                                    {w->dilation[1] * pixel, w->dilation[0] * line, 0}};
     p->run_count = taps;
     /* A line of the window is one run where its pixels touch. */
-    if (p->run_starts.steps[0] == words_of(c, channels)) {
+    if (p->run_starts.strides[0] == words_of(c, channels)) {
         p->run_starts.sizes[0] = 1;
         p->run_count = w->size[0];
         p->run_length *= w->size[1];
     }
     p->groups = c->groups;
-    p->panel_step *= taps;
-    p->left_group_step = words_of(c, channels);
-    p->panel_group_step = p->run_count * p->run_length * product_padded(p->columns);
-    p->out_group_step = p->columns;
-    p->residual_step = c->residual_step;
+    p->panel_stride *= taps;
+    p->left_group_stride = words_of(c, channels);
+    p->panel_group_stride = p->run_count * p->run_length * product_padded(p->columns);
+    p->out_group_stride = p->columns;
+    p->residual_stride = c->residual_stride;
     p->activation = c->activation;
     if (conv_is_linear(c)) {
         p->row_starts = product_line(pixel);
         p->may_skip_zeros = c->expects_zeros && format == PRODUCT_FLOATS;
     }
     c->method = format != PRODUCT_FLOATS ? "bfloat16 product" : "product";
-    c->packed_bytes = (size_t)(bias_floats(c) + c->groups * p->panel_group_step) * sizeof(float);
-    c->room_bytes = stages ? (size_t)(w->batch * image) * sizeof(float) : 0;
+    c->packed_bytes = (size_t)(bias_floats(c) + c->groups * p->panel_group_stride) * sizeof(float);
+    c->workspace_bytes = stages ? (size_t)(w->batch * image) * sizeof(float) : 0;
     return true;
 }
 
-static void pack(const cpu_conv *c, const float *weight, const int64_t steps[4], const float *bias,
-                 float *packed)
+static void pack(const cpu_conv *c, const float *weight, const int64_t strides[4],
+                 const float *bias, float *packed)
 {
     const cpu_product *p = &c->product;
     const int64_t *size = c->window.size;
-    for (int64_t group = 0; group < c->groups; group++, weight += p->columns * steps[0]) {
+    for (int64_t group = 0; group < c->groups; group++, weight += p->columns * strides[0]) {
         product_pack_bias(bias != NULL ? bias + group * p->columns : NULL, p->columns,
                           packed + group * product_padded(p->columns));
-        float *panels = packed + bias_floats(c) + group * p->panel_group_step;
+        float *panels = packed + bias_floats(c) + group * p->panel_group_stride;
         for (int64_t tap = 0; tap < size[0] * size[1]; tap++) {
-            product_matrix matrix = {weight + tap / size[1] * steps[2] + tap % size[1] * steps[3],
-                                     c->in_channels / c->groups, p->columns, steps[1], steps[0]};
-            product_pack(p->format, matrix, panels + tap * p->panel_step / (size[0] * size[1]),
-                         p->panel_step);
+            product_matrix matrix = {
+                weight + tap / size[1] * strides[2] + tap % size[1] * strides[3],
+                c->in_channels / c->groups, p->columns, strides[1], strides[0]};
+            product_pack(p->format, matrix, panels + tap * p->panel_stride / (size[0] * size[1]),
+                         p->panel_stride);
         }
     }
 }
 
 static void stage_pixels(const cpu_conv *c, const float *from, float *to, int64_t count)
 {
-    int64_t together = c->in_step == c->in_channels ? count : 1;
+    int64_t together = c->in_stride == c->in_channels ? count : 1;
     for (int64_t i = 0; i < count; i += together) {
-        const float *source = from + i * c->in_step;
+        const float *source = from + i * c->in_stride;
         const int64_t floats = together * c->in_channels;
         if (c->product.format == PRODUCT_PAIRS)
             CPU_PICK(round_floats)(source, to + i * c->in_channels / 2, floats);
@@ -115,24 +116,25 @@ static void stage_lines(const void *data, int64_t begin, int64_t end, int worker
         float *to = job->out + line * c->staged[1] * pixel;
         memset(to, 0, (size_t)(before * pixel) * sizeof *to);
         if (inside > 0)
-            stage_pixels(c, job->in + (line / c->staged[0] * w->in[0] + y) * w->in[1] * c->in_step,
+            stage_pixels(c,
+                         job->in + (line / c->staged[0] * w->in[0] + y) * w->in[1] * c->in_stride,
                          to + before * pixel, inside);
         memset(to + (before + inside) * pixel, 0,
                (size_t)((c->staged[1] - before - inside) * pixel) * sizeof *to);
     }
 }
 
-static void run(const cpu_crew *crew, const conv_job *job)
+static void run(const cpu_thread_pool *thread_pool, const conv_job *job)
 {
     const cpu_conv *c = job->conv;
     const float *left = job->in;
     if (c->staged[0] > 0) {
-        left = crew->room;
-        cpu_run(crew, c->window.batch * c->staged[0], c->staged[1] * c->in_channels, stage_lines,
-                &(conv_job){.conv = c, .in = job->in, .out = crew->room});
+        left = thread_pool->workspace;
+        cpu_run(thread_pool, c->window.batch * c->staged[0], c->staged[1] * c->in_channels,
+                stage_lines, &(conv_job){.conv = c, .in = job->in, .out = thread_pool->workspace});
     }
-    product_run(crew, &(product_job){&c->product, left, job->packed + bias_floats(c), job->packed,
-                                     job->residual, job->out, false});
+    product_run(thread_pool, &(product_job){&c->product, left, job->packed + bias_floats(c),
+                                            job->packed, job->residual, job->out, false});
 }
 
 const conv_method direct_method = {prepare, pack, run};

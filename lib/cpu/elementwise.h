@@ -2,7 +2,7 @@
 #ifndef CPU_ELEMENTWISE_H
 #define CPU_ELEMENTWISE_H
 
-#include "cpu/crew.h"
+#include "cpu/thread_pool.h"
 
 /* x is the first operand, y the second and z the third. a and b are the function's constants. */
 typedef enum {
@@ -45,13 +45,13 @@ typedef struct {
     float a, b;
 } cpu_function;
 
-/* `step` is 1, or 0 to repeat one number. */
+/* `stride` is 1, or 0 to repeat one number. */
 typedef struct {
     const float *data;
-    int64_t step;
+    int64_t stride;
 } cpu_operand;
 
-/* `out` may be the same as an operand whose step is 1. */
+/* `out` may be the same as an operand whose stride is 1. */
 void cpu_apply(cpu_function function, const cpu_operand *operands, float *out, int64_t count);
 
 const char *cpu_function_name(cpu_function_kind kind); /* "leaky_relu" */

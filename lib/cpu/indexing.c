@@ -77,12 +77,12 @@ static void do_rows(const void *data, int64_t begin, int64_t end, int worker)
     }
 }
 
-bool cpu_gather_run(const cpu_crew *crew, const cpu_indexing *how, const void *table,
+bool cpu_gather_run(const cpu_thread_pool *thread_pool, const cpu_indexing *how, const void *table,
                     const int64_t *const *indices, void *values)
 {
     const int64_t cost_of_an_element = run_length(how) > 1 ? 2 : 16;
     atomic_bool has_failed = false;
-    cpu_run(crew, cpu_row_count(how->shape, how->rank),
+    cpu_run(thread_pool, cpu_row_count(how->shape, how->rank),
             cost_of_an_element * how->shape[how->rank - 1], do_rows,
             &(indexing_job){how, GATHER, (char *)table, values, indices, &has_failed});
     return !has_failed;

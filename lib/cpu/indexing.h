@@ -24,7 +24,7 @@ typedef struct {
 
 /* Both are false if an index is out of range. A scatter has then written nothing. Where several
  * of its values have one place, the last wins. */
-bool cpu_gather_run(const cpu_crew *crew, const cpu_indexing *how, const void *table,
+bool cpu_gather_run(const cpu_thread_pool *thread_pool, const cpu_indexing *how, const void *table,
                     const int64_t *const *indices, void *values);
 bool cpu_scatter_run(const cpu_indexing *how, const void *values, const int64_t *const *indices,
                      void *table);

@@ -138,12 +138,12 @@ static void map_rows(const void *data, int64_t begin, int64_t end, int worker)
     }
 }
 
-bool cpu_integer_map_run(const cpu_crew *crew, const cpu_integer_map *map,
+bool cpu_integer_map_run(const cpu_thread_pool *thread_pool, const cpu_integer_map *map,
                          const void *const *operands, void *out)
 {
     const int64_t cost_of_an_element = 16;
     atomic_bool has_failed = false;
-    cpu_run(crew, cpu_row_count(map->shape, map->rank),
+    cpu_run(thread_pool, cpu_row_count(map->shape, map->rank),
             cost_of_an_element * map->shape[map->rank - 1], map_rows,
             &(map_job){map, operands, out, &has_failed});
     return !has_failed;
@@ -201,9 +201,10 @@ static void scan_rows(const void *data, int64_t begin, int64_t end, int worker)
     }
 }
 
-void cpu_scan_run(const cpu_crew *crew, const cpu_scan *scan, const void *in, int64_t *out)
+void cpu_scan_run(const cpu_thread_pool *thread_pool, const cpu_scan *scan, const void *in,
+                  int64_t *out)
 {
     const int64_t cost_of_an_element = 16;
-    cpu_run(crew, scan->rows, cost_of_an_element * scan->width, scan_rows,
+    cpu_run(thread_pool, scan->rows, cost_of_an_element * scan->width, scan_rows,
             &(scan_job){scan, in, out});
 }

@@ -46,7 +46,7 @@ typedef struct {
 } cpu_integer_map;
 
 /* False if it met a division by 0. */
-bool cpu_integer_map_run(const cpu_crew *crew, const cpu_integer_map *map,
+bool cpu_integer_map_run(const cpu_thread_pool *thread_pool, const cpu_integer_map *map,
                          const void *const *operands, void *out);
 
 typedef enum {
@@ -63,6 +63,7 @@ typedef struct {
     int64_t rows, width;
 } cpu_scan;
 
-void cpu_scan_run(const cpu_crew *crew, const cpu_scan *scan, const void *in, int64_t *out);
+void cpu_scan_run(const cpu_thread_pool *thread_pool, const cpu_scan *scan, const void *in,
+                  int64_t *out);
 
 #endif

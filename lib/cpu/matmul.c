@@ -5,7 +5,7 @@
 typedef struct {
     const cpu_matmul *matmul;
     const float *left, *right;
-    float *out, *room;
+    float *out, *workspace;
 } matmul_job;
 
 static product_matrix right_of(const cpu_matmul *m, const float *data)
@@ -18,14 +18,14 @@ static bool copies_left(const cpu_matmul *m)
     return m->left.column != 1 && m->depth > 1;
 }
 
-static int64_t left_room(const cpu_matmul *m)
+static int64_t left_workspace(const cpu_matmul *m)
 {
-    return copies_left(m) ? room_for(m->rows * m->depth) : 0;
+    return copies_left(m) ? workspace_for(m->rows * m->depth) : 0;
 }
 
-static int64_t matrix_room(const cpu_matmul *m)
+static int64_t matrix_workspace(const cpu_matmul *m)
 {
-    return left_room(m) + right_room(right_of(m, NULL), m->rows);
+    return left_workspace(m) + right_workspace(right_of(m, NULL), m->rows);
 }
 
 /* Otherwise all workers share each matrix. */
@@ -34,21 +34,22 @@ static bool shares_batch(const cpu_matmul *m, int workers)
     return m->batch[0] * m->batch[1] >= workers;
 }
 
-/* The start of the room, for when all workers share one row. */
+/* The start of the workspace, for when all workers share one row. */
 static int64_t matvec_floats(const cpu_matmul *m, int workers)
 {
     cpu_matvec matvec = {m->depth, m->columns, m->right.row, m->right.column};
-    return room_for((int64_t)(cpu_matvec_room(&matvec, workers) / sizeof(float)));
+    return workspace_for((int64_t)(cpu_matvec_workspace(&matvec, workers) / sizeof(float)));
 }
 
-size_t cpu_matmul_room(const cpu_matmul *m, int workers)
+size_t cpu_matmul_workspace(const cpu_matmul *m, int workers)
 {
     return sizeof(float) * (size_t)(shares_batch(m, workers)
-                                        ? workers * matrix_room(m)
-                                        : matvec_floats(m, workers) + matrix_room(m));
+                                        ? workers * matrix_workspace(m)
+                                        : matvec_floats(m, workers) + matrix_workspace(m));
 }
 
-static void multiply_one(const cpu_crew *crew, const matmul_job *job, int64_t index, float *room)
+static void multiply_one(const cpu_thread_pool *thread_pool, const matmul_job *job, int64_t index,
+                         float *workspace)
 {
     const cpu_matmul *m = job->matmul;
     left_operand left = {job->left + batch_offset(&m->left, m->batch, index),
@@ -62,33 +63,34 @@ static void multiply_one(const cpu_crew *crew, const matmul_job *job, int64_t in
         cpu_copy copy = {
             2, sizeof(float), {m->rows, m->depth}, {m->left.row, m->left.column}, {m->depth, 1}};
         cpu_copy_prepare(&copy);
-        cpu_copy_run(crew, &copy, left.left, room);
-        left.left = room;
-        left.left_step = m->depth;
+        cpu_copy_run(thread_pool, &copy, left.left, workspace);
+        left.left = workspace;
+        left.left_stride = m->depth;
     }
-    right_operand right =
-        right_prepare(crew, right_of(m, job->right + batch_offset(&m->right, m->batch, index)),
-                      m->rows, room + left_room(m));
-    right_multiply(crew, &right, left);
+    right_operand right = right_prepare(
+        thread_pool, right_of(m, job->right + batch_offset(&m->right, m->batch, index)), m->rows,
+        workspace + left_workspace(m));
+    right_multiply(thread_pool, &right, left);
 }
 
 static void multiply_some(const void *data, int64_t begin, int64_t end, int worker)
 {
     const matmul_job *job = data;
-    cpu_crew alone = cpu_alone(NULL);
+    cpu_thread_pool alone = cpu_alone(NULL);
     for (int64_t index = begin; index < end; index++)
-        multiply_one(&alone, job, index, job->room + worker * matrix_room(job->matmul));
+        multiply_one(&alone, job, index, job->workspace + worker * matrix_workspace(job->matmul));
 }
 
-void cpu_matmul_run(const cpu_crew *crew, const cpu_matmul *m, const float *left,
+void cpu_matmul_run(const cpu_thread_pool *thread_pool, const cpu_matmul *m, const float *left,
                     const float *right, float *out)
 {
-    matmul_job job = {m, left, right, out, crew->room};
+    matmul_job job = {m, left, right, out, thread_pool->workspace};
     int64_t count = m->batch[0] * m->batch[1];
-    if (shares_batch(m, crew->workers)) {
-        cpu_run(crew, count, m->depth * m->columns * (1 + m->rows / 4), multiply_some, &job);
+    if (shares_batch(m, thread_pool->workers)) {
+        cpu_run(thread_pool, count, m->depth * m->columns * (1 + m->rows / 4), multiply_some, &job);
         return;
     }
     for (int64_t index = 0; index < count; index++)
-        multiply_one(crew, &job, index, job.room + matvec_floats(m, crew->workers));
+        multiply_one(thread_pool, &job, index,
+                     job.workspace + matvec_floats(m, thread_pool->workers));
 }

@@ -5,17 +5,17 @@
 #ifndef CPU_MATVEC_H
 #define CPU_MATVEC_H
 
-#include "cpu/crew.h"
+#include "cpu/thread_pool.h"
 #include "cpu/variant.h"
 
-/* out = row matrix + bias. Neither size is 0, and one of the matrix's steps is 1. */
+/* out = row matrix + bias. Neither size is 0, and one of the matrix's strides is 1. */
 typedef struct {
-    int64_t depth, columns, depth_step, column_step;
+    int64_t depth, columns, depth_stride, column_stride;
 } cpu_matvec;
 
-size_t cpu_matvec_room(const cpu_matvec *matvec, int workers);
+size_t cpu_matvec_workspace(const cpu_matvec *matvec, int workers);
 /* `bias` may be NULL. `out` overlaps nothing. */
-void cpu_matvec_run(const cpu_crew *crew, const cpu_matvec *matvec, const float *row,
+void cpu_matvec_run(const cpu_thread_pool *thread_pool, const cpu_matvec *matvec, const float *row,
                     const float *matrix, const float *bias, float *out);
 
 /* ---- Between matvec.c and its variants ---- */
@@ -32,9 +32,9 @@ typedef struct {
     float *partials; /* the sums of each part but the first */
 } matvec_job;
 
-/* For a depth_step of 1. Piece i is column i of each stream. */
+/* For a depth_stride of 1. Piece i is column i of each stream. */
 CPU_DECLARE(cpu_work, dot_columns);
-/* For a column_step of 1. Piece i is part i. */
+/* For a column_stride of 1. Piece i is part i. */
 CPU_DECLARE(cpu_work, add_scaled_rows);
 
 #endif

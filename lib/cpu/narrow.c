@@ -15,7 +15,7 @@ static int64_t count_rows(const cpu_conv *c)
     return c->window.batch * c->window.out[0] * c->window.out[1];
 }
 
-static int64_t weight_step(const cpu_conv *c)
+static int64_t weight_stride(const cpu_conv *c)
 {
     return product_padded(c->in_channels);
 }
@@ -29,39 +29,39 @@ static bool prepare(cpu_conv *c, int workers)
         c->in_channels < LEAST_DEPTH_PER_OUTPUT * c->out_channels)
         return false;
     c->method = "dot products";
-    c->packed_bytes = (size_t)((1 + c->out_channels) * weight_step(c)) * sizeof(float);
+    c->packed_bytes = (size_t)((1 + c->out_channels) * weight_stride(c)) * sizeof(float);
     return true;
 }
 
-static void pack(const cpu_conv *c, const float *weight, const int64_t steps[4], const float *bias,
-                 float *packed)
+static void pack(const cpu_conv *c, const float *weight, const int64_t strides[4],
+                 const float *bias, float *packed)
 {
     memset(packed, 0, c->packed_bytes);
     product_pack_bias(bias, c->out_channels, packed);
     for (int64_t out = 0; out < c->out_channels; out++) {
         for (int64_t in = 0; in < c->in_channels; in++)
-            packed[(1 + out) * weight_step(c) + in] = weight[out * steps[0] + in * steps[1]];
+            packed[(1 + out) * weight_stride(c) + in] = weight[out * strides[0] + in * strides[1]];
     }
 }
 
 static void multiply_piece(const conv_job *job, int64_t first, int64_t rows)
 {
     const cpu_conv *c = job->conv;
-    const cpu_crew alone = cpu_alone(NULL);
-    const cpu_matvec by_inputs = {c->in_channels, rows, 1, c->in_step};
+    const cpu_thread_pool alone = cpu_alone(NULL);
+    const cpu_matvec by_inputs = {c->in_channels, rows, 1, c->in_stride};
     float sums[MOST_OUTPUTS][PIECE_ROWS] = {{0}};
     for (int64_t out = 0; out < c->out_channels; out++) {
-        cpu_matvec_run(&alone, &by_inputs, job->packed + (1 + out) * weight_step(c),
-                       job->in + first * c->in_step, NULL, sums[out]);
+        cpu_matvec_run(&alone, &by_inputs, job->packed + (1 + out) * weight_stride(c),
+                       job->in + first * c->in_stride, NULL, sums[out]);
         for (int64_t i = 0; i < rows; i++)
             sums[out][i] += job->packed[out];
         for (int64_t i = 0; job->residual != NULL && i < rows; i++)
-            sums[out][i] += job->residual[(first + i) * c->residual_step + out];
+            sums[out][i] += job->residual[(first + i) * c->residual_stride + out];
     }
     CPU_PICK(activate_rows)(&c->activation, sums[0], c->out_channels, rows, PIECE_ROWS);
     for (int64_t i = 0; i < rows; i++) {
         for (int64_t out = 0; out < c->out_channels; out++)
-            job->out[(first + i) * c->out_step + out] = sums[out][i];
+            job->out[(first + i) * c->out_stride + out] = sums[out][i];
     }
 }
 
@@ -73,10 +73,10 @@ static void multiply_pieces(const void *data, int64_t begin, int64_t end, int wo
         multiply_piece(job, first, min_int(PIECE_ROWS, count_rows(job->conv) - first));
 }
 
-static void run(const cpu_crew *crew, const conv_job *job)
+static void run(const cpu_thread_pool *thread_pool, const conv_job *job)
 {
     const cpu_conv *c = job->conv;
-    cpu_run(crew, divide_up(count_rows(c), PIECE_ROWS),
+    cpu_run(thread_pool, divide_up(count_rows(c), PIECE_ROWS),
             PIECE_ROWS * c->in_channels * c->out_channels, multiply_pieces, job);
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     int64_t channels;
 } cpu_pool;
 
-void cpu_pool_run(const cpu_crew *crew, const cpu_pool *pool, const float *in, float *out);
+void cpu_pool_run(const cpu_thread_pool *thread_pool, const cpu_pool *pool, const float *in,
+                  float *out);
 
 #endif

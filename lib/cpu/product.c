@@ -12,19 +12,19 @@ int64_t product_panel_width(void)
 }
 
 cpu_product product_of(product_format format, int64_t rows, int64_t depth, int64_t columns,
-                       int64_t left_step, int64_t out_step)
+                       int64_t left_stride, int64_t out_stride)
 {
     int64_t words = format == PRODUCT_FLOATS ? depth : depth / 2;
     return (cpu_product){.format = format,
                          .groups = 1,
                          .rows = rows,
                          .columns = columns,
-                         .row_starts = product_line(left_step),
+                         .row_starts = product_line(left_stride),
                          .run_starts = product_line(0),
                          .run_count = 1,
                          .run_length = words,
-                         .panel_step = words * product_panel_width(),
-                         .out_step = out_step};
+                         .panel_stride = words * product_panel_width(),
+                         .out_stride = out_stride};
 }
 
 product_format product_rounded_format(int64_t rows, int64_t run_length, int64_t weights)
@@ -43,9 +43,9 @@ static void pack_floats(product_matrix m, float *panel, int64_t width)
     if (m.columns < width)
         memset(panel, 0, (size_t)(m.depth * width) * sizeof *panel);
     cpu_copy copy = {
-        2, sizeof(float), {m.depth, m.columns}, {m.depth_step, m.column_step}, {width, 1}};
+        2, sizeof(float), {m.depth, m.columns}, {m.depth_stride, m.column_stride}, {width, 1}};
     cpu_copy_prepare(&copy);
-    cpu_crew alone = cpu_alone(NULL);
+    cpu_thread_pool alone = cpu_alone(NULL);
     cpu_copy_run(&alone, &copy, m.data, panel);
 }
 
@@ -54,17 +54,17 @@ static void pack_pairs(product_matrix m, float *panel, int64_t width)
     for (int64_t k = 0; k < m.depth; k += 2) {
         float pairs[2 * WIDEST_PANEL] = {0};
         for (int64_t i = 0; i < 2 * m.columns; i++)
-            pairs[i] = m.data[(k + i % 2) * m.depth_step + i / 2 * m.column_step];
+            pairs[i] = m.data[(k + i % 2) * m.depth_stride + i / 2 * m.column_stride];
         CPU_PICK(round_floats)(pairs, panel + k / 2 * width, 2 * width);
     }
 }
 
-void product_pack(product_format format, product_matrix matrix, float *panels, int64_t panel_step)
+void product_pack(product_format format, product_matrix matrix, float *panels, int64_t panel_stride)
 {
     int64_t width = product_panel_width();
-    for (int64_t column = 0; column < matrix.columns; column += width, panels += panel_step) {
+    for (int64_t column = 0; column < matrix.columns; column += width, panels += panel_stride) {
         product_matrix part = matrix;
-        part.data += column * matrix.column_step;
+        part.data += column * matrix.column_stride;
         part.columns = min_int(width, matrix.columns - column);
         (format == PRODUCT_FLOATS ? pack_floats : pack_pairs)(part, panels, width);
     }
@@ -104,10 +104,10 @@ static double longest_share(int64_t pieces, int workers)
     return (double)divide_up(pieces, workers) / (double)pieces;
 }
 
-void product_run(const cpu_crew *crew, const product_job *job)
+void product_run(const cpu_thread_pool *thread_pool, const product_job *job)
 {
     const cpu_product *p = job->product;
-    if (crew->workers == 1) {
+    if (thread_pool->workers == 1) {
         for (int64_t group = 0; group < p->groups; group++)
             CPU_PICK(multiply_part)(job, (product_part){group, 0, p->rows, 0, p->columns});
         return;
@@ -121,10 +121,11 @@ void product_run(const cpu_crew *crew, const product_job *job)
     shared_product by_rows = {job, false, TILE_ROWS, divide_up(p->rows, TILE_ROWS)};
     shared_product by_columns = {job, true, width, divide_up(p->columns, width)};
     const shared_product *shared =
-        preference * longest_share(p->groups * by_columns.pieces, crew->workers) <
-                longest_share(p->groups * by_rows.pieces, crew->workers)
+        preference * longest_share(p->groups * by_columns.pieces, thread_pool->workers) <
+                longest_share(p->groups * by_rows.pieces, thread_pool->workers)
             ? &by_columns
             : &by_rows;
     int64_t cost = depth * p->columns * (1 + p->rows / 4);
-    cpu_run(crew, p->groups * shared->pieces, cost / shared->pieces, multiply_pieces, shared);
+    cpu_run(thread_pool, p->groups * shared->pieces, cost / shared->pieces, multiply_pieces,
+            shared);
 }

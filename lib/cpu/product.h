@@ -22,10 +22,10 @@ enum {
     MOST_WIDENED_ROWS = 2
 };
 
-/* Index i lies at i % sizes[0] * steps[0] + i / sizes[0] % sizes[1] * steps[1] + the rest *
- * steps[2]. */
+/* Index i lies at i % sizes[0] * strides[0] + i / sizes[0] % sizes[1] * strides[1] + the rest *
+ * strides[2]. */
 typedef struct {
-    int64_t sizes[2], steps[3];
+    int64_t sizes[2], strides[3];
 } product_grid;
 
 /* `groups` times out = activation(left panels + bias + residual). */
@@ -34,11 +34,12 @@ typedef struct {
     int64_t groups, rows, columns;
     product_grid row_starts, run_starts;
     int64_t run_count, run_length;
-    int64_t panel_step, residual_step, out_step;
-    int64_t left_group_step, panel_group_step, out_group_step; /* the last is the residual's too */
+    int64_t panel_stride, residual_stride, out_stride;
+    int64_t left_group_stride, panel_group_stride,
+        out_group_stride; /* the last is the residual's too */
     cpu_function activation;
     /* Where enough of the left operand is 0, that work is skipped. For one group of floats in
-     * single runs at even steps, and finite weights: 0 times infinity is not 0. */
+     * single runs at even strides, and finite weights: 0 times infinity is not 0. */
     bool may_skip_zeros;
 } cpu_product;
 
@@ -57,30 +58,31 @@ static inline int64_t product_padded(int64_t columns)
     return divide_up(columns, product_panel_width()) * product_panel_width();
 }
 
-static inline product_grid product_line(int64_t step)
+static inline product_grid product_line(int64_t stride)
 {
-    return (product_grid){{INT64_MAX, 1}, {step, 0, 0}};
+    return (product_grid){{INT64_MAX, 1}, {stride, 0, 0}};
 }
 
 /* One group, of rows that are each one run. */
 cpu_product product_of(product_format format, int64_t rows, int64_t depth, int64_t columns,
-                       int64_t left_step, int64_t out_step);
+                       int64_t left_stride, int64_t out_stride);
 
 /* The format for weights that may be bfloat16, where that is faster on this CPU. */
 product_format product_rounded_format(int64_t rows, int64_t run_length, int64_t weights);
 
 typedef struct {
     const float *data;
-    int64_t depth, columns, depth_step, column_step;
+    int64_t depth, columns, depth_stride, column_stride;
 } product_matrix;
 
 /* Fills the next rows of each panel. The depth is even unless the format is PRODUCT_FLOATS. */
-void product_pack(product_format format, product_matrix matrix, float *panels, int64_t panel_step);
+void product_pack(product_format format, product_matrix matrix, float *panels,
+                  int64_t panel_stride);
 
 /* Fills product_padded(columns) floats. NULL gives zeros. */
 void product_pack_bias(const float *bias, int64_t columns, float *packed);
 
-void product_run(const cpu_crew *crew, const product_job *job);
+void product_run(const cpu_thread_pool *thread_pool, const product_job *job);
 
 /* Whether the function only clamps, which a kernel can do in its registers. If not, the bounds do
  * nothing. */
@@ -91,10 +93,10 @@ static inline bool cpu_function_bounds(cpu_function f, float *low, float *high)
     return f.kind == CPU_CLAMP || f.kind == CPU_RELU || f.kind == CPU_IDENTITY;
 }
 
-/* A crew of the calling thread alone. */
-static inline cpu_crew cpu_alone(void *room)
+/* A thread pool of the calling thread alone. */
+static inline cpu_thread_pool cpu_alone(void *workspace)
 {
-    return (cpu_crew){1, NULL, room};
+    return (cpu_thread_pool){1, NULL, workspace};
 }
 
 /* ---- Between product.c and its variants ---- */

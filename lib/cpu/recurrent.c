@@ -21,7 +21,7 @@ void cpu_recurrent_prepare(cpu_recurrent *layer, int workers)
                         : PRODUCT_FLOATS;
     layer->packed_bytes =
         (size_t)((1 + product_for(layer, 1).run_length) * product_padded(width)) * sizeof(float);
-    layer->room_bytes = (size_t)(layer->batch * width) * sizeof(float);
+    layer->workspace_bytes = (size_t)(layer->batch * width) * sizeof(float);
 }
 
 void cpu_recurrent_pack(const cpu_recurrent *layer, const float *weight, const float *bias,
@@ -30,34 +30,35 @@ void cpu_recurrent_pack(const cpu_recurrent *layer, const float *weight, const f
     int64_t width = gate_width(layer);
     product_pack_bias(bias, width, packed);
     product_pack(layer->format, (product_matrix){weight, layer->hidden, width, 1, layer->hidden},
-                 (float *)packed + product_padded(width), product_for(layer, 1).panel_step);
+                 (float *)packed + product_padded(width), product_for(layer, 1).panel_stride);
 }
 
 typedef struct {
     const cpu_recurrent *layer;
     const float *packed, *gates;
-    float *out, *h, *c, *room;
+    float *out, *h, *c, *workspace;
 } recurrent_job;
 
-static void run_sequences(const cpu_crew *crew, const recurrent_job *job, int64_t begin,
-                          int64_t end)
+static void run_sequences(const cpu_thread_pool *thread_pool, const recurrent_job *job,
+                          int64_t begin, int64_t end)
 {
     const cpu_recurrent *l = job->layer;
     int64_t width = gate_width(l);
     cpu_product p = product_for(l, end - begin);
-    for (int64_t step = 0; step < l->length; step++) {
-        int64_t time = l->is_reversed ? l->length - 1 - step : step;
-        product_run(crew, &(product_job){&p, job->h + begin * l->hidden,
-                                         job->packed + product_padded(width), job->packed, NULL,
-                                         job->room + begin * width, step % 2 == 1});
+    for (int64_t stride = 0; stride < l->length; stride++) {
+        int64_t time = l->is_reversed ? l->length - 1 - stride : stride;
+        product_run(thread_pool,
+                    &(product_job){&p, job->h + begin * l->hidden,
+                                   job->packed + product_padded(width), job->packed, NULL,
+                                   job->workspace + begin * width, stride % 2 == 1});
         for (int64_t i = begin; i < end; i++) {
             const cell_step cell = {l->cell,
                                     l->hidden,
-                                    job->gates + time * l->gate_steps[0] + i * l->gate_steps[1],
-                                    job->room + i * width,
+                                    job->gates + time * l->gate_strides[0] + i * l->gate_strides[1],
+                                    job->workspace + i * width,
                                     job->h + i * l->hidden,
                                     job->c != NULL ? job->c + i * l->hidden : NULL,
-                                    job->out + time * l->out_steps[0] + i * l->out_steps[1]};
+                                    job->out + time * l->out_strides[0] + i * l->out_strides[1]};
             CPU_PICK(update_cell)(&cell);
         }
     }
@@ -66,23 +67,24 @@ static void run_sequences(const cpu_crew *crew, const recurrent_job *job, int64_
 static void run_alone(const void *job, int64_t begin, int64_t end, int worker)
 {
     (void)worker;
-    cpu_crew alone = cpu_alone(NULL);
+    cpu_thread_pool alone = cpu_alone(NULL);
     run_sequences(&alone, job, begin, end);
 }
 
-void cpu_recurrent_run(const cpu_crew *crew, const cpu_recurrent *layer, const void *packed,
-                       const float *gates, const float *const first[2], float *out,
-                       float *const last[2])
+void cpu_recurrent_run(const cpu_thread_pool *thread_pool, const cpu_recurrent *layer,
+                       const void *packed, const float *gates, const float *const first[2],
+                       float *out, float *const last[2])
 {
     bool has_c = layer->cell == CPU_LSTM;
     for (int i = 0; i <= has_c; i++)
         memcpy(last[i], first[i], (size_t)(layer->batch * layer->hidden) * sizeof(float));
-    recurrent_job job = {layer, packed, gates, out, last[0], has_c ? last[1] : NULL, crew->room};
+    recurrent_job job = {
+        layer, packed, gates, out, last[0], has_c ? last[1] : NULL, thread_pool->workspace};
     /* Workers with sequences of their own need not meet at each step, but each reads all weights.
      */
-    if (layer->batch >= 3 * (int64_t)crew->workers)
-        cpu_run(crew, layer->batch, layer->length * layer->hidden * gate_width(layer), run_alone,
-                &job);
+    if (layer->batch >= 3 * (int64_t)thread_pool->workers)
+        cpu_run(thread_pool, layer->batch, layer->length * layer->hidden * gate_width(layer),
+                run_alone, &job);
     else
-        run_sequences(crew, &job, 0, layer->batch);
+        run_sequences(thread_pool, &job, 0, layer->batch);
 }

@@ -15,11 +15,11 @@ typedef enum {
 typedef struct {
     cpu_cell cell;
     int64_t length, batch, hidden;
-    int64_t gate_steps[2], out_steps[2];
+    int64_t gate_strides[2], out_strides[2];
     bool is_reversed, allows_bfloat16;
 
     /* cpu_recurrent_prepare() fills in the rest. */
-    size_t packed_bytes, room_bytes;
+    size_t packed_bytes, workspace_bytes;
     product_format format;
 } cpu_recurrent;
 
@@ -30,8 +30,8 @@ void cpu_recurrent_pack(const cpu_recurrent *layer, const float *weight, const f
                         void *packed);
 
 /* `first` and `last` are h, and for an LSTM also c. Each is [batch][hidden], without gaps. */
-void cpu_recurrent_run(const cpu_crew *crew, const cpu_recurrent *layer, const void *packed,
-                       const float *gates, const float *const first[2], float *out,
-                       float *const last[2]);
+void cpu_recurrent_run(const cpu_thread_pool *thread_pool, const cpu_recurrent *layer,
+                       const void *packed, const float *gates, const float *const first[2],
+                       float *out, float *const last[2]);
 
 #endif

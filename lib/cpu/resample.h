@@ -2,7 +2,7 @@
 #ifndef CPU_RESAMPLE_H
 #define CPU_RESAMPLE_H
 
-#include "cpu/crew.h"
+#include "cpu/thread_pool.h"
 
 typedef struct {
     int64_t offset;
@@ -17,12 +17,12 @@ typedef struct {
 /* A pixel sums each pair of a tap of its line and one of its column: their offsets add up, and
  * their weights multiply. Its channels come last and have no gaps. */
 typedef struct {
-    int64_t batch, in_image_step, channels;
+    int64_t batch, in_image_stride, channels;
     int64_t out[2];
     const cpu_taps *taps[2]; /* for each line, and for each column */
 } cpu_resample;
 
-void cpu_resample_run(const cpu_crew *crew, const cpu_resample *resample, const float *in,
-                      float *out);
+void cpu_resample_run(const cpu_thread_pool *thread_pool, const cpu_resample *resample,
+                      const float *in, float *out);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef CPU_ROWS_H
 #define CPU_ROWS_H
 
-#include "cpu/crew.h"
+#include "cpu/thread_pool.h"
 
 typedef struct {
     int64_t rows, width;
@@ -11,15 +11,16 @@ typedef struct {
 } cpu_norm;
 
 /* `scale` and `shift` have one number for each column, or are NULL. */
-void cpu_norm_run(const cpu_crew *crew, const cpu_norm *norm, const float *in, const float *scale,
-                  const float *shift, float *out);
+void cpu_norm_run(const cpu_thread_pool *thread_pool, const cpu_norm *norm, const float *in,
+                  const float *scale, const float *shift, float *out);
 
 typedef struct {
     int64_t rows, width;
     bool takes_log;
 } cpu_softmax;
 
-void cpu_softmax_run(const cpu_crew *crew, const cpu_softmax *softmax, const float *in, float *out);
+void cpu_softmax_run(const cpu_thread_pool *thread_pool, const cpu_softmax *softmax,
+                     const float *in, float *out);
 
 /* out[i, k] = scale * the sum over j of in[i, j, k]. Here `out` is apart from `in`. */
 typedef struct {
@@ -27,6 +28,7 @@ typedef struct {
     float scale;
 } cpu_sum;
 
-void cpu_sum_run(const cpu_crew *crew, const cpu_sum *sum, const float *in, float *out);
+void cpu_sum_run(const cpu_thread_pool *thread_pool, const cpu_sum *sum, const float *in,
+                 float *out);
 
 #endif

@@ -6,7 +6,7 @@ cpu_sources = \
 	lib/cpu/conv_methods.h \
 	lib/cpu/copy.c \
 	lib/cpu/copy.h \
-	lib/cpu/crew.h \
+	lib/cpu/thread_pool.h \
 	lib/cpu/depthwise.c \
 	lib/cpu/direct.c \
 	lib/cpu/elementwise.h \

@@ -17,39 +17,44 @@ const char *cpu_function_name(cpu_function_kind kind)
     return names[kind];
 }
 
-void cpu_norm_run(const cpu_crew *crew, const cpu_norm *norm, const float *in, const float *scale,
-                  const float *shift, float *out)
+void cpu_norm_run(const cpu_thread_pool *thread_pool, const cpu_norm *norm, const float *in,
+                  const float *scale, const float *shift, float *out)
 {
-    cpu_run(crew, norm->rows, 8 * norm->width, CPU_PICK(normalize_rows),
+    cpu_run(thread_pool, norm->rows, 8 * norm->width, CPU_PICK(normalize_rows),
             &(row_job){norm, in, scale, shift, out});
 }
 
-void cpu_softmax_run(const cpu_crew *crew, const cpu_softmax *softmax, const float *in, float *out)
+void cpu_softmax_run(const cpu_thread_pool *thread_pool, const cpu_softmax *softmax,
+                     const float *in, float *out)
 {
-    cpu_run(crew, softmax->rows, 20 * softmax->width, CPU_PICK(softmax_rows),
+    cpu_run(thread_pool, softmax->rows, 20 * softmax->width, CPU_PICK(softmax_rows),
             &(row_job){softmax, in, .out = out});
 }
 
-void cpu_sum_run(const cpu_crew *crew, const cpu_sum *sum, const float *in, float *out)
+void cpu_sum_run(const cpu_thread_pool *thread_pool, const cpu_sum *sum, const float *in,
+                 float *out)
 {
     const row_job job = {sum, in, .out = out};
     if (sum->inner == 1)
-        cpu_run(crew, sum->outer, 2 * sum->summed, CPU_PICK(sum_rows), &job);
+        cpu_run(thread_pool, sum->outer, 2 * sum->summed, CPU_PICK(sum_rows), &job);
     else
-        cpu_run(crew, sum->outer * divide_up(sum->inner, SUM_STRIPE),
+        cpu_run(thread_pool, sum->outer * divide_up(sum->inner, SUM_STRIPE),
                 2 * sum->summed * min_int(sum->inner, SUM_STRIPE), CPU_PICK(sum_columns), &job);
 }
 
-void cpu_pool_run(const cpu_crew *crew, const cpu_pool *pool, const float *in, float *out)
+void cpu_pool_run(const cpu_thread_pool *thread_pool, const cpu_pool *pool, const float *in,
+                  float *out)
 {
     const cpu_window *w = &pool->window;
-    cpu_run(crew, w->batch * w->out[0], 2 * w->out[1] * w->size[0] * w->size[1] * pool->channels,
-            CPU_PICK(pool_rows), &(row_job){pool, in, .out = out});
+    cpu_run(thread_pool, w->batch * w->out[0],
+            2 * w->out[1] * w->size[0] * w->size[1] * pool->channels, CPU_PICK(pool_rows),
+            &(row_job){pool, in, .out = out});
 }
 
-void cpu_resample_run(const cpu_crew *crew, const cpu_resample *resample, const float *in,
-                      float *out)
+void cpu_resample_run(const cpu_thread_pool *thread_pool, const cpu_resample *resample,
+                      const float *in, float *out)
 {
-    cpu_run(crew, resample->batch * resample->out[0], 4 * resample->out[1] * resample->channels,
-            CPU_PICK(resample_lines), &(row_job){resample, in, .out = out});
+    cpu_run(thread_pool, resample->batch * resample->out[0],
+            4 * resample->out[1] * resample->channels, CPU_PICK(resample_lines),
+            &(row_job){resample, in, .out = out});
 }

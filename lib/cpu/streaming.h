@@ -43,9 +43,9 @@ typedef void function_applier(const cpu_function *f, const cpu_operand *operands
                               int64_t count);
 CPU_DECLARE(function_applier, apply_function);
 
-/* A function of one operand, in place, on rows that are `step` apart. */
+/* A function of one operand, in place, on rows that are `stride` apart. */
 typedef void row_activator(const cpu_function *f, float *data, int64_t rows, int64_t width,
-                           int64_t step);
+                           int64_t stride);
 CPU_DECLARE(row_activator, activate_rows);
 
 typedef struct {
@@ -66,7 +66,7 @@ CPU_DECLARE(cpu_work, pool_rows);
 CPU_DECLARE(cpu_work, resample_lines);
 
 typedef struct {
-    int64_t size, from, to; /* the last two are steps */
+    int64_t size, from, to; /* the last two are strides */
 } copy_axis;
 
 typedef struct {
@@ -76,7 +76,7 @@ typedef struct {
 
 /* These take elements of four bytes, into columns without gaps. */
 typedef void tile_copier(const copy_tile *t, const void *from, void *to);
-CPU_DECLARE(tile_copier, copy_short_runs); /* from columns with a step of 0 or 1 */
-CPU_DECLARE(tile_copier, transpose_tile);  /* from rows with a step of 1 */
+CPU_DECLARE(tile_copier, copy_short_runs); /* from columns with a stride of 0 or 1 */
+CPU_DECLARE(tile_copier, transpose_tile);  /* from rows with a stride of 1 */
 
 #endif

@@ -5,13 +5,14 @@
 #include "cpu/matmul.h"
 #include "cpu/product.h"
 
-static inline int64_t batch_offset(const cpu_steps *steps, const int64_t sizes[2], int64_t index)
+static inline int64_t batch_offset(const cpu_strides *strides, const int64_t sizes[2],
+                                   int64_t index)
 {
-    return index / sizes[1] * steps->batch[0] + index % sizes[1] * steps->batch[1];
+    return index / sizes[1] * strides->batch[0] + index % sizes[1] * strides->batch[1];
 }
 
 /* Floats, in whole cache lines. */
-static inline int64_t room_for(int64_t floats)
+static inline int64_t workspace_for(int64_t floats)
 {
     const int64_t line = CACHE_LINE / sizeof(float);
     return divide_up(floats, line) * line;
@@ -26,24 +27,26 @@ typedef struct {
 bool right_is_packed(product_matrix matrix, int64_t rows);
 
 /* The floats that right_prepare() needs. */
-int64_t right_room(product_matrix matrix, int64_t rows);
-right_operand right_prepare(const cpu_crew *crew, product_matrix matrix, int64_t rows, float *room);
+int64_t right_workspace(product_matrix matrix, int64_t rows);
+right_operand right_prepare(const cpu_thread_pool *thread_pool, product_matrix matrix, int64_t rows,
+                            float *workspace);
 
 /* Some rows, times the first rows and columns of the right operand. */
 typedef struct {
     const float *left;
     float *out;
-    int64_t rows, depth, columns, left_step, out_step;
+    int64_t rows, depth, columns, left_stride, out_stride;
 } left_operand;
 
-/* The crew's room is for cpu_matvec_run(). */
-void right_multiply(const cpu_crew *crew, const right_operand *right, left_operand left);
+/* The thread pool's workspace is for cpu_matvec_run(). */
+void right_multiply(const cpu_thread_pool *thread_pool, const right_operand *right,
+                    left_operand left);
 
 /* Turns scaled and masked scores into weights, in place. Those from `visible` on become 0. */
 typedef struct {
     float scale;
     const float *mask; /* may be NULL */
-    int64_t mask_step, visible, width;
+    int64_t mask_stride, visible, width;
     bool zeroes_blind_rows;
 } score_row;
 

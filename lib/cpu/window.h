@@ -2,7 +2,7 @@
 #ifndef CPU_WINDOW_H
 #define CPU_WINDOW_H
 
-#include "cpu/crew.h"
+#include "cpu/thread_pool.h"
 
 /* Each pair is the height and the width; a sequence has a height of 1. `padding` comes before the
  * image, and `out` says how far the window goes past its end. */

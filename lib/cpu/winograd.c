@@ -1,5 +1,5 @@
 /* The packed weights are those of the direct method, then a matrix for each point, and then the
- * shares. The room has the energies, and then a block for each worker. */
+ * shares. The workspace has the energies, and then a block for each worker. */
 #include "cpu/winograd.h"
 
 #include "cpu/unpacked.h"
@@ -21,8 +21,8 @@ static winograd_shape shape_for(const cpu_conv *c, int tile)
     /* The gap keeps a tile's points out of each other's sets in the cache. */
     const int64_t gap = CACHE_LINE / sizeof(float);
     winograd_shape shape = {.points = 1,
-                            .in_step = divide_up(c->in_channels, gap) * gap + gap,
-                            .out_step = divide_up(c->out_channels, gap) * gap + gap};
+                            .in_stride = divide_up(c->in_channels, gap) * gap + gap,
+                            .out_stride = divide_up(c->out_channels, gap) * gap + gap};
     for (int axis = 0; axis < 2; axis++) {
         /* A dilated window sees that many images, which are interleaved. */
         int64_t dilation = c->window.dilation[axis];
@@ -67,7 +67,7 @@ static int64_t tiles_per_block(const cpu_conv *c, const winograd_shape *shape)
 
 static int64_t block_floats(const cpu_conv *c, const winograd_shape *shape)
 {
-    return tiles_per_block(c, shape) * shape->points * (shape->in_step + shape->out_step);
+    return tiles_per_block(c, shape) * shape->points * (shape->in_stride + shape->out_stride);
 }
 
 static int64_t input_pixels(const cpu_conv *c)
@@ -97,14 +97,15 @@ static bool prepare(cpu_conv *c, int workers)
     c->product = patches.product;
     c->packed_bytes = patches.packed_bytes + winograd_share_bytes(c) +
                       (size_t)(shape.points * c->winograd_floats) * sizeof(float);
-    c->room_bytes =
-        (size_t)(room_for(input_pixels(c)) + workers * block_floats(c, &shape)) * sizeof(float);
+    c->workspace_bytes =
+        (size_t)(workspace_for(input_pixels(c)) + workers * block_floats(c, &shape)) *
+        sizeof(float);
     return true;
 }
 
 static int64_t first_matrix(const cpu_conv *c)
 {
-    return product_padded(c->out_channels) + c->product.panel_group_step;
+    return product_padded(c->out_channels) + c->product.panel_group_stride;
 }
 
 static int64_t first_share(const cpu_conv *c)
@@ -149,55 +150,56 @@ static void transform_weights(const cpu_conv *c, double factors[2][MOST_POINTS][
     }
 }
 
-static void pack(const cpu_conv *c, const float *weight, const int64_t steps[4], const float *bias,
-                 float *packed)
+static void pack(const cpu_conv *c, const float *weight, const int64_t strides[4],
+                 const float *bias, float *packed)
 {
-    direct_method.pack(c, weight, steps, bias, packed);
-    winograd_pack_shares(c, weight, steps, (winograd_shares *)(packed + first_share(c)));
+    direct_method.pack(c, weight, strides, bias, packed);
+    winograd_pack_shares(c, weight, strides, (winograd_shares *)(packed + first_share(c)));
     double factors[2][MOST_POINTS][3];
     const int points[] = {weigh_taps(outputs_along(c, 0, c->winograd_tile), factors[0]),
                           weigh_taps(c->winograd_tile, factors[1])};
     int64_t width = product_panel_width();
     for (int64_t place = 0; place < c->winograd_floats; place += PACKED_AT_ONCE) {
         int64_t first = place / (width * c->in_channels) * width + place % width;
-        const float *from = weight + place / width % c->in_channels * steps[1];
+        const float *from = weight + place / width % c->in_channels * strides[1];
         float taps[3][3][PACKED_AT_ONCE] = {{{0}}};
         for (int64_t out = first; out < min_int(first + PACKED_AT_ONCE, c->out_channels); out++) {
             for (int64_t tap = 0; tap < 3 * c->window.size[0]; tap++)
                 taps[tap / 3][tap % 3][out - first] =
-                    from[out * steps[0] + tap / 3 * steps[2] + tap % 3 * steps[3]];
+                    from[out * strides[0] + tap / 3 * strides[2] + tap % 3 * strides[3]];
         }
         transform_weights(c, factors, points, taps, packed + first_matrix(c) + place);
     }
 }
 
-static void multiply_points(const cpu_crew *crew, const winograd_block *b, int64_t tiles)
+static void multiply_points(const cpu_thread_pool *thread_pool, const winograd_block *b,
+                            int64_t tiles)
 {
     const cpu_conv *c = b->job->conv;
     const winograd_shape *shape = &b->shape;
     cpu_product p = product_of(PRODUCT_FLOATS, tiles, c->in_channels, c->out_channels,
-                               shape->points * shape->in_step, shape->points * shape->out_step);
+                               shape->points * shape->in_stride, shape->points * shape->out_stride);
     p.groups = shape->points;
-    p.left_group_step = shape->in_step;
-    p.panel_group_step = c->winograd_floats;
-    p.out_group_step = shape->out_step;
-    product_run(crew,
+    p.left_group_stride = shape->in_stride;
+    p.panel_group_stride = c->winograd_floats;
+    p.out_group_stride = shape->out_stride;
+    product_run(thread_pool,
                 &(product_job){
                     .product = &p, b->inputs, b->job->packed + first_matrix(c), .out = b->outputs});
 }
 
-static void run_block(const cpu_crew *crew, winograd_block b, int64_t index)
+static void run_block(const cpu_thread_pool *thread_pool, winograd_block b, int64_t index)
 {
     const cpu_conv *c = b.job->conv;
     const winograd_shape *shape = &b.shape;
     int64_t most = tiles_per_block(c, shape);
     bool is_uneven[LARGE_BLOCK_TILES];
     b.first = index * most;
-    b.outputs = b.inputs + most * shape->points * shape->in_step;
+    b.outputs = b.inputs + most * shape->points * shape->in_stride;
     b.is_uneven = is_uneven;
     int64_t tiles = min_int(most, tile_count(c, shape) - b.first);
     const int64_t cost_of_a_number = 4;
-    cpu_run(crew, tiles, cost_of_a_number * shape->points * c->in_channels,
+    cpu_run(thread_pool, tiles, cost_of_a_number * shape->points * c->in_channels,
             CPU_PICK(winograd_inputs), &b);
     int64_t uneven[LARGE_BLOCK_TILES];
     int64_t uneven_count = 0;
@@ -206,36 +208,36 @@ static void run_block(const cpu_crew *crew, winograd_block b, int64_t index)
             uneven[uneven_count++] = piece;
     }
     if (uneven_count < tiles) {
-        multiply_points(crew, &b, tiles);
-        cpu_run(crew, tiles, cost_of_a_number * shape->points * c->out_channels,
+        multiply_points(thread_pool, &b, tiles);
+        cpu_run(thread_pool, tiles, cost_of_a_number * shape->points * c->out_channels,
                 CPU_PICK(winograd_outputs), &b);
     }
     if (uneven_count > 0)
-        winograd_run_directly(crew, &b, uneven, uneven_count);
+        winograd_run_directly(thread_pool, &b, uneven, uneven_count);
 }
 
 static void run_blocks(const void *data, int64_t begin, int64_t end, int worker)
 {
     winograd_block b = *(const winograd_block *)data;
     b.inputs += worker * block_floats(b.job->conv, &b.shape);
-    cpu_crew alone = cpu_alone(NULL);
+    cpu_thread_pool alone = cpu_alone(NULL);
     for (int64_t index = begin; index < end; index++)
         run_block(&alone, b, index);
 }
 
-static void run(const cpu_crew *crew, const conv_job *job)
+static void run(const cpu_thread_pool *thread_pool, const conv_job *job)
 {
     const cpu_conv *c = job->conv;
     winograd_block b = {job, (const winograd_shares *)(job->packed + first_share(c)),
-                        shape_for(c, c->winograd_tile), .energies = crew->room};
-    b.inputs = b.energies + room_for(input_pixels(c));
-    cpu_run(crew, input_pixels(c), c->in_channels, CPU_PICK(winograd_energies), &b);
+                        shape_for(c, c->winograd_tile), .energies = thread_pool->workspace};
+    b.inputs = b.energies + workspace_for(input_pixels(c));
+    cpu_run(thread_pool, input_pixels(c), c->in_channels, CPU_PICK(winograd_energies), &b);
     int64_t blocks = divide_up(tile_count(c, &b.shape), tiles_per_block(c, &b.shape));
-    if (blocks >= 4 * (int64_t)crew->workers || blocks % crew->workers == 0) {
-        cpu_run(crew, blocks, cost_for(c, c->winograd_tile) / blocks, run_blocks, &b);
+    if (blocks >= 4 * (int64_t)thread_pool->workers || blocks % thread_pool->workers == 0) {
+        cpu_run(thread_pool, blocks, cost_for(c, c->winograd_tile) / blocks, run_blocks, &b);
     } else {
         for (int64_t index = 0; index < blocks; index++)
-            run_block(crew, b, index);
+            run_block(thread_pool, b, index);
     }
 }
 

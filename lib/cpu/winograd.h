@@ -25,7 +25,7 @@ typedef struct {
     int64_t tiles[2]; /* of an image along each axis */
     int64_t points;   /* of a tile */
     /* From one point of a tile to the next, before and after the products. */
-    int64_t in_step, out_step;
+    int64_t in_stride, out_stride;
 } winograd_shape;
 
 /* How the squared weights are spread over the window and over the input channels. */
@@ -90,14 +90,14 @@ CPU_DECLARE(cpu_work, winograd_outputs);
 /* ---- winograd_uneven.c ---- */
 
 size_t winograd_share_bytes(const cpu_conv *c);
-void winograd_pack_shares(const cpu_conv *c, const float *weight, const int64_t steps[4],
+void winograd_pack_shares(const cpu_conv *c, const float *weight, const int64_t strides[4],
                           winograd_shares *shares);
 
 /* The direct convolution of so many tiles, each copied out as an image of its own. */
 cpu_conv winograd_patch_conv(const cpu_conv *c, const winograd_shape *shape, int64_t tiles);
 
 /* Writes the outputs of the listed pieces. It overwrites the block's points. */
-void winograd_run_directly(const cpu_crew *crew, const winograd_block *b, const int64_t *pieces,
-                           int64_t count);
+void winograd_run_directly(const cpu_thread_pool *thread_pool, const winograd_block *b,
+                           const int64_t *pieces, int64_t count);
 
 #endif

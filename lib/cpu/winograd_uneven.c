@@ -13,7 +13,7 @@ static double square_of(float weight)
 }
 
 /* Each filter counts equally, whatever its scale. */
-static void add_shares(const cpu_conv *c, const float *filter, const int64_t steps[4],
+static void add_shares(const cpu_conv *c, const float *filter, const int64_t strides[4],
                        winograd_shares *shares)
 {
     double taps[3][3] = {{0}};
@@ -22,7 +22,7 @@ static void add_shares(const cpu_conv *c, const float *filter, const int64_t ste
         for (int64_t i = 0; i < c->in_channels; i++) {
 #pragma GCC unroll 3
             for (int x = 0; x < 3; x++)
-                taps[y][x] += square_of(filter[i * steps[1] + y * steps[2] + x * steps[3]]);
+                taps[y][x] += square_of(filter[i * strides[1] + y * strides[2] + x * strides[3]]);
         }
         total += taps[y][0] + taps[y][1] + taps[y][2];
     }
@@ -33,20 +33,20 @@ static void add_shares(const cpu_conv *c, const float *filter, const int64_t ste
         for (int x = 0; x < 3; x++)
             shares->taps[3 * y + x] += (float)(taps[y][x] * scale);
         for (int64_t i = 0; i < c->in_channels; i++) {
-            const float *row = filter + i * steps[1] + y * steps[2];
+            const float *row = filter + i * strides[1] + y * strides[2];
             double sum =
-                square_of(row[0]) + square_of(row[steps[3]]) + square_of(row[2 * steps[3]]);
+                square_of(row[0]) + square_of(row[strides[3]]) + square_of(row[2 * strides[3]]);
             shares->channels[i] += (float)(sum * scale);
         }
     }
 }
 
-void winograd_pack_shares(const cpu_conv *c, const float *weight, const int64_t steps[4],
+void winograd_pack_shares(const cpu_conv *c, const float *weight, const int64_t strides[4],
                           winograd_shares *shares)
 {
     memset(shares, 0, winograd_share_bytes(c));
     for (int64_t out = 0; out < c->out_channels; out++)
-        add_shares(c, weight + out * steps[0], steps, shares);
+        add_shares(c, weight + out * strides[0], strides, shares);
 }
 
 cpu_conv winograd_patch_conv(const cpu_conv *c, const winograd_shape *shape, int64_t tiles)
@@ -61,8 +61,8 @@ cpu_conv winograd_patch_conv(const cpu_conv *c, const winograd_shape *shape, int
                         .in_channels = c->in_channels,
                         .out_channels = c->out_channels,
                         .groups = 1,
-                        .in_step = c->in_channels,
-                        .out_step = c->out_channels};
+                        .in_stride = c->in_channels,
+                        .out_stride = c->out_channels};
     direct_method.prepare(&patches, 1);
     return patches;
 }
@@ -78,7 +78,7 @@ static float *gather_patch(const winograd_block *b, int64_t piece, float *to)
     for (int i = 0; i < b->shape.points; i++, to += c->in_channels) {
         int64_t pixel = pixels[i / wide * MOST_POINTS + i % wide];
         if (pixel >= 0)
-            memcpy(to, b->job->in + pixel * c->in_step, bytes);
+            memcpy(to, b->job->in + pixel * c->in_stride, bytes);
         else
             memset(to, 0, bytes);
     }
@@ -99,22 +99,23 @@ static float *finish_patch(const winograd_block *b, int64_t piece, float *sums)
             continue;
         if (job->residual != NULL)
             cpu_apply((cpu_function){CPU_ADD, 0, 0},
-                      (cpu_operand[]){{sums, 1}, {job->residual + pixel * c->residual_step, 1}},
+                      (cpu_operand[]){{sums, 1}, {job->residual + pixel * c->residual_stride, 1}},
                       sums, c->out_channels);
-        cpu_apply(c->activation, &(cpu_operand){sums, 1}, job->out + pixel * c->out_step,
+        cpu_apply(c->activation, &(cpu_operand){sums, 1}, job->out + pixel * c->out_stride,
                   c->out_channels);
     }
     return sums;
 }
 
-void winograd_run_directly(const cpu_crew *crew, const winograd_block *b, const int64_t *pieces,
-                           int64_t count)
+void winograd_run_directly(const cpu_thread_pool *thread_pool, const winograd_block *b,
+                           const int64_t *pieces, int64_t count)
 {
     float *patch = b->inputs;
     for (int64_t i = 0; i < count; i++)
         patch = gather_patch(b, pieces[i], patch);
     cpu_conv patches = winograd_patch_conv(b->job->conv, &b->shape, count);
-    direct_method.run(crew, &(conv_job){&patches, b->job->packed, b->inputs, NULL, b->outputs});
+    direct_method.run(thread_pool,
+                      &(conv_job){&patches, b->job->packed, b->inputs, NULL, b->outputs});
     float *sums = b->outputs;
     for (int64_t i = 0; i < count; i++)
         sums = finish_patch(b, pieces[i], sums);

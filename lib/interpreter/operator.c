@@ -116,6 +116,16 @@ static bool read_scalar(const node_run *run, bridge_slot slot, const program_arg
            (argument->kind != ARGUMENT_DTYPE || bridge_has_dtype((tch_dtype)value.number.integer));
 }
 
+/* A device that this libtorch does not know is an argument that does not fit, like any other. */
+static bool read_device(const node_run *run, const char *name, bridge_device *device)
+{
+    SCOPE_LOCAL(trial, run->scope);
+    bool is_known = scope_parse_device(trial, name, device);
+    if (trial->status == TCH_ERR_ARGUMENT)
+        tch_scope_clear_error(trial);
+    return is_known;
+}
+
 bool operator_read(const node_run *run, bridge_slot slot, const program_argument *argument,
                    bridge_arg *arg)
 {
@@ -124,7 +134,7 @@ bool operator_read(const node_run *run, bridge_slot slot, const program_argument
         return true;
     if (argument->kind == ARGUMENT_DEVICE) {
         arg->kind = BRIDGE_ARG_DEVICE;
-        return scope_parse_device(run->scope, argument->text, &arg->device);
+        return read_device(run, argument->text, &arg->device);
     }
     if (argument->kind == ARGUMENT_OPERATOR || argument->kind >= ARGUMENT_GRAPH)
         return false;

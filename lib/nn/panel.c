@@ -15,24 +15,24 @@ AVX2 static inline __m256 store_and_test(float *to, __m256 x, __m256 flaws)
     return _mm256_or_ps(flaws, _mm256_sub_ps(x, x));
 }
 
-AVX2 static inline __m256 transpose_tile(const float *from, int64_t from_step, float *to,
-                                         int64_t to_step, __m256 flaws)
+AVX2 static inline __m256 transpose_tile(const float *from, int64_t from_stride, float *to,
+                                         int64_t to_stride, __m256 flaws)
 {
     UNROLLED for (int64_t half = 0; half < PANEL_TILE; half += 4)
     {
         __m256 lines[4];
         UNROLLED for (int64_t i = 0; i < 4; i++) lines[i] =
-            _mm256_loadu2_m128(from + (i + 4) * from_step + half, from + i * from_step + half);
+            _mm256_loadu2_m128(from + (i + 4) * from_stride + half, from + i * from_stride + half);
         __m256 low01 = _mm256_unpacklo_ps(lines[0], lines[1]);
         __m256 high01 = _mm256_unpackhi_ps(lines[0], lines[1]);
         __m256 low23 = _mm256_unpacklo_ps(lines[2], lines[3]);
         __m256 high23 = _mm256_unpackhi_ps(lines[2], lines[3]);
-        flaws = store_and_test(to + half * to_step, _mm256_shuffle_ps(low01, low23, 0x44), flaws);
-        flaws =
-            store_and_test(to + (half + 1) * to_step, _mm256_shuffle_ps(low01, low23, 0xee), flaws);
-        flaws = store_and_test(to + (half + 2) * to_step, _mm256_shuffle_ps(high01, high23, 0x44),
+        flaws = store_and_test(to + half * to_stride, _mm256_shuffle_ps(low01, low23, 0x44), flaws);
+        flaws = store_and_test(to + (half + 1) * to_stride, _mm256_shuffle_ps(low01, low23, 0xee),
                                flaws);
-        flaws = store_and_test(to + (half + 3) * to_step, _mm256_shuffle_ps(high01, high23, 0xee),
+        flaws = store_and_test(to + (half + 2) * to_stride, _mm256_shuffle_ps(high01, high23, 0x44),
+                               flaws);
+        flaws = store_and_test(to + (half + 3) * to_stride, _mm256_shuffle_ps(high01, high23, 0xee),
                                flaws);
     }
     return flaws;
@@ -44,7 +44,7 @@ static bool pack_one_by_one(matrix block, int64_t first_row, int64_t end_row, in
     bool is_finite = true;
     for (int64_t row = first_row; row < end_row; row++) {
         for (int64_t column = first_column; column < block.columns; column++) {
-            float x = block.data[row * block.row_step + column * block.column_step];
+            float x = block.data[row * block.row_stride + column * block.column_stride];
             panel[row * width + column] = x;
             is_finite &= isfinite(x) != 0;
         }
@@ -56,20 +56,20 @@ AVX2 bool panel_pack(matrix block, int64_t width, float *panel)
 {
     if (block.columns < width)
         memset(panel, 0, (size_t)(block.rows * width) * sizeof *panel);
-    bool transposes = block.column_step != 1;
+    bool transposes = block.column_stride != 1;
     int64_t rows = block.rows - (transposes ? block.rows % PANEL_TILE : 0);
     int64_t columns = block.columns - block.columns % PANEL_TILE;
     __m256 flaws = _mm256_setzero_ps();
     for (int64_t column = 0; transposes && column < columns; column += PANEL_TILE) {
         for (int64_t row = 0; row < rows; row += PANEL_TILE)
-            flaws = transpose_tile(block.data + column * block.column_step + row, block.column_step,
-                                   panel + row * width + column, width, flaws);
+            flaws = transpose_tile(block.data + column * block.column_stride + row,
+                                   block.column_stride, panel + row * width + column, width, flaws);
     }
     for (int64_t row = 0; !transposes && row < rows; row++) {
         for (int64_t column = 0; column < columns; column += PANEL_TILE)
-            flaws =
-                store_and_test(panel + row * width + column,
-                               _mm256_loadu_ps(block.data + row * block.row_step + column), flaws);
+            flaws = store_and_test(panel + row * width + column,
+                                   _mm256_loadu_ps(block.data + row * block.row_stride + column),
+                                   flaws);
     }
     bool right_is_finite =
         columns == block.columns || pack_one_by_one(block, 0, rows, columns, width, panel);

@@ -8,7 +8,7 @@
 #include "cpu/unpacked.h"
 #include "nn/kernels/kernel.h"
 #include "nn/skip_zeros.h"
-#include "ops/crew.h"
+#include "ops/thread_pool.h"
 #include "tensor/tensor.h"
 
 /* Costs, in the time that one multiply-add of a dense product takes. */
@@ -58,7 +58,7 @@ static bool multiply_skipping_zeros(tch_scope *s, skip_zeros_job *job)
 static tch_tensor *view_of(tch_scope *local, matrix m)
 {
     return tch_tensor_borrow(local, m.data, SIZE_MAX, TCH_FLOAT32, TCH_INTS(m.rows, m.columns),
-                             TCH_INTS(m.row_step, m.column_step), NULL, NULL);
+                             TCH_INTS(m.row_stride, m.column_stride), NULL, NULL);
 }
 
 static void multiply_with_blas(tch_scope *s, const skip_zeros_job *job)
@@ -79,7 +79,7 @@ static void multiply_with_blas(tch_scope *s, const skip_zeros_job *job)
 static bool suits_transposing(matrix a, matrix b)
 {
     const int64_t panel_width = 16;
-    return cpu_chosen == CPU_AVX2 && b.row_step == 1 && 2 * a.rows <= b.columns &&
+    return cpu_chosen == CPU_AVX2 && b.row_stride == 1 && 2 * a.rows <= b.columns &&
            8 * a.rows >= 7 * divide_up(a.rows, panel_width) * panel_width;
 }
 
@@ -88,7 +88,7 @@ FOR_EACH_CPU static void add_to_rows(matrix m, const float *row)
     for (int64_t i = 0; i < m.rows; i++) {
 #pragma omp simd
         for (int64_t column = 0; column < m.columns; column++)
-            m.data[i * m.row_step + column] += row[column];
+            m.data[i * m.row_stride + column] += row[column];
     }
 }
 
@@ -97,21 +97,24 @@ static void multiply_transposed(tch_scope *s, const skip_zeros_job *job)
     SCOPE_LOCAL(local, s);
     const matrix a = job->a;
     const matrix b = job->b;
-    const product_matrix batch = {a.data, a.columns, a.rows, a.column_step, a.row_step};
-    cpu_copy back = {2, sizeof(float), {a.rows, b.columns}, {1, a.rows}, {job->result.row_step, 1}};
+    const product_matrix batch = {a.data, a.columns, a.rows, a.column_stride, a.row_stride};
+    cpu_copy back = {
+        2, sizeof(float), {a.rows, b.columns}, {1, a.rows}, {job->result.row_stride, 1}};
     cpu_copy_prepare(&back);
     float *turned = kernel_scratch(local, b.columns * a.rows);
-    scope_crew crew = crew_for(local, a.rows * b.rows * b.columns / 8);
-    if (crew_take_room(&crew, (size_t)right_room(batch, b.columns) * sizeof(float))) {
-        right_operand right = right_prepare(&crew.crew, batch, b.columns, crew.crew.room);
+    scope_thread_pool thread_pool = thread_pool_for(local, a.rows * b.rows * b.columns / 8);
+    if (thread_pool_take_workspace(&thread_pool,
+                                   (size_t)right_workspace(batch, b.columns) * sizeof(float))) {
+        right_operand right = right_prepare(&thread_pool.thread_pool, batch, b.columns,
+                                            thread_pool.thread_pool.workspace);
         right_multiply(
-            &crew.crew, &right,
-            (left_operand){b.data, turned, b.columns, b.rows, a.rows, b.column_step, a.rows});
-        cpu_copy_run(&crew.crew, &back, turned, job->result.data);
+            &thread_pool.thread_pool, &right,
+            (left_operand){b.data, turned, b.columns, b.rows, a.rows, b.column_stride, a.rows});
+        cpu_copy_run(&thread_pool.thread_pool, &back, turned, job->result.data);
         if (job->bias != NULL)
             add_to_rows(job->result, job->bias);
     }
-    crew_give_room(&crew);
+    thread_pool_give_workspace(&thread_pool);
 }
 
 bool product(tch_scope *s, matrix a, matrix b, float *bias, matrix result)
@@ -132,6 +135,6 @@ FOR_EACH_CPU void sum_rows(matrix m, float *sums)
     for (int64_t row = 1; row < m.rows; row++) {
 #pragma omp simd
         for (int64_t column = 0; column < m.columns; column++)
-            sums[column] += m.data[row * m.row_step + column];
+            sums[column] += m.data[row * m.row_stride + column];
     }
 }

@@ -7,7 +7,7 @@
 /* One of the two steps is 1. */
 typedef struct {
     float *data;
-    int64_t rows, columns, row_step, column_step;
+    int64_t rows, columns, row_stride, column_stride;
 } matrix;
 
 static inline matrix rows_of(float *data, int64_t rows, int64_t columns)
@@ -17,7 +17,7 @@ static inline matrix rows_of(float *data, int64_t rows, int64_t columns)
 
 static inline matrix transposed(matrix m)
 {
-    return (matrix){m.data, m.columns, m.rows, m.column_step, m.row_step};
+    return (matrix){m.data, m.columns, m.rows, m.column_stride, m.row_stride};
 }
 
 /* result = a b + bias. `result` is row-major, and `bias` has one number for each of its columns or

@@ -3,8 +3,8 @@
 #if defined(__x86_64__)
 
 #include "cpu/variant.h"
+#include "memory/reuse.h"
 #include "nn/panel.h"
-#include "pointer/reuse.h"
 
 enum {
     BAND_ROWS = 256,
@@ -30,7 +30,7 @@ typedef struct {
     const float *start; /* what is added to the product */
     int64_t start_step;
     float *out;
-    int64_t out_step;
+    int64_t out_stride;
     matrix coming; /* row-major; the next block of b, to be fetched meanwhile */
 } block_product;
 
@@ -45,7 +45,7 @@ struct skip_zeros_kernel {
 static inline void fetch_share(const matrix *m, int64_t share, int64_t shares)
 {
     for (int64_t row = share; row < m->rows; row += shares)
-        prefetch(m->data + row * m->row_step, m->columns * (int64_t)sizeof(float));
+        prefetch(m->data + row * m->row_stride, m->columns * (int64_t)sizeof(float));
 }
 
 #define EACH_VECTOR(count) _Pragma("GCC unroll 12") for (int i = 0; i < (count); i++)
@@ -57,7 +57,7 @@ static inline void fetch_share(const matrix *m, int64_t share, int64_t shares)
         typedef float vector __attribute__((vector_size((lanes)*4), aligned(4), may_alias));  \
         for (int64_t row = 0; row < p.factors.rows; row++) {                                  \
             fetch_share(&p.coming, row, p.factors.rows);                                      \
-            const float *factors = p.factors.data + row * p.factors.row_step;                 \
+            const float *factors = p.factors.data + row * p.factors.row_stride;               \
             vector sums[count];                                                               \
             EACH_VECTOR(count) sums[i] = ((const vector *)(p.start + row * p.start_step))[i]; \
             for (uint64_t left = w->nonzeros[row]; left != 0; left &= left - 1) {             \
@@ -66,7 +66,7 @@ static inline void fetch_share(const matrix *m, int64_t share, int64_t shares)
                 __asm__("" : "+r"(from)); /* Intel splits an indexed multiply-add in two */   \
                 EACH_VECTOR(count) sums[i] += factors[k] * from[i];                           \
             }                                                                                 \
-            EACH_VECTOR(count)((vector *)(p.out + row * p.out_step))[i] = sums[i];            \
+            EACH_VECTOR(count)((vector *)(p.out + row * p.out_stride))[i] = sums[i];          \
         }                                                                                     \
     }
 #define NAME_COMBINER(isa, lanes, count) combine_##isa##_##count,
@@ -109,18 +109,19 @@ bool skip_zeros_plan(skip_zeros_job *job, int threads)
 
 static matrix block_of(matrix m, int64_t row, int64_t column, int64_t rows, int64_t columns)
 {
-    return (matrix){m.data + row * m.row_step + column * m.column_step, min_int(rows, m.rows - row),
-                    min_int(columns, m.columns - column), m.row_step, m.column_step};
+    return (matrix){m.data + row * m.row_stride + column * m.column_stride,
+                    min_int(rows, m.rows - row), min_int(columns, m.columns - column), m.row_stride,
+                    m.column_stride};
 }
 
 static matrix find_factors(workspace *w, matrix a)
 {
-    if (a.column_step != 1 || a.columns < PANEL_MAX_DEPTH) {
+    if (a.column_stride != 1 || a.columns < PANEL_MAX_DEPTH) {
         panel_pack(a, PANEL_MAX_DEPTH, w->factors[0]);
         a = rows_of(w->factors[0], a.rows, PANEL_MAX_DEPTH);
     }
     for (int64_t row = 0; row < a.rows; row++)
-        w->nonzeros[row] = panel_find_nonzeros(a.data + row * a.row_step);
+        w->nonzeros[row] = panel_find_nonzeros(a.data + row * a.row_stride);
     return a;
 }
 
@@ -130,12 +131,12 @@ static void multiply_panel(const skip_zeros_job *job, workspace *w, block_produc
 {
     bool sticks_out = result.columns % job->kernel->lanes != 0;
     p.out = sticks_out ? w->edge[0] : result.data;
-    p.out_step = sticks_out ? MAX_WIDTH : result.row_step;
+    p.out_stride = sticks_out ? MAX_WIDTH : result.row_stride;
     p.start = k == 0 ? w->first : p.out;
-    p.start_step = k == 0 ? 0 : p.out_step;
+    p.start_step = k == 0 ? 0 : p.out_stride;
     job->kernel->by_vectors[divide_up(result.columns, job->kernel->lanes) - 1](w, p);
     for (int64_t row = 0; sticks_out && k_end >= job->b.rows && row < result.rows; row++)
-        memcpy(result.data + row * result.row_step, w->edge[row],
+        memcpy(result.data + row * result.row_stride, w->edge[row],
                (size_t)result.columns * sizeof(float));
 }
 
@@ -160,7 +161,7 @@ static bool multiply_band(const skip_zeros_job *job, workspace *w, int64_t row, 
                                 ? (matrix){0}
                                 : block_of(job->b, is_last ? k + depth : k,
                                            is_last ? begin * width : column + width, depth, width);
-            p.coming = coming.column_step == 1 ? coming : transposed(coming);
+            p.coming = coming.column_stride == 1 ? coming : transposed(coming);
             multiply_panel(job, w, p, block_of(job->result, row, column, job->band_rows, width), k,
                            k + depth);
         }

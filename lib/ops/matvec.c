@@ -2,8 +2,8 @@
  * Results differ from libtorch's by rounding. */
 #include "cpu/matvec.h"
 #include "bridge/tensor.h"
-#include "ops/crew.h"
 #include "ops/shortcuts.h"
+#include "ops/thread_pool.h"
 
 enum {
     NO_PLACE = -1,
@@ -73,14 +73,16 @@ static bridge_tensor *multiply(tch_scope *s, const void *chosen, const bridge_op
     int64_t shape[MOST_DIMENSIONS];
     memcpy(shape, row.shape.data, row.shape.count * sizeof *shape);
     shape[row.shape.count - 1] = sizes.columns;
-    scope_crew crew = crew_for(s, matrix.count);
+    scope_thread_pool thread_pool = thread_pool_for(s, matrix.count);
     float *out = NULL;
-    bridge_tensor *result = crew_take_room(&crew, cpu_matvec_room(&sizes, crew.crew.workers))
-                                ? shortcut_new_floats(s, (tch_ints){shape, row.shape.count}, &out)
-                                : NULL;
+    bridge_tensor *result =
+        thread_pool_take_workspace(&thread_pool,
+                                   cpu_matvec_workspace(&sizes, thread_pool.thread_pool.workers))
+            ? shortcut_new_floats(s, (tch_ints){shape, row.shape.count}, &out)
+            : NULL;
     if (result != NULL)
-        cpu_matvec_run(&crew.crew, &sizes, row.data, matrix.data, bias.data, out);
-    crew_give_room(&crew);
+        cpu_matvec_run(&thread_pool.thread_pool, &sizes, row.data, matrix.data, bias.data, out);
+    thread_pool_give_workspace(&thread_pool);
     if (scope_ok(s))
         return result;
     bridge_tensor_release(result);

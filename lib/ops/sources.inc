@@ -11,8 +11,6 @@ lib_libtorchc_la_SOURCES += \
 	lib/ops/comparison.c \
 	lib/ops/composite.c \
 	lib/ops/composite.h \
-	lib/ops/crew.c \
-	lib/ops/crew.h \
 	lib/ops/filling.c \
 	lib/ops/fit.c \
 	lib/ops/fit.h \
@@ -28,6 +26,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/ops/matvec.c \
 	lib/ops/shortcuts.c \
 	lib/ops/shortcuts.h \
+	lib/ops/thread_pool.c \
+	lib/ops/thread_pool.h \
 	lib/ops/typed.c \
 	lib/ops/typed.h \
 	lib/ops/views.c \

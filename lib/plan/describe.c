@@ -157,7 +157,7 @@ static void write_steps(tch_scope *local, FILE *out, const graph *g, const doubl
         out, "%zu step%s in %.2f microseconds on %d thread%s; %zu fell back to libtorch.\n", count,
         count == 1 ? "" : "s", total * 1e6, g->workers, g->workers == 1 ? "" : "s", fallbacks);
     (void)fprintf(out, "Packed weights take %zu bytes, and each run %zu more.\n",
-                  store_packed_bytes_of(g), g->scratch_bytes + g->room_bytes);
+                  store_packed_bytes_of(g), g->scratch_bytes + g->workspace_bytes);
 }
 
 static const char *describe(tch_scope *s, tch_scope *local, tch_plan *p,

@@ -2,7 +2,7 @@
 #ifndef PLAN_FRAME_H
 #define PLAN_FRAME_H
 
-#include "ops/crew.h"
+#include "ops/thread_pool.h"
 #include "plan/graph.h"
 
 /* Every buffer lies in a space, whose address a run knows. After these come a space for each input,
@@ -14,7 +14,7 @@ enum {
 };
 
 struct run_frame {
-    scope_crew team;
+    scope_thread_pool team;
     tch_scope *scope;
     uintptr_t *bases;          /* of each space */
     bridge_tensor **holders;   /* a tensor on each space's storage */

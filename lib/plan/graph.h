@@ -54,7 +54,7 @@ enum {
 
 typedef struct {
     const char *name;
-    /* Packs weights, and sets the node's `room`. May be NULL. */
+    /* Packs weights, and sets the node's `workspace`. May be NULL. */
     void (*prepare)(graph *g, graph_node *n);
     /* `operands` are the inputs and then the outputs, and NULL where absent. False gives up the
      * run, with an error or without. */
@@ -74,7 +74,7 @@ struct graph_node {
     size_t input_count, count;
     operand_place *places; /* NULL for a call of libtorch, which takes tensors */
     view *views;           /* the inputs, and then the outputs */
-    size_t room;
+    size_t workspace;
     int64_t multiplications; /* in one run, if they are most of its work; or 0 */
     bool has_effects;        /* is needed even if its outputs are not */
     const char *operators;   /* that it stands for */
@@ -100,7 +100,7 @@ struct graph {
     const tch_value *result_nesting; /* of the outputs, if they are a model's */
 
     /* From pass_place(). */
-    size_t space_count, scratch_bytes, room_bytes, most_arguments;
+    size_t space_count, scratch_bytes, workspace_bytes, most_arguments;
     graph_buffer *foreign; /* the weights that runs read where they lie */
 
     arena memory;

@@ -34,8 +34,8 @@ static float *numbers_per_channel(graph *g, const view *constant, const view *ou
             continue;
         if (channels % (out->strides[d] * out->shape[d]) == 0) {
             covered *= copy.shape[copy.rank] = out->shape[d];
-            copy.from_steps[copy.rank] = constant->strides[d];
-            copy.to_steps[copy.rank++] = out->strides[d];
+            copy.from_strides[copy.rank] = constant->strides[d];
+            copy.to_strides[copy.rank++] = out->strides[d];
         } else if (constant->strides[d] != 0) {
             return NULL;
         }
@@ -44,7 +44,7 @@ static float *numbers_per_channel(graph *g, const view *constant, const view *ou
     float *numbers = scope_reserve(g->scope, (size_t)channels, sizeof *numbers);
     if (numbers == NULL)
         return NULL;
-    cpu_crew alone = cpu_alone(NULL);
+    cpu_thread_pool alone = cpu_alone(NULL);
     cpu_copy_prepare(&copy);
     cpu_copy_run(&alone, &copy, first, numbers);
     /* A dimension that spans both channels and pixels repeats the constant. */
@@ -99,7 +99,7 @@ static bool take_step(graph *g, graph_node *layer, const graph_node *map, size_t
         !view_same_layout(other, node_output(map)))
         return false;
     *residual = *other;
-    c->conv.residual_step = c->conv.out_channels;
+    c->conv.residual_stride = c->conv.out_channels;
     return true;
 }
 

@@ -9,7 +9,7 @@ void pass_prepare(graph *g)
         g->scope = local;
         if (n->kernel->prepare != NULL && scope_ok(local))
             n->kernel->prepare(g, n);
-        g->room_bytes = n->room > g->room_bytes ? n->room : g->room_bytes;
+        g->workspace_bytes = n->workspace > g->workspace_bytes ? n->workspace : g->workspace_bytes;
     }
     g->scope = outer;
 }

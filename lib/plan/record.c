@@ -10,18 +10,18 @@
 #include "plan/recorder.h"
 
 enum {
-    LONGEST_DEED = 200
+    LONGEST_OBSTACLE = 200
 };
 
 bool recorder_stop(recorder *r, const char *format, ...)
 {
-    char *deed = recorder_goes_on(r) ? graph_allocate(r->graph, LONGEST_DEED, 1) : NULL;
-    if (deed != NULL) {
+    char *obstacle = recorder_goes_on(r) ? graph_allocate(r->graph, LONGEST_OBSTACLE, 1) : NULL;
+    if (obstacle != NULL) {
         va_list arguments;
         va_start(arguments, format);
-        (void)vsnprintf(deed, LONGEST_DEED, format, arguments);
+        (void)vsnprintf(obstacle, LONGEST_OBSTACLE, format, arguments);
         va_end(arguments);
-        r->verdict.deed = deed;
+        r->verdict.obstacle = obstacle;
     }
     return false;
 }
@@ -55,9 +55,9 @@ static bool is_on_cpu(tch_scope *s, bridge_tensor *tensor)
     return bridge_tensor_describe(&s->context, tensor, &info) && info.device.type == BRIDGE_CPU;
 }
 
-bool recorder_look(recorder *r, bridge_tensor *tensor, sighting *seen)
+bool recorder_look(recorder *r, bridge_tensor *tensor, traced_tensor *seen)
 {
-    *seen = (sighting){.tensor = tensor};
+    *seen = (traced_tensor){.tensor = tensor};
     if (tensor == NULL)
         return true;
     tch_scope *s = r->graph->scope;
@@ -71,7 +71,7 @@ bool recorder_look(recorder *r, bridge_tensor *tensor, sighting *seen)
     return true;
 }
 
-graph_buffer *recorder_renew(recorder *r, sighting *seen, buffer_home home)
+graph_buffer *recorder_renew(recorder *r, traced_tensor *seen, buffer_home home)
 {
     bridge_storage_info storage = {0};
     bridge_storage_describe(&r->graph->scope->context, seen->tensor, &storage);
@@ -81,7 +81,7 @@ graph_buffer *recorder_renew(recorder *r, sighting *seen, buffer_home home)
     return *seen->tag = seen->view.buffer = buffer;
 }
 
-bool recorder_find(recorder *r, bridge_tensor *tensor, sighting *seen)
+bool recorder_find(recorder *r, bridge_tensor *tensor, traced_tensor *seen)
 {
     if (!recorder_look(r, tensor, seen) || tensor == NULL)
         return recorder_goes_on(r);
@@ -100,7 +100,7 @@ bool recorder_find(recorder *r, bridge_tensor *tensor, sighting *seen)
     return recorder_goes_on(r);
 }
 
-void recorder_use(recorder *r, const sighting *seen)
+void recorder_use(recorder *r, const traced_tensor *seen)
 {
     graph_buffer *buffer = seen->view.buffer;
     if (buffer != NULL && buffer->tensor == NULL &&
@@ -118,16 +118,16 @@ static recorder *recorder_of(bridge_tracer *tracer)
 static bool read_elements(bridge_tracer *tracer, bridge_tensor *tensor)
 {
     recorder *r = recorder_of(tracer);
-    sighting seen;
+    traced_tensor seen;
     if (!recorder_find(r, tensor, &seen) || view_is_constant(&seen.view))
         return recorder_goes_on(r);
     r->must_check_next_call = tracer->is_checking_arguments;
     return tracer->is_checking_arguments || recorder_stop_reading(r, "from C");
 }
 
-static void lose_sight(bridge_tracer *tracer, const char *deed)
+static void stop_tracing(bridge_tracer *tracer, const char *obstacle)
 {
-    recorder_stop(recorder_of(tracer), "%s", deed);
+    recorder_stop(recorder_of(tracer), "%s", obstacle);
 }
 
 static void enter_module(bridge_tracer *tracer, const void *module)
@@ -149,7 +149,7 @@ static void add_inputs(recorder *r)
     graph *g = r->graph;
     g->inputs = graph_allocate(g, r->given.tensors.count, sizeof(view));
     for (size_t i = 0; i < r->given.tensors.count && recorder_goes_on(r); i++) {
-        sighting seen;
+        traced_tensor seen;
         if (recorder_look(r, r->given.tensors.data[i]->impl, &seen) && seen.tensor != NULL)
             recorder_renew(r, &seen, HOME_INPUT);
         g->inputs[g->input_count++] = seen.view;
@@ -165,7 +165,7 @@ static void add_outputs(recorder *r, plan_values results)
     g->result_nesting = graph_keep(g, results.nesting);
     g->outputs = graph_allocate(g, outputs.count, sizeof(view));
     for (size_t i = 0; i < outputs.count && recorder_goes_on(r); i++) {
-        sighting seen;
+        traced_tensor seen;
         if (outputs.data[i] == tch_tensor_none())
             recorder_stop(r, "returns an undefined tensor");
         if (recorder_find(r, outputs.data[i]->impl, &seen))
@@ -230,7 +230,7 @@ record_verdict record(graph *g, plan_guard *guard, const plan_source *source, pl
     tch_scope *s = tch_scope_open_isolated(caller);
     if (scope_ok(s))
         s->context.inference = s->context.grad = false;
-    recorder r = {{recorder_intercept, read_elements, lose_sight, enter_module, enter_callback,
+    recorder r = {{recorder_intercept, read_elements, stop_tracing, enter_module, enter_callback,
                    .watch = guard->watch},
                   g,
                   guard,

@@ -15,7 +15,7 @@ enum {
 };
 
 typedef struct {
-    sighting seen;
+    traced_tensor seen;
     size_t argument; /* that it is, or is in */
 } operand;
 
@@ -167,7 +167,7 @@ static bool check_shapes_are_fixed(const pending_call *p)
 }
 
 /* The buffer keeps what the storage holds now. */
-static void preserve(recorder *r, const sighting *seen)
+static void preserve(recorder *r, const traced_tensor *seen)
 {
     graph *g = r->graph;
     bridge_tensor *copy = bridge_storage_clone(&g->scope->context, seen->tensor);
@@ -181,12 +181,12 @@ static view all_bytes(graph_buffer *buffer)
 }
 
 /* Returns what the call will write to. */
-static sighting prepare_write(pending_call *p, size_t index, bool is_only_write)
+static traced_tensor prepare_write(pending_call *p, size_t index, bool is_only_write)
 {
     recorder *r = p->recorder;
-    sighting *input = &p->operands[index].seen;
+    traced_tensor *input = &p->operands[index].seen;
     input->view.buffer = *input->tag;
-    sighting output = *input;
+    traced_tensor output = *input;
     graph_buffer *before = input->view.buffer;
     if (before->home == HOME_CONSTANT && (p->varies || before->tensor != NULL))
         preserve(r, input);
@@ -226,8 +226,8 @@ static bool check_writes(const pending_call *p)
 {
     recorder *r = p->recorder;
     for (size_t i = 0; i < p->input_count; i++) {
-        const sighting *before = &p->operands[i].seen;
-        sighting after;
+        const traced_tensor *before = &p->operands[i].seen;
+        traced_tensor after;
         bridge_storage_info storage;
         if (!is_written(p, &p->operands[i]))
             continue;

@@ -25,7 +25,7 @@ bool recorder_stop_reading(recorder *r, const char *how);
 
 static inline bool recorder_goes_on(const recorder *r)
 {
-    return r->verdict.deed == NULL && scope_ok(r->graph->scope);
+    return r->verdict.obstacle == NULL && scope_ok(r->graph->scope);
 }
 
 /* A tensor as the graph sees it. `tag` holds the current buffer of its storage. */
@@ -33,19 +33,19 @@ typedef struct {
     view view;
     bridge_tensor *tensor; /* NULL if absent */
     void **tag;
-} sighting;
+} traced_tensor;
 
 /* The view's buffer is NULL if the storage is new. False after stopping. */
-bool recorder_look(recorder *r, bridge_tensor *tensor, sighting *seen);
+bool recorder_look(recorder *r, bridge_tensor *tensor, traced_tensor *seen);
 
 /* The same for a tensor that no operator has just made: a new storage is a weight. */
-bool recorder_find(recorder *r, bridge_tensor *tensor, sighting *seen);
+bool recorder_find(recorder *r, bridge_tensor *tensor, traced_tensor *seen);
 
 /* Gives a storage a new buffer, which stands for it from now on. */
-graph_buffer *recorder_renew(recorder *r, sighting *seen, buffer_home home);
+graph_buffer *recorder_renew(recorder *r, traced_tensor *seen, buffer_home home);
 
 /* Call for each tensor that a node or an output refers to. */
-void recorder_use(recorder *r, const sighting *seen);
+void recorder_use(recorder *r, const traced_tensor *seen);
 
 bool recorder_intercept(bridge_tracer *tracer, bridge_call *call);
 

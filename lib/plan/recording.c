@@ -54,10 +54,10 @@ static void build(tch_scope *s, recording *r, const plan_source *source,
 
     record_verdict verdict = record(g, &r->guard, source, request->given, s);
     gpu_generators_restore(local, generators);
-    r->obstacle = verdict.deed;
+    r->obstacle = verdict.obstacle;
     if (verdict.is_refused)
         scope_fail(local, TCH_ERR_ARGUMENT, "the callback %s, which a plan cannot repeat",
-                   verdict.deed);
+                   verdict.obstacle);
     if (r->obstacle != NULL || !scope_ok(local))
         return;
     if (g->uses_gpu)

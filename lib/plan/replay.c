@@ -6,41 +6,41 @@
 #include "plan/kernels/call.h"
 
 /* The start of a tensor of bytes. After it come the parts of a workspace_layout. */
-typedef struct workspace {
+typedef struct run_workspace {
     tch_tensor *tensor;
     size_t bytes;
     size_t touched_bytes; /* that have no page faults left */
-} workspace;
+} run_workspace;
 
 /* Where each part starts. */
 typedef struct {
-    size_t bases, holders, arguments, room, scratch;
+    size_t bases, holders, arguments, workspace, scratch;
     size_t spare; /* for outputs that overlap what the run reads */
     size_t end;
 } workspace_layout;
 
 static workspace_layout layout_of(const graph *g)
 {
-    workspace_layout at = {.bases = sizeof(workspace)};
+    workspace_layout at = {.bases = sizeof(run_workspace)};
     at.holders = at.bases + g->space_count * sizeof(uintptr_t);
     at.arguments = at.holders + g->space_count * sizeof(void *);
-    at.room = whole_lines(at.arguments + g->most_arguments * sizeof(void *));
-    at.scratch = at.room + whole_lines(g->room_bytes);
+    at.workspace = whole_lines(at.arguments + g->most_arguments * sizeof(void *));
+    at.scratch = at.workspace + whole_lines(g->workspace_bytes);
     at.end = at.spare = at.scratch + g->scratch_bytes;
     for (size_t i = 0; i < g->output_count; i++)
         at.end += whole_lines(g->outputs[i].buffer->bytes);
     return at;
 }
 
-static void workspace_free(workspace *w)
+static void workspace_free(run_workspace *w)
 {
     if (w != NULL)
         handle_release(w->tensor);
 }
 
-static workspace *workspace_take(tch_scope *s, workspace_pool *pool, size_t bytes)
+static run_workspace *workspace_take(tch_scope *s, workspace_pool *pool, size_t bytes)
 {
-    workspace *w = NULL;
+    run_workspace *w = NULL;
     for (size_t i = 0; w == NULL && i < MAX_IDLE_WORKSPACES; i++) {
         if (atomic_load_explicit(&pool->idle[i], memory_order_relaxed) != NULL)
             w = atomic_exchange(&pool->idle[i], NULL);
@@ -55,14 +55,14 @@ static workspace *workspace_take(tch_scope *s, workspace_pool *pool, size_t byte
     if (tensor == NULL)
         return NULL;
     w = memory;
-    *w = (workspace){handle_retain(tensor), bytes, sizeof *w};
+    *w = (run_workspace){handle_retain(tensor), bytes, sizeof *w};
     return w;
 }
 
-static void workspace_give_back(workspace_pool *pool, workspace *w)
+static void workspace_give_back(workspace_pool *pool, run_workspace *w)
 {
     for (size_t i = 0; i < MAX_IDLE_WORKSPACES; i++) {
-        workspace *none = NULL;
+        run_workspace *none = NULL;
         if (atomic_compare_exchange_strong(&pool->idle[i], &none, w))
             return;
     }
@@ -72,7 +72,7 @@ static void workspace_give_back(workspace_pool *pool, workspace *w)
 bool workspaces_prepare(tch_scope *s, workspace_pool *pool, const graph *g)
 {
     workspace_layout at = layout_of(g);
-    workspace *w = workspace_take(s, pool, at.end);
+    run_workspace *w = workspace_take(s, pool, at.end);
     if (w == NULL)
         return false;
     /* The first run should not wait for page faults. */
@@ -201,14 +201,14 @@ replay_outcome replay(tch_scope *local, workspace_pool *pool, const graph *g,
 {
     const placed_tensor *outputs = operands->outputs;
     workspace_layout at = layout_of(g);
-    workspace *w = workspace_take(local, pool, at.end);
+    run_workspace *w = workspace_take(local, pool, at.end);
     if (w == NULL)
         return REPLAY_GAVE_UP;
     char *memory = (char *)w;
-    run_frame frame = {crew_of(local, g->workers), local, (uintptr_t *)(memory + at.bases),
+    run_frame frame = {thread_pool_of(local, g->workers), local, (uintptr_t *)(memory + at.bases),
                        (bridge_tensor **)(memory + at.holders),
                        (bridge_tensor **)(memory + at.arguments)};
-    frame.team.crew.room = memory + at.room;
+    frame.team.thread_pool.workspace = memory + at.workspace;
     local->context.grad = false;
     set_space(&frame, SPACE_FIXED, (placed_tensor){0});
     set_space(&frame, SPACE_SCRATCH, (placed_tensor){w->tensor->impl, .data = memory + at.scratch});

@@ -11,7 +11,7 @@ enum {
 
 /* The memory of runs. Each that is going on has taken one out. All zeros is an empty pool. */
 typedef struct {
-    struct workspace *_Atomic idle[MAX_IDLE_WORKSPACES];
+    struct run_workspace *_Atomic idle[MAX_IDLE_WORKSPACES];
 } workspace_pool;
 
 /* Makes sure that a run of the graph will find its memory there. */

@@ -1,7 +1,7 @@
 #include "pointer/buffer.h"
 
-#include "pointer/budget.h"
-#include "pointer/heap.h"
+#include "memory/budget.h"
+#include "memory/heap.h"
 
 enum {
     REASON_SIZE = 160

@@ -3,8 +3,8 @@
 #include <torchc/enumtype.h>
 
 #include "bridge/dtypes.h"
+#include "memory/heap.h"
 #include "pointer/dtype.h"
-#include "pointer/heap.h"
 #include "scope/callback.h"
 
 static void finalize(void *object)

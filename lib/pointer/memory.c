@@ -3,8 +3,9 @@
 
 #include <malloc.h>
 
-#include "pointer/ledger.h"
-#include "pointer/reuse.h"
+#include "memory/bytes.h"
+#include "memory/ledger.h"
+#include "memory/reuse.h"
 #include "scope/text.h"
 
 int64_t tch_memory_total_count(void)
@@ -40,4 +41,17 @@ const char *tch_memory_report(tch_scope *s)
     }
     fprintf(out, "bytes: %" PRId64 "\n", tch_memory_total_bytes());
     return text_end(s, &text);
+}
+
+int64_t tch_bytes_parse(tch_scope *s, const char *text, int64_t percent_of)
+{
+    int64_t bytes = 0;
+    if (!scope_enter(s) || !scope_check_pointer(s, text, "text"))
+        return 0;
+    tch_status status = bytes_parse(text, percent_of, &bytes);
+    if (status != TCH_OK)
+        scope_fail(s, status, "\"%s\" is %s", text,
+                   status == TCH_ERR_RANGE ? "out of range"
+                                           : "not a size such as 512M, 1.5G or 50%");
+    return bytes;
 }

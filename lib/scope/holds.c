@@ -1,7 +1,7 @@
 /* Open addressing with linear probing, at most half full. */
 #include "scope/holds.h"
 
-#include "pointer/handle.h"
+#include "memory/handle.h"
 
 enum {
     FIRST_CAPACITY = 16

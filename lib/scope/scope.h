@@ -11,7 +11,7 @@
 
 #include "base/options.h"
 #include "bridge/context.h"
-#include "pointer/handle.h"
+#include "memory/handle.h"
 #include "scope/holds.h"
 
 enum {

@@ -3,8 +3,8 @@
 
 #include <torchc/version.h>
 
-#include "pointer/budget.h"
-#include "pointer/heap.h"
+#include "memory/budget.h"
+#include "memory/heap.h"
 #include "scope/internal.h"
 
 static const char *foreign_version, *bad_budget;

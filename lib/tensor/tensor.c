@@ -77,8 +77,8 @@ size_t tensor_remove_repeats(tch_scope *s, tch_tensor **tensors, size_t count)
     hold_set seen = {0}; /* of impls, which it does not own */
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        hold *sightings = hold_set_insert(&seen, tensors[i]->impl);
-        if (scope_check_memory(s, sightings) && sightings->count++ == 0)
+        hold *repeats = hold_set_insert(&seen, tensors[i]->impl);
+        if (scope_check_memory(s, repeats) && repeats->count++ == 0)
             tensors[kept++] = tensors[i];
     }
     free(seen.slots);

@@ -28,7 +28,7 @@ struct tch_trainer {
     size_t output_count;
 
     /* The run of like steps that have not been replays. */
-    uint64_t streak_print;
+    uint64_t streak_fingerprint;
     int64_t streak;
     int64_t patience; /* how long a streak earns a capture; it grows while captures are wasted */
     bool is_refused;
@@ -36,7 +36,7 @@ struct tch_trainer {
     pthread_t rehearsed_on;
 
     bridge_graph *graph;
-    uint64_t graph_print;
+    uint64_t graph_fingerprint;
     void *graph_generator; /* held, so that no other has its address */
     update_tape tape;
     int64_t graph_replays;
@@ -58,7 +58,7 @@ static void start_streak(tch_trainer *t, uint64_t print)
 {
     bridge_rehearsal_free(t->rehearsal);
     t->rehearsal = NULL;
-    t->streak_print = print;
+    t->streak_fingerprint = print;
     t->streak = 0;
     t->is_refused = false;
 }
@@ -206,13 +206,13 @@ static void capture(tch_scope *s, tch_trainer *t, bridge_device device, bridge_t
     if (scope_enter_as(attempt, s->function))
         try_capture(attempt, t, device, inputs);
     if (tch_scope_status(attempt) == TCH_OK) {
-        t->graph_print = t->streak_print;
+        t->graph_fingerprint = t->streak_fingerprint;
         t->graph_generator = handle_retain(s->generator);
         t->graph_replays = 0;
         t->counters[TCH_TRAINER_CAPTURES]++;
     } else {
         drop_graph(t);
-        start_streak(t, t->streak_print);
+        start_streak(t, t->streak_fingerprint);
         t->is_refused = true;
         set_reason(t, "the capture failed: ", tch_scope_message(attempt));
     }
@@ -221,7 +221,7 @@ static void capture(tch_scope *s, tch_trainer *t, bridge_device device, bridge_t
 
 static bool may_replay(tch_trainer *t, uint64_t print)
 {
-    if (t->graph == NULL || print != t->graph_print)
+    if (t->graph == NULL || print != t->graph_fingerprint)
         return false;
     if (!bridge_graph_is_current(t->graph) || !tape_fits(&t->tape, t->optimizer))
         drop_graph(t);
@@ -253,7 +253,7 @@ static void rehearse(step_work *work, bridge_device device)
         start_streak(t, 0);
     } else if (objection != NULL) {
         set_reason(t, "the step ", objection);
-        start_streak(t, t->streak_print);
+        start_streak(t, t->streak_fingerprint);
         t->is_refused = true;
     }
 }
@@ -278,7 +278,7 @@ static bool take_step(step_work *work, bridge_tensors inputs)
         do_work(work);
         return false;
     }
-    if (print != t->streak_print)
+    if (print != t->streak_fingerprint)
         start_streak(t, print);
     /* cuBLAS and cuDNN set themselves up for each thread, and cannot during a capture. */
     if (t->rehearsal != NULL && pthread_equal(t->rehearsed_on, pthread_self()))

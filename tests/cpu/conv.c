@@ -5,7 +5,7 @@
 
 typedef struct {
     cpu_conv conv;
-    int64_t steps[4];
+    int64_t strides[4];
     float *weight, *bias, *in, *residual;
     bool has_any_scale; /* so that errors are judged by each output's own terms */
 } conv_case;
@@ -29,20 +29,20 @@ static conv_case make_case(cpu_window w, int64_t groups, int64_t in_channels, in
         {CPU_IDENTITY, 0, 0}, {CPU_RELU, 0, 0}, {CPU_CLAMP, -1, 0.5F}, {CPU_LEAKY_RELU, 0.25F, 0}};
     conv_case c = {.conv = {w, groups * in_channels, groups * out_channels, groups,
                             .activation = functions[random_between(0, 3)]}};
-    c.conv.in_step = c.conv.in_channels + random_between(0, 1) * 3;
-    c.conv.residual_step = c.conv.out_channels + random_between(0, 1);
-    c.conv.out_step = c.conv.out_channels + random_between(0, 1) * 2;
+    c.conv.in_stride = c.conv.in_channels + random_between(0, 1) * 3;
+    c.conv.residual_stride = c.conv.out_channels + random_between(0, 1);
+    c.conv.out_stride = c.conv.out_channels + random_between(0, 1) * 2;
     int64_t taps = w.size[0] * w.size[1];
     const int64_t layouts[2][4] = {{in_channels * taps, taps, w.size[1], 1},
                                    {1, c.conv.out_channels, c.conv.out_channels * in_channels,
                                     c.conv.out_channels * in_channels * w.size[0]}};
-    memcpy(c.steps, layouts[random_between(0, 1)], sizeof c.steps);
+    memcpy(c.strides, layouts[random_between(0, 1)], sizeof c.strides);
     c.weight = random_floats(c.conv.out_channels * in_channels * taps);
     c.bias = random_between(0, 3) ? random_floats(c.conv.out_channels) : NULL;
-    c.in = random_floats((pixels_in(&w, w.in) - 1) * c.conv.in_step + c.conv.in_channels);
+    c.in = random_floats((pixels_in(&w, w.in) - 1) * c.conv.in_stride + c.conv.in_channels);
     if (random_between(0, 1))
-        c.residual =
-            random_floats((pixels_in(&w, w.out) - 1) * c.conv.residual_step + c.conv.out_channels);
+        c.residual = random_floats((pixels_in(&w, w.out) - 1) * c.conv.residual_stride +
+                                   c.conv.out_channels);
     return c;
 }
 
@@ -55,7 +55,7 @@ static double expected_at(const conv_case *c, int64_t pixel, int64_t channel, do
     int64_t group = channel / (c->conv.out_channels / c->conv.groups);
     double sum = c->bias != NULL ? c->bias[channel] : 0;
     double residual =
-        c->residual != NULL ? c->residual[pixel * c->conv.residual_step + channel] : 0;
+        c->residual != NULL ? c->residual[pixel * c->conv.residual_stride + channel] : 0;
     *squares = sum * sum + residual * residual;
     for (int64_t tap = 0; tap < w->size[0] * w->size[1]; tap++) {
         int64_t ty = tap / w->size[1];
@@ -65,9 +65,9 @@ static double expected_at(const conv_case *c, int64_t pixel, int64_t channel, do
         int64_t x = pixel % w->out[1] * w->stride[1] - w->padding[1] + tx * w->dilation[1];
         int64_t from = (pixel / (w->out[0] * w->out[1]) * w->in[0] + y) * w->in[1] + x;
         for (int64_t i = 0; y >= 0 && y < w->in[0] && x >= 0 && x < w->in[1] && i < width; i++) {
-            double term = (double)c->in[from * c->conv.in_step + group * width + i] *
-                          c->weight[channel * c->steps[0] + i * c->steps[1] + ty * c->steps[2] +
-                                    tx * c->steps[3]];
+            double term = (double)c->in[from * c->conv.in_stride + group * width + i] *
+                          c->weight[channel * c->strides[0] + i * c->strides[1] +
+                                    ty * c->strides[2] + tx * c->strides[3]];
             sum += term;
             *squares += term * term;
         }
@@ -88,19 +88,19 @@ static const char *check_case(conv_case c)
     int workers = (int)random_between(1, 3);
     cpu_conv_prepare(conv, workers);
     void *packed = guarded(conv->packed_bytes);
-    cpu_conv_pack(conv, c.weight, c.steps, c.bias, packed);
+    cpu_conv_pack(conv, c.weight, c.strides, c.bias, packed);
     int64_t pixels = pixels_in(&conv->window, conv->window.out);
-    int64_t count = (pixels - 1) * conv->out_step + conv->out_channels;
+    int64_t count = (pixels - 1) * conv->out_stride + conv->out_channels;
     float *out = guarded_floats(count);
-    cpu_crew crew = test_crew(workers, conv->room_bytes);
-    cpu_conv_run(&crew, conv, packed, c.in, c.residual, out);
+    cpu_thread_pool thread_pool = test_thread_pool(workers, conv->workspace_bytes);
+    cpu_conv_run(&thread_pool, conv, packed, c.in, c.residual, out);
     int64_t depth = conv->window.size[0] * conv->window.size[1] * conv->in_channels / conv->groups;
     double tolerance = sqrt((double)depth) * (conv->allows_bfloat16 ? 8e-3 : 5e-6);
     for (int64_t i = 0; i < count; i++) {
-        int64_t channel = i % conv->out_step;
+        int64_t channel = i % conv->out_stride;
         double squares = 0;
         double expected = channel < conv->out_channels
-                              ? expected_at(&c, i / conv->out_step, channel, &squares)
+                              ? expected_at(&c, i / conv->out_stride, channel, &squares)
                               : NAN;
         if (!is_close(out[i], expected, c.has_any_scale ? 4e-5 * sqrt(squares) : tolerance))
             ck_abort_msg("%s: element %" PRId64 " is %.9g, not %.9g", conv->method, i, out[i],
@@ -169,7 +169,7 @@ KERNEL_TEST(inputs_with_many_zeros)
         conv_case c = linear_case(shape[0], shape[1] + random_between(0, 60),
                                   random_between(60, i < 10 ? 400 : 140));
         c.conv.expects_zeros = true;
-        for (int64_t k = 0; k < (shape[0] - 1) * c.conv.in_step + c.conv.in_channels; k++)
+        for (int64_t k = 0; k < (shape[0] - 1) * c.conv.in_stride + c.conv.in_channels; k++)
             c.in[k] = random_between(0, 2) ? 0 : c.in[k];
         c.in[1] = i % 7 == 6 ? NAN : 0;
         check_case(c);
@@ -215,7 +215,7 @@ KERNEL_TEST(winograd_keeps_an_infinity_to_its_windows)
     for (int i = 0; i < 40; i++) {
         conv_case c = winograd_case(i);
         if (i % 7 == 0)
-            c.in[c.conv.in_step * 3] = INFINITY;
+            c.in[c.conv.in_stride * 3] = INFINITY;
         const char *method = check_case(c);
         counts[i % 2][0] += strcmp(method, "Winograd 2") == 0;
         counts[i % 2][1] += strcmp(method, "Winograd 4") == 0;
@@ -230,7 +230,7 @@ static void scale_pixels(conv_case *c, float ordinary, float marked, int64_t rar
     for (int64_t pixel = 0; pixel < pixels_in(&c->conv.window, c->conv.window.in); pixel++) {
         float factor = random_between(1, rarity) == 1 ? marked : ordinary;
         for (int64_t i = 0; i < c->conv.in_channels; i++)
-            c->in[pixel * c->conv.in_step + i] *= factor;
+            c->in[pixel * c->conv.in_stride + i] *= factor;
     }
     c->has_any_scale = true;
 }
@@ -261,12 +261,13 @@ KERNEL_TEST(winograd_is_not_misled_by_what_the_weights_ignore)
         const bool masks_taps = trial % 2;
         scale_pixels(&c, 1, -9999, 8);
         for (int64_t pixel = 0; !masks_taps && pixel < pixels_in(w, w->in); pixel++)
-            c.in[pixel * c.conv.in_step] = 1e8F;
+            c.in[pixel * c.conv.in_stride] = 1e8F;
         const int64_t taps = 3 * w->size[0];
         for (int64_t i = 0; i < c.conv.out_channels * c.conv.in_channels * taps; i++) {
             int64_t tap = i % taps, in = i / taps % c.conv.in_channels;
-            float *weight = &c.weight[i / taps / c.conv.in_channels * c.steps[0] + in * c.steps[1] +
-                                      tap / 3 * c.steps[2] + tap % 3 * c.steps[3]];
+            float *weight =
+                &c.weight[i / taps / c.conv.in_channels * c.strides[0] + in * c.strides[1] +
+                          tap / 3 * c.strides[2] + tap % 3 * c.strides[3]];
             *weight *= masks_taps ? (float)(tap < taps / 2) : in == 0 ? 1e-8F : 1;
         }
         check_case(c);

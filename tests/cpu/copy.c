@@ -4,7 +4,7 @@
 #include "support.h"
 
 /* Lays the dimensions out in a random order, and returns how many elements that spans. */
-static int64_t lay_out(const cpu_copy *copy, int64_t *steps, bool has_gaps, bool repeats)
+static int64_t lay_out(const cpu_copy *copy, int64_t *strides, bool has_gaps, bool repeats)
 {
     int order[CPU_MAX_RANK] = {0};
     for (int i = 0; i < copy->rank; i++) {
@@ -12,13 +12,13 @@ static int64_t lay_out(const cpu_copy *copy, int64_t *steps, bool has_gaps, bool
         order[i] = order[other];
         order[other] = i;
     }
-    int64_t span = 1, step = 1;
+    int64_t span = 1, stride = 1;
     for (int i = 0; i < copy->rank; i++) {
         int64_t size = copy->shape[order[i]];
-        step += has_gaps ? random_between(0, 1) : 0;
-        steps[order[i]] = repeats && random_between(0, 2) == 0 ? 0 : step;
-        span += max_int(size - 1, 0) * steps[order[i]];
-        step *= steps[order[i]] != 0 ? max_int(size, 1) : 1;
+        stride += has_gaps ? random_between(0, 1) : 0;
+        strides[order[i]] = repeats && random_between(0, 2) == 0 ? 0 : stride;
+        span += max_int(size - 1, 0) * strides[order[i]];
+        stride *= strides[order[i]] != 0 ? max_int(size, 1) : 1;
     }
     return span;
 }
@@ -26,8 +26,9 @@ static int64_t lay_out(const cpu_copy *copy, int64_t *steps, bool has_gaps, bool
 static void check_copy(cpu_copy copy, bool is_irregular)
 {
     size_t size = (size_t)copy.element_size;
-    size_t from_bytes = size * (size_t)lay_out(&copy, copy.from_steps, is_irregular, is_irregular);
-    size_t to_bytes = size * (size_t)lay_out(&copy, copy.to_steps, is_irregular, false);
+    size_t from_bytes =
+        size * (size_t)lay_out(&copy, copy.from_strides, is_irregular, is_irregular);
+    size_t to_bytes = size * (size_t)lay_out(&copy, copy.to_strides, is_irregular, false);
     char *from = guarded(from_bytes), *to = guarded(to_bytes), *expected = guarded(to_bytes);
     for (size_t i = 0; i < from_bytes; i++)
         from[i] = (char)(i * i * UINT64_C(0x9e3779b97f4a7c15) >> 56);
@@ -38,20 +39,20 @@ static void check_copy(cpu_copy copy, bool is_irregular)
     for (int64_t element = 0; element < count; element++) {
         int64_t source = 0, target = 0;
         for (int64_t i = 0, left = element; i < copy.rank; left /= copy.shape[i++]) {
-            source += left % copy.shape[i] * copy.from_steps[i];
-            target += left % copy.shape[i] * copy.to_steps[i];
+            source += left % copy.shape[i] * copy.from_strides[i];
+            target += left % copy.shape[i] * copy.to_strides[i];
         }
         memcpy(expected + target * size, from + source * size, size);
     }
-    cpu_crew crew = test_crew(3, 0);
+    cpu_thread_pool thread_pool = test_thread_pool(3, 0);
     cpu_copy_prepare(&copy);
-    cpu_copy_run(&crew, &copy, from, to);
+    cpu_copy_run(&thread_pool, &copy, from, to);
     ck_assert_msg(memcmp(to, expected, to_bytes) == 0, "%" PRId64 " elements of %zu bytes", count,
                   size);
     free_guarded();
 }
 
-KERNEL_TEST(copies_take_any_rank_steps_and_element)
+KERNEL_TEST(copies_take_any_rank_strides_and_element)
 {
     const int64_t longest[CPU_MAX_RANK + 1] = {0, 20000, 150, 30, 12, 6, 4, 3, 3};
     for (int trial = 0; trial < 600; trial++) {

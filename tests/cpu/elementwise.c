@@ -122,9 +122,9 @@ static void check(cpu_function_kind kind, const cpu_operand *in, const float *ou
 {
     const bound *b = &bounds[kind];
     for (int64_t i = 0; i < count; i++) {
-        float x = in[0].data[i * in[0].step];
-        double exact =
-            define(function_of(kind), x, in[1].data[i * in[1].step], in[2].data[i * in[2].step]);
+        float x = in[0].data[i * in[0].stride];
+        double exact = define(function_of(kind), x, in[1].data[i * in[1].stride],
+                              in[2].data[i * in[2].stride]);
         double error = error_in_ulps(b, x, out[i], exact);
         if (error > b->ulps)
             ck_abort_msg("%s(%a) is %a, not %a: %g ulps", cpu_function_name(kind), x, out[i], exact,
@@ -199,12 +199,12 @@ KERNEL_TEST(activating_rows_leaves_their_gaps_alone)
 {
     const cpu_function tanh_function = {.kind = CPU_TANH};
     for (int64_t width = 1; width <= 40; width++) {
-        int64_t rows = 3, step = width + 5, count = (rows - 1) * step + width;
+        int64_t rows = 3, stride = width + 5, count = (rows - 1) * stride + width;
         const float *before = random_floats(count);
         float *data = memcpy(guarded_floats(count), before, (size_t)count * sizeof *data);
-        CPU_PICK(activate_rows)(&tanh_function, data, rows, width, step);
+        CPU_PICK(activate_rows)(&tanh_function, data, rows, width, stride);
         for (int64_t i = 0; i < count; i++) {
-            if (!is_close(data[i], i % step < width ? tanhf(before[i]) : before[i], 1e-6))
+            if (!is_close(data[i], i % stride < width ? tanhf(before[i]) : before[i], 1e-6))
                 ck_abort_msg("element %" PRId64 " with a width of %" PRId64, i, width);
         }
     }

@@ -6,46 +6,48 @@
 #include "support.h"
 
 typedef struct {
-    cpu_steps steps;
+    cpu_strides strides;
     float *data;
 } matrices;
 
 typedef enum {
     ROW_MAJOR_OUTPUT,
     ROW_MAJOR,
-    ANY_STEPS
+    ANY_STRIDES
 } layout_kind;
 
 static matrices make_matrices(const int64_t batch[2], int64_t rows, int64_t columns,
                               layout_kind kind)
 {
     int64_t gap = random_between(0, 2);
-    int64_t layout = kind == ANY_STEPS ? random_between(0, 3) : 0;
-    const int64_t steps[][2] = {{columns + gap, 1}, {1, rows + gap}, {2 * columns, 2}, {1, 0}};
-    int64_t size = (rows - 1) * steps[layout][0] + (columns - 1) * steps[layout][1] + 1;
+    int64_t layout = kind == ANY_STRIDES ? random_between(0, 3) : 0;
+    const int64_t strides[][2] = {{columns + gap, 1}, {1, rows + gap}, {2 * columns, 2}, {1, 0}};
+    int64_t size = (rows - 1) * strides[layout][0] + (columns - 1) * strides[layout][1] + 1;
     int64_t inner = kind == ROW_MAJOR_OUTPUT || random_between(0, 3) ? size : 0;
     int64_t count = (batch[0] - 1) * batch[1] * size + (batch[1] - 1) * inner + size;
-    return (matrices){{{batch[1] * size, inner}, steps[layout][0], steps[layout][1]},
+    return (matrices){{{batch[1] * size, inner}, strides[layout][0], strides[layout][1]},
                       kind == ROW_MAJOR_OUTPUT ? guarded_floats(count) : random_floats(count)};
 }
 
 static float *at(const matrices *m, const int64_t batch[2], int64_t index, int64_t row,
                  int64_t column)
 {
-    return m->data + index / batch[1] * m->steps.batch[0] + index % batch[1] * m->steps.batch[1] +
-           row * m->steps.row + column * m->steps.column;
+    return m->data + index / batch[1] * m->strides.batch[0] +
+           index % batch[1] * m->strides.batch[1] + row * m->strides.row +
+           column * m->strides.column;
 }
 
 static void check_matmul(int64_t rows, int64_t depth, int64_t columns)
 {
     const int64_t batch[] = {random_between(1, 2), random_between(1, 2)};
-    matrices left = make_matrices(batch, rows, depth, ANY_STEPS);
-    matrices right = make_matrices(batch, depth, columns, ANY_STEPS);
+    matrices left = make_matrices(batch, rows, depth, ANY_STRIDES);
+    matrices right = make_matrices(batch, depth, columns, ANY_STRIDES);
     matrices out = make_matrices(batch, rows, columns, ROW_MAJOR_OUTPUT);
-    cpu_matmul m = {{batch[0], batch[1]}, rows, depth, columns, left.steps, right.steps, out.steps};
+    cpu_matmul m = {{batch[0], batch[1]}, rows,          depth,      columns,
+                    left.strides,         right.strides, out.strides};
     int workers = (int)random_between(1, 3);
-    cpu_crew crew = test_crew(workers, cpu_matmul_room(&m, workers));
-    cpu_matmul_run(&crew, &m, left.data, right.data, out.data);
+    cpu_thread_pool thread_pool = test_thread_pool(workers, cpu_matmul_workspace(&m, workers));
+    cpu_matmul_run(&thread_pool, &m, left.data, right.data, out.data);
     for (int64_t n = 0; n < batch[0] * batch[1]; n++) {
         for (int64_t i = 0; i < rows * columns; i++) {
             double sum = 0;
@@ -59,7 +61,7 @@ static void check_matmul(int64_t rows, int64_t depth, int64_t columns)
     free_guarded();
 }
 
-KERNEL_TEST(products_with_any_steps)
+KERNEL_TEST(products_with_any_strides)
 {
     for (int i = 0; i < 200; i++)
         check_matmul(random_between(1, i % 2 ? 3 : 20), random_between(1, 30),
@@ -69,28 +71,28 @@ KERNEL_TEST(products_with_any_steps)
                      random_between(400, 500));
 }
 
-static cpu_crew only_crew;
+static cpu_thread_pool only_thread_pool;
 static int shares;
 
-static void share_if_not_copied(const cpu_crew *crew, int64_t count, cpu_work *work,
+static void share_if_not_copied(const cpu_thread_pool *thread_pool, int64_t count, cpu_work *work,
                                 const void *job)
 {
-    ck_assert_ptr_eq(crew, &only_crew);
+    ck_assert_ptr_eq(thread_pool, &only_thread_pool);
     shares++;
     work(job, 0, count, 0);
 }
 
-/* A real crew is part of a larger structure, which its `share` finds by the address. */
-KERNEL_TEST(a_crew_is_never_copied)
+/* A real thread pool is part of a larger structure, which its `share` finds by the address. */
+KERNEL_TEST(a_thread_pool_is_never_copied)
 {
     const int64_t batch[] = {1, 1};
     matrices left = make_matrices(batch, 64, 600, ROW_MAJOR);
     matrices right = make_matrices(batch, 600, 64, ROW_MAJOR);
     matrices out = make_matrices(batch, 64, 64, ROW_MAJOR_OUTPUT);
-    cpu_matmul m = {{1, 1}, 64, 600, 64, left.steps, right.steps, out.steps};
-    only_crew = test_crew(2, cpu_matmul_room(&m, 2));
-    only_crew.share = share_if_not_copied;
-    cpu_matmul_run(&only_crew, &m, left.data, right.data, out.data);
+    cpu_matmul m = {{1, 1}, 64, 600, 64, left.strides, right.strides, out.strides};
+    only_thread_pool = test_thread_pool(2, cpu_matmul_workspace(&m, 2));
+    only_thread_pool.share = share_if_not_copied;
+    cpu_matmul_run(&only_thread_pool, &m, left.data, right.data, out.data);
     ck_assert_int_gt(shares, 0);
 }
 
@@ -138,20 +140,21 @@ KERNEL_TEST(attention_with_masks_and_blind_rows)
                                   random_between(0, 1),
                                   random_between(0, 1)}};
         cpu_attention *a = &c.a;
-        a->query = (c.query = make_matrices(a->batch, a->queries, a->width, ROW_MAJOR)).steps;
-        a->key = (c.key = make_matrices(a->batch, a->keys, a->width, ROW_MAJOR)).steps;
-        a->value = (c.value = make_matrices(a->batch, a->keys, a->value_width, ROW_MAJOR)).steps;
+        a->query = (c.query = make_matrices(a->batch, a->queries, a->width, ROW_MAJOR)).strides;
+        a->key = (c.key = make_matrices(a->batch, a->keys, a->width, ROW_MAJOR)).strides;
+        a->value = (c.value = make_matrices(a->batch, a->keys, a->value_width, ROW_MAJOR)).strides;
         a->out =
-            (c.out = make_matrices(a->batch, a->queries, a->value_width, ROW_MAJOR_OUTPUT)).steps;
+            (c.out = make_matrices(a->batch, a->queries, a->value_width, ROW_MAJOR_OUTPUT)).strides;
         if (round % 2 == 0) {
-            a->mask = (c.mask = make_matrices(a->batch, a->queries, a->keys, ANY_STEPS)).steps;
+            a->mask = (c.mask = make_matrices(a->batch, a->queries, a->keys, ANY_STRIDES)).strides;
             for (int64_t j = 0; j < a->keys; j++)
                 *at(&c.mask, a->batch, 0, 0, j) = *at(&c.mask, a->batch, 0, a->queries - 1, j / 2) =
                     -INFINITY;
         }
         int workers = (int)random_between(1, 3);
-        cpu_crew crew = test_crew(workers, cpu_attention_room(a, workers));
-        cpu_attention_run(&crew, a, c.query.data, c.key.data, c.value.data, c.mask.data,
+        cpu_thread_pool thread_pool =
+            test_thread_pool(workers, cpu_attention_workspace(a, workers));
+        cpu_attention_run(&thread_pool, a, c.query.data, c.key.data, c.value.data, c.mask.data,
                           c.out.data);
         for (int64_t i = 0; i < a->batch[0] * a->batch[1] * a->queries; i++)
             check_query(&c, i / a->queries, i % a->queries);

@@ -10,16 +10,16 @@ static void check_matvec(int64_t depth, int64_t columns)
                                         : (cpu_matvec){depth, columns, columns + gap, 1};
     const float *row = random_floats(depth);
     const float *matrix =
-        random_floats((depth - 1) * m.depth_step + (columns - 1) * m.column_step + 1);
+        random_floats((depth - 1) * m.depth_stride + (columns - 1) * m.column_stride + 1);
     const float *bias = random_between(0, 1) ? random_floats(columns) : NULL;
     float *out = guarded_floats(columns);
     int workers = (int)random_between(1, 3);
-    cpu_crew crew = test_crew(workers, cpu_matvec_room(&m, workers));
-    cpu_matvec_run(&crew, &m, row, matrix, bias, out);
+    cpu_thread_pool thread_pool = test_thread_pool(workers, cpu_matvec_workspace(&m, workers));
+    cpu_matvec_run(&thread_pool, &m, row, matrix, bias, out);
     for (int64_t column = 0; column < columns; column++) {
         double sum = bias != NULL ? bias[column] : 0;
         for (int64_t k = 0; k < depth; k++)
-            sum += (double)row[k] * matrix[k * m.depth_step + column * m.column_step];
+            sum += (double)row[k] * matrix[k * m.depth_stride + column * m.column_stride];
         if (!is_close(out[column], sum, 5e-5))
             ck_abort_msg("%.9g is not %.9g, in %" PRId64 " by %" PRId64, out[column], sum, depth,
                          columns);

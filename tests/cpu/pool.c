@@ -53,8 +53,8 @@ KERNEL_TEST(pooling_takes_any_window)
         for (size_t i = 0; i < 30; i++)
             in[random_between(0, w->batch * image - 1)] = specials[i % COUNT_OF(specials)];
         float *out = guarded_floats(w->batch * pixels * pool.channels);
-        cpu_crew crew = test_crew(3, 0);
-        cpu_pool_run(&crew, &pool, in, out);
+        cpu_thread_pool thread_pool = test_thread_pool(3, 0);
+        cpu_pool_run(&thread_pool, &pool, in, out);
         for (int64_t i = 0; i < w->batch * pixels * pool.channels; i++) {
             int64_t pixel = i / pool.channels;
             double expected = pool_one(&pool, in + pixel / pixels * image + i % pool.channels,

@@ -35,10 +35,10 @@ static void check_layer(cpu_recurrent l)
     int64_t n = l.hidden;
     int64_t width = (l.cell == CPU_LSTM ? 4 : l.cell == CPU_GRU ? 3 : 1) * n;
     bool is_batch_first = random_between(0, 1);
-    l.gate_steps[0] = width * (is_batch_first ? 1 : l.batch);
-    l.gate_steps[1] = width * (is_batch_first ? l.length : 1);
-    l.out_steps[0] = n * l.batch;
-    l.out_steps[1] = n;
+    l.gate_strides[0] = width * (is_batch_first ? 1 : l.batch);
+    l.gate_strides[1] = width * (is_batch_first ? l.length : 1);
+    l.out_strides[0] = n * l.batch;
+    l.out_strides[1] = n;
     float *weight = random_floats(width * n);
     for (int64_t i = 0; i < width * n; i++)
         weight[i] /= sqrtf((float)n);
@@ -51,8 +51,8 @@ static void check_layer(cpu_recurrent l)
     cpu_recurrent_prepare(&l, workers);
     void *packed = guarded(l.packed_bytes);
     cpu_recurrent_pack(&l, weight, bias, packed);
-    cpu_crew crew = test_crew(workers, l.room_bytes);
-    cpu_recurrent_run(&crew, &l, packed, gates, first, out, last);
+    cpu_thread_pool thread_pool = test_thread_pool(workers, l.workspace_bytes);
+    cpu_recurrent_run(&thread_pool, &l, packed, gates, first, out, last);
 
     double tolerance = l.allows_bfloat16 ? 1e-2 : 1e-5;
     bool is_right = true;
@@ -64,14 +64,14 @@ static void check_layer(cpu_recurrent l)
             h[i] = first[0][b * n + i];
             c[i] = first[1][b * n + i];
         }
-        for (int64_t step = 0; step < l.length; step++) {
-            int64_t t = l.is_reversed ? l.length - 1 - step : step;
+        for (int64_t stride = 0; stride < l.length; stride++) {
+            int64_t t = l.is_reversed ? l.length - 1 - stride : stride;
             for (int64_t k = 0; k < width; k++) {
                 u[k] = bias != NULL ? bias[k] : 0;
                 for (int64_t i = 0; i < n; i++)
                     u[k] += weight[k * n + i] * h[i];
             }
-            update(l.cell, n, gates + t * l.gate_steps[0] + b * l.gate_steps[1], u, h, c);
+            update(l.cell, n, gates + t * l.gate_strides[0] + b * l.gate_strides[1], u, h, c);
             for (int64_t i = 0; i < n; i++)
                 is_right &= is_close(out[(t * l.batch + b) * n + i], h[i], tolerance);
         }

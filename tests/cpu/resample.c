@@ -30,24 +30,24 @@ KERNEL_TEST(resampling_takes_any_taps)
                           .taps = {tables[0], tables[1]}};
         for (int axis = 0; axis < 2; axis++) {
             r.out[axis] = random_between(1, MOST_PLACES);
-            int64_t step = axis == 0 ? sizes[1] * channels : channels;
+            int64_t stride = axis == 0 ? sizes[1] * channels : channels;
             for (int64_t place = 0; place < r.out[axis]; place++) {
                 tables[axis][place] = (cpu_taps){taps[axis][place], random_between(0, MOST_TAPS)};
                 for (int i = 0; i < MOST_TAPS; i++)
                     taps[axis][place][i] =
-                        (cpu_tap){random_between(0, sizes[axis] - 1) * step, random_float()};
+                        (cpu_tap){random_between(0, sizes[axis] - 1) * stride, random_float()};
             }
         }
         int64_t pixels = r.out[0] * r.out[1];
-        float *in = random_floats(r.batch * r.in_image_step);
+        float *in = random_floats(r.batch * r.in_image_stride);
         float *out = guarded_floats(r.batch * pixels * channels);
-        cpu_crew crew = test_crew(3, 0);
-        cpu_resample_run(&crew, &r, in, out);
+        cpu_thread_pool thread_pool = test_thread_pool(3, 0);
+        cpu_resample_run(&thread_pool, &r, in, out);
         for (int64_t i = 0; i < r.batch * pixels * channels; i++) {
             int64_t pixel = i / channels;
             double expected =
                 sum_one(tables[0][pixel % pixels / r.out[1]], tables[1][pixel % r.out[1]],
-                        in + pixel / pixels * r.in_image_step + i % channels);
+                        in + pixel / pixels * r.in_image_stride + i % channels);
             if (!is_close(out[i], expected, 1e-6))
                 ck_abort_msg("trial %d gives %g, not %g", trial, out[i], expected);
         }

@@ -35,8 +35,8 @@ static void check_norm(cpu_norm norm, const float *in)
     const float *shift = random_between(0, 1) ? random_floats(norm.width) : NULL;
     const float *given = in;
     float *out = result_for(&given, norm.rows * norm.width);
-    cpu_crew crew = test_crew(3, 0);
-    cpu_norm_run(&crew, &norm, given, scale, shift, out);
+    cpu_thread_pool thread_pool = test_thread_pool(3, 0);
+    cpu_norm_run(&thread_pool, &norm, given, scale, shift, out);
     for (int64_t row = 0; row < norm.rows; row++, in += norm.width, out += norm.width) {
         double sum = 0, squares = 0, count = (double)norm.width;
         for (int64_t i = 0; norm.centers && i < norm.width; i++)
@@ -81,8 +81,8 @@ static void check_softmax(cpu_softmax softmax, const float *in)
 {
     const float *given = in;
     float *out = result_for(&given, softmax.rows * softmax.width);
-    cpu_crew crew = test_crew(3, 0);
-    cpu_softmax_run(&crew, &softmax, given, out);
+    cpu_thread_pool thread_pool = test_thread_pool(3, 0);
+    cpu_softmax_run(&thread_pool, &softmax, given, out);
     for (int64_t row = 0; row < softmax.rows; row++, in += softmax.width, out += softmax.width) {
         double largest = -INFINITY, sum = 0;
         for (int64_t i = 0; i < softmax.width; i++)
@@ -134,8 +134,8 @@ static void check_sum(cpu_sum sum, double spread)
 {
     const float *in = spread_about(1.1, spread, sum.outer * sum.summed * sum.inner);
     float *out = guarded_floats(sum.outer * sum.inner);
-    cpu_crew crew = test_crew(3, 0);
-    cpu_sum_run(&crew, &sum, in, out);
+    cpu_thread_pool thread_pool = test_thread_pool(3, 0);
+    cpu_sum_run(&thread_pool, &sum, in, out);
     for (int64_t i = 0; i < sum.outer * sum.inner; i++) {
         double total = 0;
         for (int64_t k = 0; k < sum.summed; k++)

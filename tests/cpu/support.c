@@ -95,10 +95,11 @@ void free_guarded(void)
         munmap(mappings[mapping_count - 1].start, mappings[mapping_count - 1].bytes);
 }
 
-static void share_unevenly(const cpu_crew *crew, int64_t count, cpu_work *work, const void *job)
+static void share_unevenly(const cpu_thread_pool *thread_pool, int64_t count, cpu_work *work,
+                           const void *job)
 {
     int64_t end = count;
-    for (int worker = crew->workers - 1; worker >= 0; worker--) {
+    for (int worker = thread_pool->workers - 1; worker >= 0; worker--) {
         int64_t begin = worker > 0 ? random_between(0, end) : 0;
         if (begin < end)
             work(job, begin, end, worker);
@@ -106,10 +107,10 @@ static void share_unevenly(const cpu_crew *crew, int64_t count, cpu_work *work, 
     }
 }
 
-cpu_crew test_crew(int workers, size_t room_bytes)
+cpu_thread_pool test_thread_pool(int workers, size_t workspace_bytes)
 {
-    int64_t lines = divide_up((int64_t)room_bytes, CACHE_LINE);
-    return (cpu_crew){workers, share_unevenly, guarded((size_t)lines * CACHE_LINE)};
+    int64_t lines = divide_up((int64_t)workspace_bytes, CACHE_LINE);
+    return (cpu_thread_pool){workers, share_unevenly, guarded((size_t)lines * CACHE_LINE)};
 }
 
 bool is_close(double actual, double expected, double tolerance)

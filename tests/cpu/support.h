@@ -4,7 +4,7 @@
 
 #include <check.h>
 
-#include "cpu/crew.h"
+#include "cpu/thread_pool.h"
 #include "cpu/variant.h"
 
 /* Defines a case, which runs once for each variant with the same random numbers. */
@@ -37,8 +37,9 @@ float *guarded_floats(int64_t count);
 float *random_floats(int64_t count); /* guarded too */
 void free_guarded(void);             /* all of it */
 
-/* Its room is guarded. Its workers take uneven shares, one after another and last share first. */
-cpu_crew test_crew(int workers, size_t room_bytes);
+/* Its workspace is guarded. Its workers take uneven shares, one after another and last share first.
+ */
+cpu_thread_pool test_thread_pool(int workers, size_t workspace_bytes);
 
 /* Equal, both NaN, or finite and no further apart than `tolerance`. Unlike ck_assert(), this costs
  * no system call, so use it for each element. */

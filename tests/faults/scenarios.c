@@ -92,6 +92,13 @@ const scenario scenarios[] = {
     RUNS_EXPORTED("tied-2.6", "i64[4]"),
     RUNS_EXPORTED("constants", "f32[3, 4]"),
     RUNS_EXPORTED("scanned", "f32[3, 4]"),
+    {"schedule an exported program", "m = model_load('corpus/exported/good-constants')",
+     "p = plan_from_model(m, [f32[2, 4]], NULL); y = plan_forward(p, f32[3, 4])",
+     "round_decimals(y, 2)", NULL},
+    {"fork a plan with state", "m = model_load('corpus/exported/good-writes')",
+     "p = plan_fork(plan_from_model(m, [f32[2, 4], f32[2, 4]], NULL)); plan_reset_state(p);"
+     "y = plan_run(p, [f32[2, 4], f32[2, 4]]).0; plan_state(p)",
+     "round_decimals(y, 2)", NULL},
     {"save an exported program", "m = model_load('corpus/exported/good-constants')",
      "model_save(m, 'mixed.pt2')", "model_forward(model_load('mixed.pt2'), f32[3, 4])",
      "mixed.pt2"},

@@ -118,7 +118,7 @@ def write_exported(features: Path) -> None:
     older = CORPUS.parents[1] / "data/exported"
     for version in ("2.6", "2.8"):
         write("exported", f"tied-{version}", (older / version / "tied.pt2").read_bytes())
-    for name in ("constants", "training", "scanned", "regions"):
+    for name in ("constants", "training", "scanned", "regions", "writes"):
         out = io.BytesIO()
         with zipfile.ZipFile(features / f"{name}.pt2") as old, zipfile.ZipFile(out, "w") as new:
             for member in old.namelist():

@@ -138,6 +138,7 @@ tch_status fuzz_one(const char *target, const uint8_t *data, size_t size)
                     tch_scope_status(s) != TCH_ERR_ARGUMENT;
     read_everything(s, state);
     tch_status status = tch_scope_status(s);
+    tch_scope_clear_error(s);
     tch_scope_close(s);
     if (!is_sound || tch_memory_total_count() != handles || tch_memory_total_bytes() != bytes)
         abort();

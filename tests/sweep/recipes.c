@@ -2,6 +2,9 @@
 
 #include <stddef.h>
 
+#define STATEFUL_PLAN \
+    "plan_from_model(model_load('corpus/exported/good-writes'), [f32[2, 4], f32[2, 4]], NULL)"
+
 const char usual_settings[] =
     "<dtype>=TCH_FLOAT32 <tag>=TCH_TAG_MEAN <ints>=[2, 2] "
     "<variant_kind>=TCH_VARIANT_CONV2D_PADDING "
@@ -337,6 +340,8 @@ const recipe recipes[] = {
      "first=(o = optimizer) parts=[lr_exponential(o, 0.5), lr_step(o, 1, 0.5)] milestones=[2]"},
     {"trainer_new",
      "output_count=0 first=(m = module) m=m o=optim_sgd(module_parameters(m), 0.1, NULL)"},
+    {"plan_fork", "p=" STATEFUL_PLAN},
+    {"plan_*state", "p=" STATEFUL_PLAN},
     {"plan_*call", "p=plan_from_model(model, [tensor], NULL)"},
     {"plan_*", "<tensors>=[tensor]"},
     {"trainer_step", "inputs=[tensor]"},

@@ -1,14 +1,14 @@
-/* A row of scores has room for whole vectors. */
+/* A row of scores has space for whole vectors. */
 #include "cpu/unpacked.h"
 #include "cpu/vector/maths.h"
 
 VECTOR_INLINE vector mask_at(const score_row *row, int64_t first, int64_t count)
 {
-    if (row->mask_step == 1)
+    if (row->mask_stride == 1)
         return vector_load(row->mask + first, count);
     vector gathered = {0};
     for (int64_t i = 0; i < count; i++)
-        gathered[i] = row->mask[(first + i) * row->mask_step];
+        gathered[i] = row->mask[(first + i) * row->mask_stride];
     return gathered;
 }
 

@@ -29,9 +29,9 @@ VECTOR_INLINE vector next_state(const cell_step *s, int64_t i, int64_t count)
     return vector_sigmoid(gate_at(s, 3, i, count)) * vector_tanh(c);
 }
 
-void VARIANT(update_cell)(const cell_step *step)
+void VARIANT(update_cell)(const cell_step *stride)
 {
-    const cell_step s = *step;
+    const cell_step s = *stride;
     FOR_EACH_VECTOR(i, count, s.hidden, {
         vector h = next_state(&s, i, count);
         vector_store(s.h + i, h, count);

@@ -20,16 +20,16 @@ void VARIANT(copy_short_runs)(const copy_tile *t, const void *from, void *to)
     }
 }
 
-VECTOR_INLINE void transpose_square(const float *from, int64_t from_step, float *to,
-                                    int64_t to_step, int64_t rows, int64_t columns)
+VECTOR_INLINE void transpose_square(const float *from, int64_t from_stride, float *to,
+                                    int64_t to_stride, int64_t rows, int64_t columns)
 {
     vector square[LANES];
     EACH(i, LANES)
-        square[i] = i < columns ? vector_load(from + i * from_step, rows) : vector_of(0);
+        square[i] = i < columns ? vector_load(from + i * from_stride, rows) : vector_of(0);
     vector_transpose(square);
     EACH(i, LANES) {
         if (i < rows)
-            vector_store(to + i * to_step, square[i], columns);
+            vector_store(to + i * to_stride, square[i], columns);
     }
 }
 
@@ -66,13 +66,13 @@ VECTOR_INLINE vector pick_lanes(const vector *from, const int vectors, const vec
     return picked;
 }
 
-/* `count` pixels, from planes that are `step` apart. */
-VECTOR_INLINE void interleave(const int channels, const float *from, int64_t step, float *to,
+/* `count` pixels, from planes that are `stride` apart. */
+VECTOR_INLINE void interleave(const int channels, const float *from, int64_t stride, float *to,
                               int64_t count)
 {
     vector planes[MOST_CHANNELS];
     EACH(c, channels)
-        planes[c] = vector_load(from + c * step, count);
+        planes[c] = vector_load(from + c * stride, count);
     EACH(k, channels) {
         const vector_bits place = vector_lane_numbers() + k * LANES;
         if (count * channels > k * LANES)
@@ -82,7 +82,7 @@ VECTOR_INLINE void interleave(const int channels, const float *from, int64_t ste
     }
 }
 
-VECTOR_INLINE void separate(const int channels, const float *from, float *to, int64_t step,
+VECTOR_INLINE void separate(const int channels, const float *from, float *to, int64_t stride,
                             int64_t count)
 {
     vector pixels[MOST_CHANNELS];
@@ -91,7 +91,7 @@ VECTOR_INLINE void separate(const int channels, const float *from, float *to, in
                         ? vector_load(from + k * LANES, count * channels - k * LANES)
                         : vector_of(0);
     EACH(c, channels)
-        vector_store(to + c * step,
+        vector_store(to + c * stride,
                      pick_lanes(pixels, channels, vector_lane_numbers() * channels + c), count);
 }
 

@@ -25,10 +25,11 @@ VECTOR_INLINE void add_taps(const line_job *l, const int taps, const int stride,
     vector weights[MOST_TAPS];
     EACH(tap, taps)
         weights[tap] = vector_load(weight + tap * l->padded_channels, LANES);
-    const int64_t step = spacing * l->conv.in_step;
-    int64_t offset = x * l->conv.in_step;
-    const uint64_t end = (uint64_t)(l->conv.window.in[1] * l->conv.in_step);
-    _Pragma("GCC unroll 32") for (int j = 0; j < (PIXELS - 1) * stride + taps; j++, offset += step)
+    const int64_t distance = spacing * l->conv.in_stride;
+    int64_t offset = x * l->conv.in_stride;
+    const uint64_t end = (uint64_t)(l->conv.window.in[1] * l->conv.in_stride);
+    _Pragma("GCC unroll 32") for (int j = 0; j < (PIXELS - 1) * stride + taps;
+                                  j++, offset += distance)
     {
         if (!LIKELY((uint64_t)offset < end))
             continue;
@@ -52,7 +53,7 @@ VECTOR_INLINE void convolve_pixels(const line_job *l, const int taps, const int 
         sums[i] = vector_load(packed, LANES);
     for (int64_t y = l->first_row; y < l->end_row; y++) {
         const float *line =
-            l->job.in + (l->top + y * w->dilation[0] * w->in[1]) * c->in_step + channel;
+            l->job.in + (l->top + y * w->dilation[0] * w->in[1]) * c->in_stride + channel;
         for (int64_t tap = 0; tap < (taps > 1 ? 1 : w->size[1]); tap++)
             add_taps(l, taps, stride, sums,
                      packed + (1 + y * w->size[1] + tap) * l->padded_channels, line,
@@ -60,15 +61,15 @@ VECTOR_INLINE void convolve_pixels(const line_job *l, const int taps, const int 
                      taps > 1 ? 1 : w->stride[1], count);
     }
     int64_t pixel = l->line * w->out[1] + x;
-    float *out = l->job.out + pixel * c->out_step + channel;
+    float *out = l->job.out + pixel * c->out_stride + channel;
     EACH(i, PIXELS) {
         if (!LIKELY(x + i < w->out[1]))
             break;
         if (l->job.residual != NULL)
             sums[i] +=
-                vector_load(l->job.residual + (pixel + i) * c->residual_step + channel, count);
+                vector_load(l->job.residual + (pixel + i) * c->residual_stride + channel, count);
         vector_store(out, vector_clamp(sums[i], l->low, l->high), count);
-        out += c->out_step;
+        out += c->out_stride;
     }
 }
 
@@ -113,8 +114,8 @@ void VARIANT(convolve_depthwise)(const void *data, int64_t begin, int64_t end, i
         l.end_row = min_int(w->size[0], divide_up(max_int(w->in[0] - y, 0), w->dilation[0]));
         l.top = (l.line / w->out[0] * w->in[0] + y) * w->in[1];
         convolver_for(w)(&l);
-        float *out = job->out + l.line * w->out[1] * c->out_step;
+        float *out = job->out + l.line * w->out[1] * c->out_stride;
         if (!is_clamp)
-            VARIANT(activate_rows)(&c->activation, out, w->out[1], c->groups, c->out_step);
+            VARIANT(activate_rows)(&c->activation, out, w->out[1], c->groups, c->out_stride);
     }
 }

@@ -32,7 +32,7 @@ typedef struct {
 
 VECTOR_INLINE source source_of(const cpu_operand *operand, float *copies)
 {
-    if (operand->step != 0)
+    if (operand->stride != 0)
         return (source){operand->data, -1};
     vector_store(copies, vector_of(*operand->data), LANES);
     return (source){copies, 0};
@@ -49,7 +49,7 @@ VECTOR_INLINE vector evaluate_at(cpu_function f, const source *in, int64_t i, in
 typedef struct {
     const cpu_operand *operands;
     float *out;
-    int64_t rows, width, step;
+    int64_t rows, width, stride;
 } sweep;
 
 VECTOR_INLINE void apply(cpu_function f, sweep over)
@@ -60,7 +60,7 @@ VECTOR_INLINE void apply(cpu_function f, sweep over)
     in[1] = f.kind >= CPU_ADD ? source_of(&over.operands[1], copies[1]) : in[0];
     in[2] = f.kind >= CPU_WHERE ? source_of(&over.operands[2], copies[2]) : in[0];
     for (int64_t row = 0; row < over.rows; row++) {
-        int64_t i = row * over.step, end = i + over.width;
+        int64_t i = row * over.stride, end = i + over.width;
         for (; i + 2 * LANES <= end; i += 2 * LANES) {
             vector first = evaluate_at(f, in, i, LANES);
             vector second = evaluate_at(f, in, i + LANES, LANES);
@@ -89,7 +89,7 @@ void VARIANT(apply_function)(const cpu_function *f, const cpu_operand *operands,
 }
 
 void VARIANT(activate_rows)(const cpu_function *f, float *data, int64_t rows, int64_t width,
-                            int64_t step)
+                            int64_t stride)
 {
-    loops[f->kind](f, &(sweep){&(cpu_operand){data, 1}, data, rows, width, step});
+    loops[f->kind](f, &(sweep){&(cpu_operand){data, 1}, data, rows, width, stride});
 }

@@ -12,7 +12,7 @@ void VARIANT(dot_columns)(const void *data, int64_t begin, int64_t end, int work
         const float *from[MATVEC_STREAMS];
         vector sums[MATVEC_STREAMS];
         EACH(s, MATVEC_STREAMS) {
-            from[s] = job->matrix + min_int(s * length + piece, m.columns - 1) * m.column_step;
+            from[s] = job->matrix + min_int(s * length + piece, m.columns - 1) * m.column_stride;
             sums[s] = vector_of(0);
         }
         FOR_EACH_VECTOR(k, count, m.depth, {
@@ -37,7 +37,7 @@ VECTOR_INLINE void add_rows(const matvec_job *job, int64_t k, int64_t gap, const
     const float *from[MATVEC_STREAMS];
     vector factors[MATVEC_STREAMS];
     EACH(s, streams) {
-        from[s] = job->matrix + (k + s * gap) * m.depth_step;
+        from[s] = job->matrix + (k + s * gap) * m.depth_stride;
         factors[s] = vector_of(job->row[k + s * gap]);
     }
     FOR_EACH_VECTOR(i, count, m.columns, {

@@ -15,20 +15,20 @@ static inline span span_at(const cpu_pool *pool, int axis, int64_t position)
 {
     const cpu_window *w = &pool->window;
     int64_t start = position * w->stride[axis] - w->padding[axis];
-    int64_t size = w->size[axis], step = w->dilation[axis], length = w->in[axis];
-    if (start >= 0 && start + (size - 1) * step < length)
+    int64_t size = w->size[axis], stride = w->dilation[axis], length = w->in[axis];
+    if (start >= 0 && start + (size - 1) * stride < length)
         return (span){start, size, size};
-    int64_t before = start < 0 ? divide_up(-start, step) : 0;
-    int64_t count = max_int(min_int(size, divide_up(length - start, step)) - before, 0);
-    int64_t padded = min_int(size, divide_up(length + w->padding[axis] - start, step));
+    int64_t before = start < 0 ? divide_up(-start, stride) : 0;
+    int64_t count = max_int(min_int(size, divide_up(length - start, stride)) - before, 0);
+    int64_t padded = min_int(size, divide_up(length + w->padding[axis] - start, stride));
     if (count == 0)
         return (span){0, 0, 1};
-    return (span){start + before * step, count,
+    return (span){start + before * stride, count,
                   pool->kind == CPU_POOL_PADDED_MEAN ? padded : count};
 }
 
 typedef struct {
-    int64_t rows, columns, row_step, column_step;
+    int64_t rows, columns, row_stride, column_stride;
     float divisor;
 } patch;
 
@@ -44,7 +44,7 @@ VECTOR_INLINE void pool_vectors(bool takes_max, const patch *p, const float *in,
         for (int64_t x = 0; x < p->columns; x++) {
             EACH(k, vectors) {
                 vector v =
-                    vector_load(in + y * p->row_step + x * p->column_step + k * LANES, count);
+                    vector_load(in + y * p->row_stride + x * p->column_stride + k * LANES, count);
                 if (takes_max)
                     all[k] = vector_max(v, all[k]);
                 else

@@ -19,16 +19,16 @@ static void locate(const product_grid *grid, int64_t first, int64_t count, int64
         int64_t line = first / grid->sizes[0];
         inner = first % grid->sizes[0];
         middle = line % grid->sizes[1];
-        base += line / grid->sizes[1] * grid->steps[2];
+        base += line / grid->sizes[1] * grid->strides[2];
     }
     for (int64_t i = 0; i < count; i++) {
-        places[i] = base + middle * grid->steps[1] + inner * grid->steps[0];
+        places[i] = base + middle * grid->strides[1] + inner * grid->strides[0];
         if (++inner < grid->sizes[0])
             continue;
         inner = 0;
         if (++middle == grid->sizes[1]) {
             middle = 0;
-            base += grid->steps[2];
+            base += grid->strides[2];
         }
     }
 }
@@ -55,14 +55,14 @@ static void multiply_strip(const block *b, tile *t, int64_t row, int64_t height,
     for (int64_t end = column + width; column < end; column += t->count * most) {
         int64_t each = min_int(most, end - column);
         int64_t vectors = divide_up(each, LANES);
-        int64_t first = b->part.group * p->out_group_step + column;
+        int64_t first = b->part.group * p->out_group_stride + column;
         t->count = max_int((end - column) >> __builtin_ctzll((uint64_t)most), 1);
         t->last_count = each - (vectors - 1) * LANES;
-        t->right = b->panels + column / PANEL_WIDTH * p->panel_step;
-        t->out = job->out + first + row * p->out_step;
+        t->right = b->panels + column / PANEL_WIDTH * p->panel_stride;
+        t->out = job->out + first + row * p->out_stride;
         t->start = b->depth > 0 ? t->out : b->bias != NULL ? b->bias + column : NULL;
         t->residual = b->is_last && job->residual != NULL
-                          ? job->residual + first + row * p->residual_step
+                          ? job->residual + first + row * p->residual_stride
                           : NULL;
         VARIANT(tiles)[p->format][height - 1][vectors - 1](t);
     }
@@ -81,17 +81,17 @@ static void multiply_columns(const block *b, tile *t, int64_t column, int64_t wi
     const cpu_product *p = b->job->product;
     int64_t rows = b->part.end_row - b->part.first_row;
     int64_t words = t->run_count * t->run_length * PANEL_WIDTH;
-    int64_t next = width / PANEL_WIDTH * p->panel_step;
+    int64_t next = width / PANEL_WIDTH * p->panel_stride;
     if (column + width == b->part.end_column)
-        next = (b->part.first_column - column) / PANEL_WIDTH * p->panel_step +
-               (b->is_last ? p->panel_group_step - b->depth * PANEL_WIDTH : words);
+        next = (b->part.first_column - column) / PANEL_WIDTH * p->panel_stride +
+               (b->is_last ? p->panel_group_stride - b->depth * PANEL_WIDTH : words);
     int64_t strips = max_int((rows + 4) / TILE_ROWS, UNROLLED_WORDS / FETCHED_WORDS);
-    t->ahead_step = rows > 3 ? divide_up((int64_t)UNROLLED_WORDS * PANEL_WIDTH, strips) : 0;
+    t->ahead_stride = rows > 3 ? divide_up((int64_t)UNROLLED_WORDS * PANEL_WIDTH, strips) : 0;
     t->ahead = next;
     for (int64_t row = 0, height; row < rows; row += height) {
         height = strip_height(rows - row);
         multiply_strip(b, t, row, height, column, width);
-        t->ahead += t->ahead_step * t->run_count * (t->run_length / UNROLLED_WORDS);
+        t->ahead += t->ahead_stride * t->run_count * (t->run_length / UNROLLED_WORDS);
     }
 }
 
@@ -101,7 +101,7 @@ static void multiply_block(const block *b, tile *t)
     const cpu_function *f = &p->activation;
     int64_t rows = b->part.end_row - b->part.first_row;
     int64_t columns = b->part.end_column - b->part.first_column;
-    t->start_step = b->depth > 0 ? p->out_step : 0;
+    t->start_stride = b->depth > 0 ? p->out_stride : 0;
     bool is_clamp = cpu_function_bounds(*f, &t->low, &t->high);
     t->clamps = b->is_last && is_clamp && f->kind != CPU_IDENTITY;
     int64_t width = columns;
@@ -116,9 +116,10 @@ static void multiply_block(const block *b, tile *t)
         int64_t start = b->job->goes_backwards ? last - done : done;
         multiply_columns(b, t, b->part.first_column + start, min_int(width, columns - start));
     }
-    float *out = b->job->out + b->part.group * p->out_group_step + b->part.first_row * p->out_step;
+    float *out =
+        b->job->out + b->part.group * p->out_group_stride + b->part.first_row * p->out_stride;
     if (b->is_last && !is_clamp)
-        VARIANT(activate_rows)(f, out + b->part.first_column, rows, columns, p->out_step);
+        VARIANT(activate_rows)(f, out + b->part.first_column, rows, columns, p->out_stride);
 }
 
 /* Equal pieces of at most `most`. */
@@ -140,9 +141,9 @@ static void multiply_rows(block *b)
     int64_t runs[BLOCK_RUNS];
     tile t;
     t.runs = runs;
-    t.panel_step = p->panel_step;
-    t.residual_step = p->residual_step;
-    t.out_step = p->out_step;
+    t.panel_stride = p->panel_stride;
+    t.residual_stride = p->residual_stride;
+    t.out_stride = p->out_stride;
     for (int64_t run = 0; run < p->run_count; run += run_count) {
         for (int64_t word = 0; word < p->run_length; word += length) {
             t.run_count = min_int(run_count, p->run_count - run);
@@ -151,7 +152,7 @@ static void multiply_rows(block *b)
                    runs);
             b->depth = run * p->run_length + word;
             b->panels =
-                b->job->panels + b->part.group * p->panel_group_step + b->depth * PANEL_WIDTH;
+                b->job->panels + b->part.group * p->panel_group_stride + b->depth * PANEL_WIDTH;
             b->is_last = b->depth + t.run_count * t.run_length == p->run_count * p->run_length;
             multiply_block(b, &t);
         }
@@ -168,8 +169,8 @@ static void multiply_lone_row(block *b)
     t.runs = &run_start;
     t.run_count = 1;
     t.run_length = p->run_length;
-    t.panel_step = p->panel_step;
-    t.ahead = t.ahead_step = t.start_step = t.residual_step = t.out_step = 0;
+    t.panel_stride = p->panel_stride;
+    t.ahead = t.ahead_stride = t.start_stride = t.residual_stride = t.out_stride = 0;
     bool is_clamp = cpu_function_bounds(p->activation, &t.low, &t.high);
     t.clamps = is_clamp && p->activation.kind != CPU_IDENTITY;
     b->row_starts[0] = b->depth = 0;
@@ -200,7 +201,7 @@ void VARIANT(multiply_part)(const product_job *job, product_part part)
     for (int64_t row = part.first_row; row < part.end_row; row += rows) {
         b.part.first_row = row;
         b.part.end_row = min_int(row + rows, part.end_row);
-        locate(&p->row_starts, row, b.part.end_row - row, part.group * p->left_group_step,
+        locate(&p->row_starts, row, b.part.end_row - row, part.group * p->left_group_stride,
                b.row_starts);
         multiply_rows(&b);
     }

@@ -32,7 +32,7 @@ void VARIANT(resample_lines)(const void *shared, int64_t begin, int64_t end, int
     const cpu_resample r = *(const cpu_resample *)job->kernel;
     for (int64_t line = begin; line < end; line++) {
         const cpu_taps down = r.taps[0][line % r.out[0]];
-        const float *in = job->in + line / r.out[0] * r.in_image_step;
+        const float *in = job->in + line / r.out[0] * r.in_image_stride;
         float *out = job->out + line * r.out[1] * r.channels;
         for (int64_t x = 0; x < r.out[1]; x++, out += r.channels) {
             const cpu_taps across = r.taps[1][x];

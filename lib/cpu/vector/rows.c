@@ -160,25 +160,25 @@ void VARIANT(sum_rows)(const void *shared, int64_t begin, int64_t end, int worke
     }
 }
 
-VECTOR_INLINE vector sum_leaf(const float *in, int64_t rows, int64_t step, int64_t count)
+VECTOR_INLINE vector sum_leaf(const float *in, int64_t rows, int64_t stride, int64_t count)
 {
     vector sum = {0};
     for (int64_t row = 0; row < rows; row++)
-        sum += vector_load(in + row * step, count);
+        sum += vector_load(in + row * stride, count);
     return sum;
 }
 
-/* `sums` has room for a whole stripe. */
-static void sum_stripe(const float *in, int64_t rows, int64_t step, int64_t width, vector *sums)
+/* `sums` has space for a whole stripe. */
+static void sum_stripe(const float *in, int64_t rows, int64_t stride, int64_t width, vector *sums)
 {
     if (rows <= LEAF) {
-        FOR_EACH_VECTOR(i, count, width, sums[i / LANES] = sum_leaf(in + i, rows, step, count));
+        FOR_EACH_VECTOR(i, count, width, sums[i / LANES] = sum_leaf(in + i, rows, stride, count));
         return;
     }
     vector later[SUM_STRIPE / LANES];
     int64_t half = divide_up(rows, 2 * LEAF) * LEAF;
-    sum_stripe(in, half, step, width, sums);
-    sum_stripe(in + half * step, rows - half, step, width, later);
+    sum_stripe(in, half, stride, width, sums);
+    sum_stripe(in + half * stride, rows - half, stride, width, later);
     for (int64_t i = 0; i < width; i += LANES)
         sums[i / LANES] += later[i / LANES];
 }

@@ -19,7 +19,7 @@ typedef struct {
     const float *left, *right, *start, *ahead;
     const uint64_t *masks;
     float *out;
-    int64_t left_step, panel_step, start_step, out_step, mask_step;
+    int64_t left_stride, panel_stride, start_stride, out_stride, mask_stride;
 } strip;
 
 typedef void strip_combiner(const strip *restrict s);
@@ -29,22 +29,22 @@ VECTOR_INLINE void combine_row(const strip *s, const int panels, int64_t row, in
     vector sums[MOST_VECTORS];
     const int vectors = panels * PANEL_VECTORS;
     EACH(v, vectors)
-        sums[v] = vector_load(s->start + row * s->start_step + v * LANES,
+        sums[v] = vector_load(s->start + row * s->start_stride + v * LANES,
                               max_int(columns - v * LANES, 0));
     for (int64_t block = 0; block < s->blocks; block++) {
-        const float *left = s->left + row * s->left_step + block * DEPTH;
+        const float *left = s->left + row * s->left_stride + block * DEPTH;
         const float *right = s->right + block * DEPTH * PANEL_WIDTH;
-        for (uint64_t bits = s->masks[row * s->mask_step + block]; bits != 0; bits &= bits - 1) {
+        for (uint64_t bits = s->masks[row * s->mask_stride + block]; bits != 0; bits &= bits - 1) {
             size_t k = (size_t)__builtin_ctzll(bits);
             const float *from = right + k * PANEL_WIDTH;
             EACH(v, vectors)
-                sums[v] += left[k] * vector_load(from + v / PANEL_VECTORS * s->panel_step +
+                sums[v] += left[k] * vector_load(from + v / PANEL_VECTORS * s->panel_stride +
                                                      v % PANEL_VECTORS * LANES,
                                                  LANES);
         }
     }
     EACH(v, vectors)
-        vector_store(s->out + row * s->out_step + v * LANES, sums[v],
+        vector_store(s->out + row * s->out_stride + v * LANES, sums[v],
                      max_int(columns - v * LANES, 0));
 }
 
@@ -54,7 +54,7 @@ VECTOR_INLINE void combine_rows(const strip *s, const int panels)
     for (int64_t row = 0; row < s->rows; row++) {
         for (int64_t line = row; s->ahead != NULL && line < lines; line += s->rows) {
             EACH(panel, panels)
-                prefetch((const char *)(s->ahead + panel * s->panel_step) + line * CACHE_LINE, 1);
+                prefetch((const char *)(s->ahead + panel * s->panel_stride) + line * CACHE_LINE, 1);
         }
         if (LIKELY(s->columns == panels * PANEL_WIDTH))
             combine_row(s, panels, row, panels * PANEL_WIDTH);
@@ -105,26 +105,26 @@ static bool has_enough_zeros(const product_job *job, product_part part)
         int64_t row = part.first_row + (part.end_row - part.first_row) / samples * i;
         for (int64_t k = 0; k < p->run_length; k += DEPTH)
             found += __builtin_popcountll(
-                find_nonzeros(job->left + row * p->row_starts.steps[0] + k, p->run_length - k));
+                find_nonzeros(job->left + row * p->row_starts.strides[0] + k, p->run_length - k));
     }
     return 16 * found <= 9 * samples * p->run_length;
 }
 
-/* Some rows, as deep as there is room for their masks. */
+/* Some rows, as deep as there is space for their masks. */
 static void multiply_band(const product_job *job, product_part part, int64_t depth, int64_t blocks)
 {
     const cpu_product *p = job->product;
     static const float zeros[WIDTH];
     uint64_t masks[MOST_MASKS];
     strip s = {.rows = part.end_row - part.first_row,
-               .left_step = p->row_starts.steps[0],
-               .panel_step = p->panel_step,
-               .out_step = p->out_step,
-               .mask_step = blocks};
-    const float *left = job->left + part.first_row * s.left_step + depth;
+               .left_stride = p->row_starts.strides[0],
+               .panel_stride = p->panel_stride,
+               .out_stride = p->out_stride,
+               .mask_stride = blocks};
+    const float *left = job->left + part.first_row * s.left_stride + depth;
     for (int64_t row = 0; row < s.rows; row++) {
         for (int64_t block = 0; block < blocks; block++)
-            masks[row * blocks + block] = find_nonzeros(left + row * s.left_step + block * DEPTH,
+            masks[row * blocks + block] = find_nonzeros(left + row * s.left_stride + block * DEPTH,
                                                         p->run_length - depth - block * DEPTH);
     }
     /* One row uses nothing twice, so its sums stay in registers to the end. */
@@ -133,9 +133,9 @@ static void multiply_band(const product_job *job, product_part part, int64_t dep
     int64_t width = divide_up(panels, divide_up(panels, MOST_PANELS)) * PANEL_WIDTH;
     for (int64_t column = part.first_column; column < part.end_column; column += width) {
         const float *right =
-            job->panels + column / PANEL_WIDTH * p->panel_step + depth * PANEL_WIDTH;
+            job->panels + column / PANEL_WIDTH * p->panel_stride + depth * PANEL_WIDTH;
         s.columns = min_int(width, part.end_column - column);
-        s.out = job->out + part.first_row * p->out_step + column;
+        s.out = job->out + part.first_row * p->out_stride + column;
         for (int64_t block = 0; block < blocks; block += s.blocks) {
             bool is_first = depth + block == 0;
             s.left = left + block * DEPTH;
@@ -143,9 +143,9 @@ static void multiply_band(const product_job *job, product_part part, int64_t dep
             s.right = right + block * DEPTH * PANEL_WIDTH;
             s.ahead = s.rows == 1          ? NULL
                       : block + 1 < blocks ? s.right + DEPTH * PANEL_WIDTH
-                                           : right + width / PANEL_WIDTH * p->panel_step;
+                                           : right + width / PANEL_WIDTH * p->panel_stride;
             s.start = !is_first ? s.out : job->bias != NULL ? job->bias + column : zeros;
-            s.start_step = is_first ? 0 : p->out_step;
+            s.start_stride = is_first ? 0 : p->out_stride;
             combiners[divide_up(s.columns, PANEL_WIDTH) - 1](&s);
         }
     }
@@ -156,12 +156,12 @@ static void finish_band(const product_job *job, product_part part)
     const cpu_product *p = job->product;
     int64_t columns = part.end_column - part.first_column;
     for (int64_t row = part.first_row; row < part.end_row; row++) {
-        float *out = job->out + row * p->out_step + part.first_column;
+        float *out = job->out + row * p->out_stride + part.first_column;
         if (job->residual != NULL)
             cpu_apply(
                 (cpu_function){CPU_ADD, 0, 0},
                 (cpu_operand[]){{out, 1},
-                                {job->residual + row * p->residual_step + part.first_column, 1}},
+                                {job->residual + row * p->residual_stride + part.first_column, 1}},
                 out, columns);
         if (p->activation.kind != CPU_IDENTITY)
             VARIANT(activate_rows)(&p->activation, out, 1, columns, 0);

@@ -33,11 +33,11 @@ VECTOR_INLINE vector add_pairs(vector sum, const float *left, vector right)
 /* Adds word `k` of a run. */
 VECTOR_INLINE void add_word(const product_format format, const int rows, const int vectors,
                             tile_sums sums, const float *const *left, int64_t k, const float *right,
-                            int64_t panel_step)
+                            int64_t panel_stride)
 {
     EACH(r, rows) {
         EACH(v, vectors) {
-            vector b = *(const vector *)(right + v / PANEL_VECTORS * panel_step +
+            vector b = *(const vector *)(right + v / PANEL_VECTORS * panel_stride +
                                          v % PANEL_VECTORS * LANES);
             if (format == PRODUCT_FLOATS)
                 sums[r][v] += left[r][k] * b;
@@ -51,12 +51,12 @@ VECTOR_INLINE void add_word(const product_format format, const int rows, const i
 }
 
 VECTOR_INLINE void add_rows(const int rows, const int vectors, tile_sums sums, const float *from,
-                            int64_t step, int64_t last_count)
+                            int64_t stride, int64_t last_count)
 {
     EACH(r, rows) {
         EACH(v, vectors)
             sums[r][v] += vector_load(from + v * LANES, v + 1 < vectors ? LANES : last_count);
-        from += step;
+        from += stride;
     }
 }
 
@@ -64,9 +64,9 @@ VECTOR_INLINE void store_sums(const tile *t, const int rows, const int vectors, 
                               int64_t column, int64_t last_count)
 {
     if (t->start != NULL)
-        add_rows(rows, vectors, sums, t->start + column, t->start_step, last_count);
+        add_rows(rows, vectors, sums, t->start + column, t->start_stride, last_count);
     if (t->residual != NULL)
-        add_rows(rows, vectors, sums, t->residual + column, t->residual_step, last_count);
+        add_rows(rows, vectors, sums, t->residual + column, t->residual_stride, last_count);
     if (t->clamps) {
         EACH(r, rows) {
             EACH(v, vectors)
@@ -74,11 +74,11 @@ VECTOR_INLINE void store_sums(const tile *t, const int rows, const int vectors, 
         }
     }
     float *out = t->out + column;
-    const int64_t step = t->out_step;
+    const int64_t stride = t->out_stride;
     EACH(r, rows) {
         EACH(v, vectors)
             vector_store(out + v * LANES, sums[r][v], v + 1 < vectors ? LANES : last_count);
-        out += step;
+        out += stride;
     }
 }
 
@@ -103,16 +103,17 @@ VECTOR_INLINE void multiply_tile(const tile *t, const product_format format, con
         EACH(r, rows)
             left[r] = t->left[r] + t->runs[run];
         int64_t k = 0;
-        for (; k + UNROLLED_WORDS <= length; k += UNROLLED_WORDS, ahead += t->ahead_step) {
+        for (; k + UNROLLED_WORDS <= length; k += UNROLLED_WORDS, ahead += t->ahead_stride) {
             EACH(line, fetched_lines)
                 prefetch((const char *)ahead + line * CACHE_LINE, 1);
             EACH(i, UNROLLED_WORDS) {
-                add_word(format, rows, vectors, sums[i % sets], left, k + i, right, t->panel_step);
+                add_word(format, rows, vectors, sums[i % sets], left, k + i, right,
+                         t->panel_stride);
                 right += PANEL_WIDTH;
             }
         }
         for (; k < length; k++, right += PANEL_WIDTH)
-            add_word(format, rows, vectors, sums[0], left, k, right, t->panel_step);
+            add_word(format, rows, vectors, sums[0], left, k, right, t->panel_stride);
     }
     EACH(set, sets - 1) {
         EACH(r, rows) {
@@ -131,7 +132,7 @@ VECTOR_INLINE void multiply_tiles(const tile *t, const product_format format, co
 {
     for (int64_t i = 0; i < t->count; i++)
         multiply_tile(t, format, rows, vectors,
-                      t->right + i * (vectors / PANEL_VECTORS) * t->panel_step,
+                      t->right + i * (vectors / PANEL_VECTORS) * t->panel_stride,
                       i * vectors * LANES);
 }
 

@@ -27,11 +27,11 @@ typedef struct {
     const int64_t *runs; /* where each starts in a row */
     int64_t run_count, run_length;
     const float *right;
-    int64_t panel_step;
-    int64_t ahead, ahead_step;     /* from `right`, and for each UNROLLED_WORDS */
+    int64_t panel_stride;
+    int64_t ahead, ahead_stride;   /* from `right`, and for each UNROLLED_WORDS */
     const float *start, *residual; /* are added, unless NULL */
     float *out;
-    int64_t start_step, residual_step, out_step;
+    int64_t start_stride, residual_stride, out_stride;
     int64_t last_count; /* of the last vector's lanes, in each tile */
     bool clamps;
     float low, high;

@@ -16,55 +16,56 @@ enum {
 #define FAR_2 (WINOGRAD_FAR * WINOGRAD_FAR)
 
 /* In place, along one axis. */
-VECTOR_INLINE void to_points(const int outputs, vector *d, const int step)
+VECTOR_INLINE void to_points(const int outputs, vector *d, const int stride)
 {
     vector x[MOST_POINTS];
     EACH(i, points_for(outputs))
-        x[i] = d[i * step];
+        x[i] = d[i * stride];
     if (outputs == 2) {
         d[0] = x[2] - NEAR_2 * x[0];
-        d[step] = x[2] + WINOGRAD_NEAR * x[1];
-        d[2 * step] = x[2] - WINOGRAD_NEAR * x[1];
-        d[3 * step] = x[3] - NEAR_2 * x[1];
+        d[stride] = x[2] + WINOGRAD_NEAR * x[1];
+        d[2 * stride] = x[2] - WINOGRAD_NEAR * x[1];
+        d[3 * stride] = x[3] - NEAR_2 * x[1];
     } else if (outputs == 4) {
         vector near[] = {x[4] - FAR_2 * x[2], x[3] - FAR_2 * x[1]};
         vector far[] = {x[4] - NEAR_2 * x[2], x[3] - NEAR_2 * x[1]};
         d[0] = x[4] - (NEAR_2 + FAR_2) * x[2] + NEAR_2 * FAR_2 * x[0];
-        d[step] = near[0] + WINOGRAD_NEAR * near[1];
-        d[2 * step] = near[0] - WINOGRAD_NEAR * near[1];
-        d[3 * step] = far[0] + WINOGRAD_FAR * far[1];
-        d[4 * step] = far[0] - WINOGRAD_FAR * far[1];
-        d[5 * step] = x[5] - (NEAR_2 + FAR_2) * x[3] + NEAR_2 * FAR_2 * x[1];
+        d[stride] = near[0] + WINOGRAD_NEAR * near[1];
+        d[2 * stride] = near[0] - WINOGRAD_NEAR * near[1];
+        d[3 * stride] = far[0] + WINOGRAD_FAR * far[1];
+        d[4 * stride] = far[0] - WINOGRAD_FAR * far[1];
+        d[5 * stride] = x[5] - (NEAR_2 + FAR_2) * x[3] + NEAR_2 * FAR_2 * x[1];
     }
 }
 
-VECTOR_INLINE void from_points(const int outputs, vector *m, const int step)
+VECTOR_INLINE void from_points(const int outputs, vector *m, const int stride)
 {
     if (outputs == 1)
         return;
-    vector near[] = {m[step] + m[2 * step], m[step] - m[2 * step]};
+    vector near[] = {m[stride] + m[2 * stride], m[stride] - m[2 * stride]};
     if (outputs == 2) {
         m[0] += near[0];
-        m[step] = m[3 * step] + WINOGRAD_NEAR * near[1];
+        m[stride] = m[3 * stride] + WINOGRAD_NEAR * near[1];
         return;
     }
-    vector far[] = {m[3 * step] + m[4 * step], m[3 * step] - m[4 * step]};
+    vector far[] = {m[3 * stride] + m[4 * stride], m[3 * stride] - m[4 * stride]};
     m[0] += near[0] + far[0];
-    m[step] = WINOGRAD_NEAR * near[1] + WINOGRAD_FAR * far[1];
-    m[2 * step] = NEAR_2 * near[0] + FAR_2 * far[0];
-    m[3 * step] = m[5 * step] + NEAR_2 * WINOGRAD_NEAR * near[1] + FAR_2 * WINOGRAD_FAR * far[1];
+    m[stride] = WINOGRAD_NEAR * near[1] + WINOGRAD_FAR * far[1];
+    m[2 * stride] = NEAR_2 * near[0] + FAR_2 * far[0];
+    m[3 * stride] =
+        m[5 * stride] + NEAR_2 * WINOGRAD_NEAR * near[1] + FAR_2 * WINOGRAD_FAR * far[1];
 }
 
 /* Of a constant number of pixels from `first`. */
 VECTOR_INLINE void measure_pixels(const winograd_block *b, int64_t first, const int pixels)
 {
     const cpu_conv *c = b->job->conv;
-    const float *in = b->job->in + first * c->in_step;
+    const float *in = b->job->in + first * c->in_stride;
     vector sums[MEASURED_AT_ONCE] = {0};
     FOR_EACH_VECTOR(channel, count, c->in_channels, {
         vector shares = vector_load(b->shares->channels + channel, LANES);
         EACH(i, pixels) {
-            vector x = vector_load(in + i * c->in_step + channel, count);
+            vector x = vector_load(in + i * c->in_stride + channel, count);
             sums[i] += x * x * shares;
         }
     });
@@ -73,7 +74,7 @@ VECTOR_INLINE void measure_pixels(const winograd_block *b, int64_t first, const 
         /* Squares underflow, but only a pixel of zeros may have no energy. */
         if (!LIKELY(energy != 0))
             FOR_EACH_VECTOR(channel, count, c->in_channels, {
-                if (vector_nonzeros(vector_load(in + i * c->in_step + channel, count)) != 0)
+                if (vector_nonzeros(vector_load(in + i * c->in_stride + channel, count)) != 0)
                     energy = FLT_MIN;
             });
         b->energies[first + i] = energy;
@@ -126,15 +127,15 @@ VECTOR_INLINE bool is_uneven(const winograd_block *b, const int high, const int 
 }
 
 VECTOR_INLINE void transform_input(const int high, const int wide, const int64_t *pixels,
-                                   const float *in, int64_t in_step, int64_t count, float *points,
-                                   int64_t step)
+                                   const float *in, int64_t in_stride, int64_t count, float *points,
+                                   int64_t stride)
 {
     vector d[MOST_POINTS * MOST_POINTS];
     EACH(x, points_for(wide)) {
         EACH(y, points_for(high)) {
             int64_t pixel = pixels[y * MOST_POINTS + x];
             d[y * MOST_POINTS + x] =
-                LIKELY(pixel >= 0) ? vector_load(in + pixel * in_step, count) : vector_of(0);
+                LIKELY(pixel >= 0) ? vector_load(in + pixel * in_stride, count) : vector_of(0);
         }
         to_points(high, d + x, MOST_POINTS);
     }
@@ -142,7 +143,7 @@ VECTOR_INLINE void transform_input(const int high, const int wide, const int64_t
         to_points(wide, d + y * MOST_POINTS, 1);
         EACH(x, points_for(wide)) {
             vector_store(points, d[y * MOST_POINTS + x], LANES);
-            points += step;
+            points += stride;
         }
     }
 }
@@ -160,16 +161,16 @@ VECTOR_INLINE void transform_inputs(const winograd_block *b, const int high, con
             energies[y * MOST_POINTS + x] = LIKELY(pixel >= 0) ? b->energies[pixel] : 0;
         }
     }
-    float *points = b->inputs + piece * b->shape.points * b->shape.in_step;
+    float *points = b->inputs + piece * b->shape.points * b->shape.in_stride;
     FOR_EACH_VECTOR(channel, count, c->in_channels,
-                    transform_input(high, wide, pixels, b->job->in + channel, c->in_step, count,
-                                    points + channel, b->shape.in_step));
+                    transform_input(high, wide, pixels, b->job->in + channel, c->in_stride, count,
+                                    points + channel, b->shape.in_stride));
     b->is_uneven[piece] = is_uneven(b, high, wide, piece, energies);
 }
 
 typedef struct {
     conv_job job;
-    int64_t point_step, residual_step, out_step;
+    int64_t point_stride, residual_stride, out_stride;
     float low, high;
     int64_t pixels[MOST_POINTS * MOST_POINTS];
 } output_tile;
@@ -181,7 +182,7 @@ VECTOR_INLINE void transform_output(const int high, const int wide, const output
     EACH(y, points_for(high)) {
         EACH(x, points_for(wide)) {
             m[y * MOST_POINTS + x] = vector_load(points + channel, count);
-            points += t->point_step;
+            points += t->point_stride;
         }
         from_points(wide, m + y * MOST_POINTS, 1);
     }
@@ -194,8 +195,8 @@ VECTOR_INLINE void transform_output(const int high, const int wide, const output
                 continue;
             vector sum = m[y * MOST_POINTS + x] + bias;
             if (t->job.residual != NULL)
-                sum += vector_load(t->job.residual + pixel * t->residual_step + channel, count);
-            vector_store(t->job.out + pixel * t->out_step + channel,
+                sum += vector_load(t->job.residual + pixel * t->residual_stride + channel, count);
+            vector_store(t->job.out + pixel * t->out_stride + channel,
                          vector_clamp(sum, t->low, t->high), count);
         }
     }
@@ -207,19 +208,19 @@ VECTOR_INLINE void transform_outputs(const winograd_block *b, const int high, co
     const cpu_conv *c = b->job->conv;
     output_tile t;
     t.job = *b->job;
-    t.point_step = b->shape.out_step;
-    t.residual_step = c->residual_step;
-    t.out_step = c->out_step;
+    t.point_stride = b->shape.out_stride;
+    t.residual_stride = c->residual_stride;
+    t.out_stride = c->out_stride;
     bool is_clamp = cpu_function_bounds(c->activation, &t.low, &t.high);
     find_pixels(b, piece, (int[]){high, wide}, false, t.pixels);
-    const float *points = b->outputs + piece * b->shape.points * b->shape.out_step;
+    const float *points = b->outputs + piece * b->shape.points * b->shape.out_stride;
     FOR_EACH_VECTOR(channel, count, c->out_channels,
                     transform_output(high, wide, &t, points, channel, count));
     for (int i = 0; !is_clamp && i < high * wide; i++) {
         int64_t pixel = t.pixels[i / wide * MOST_POINTS + i % wide];
         if (pixel < 0)
             continue;
-        float *out = t.job.out + pixel * c->out_step;
+        float *out = t.job.out + pixel * c->out_stride;
         VARIANT(activate_rows)(&c->activation, out, 1, c->out_channels, 0);
     }
 }

@@ -59,18 +59,18 @@ static int64_t band_size(const attending *a)
 
 static matrix band_of(const attending *a, matrix m, int64_t first)
 {
-    m.data += first * m.row_step;
+    m.data += first * m.row_stride;
     m.rows = min_int(band_size(a), m.rows - first);
     return m;
 }
 
-/* The room has places for a whole head and for a band of weights, each rounded up. */
-static int64_t head_room(const attending *a)
+/* The workspace has places for a whole head and for a band of weights, each rounded up. */
+static int64_t head_workspace(const attending *a)
 {
     return tile_round_up(a->steps) * tile_round_up(a->size);
 }
 
-static int64_t band_room(const attending *a)
+static int64_t band_workspace(const attending *a)
 {
     return band_size(a) * tile_round_up(max_int(a->steps, a->size));
 }
@@ -79,7 +79,7 @@ VECTOR_INLINE void copy_out(const float *from, matrix to, float factor)
 {
     for (int64_t row = 0; row < to.rows; row++, from += tile_round_up(to.columns)) {
         for (int64_t i = 0; i < to.columns; i += LANES)
-            vector_store(to.data + row * to.row_step + i, *(const vector *)(from + i) * factor,
+            vector_store(to.data + row * to.row_stride + i, *(const vector *)(from + i) * factor,
                          to.columns - i);
     }
 }
@@ -91,70 +91,73 @@ static float scale_of(const attending *a)
 
 /* The weights of a band of queries for the keys that any of them sees. */
 VECTOR_CODE static matrix weigh(const attending *a, matrix queries, int64_t first, tile_panels keys,
-                                float *room)
+                                float *workspace)
 {
     int64_t seen = a->is_causal ? first + queries.rows : a->steps;
     keys.columns = tile_round_up(seen);
-    tile_multiply(queries, NULL, keys, false, room, keys.columns);
+    tile_multiply(queries, NULL, keys, false, workspace, keys.columns);
     score_row scores = {.scale = scale_of(a), .width = keys.columns};
     for (int64_t row = 0; row < queries.rows; row++) {
         scores.visible = a->is_causal ? first + row + 1 : seen;
-        CPU_PICK(weigh_scores)(room + row * keys.columns, &scores);
+        CPU_PICK(weigh_scores)(workspace + row * keys.columns, &scores);
     }
-    return (matrix){room, queries.rows, seen, keys.columns, 1};
+    return (matrix){workspace, queries.rows, seen, keys.columns, 1};
 }
 
-VECTOR_CODE static void attend_head(const void *data, int64_t index, float *room)
+VECTOR_CODE static void attend_head(const void *data, int64_t index, float *workspace)
 {
     const attention_job *job = data;
     const attending *a = job->a;
     matrix queries = head_of(a, job->packed, PART_COUNT, QUERY, index);
-    tile_panels keys = tile_pack(transposed(head_of(a, job->packed, PART_COUNT, KEY, index)), room);
+    tile_panels keys =
+        tile_pack(transposed(head_of(a, job->packed, PART_COUNT, KEY, index)), workspace);
     tile_panels values =
-        tile_pack(head_of(a, job->packed, PART_COUNT, VALUE, index), room + head_room(a));
-    float *weight_room = room + 2 * head_room(a);
-    float *mixed = weight_room + band_room(a);
+        tile_pack(head_of(a, job->packed, PART_COUNT, VALUE, index), workspace + head_workspace(a));
+    float *weight_workspace = workspace + 2 * head_workspace(a);
+    float *mixed = weight_workspace + band_workspace(a);
     for (int64_t first = 0; first < a->steps; first += band_size(a)) {
-        matrix weights = weigh(a, band_of(a, queries, first), first, keys, weight_room);
+        matrix weights = weigh(a, band_of(a, queries, first), first, keys, weight_workspace);
         tile_multiply(weights, NULL, values, false, mixed, values.columns);
         copy_out(mixed, band_of(a, head_of(a, job->output, 1, 0, index), first), 1);
     }
 }
 
 /* Turns the gradients of the weights into those of the scores. */
-VECTOR_INLINE void derive_softmax(matrix weights, float *grads)
+VECTOR_INLINE void backward_softmax(matrix weights, float *grads)
 {
     for (int64_t row = 0; row < weights.rows; row++) {
-        const vector *p = (const vector *)(weights.data + row * weights.row_step);
-        vector *g = (vector *)(grads + row * weights.row_step);
+        const vector *p = (const vector *)(weights.data + row * weights.row_stride);
+        vector *g = (vector *)(grads + row * weights.row_stride);
         vector products = {0};
-        for (int64_t i = 0; i < weights.row_step / LANES; i++)
+        for (int64_t i = 0; i < weights.row_stride / LANES; i++)
             products += p[i] * g[i];
         float mean = vector_sum(products);
-        for (int64_t i = 0; i < weights.row_step / LANES; i++)
+        for (int64_t i = 0; i < weights.row_stride / LANES; i++)
             g[i] = p[i] * (g[i] - mean);
     }
 }
 
 enum {
-    HEAD_ROOMS = 5,
-    BAND_ROOMS = 3
+    HEAD_WORKSPACES = 5,
+    BAND_WORKSPACES = 3
 };
 
-VECTOR_CODE static void derive_head(const void *data, int64_t index, float *room)
+VECTOR_CODE static void backward_head(const void *data, int64_t index, float *workspace)
 {
     const attention_job *job = data;
     const attending *a = job->a;
     int64_t width = tile_round_up(a->size);
     matrix key_rows = head_of(a, job->packed, PART_COUNT, KEY, index);
-    tile_panels keys = tile_pack(key_rows, room);
-    tile_panels turned_keys = tile_pack(transposed(key_rows), room + head_room(a));
-    tile_panels turned_values = tile_pack(
-        transposed(head_of(a, job->packed, PART_COUNT, VALUE, index)), room + 2 * head_room(a));
-    float *key_grads = memset(room + 3 * head_room(a), 0, 2 * (size_t)head_room(a) * sizeof *room);
-    float *value_grads = key_grads + head_room(a);
-    float *bands = room + HEAD_ROOMS * head_room(a);
-    float *spare = bands + 2 * band_room(a);
+    tile_panels keys = tile_pack(key_rows, workspace);
+    tile_panels turned_keys = tile_pack(transposed(key_rows), workspace + head_workspace(a));
+    tile_panels turned_values =
+        tile_pack(transposed(head_of(a, job->packed, PART_COUNT, VALUE, index)),
+                  workspace + 2 * head_workspace(a));
+    float *key_grads = memset(workspace + 3 * head_workspace(a), 0,
+                              2 * (size_t)head_workspace(a) * sizeof *workspace);
+    float *value_grads = key_grads + head_workspace(a);
+    float *bands = workspace + HEAD_WORKSPACES * head_workspace(a);
+    float *spare = bands + 2 * band_workspace(a);
     for (int64_t first = 0; first < a->steps; first += band_size(a)) {
         matrix queries = band_of(a, head_of(a, job->packed, PART_COUNT, QUERY, index), first);
         matrix output_grads = band_of(a, head_of(a, job->output, 1, 0, index), first);
@@ -163,11 +166,11 @@ VECTOR_CODE static void derive_head(const void *data, int64_t index, float *room
                       width);
 
         matrix score_grads = weights;
-        score_grads.data += band_room(a);
-        turned_values.columns = weights.row_step;
+        score_grads.data += band_workspace(a);
+        turned_values.columns = weights.row_stride;
         tile_multiply(output_grads, NULL, turned_values, false, score_grads.data,
-                      score_grads.row_step);
-        derive_softmax(weights, score_grads.data);
+                      score_grads.row_stride);
+        backward_softmax(weights, score_grads.data);
         tile_multiply(transposed(score_grads), NULL, tile_pack(queries, spare), true, key_grads,
                       width);
         tile_multiply(score_grads, NULL, keys, false, spare, width);
@@ -181,8 +184,9 @@ VECTOR_CODE static void derive_head(const void *data, int64_t index, float *room
 static void run_heads(tch_scope *local, const attention_job *job, kernel_piece *piece)
 {
     const attending *a = job->a;
-    kernel_run_with_room(local, a->batch * a->heads, a->steps * a->steps * a->size / LANES,
-                         HEAD_ROOMS * head_room(a) + BAND_ROOMS * band_room(a), piece, job);
+    kernel_run_with_workspace(
+        local, a->batch * a->heads, a->steps * a->steps * a->size / LANES,
+        HEAD_WORKSPACES * head_workspace(a) + BAND_WORKSPACES * band_workspace(a), piece, job);
 }
 
 static bool backward(tch_scope *local, const void *settings, const kernel_pass *pass)
@@ -190,7 +194,7 @@ static bool backward(tch_scope *local, const void *settings, const kernel_pass *
     attention_job job = {settings, pass->inputs[0], pass->output_grads[0], pass->input_grads[0]};
     if (job.packed_grad == NULL)
         return true;
-    run_heads(local, &job, derive_head);
+    run_heads(local, &job, backward_head);
     return !scope_ok(local) || kernel_is_finite(job.packed_grad, PART_COUNT * part_floats(job.a));
 }
 

@@ -110,7 +110,7 @@ FOR_EACH_CPU static void normalize_channels(int64_t begin, int64_t end, void *da
     }
 }
 
-FOR_EACH_CPU static void derive_channels(int64_t begin, int64_t end, void *data)
+FOR_EACH_CPU static void backward_channels(int64_t begin, int64_t end, void *data)
 {
     norm_job *job = data;
     const normalizing *n = job->n;
@@ -151,7 +151,7 @@ static bool backward(tch_scope *local, const void *settings, const kernel_pass *
                     pass->notes[0],
                     pass->output_grads[0],
                     .grads = pass->input_grads};
-    kernel_run(local, job.n->channels, job.n->batch * job.n->area, derive_channels, &job);
+    kernel_run(local, job.n->channels, job.n->batch * job.n->area, backward_channels, &job);
     return !job.gave_up;
 }
 

@@ -17,9 +17,9 @@ enum {
 };
 
 enum {
-    MOST_WEIGHTS = 5000, /* with more, libtorch is as fast */
-    MOST_ROOM = 100000,  /* floats for one image, which should stay in the second-level cache */
-    PARTIAL_SUMS = 16    /* of the weight's gradient, each over a share of the batch */
+    MOST_WEIGHTS = 5000,     /* with more, libtorch is as fast */
+    MOST_WORKSPACE = 100000, /* floats for one image, which should stay in the second-level cache */
+    PARTIAL_SUMS = 16        /* of the weight's gradient, each over a share of the batch */
 };
 
 typedef struct {
@@ -95,7 +95,7 @@ static float *output_plane(const conv_job *job, int64_t example, int64_t channel
            (example * job->c.out + channel) * job->output_size[0] * job->output_size[1];
 }
 
-static int64_t room_for(const conv_job *job)
+static int64_t workspace_for(const conv_job *job)
 {
     return job->c.in * job->plane + job->c.out * job->span;
 }
@@ -105,13 +105,13 @@ static int64_t cost_of_image(const conv_job *job)
     return job->c.out * job->depth * job->span / LANES;
 }
 
-VECTOR_CODE static void convolve_image(const void *data, int64_t example, float *room)
+VECTOR_CODE static void convolve_image(const void *data, int64_t example, float *workspace)
 {
     const conv_job *job = data;
-    float *sums = room + job->c.in * job->plane;
-    pad_image(job, example, room);
+    float *sums = workspace + job->c.in * job->plane;
+    pad_image(job, example, workspace);
     tile_multiply((matrix){job->weight, job->c.out, job->depth, job->depth, 1}, NULL,
-                  (tile_panels){room, job->span, 0, TILE_WIDTH, job->starts}, false, sums,
+                  (tile_panels){workspace, job->span, 0, TILE_WIDTH, job->starts}, false, sums,
                   job->span);
     for (int64_t channel = 0; channel < job->c.out; channel++)
         copy_lines(sums + channel * job->span, job->pitch, output_plane(job, example, channel),
@@ -122,12 +122,12 @@ VECTOR_CODE static void convolve_image(const void *data, int64_t example, float 
 static void convolve(tch_scope *local, conv_job *job)
 {
     if (scope_ok(local) && list_starts(local, job))
-        kernel_run_with_room(local, job->c.batch, cost_of_image(job), room_for(job), convolve_image,
-                             job);
+        kernel_run_with_workspace(local, job->c.batch, cost_of_image(job), workspace_for(job),
+                                  convolve_image, job);
 }
 
 /* The input's gradient is the output's, convolved with the kernel turned round. */
-static void derive_input(tch_scope *local, const conv_job *forward, const kernel_pass *pass)
+static void backward_input(tch_scope *local, const conv_job *forward, const kernel_pass *pass)
 {
     convolution c = forward->c;
     int64_t taps = c.window[0] * c.window[1];
@@ -153,17 +153,17 @@ static void derive_input(tch_scope *local, const conv_job *forward, const kernel
 
 /* One partial sum has a row for each tap, then one for the bias, and a column for each channel of
  * the output. `job->output` is that output's gradient. */
-VECTOR_CODE static void sum_share(const void *data, int64_t share, float *room)
+VECTOR_CODE static void sum_share(const void *data, int64_t share, float *workspace)
 {
     const conv_job *job = data;
     const convolution *c = &job->c;
     int64_t width = tile_round_up(c->out);
     float *sums = job->partial_sums + share * (job->depth + 1) * width;
     float *bias_sums = sums + job->depth * width;
-    float *grads = room + c->in * job->plane;
+    float *grads = workspace + c->in * job->plane;
     memset(sums, 0, (size_t)((job->depth + 1) * width) * sizeof *sums);
     for (int64_t example = share; example < c->batch; example += job->share_count) {
-        pad_image(job, example, room);
+        pad_image(job, example, workspace);
         for (int64_t channel = 0; channel < c->out; channel++) {
             float *line = grads + channel * job->span;
             copy_lines(output_plane(job, example, channel), job->output_size[1], line, job->pitch,
@@ -176,15 +176,15 @@ VECTOR_CODE static void sum_share(const void *data, int64_t share, float *room)
             }
             bias_sums[channel] += vector_sum(even + odd);
         }
-        tile_panels by_place =
-            tile_pack((matrix){grads, job->span, c->out, 1, job->span}, room + room_for(job));
-        tile_multiply((matrix){room, job->depth, job->span, 0, 1}, job->starts, by_place, true,
+        tile_panels by_place = tile_pack((matrix){grads, job->span, c->out, 1, job->span},
+                                         workspace + workspace_for(job));
+        tile_multiply((matrix){workspace, job->depth, job->span, 0, 1}, job->starts, by_place, true,
                       sums, width);
     }
 }
 
 /* False if a sum is not finite: the columns that are thrown away add 0 times each pixel to it. */
-static bool derive_parameters(tch_scope *local, conv_job *job, const kernel_pass *pass)
+static bool backward_parameters(tch_scope *local, conv_job *job, const kernel_pass *pass)
 {
     const convolution *c = &job->c;
     int64_t width = tile_round_up(c->out);
@@ -194,9 +194,9 @@ static bool derive_parameters(tch_scope *local, conv_job *job, const kernel_pass
     job->share_count = min_int(c->batch, PARTIAL_SUMS);
     job->partial_sums = kernel_scratch(local, job->share_count * size);
     if (job->partial_sums != NULL && list_starts(local, job))
-        kernel_run_with_room(local, job->share_count,
-                             cost_of_image(job) * c->batch / job->share_count,
-                             room_for(job) + job->span * width, sum_share, job);
+        kernel_run_with_workspace(local, job->share_count,
+                                  cost_of_image(job) * c->batch / job->share_count,
+                                  workspace_for(job) + job->span * width, sum_share, job);
     float *total = kernel_scratch(local, size);
     if (total == NULL)
         return true;
@@ -214,10 +214,10 @@ static bool backward(tch_scope *local, const void *settings, const kernel_pass *
 {
     conv_job job = measure(*(const convolution *)settings);
     if ((pass->input_grads[WEIGHT] != NULL || pass->input_grads[BIAS] != NULL) &&
-        !derive_parameters(local, &job, pass))
+        !backward_parameters(local, &job, pass))
         return false;
     if (pass->input_grads[INPUT] != NULL)
-        derive_input(local, &job, pass);
+        backward_input(local, &job, pass);
     return true;
 }
 
@@ -234,7 +234,8 @@ static bool suits(tch_scope *local, const conv_job *job)
     const convolution *c = &job->c;
     return job->output_size[0] > 0 && job->output_size[1] > 0 &&
            c->out * job->depth <= MOST_WEIGHTS && 3 * job->pitch <= 4 * job->output_size[1] &&
-           room_for(job) <= MOST_ROOM && c->batch >= bridge_thread_count(&local->context) &&
+           workspace_for(job) <= MOST_WORKSPACE &&
+           c->batch >= bridge_thread_count(&local->context) &&
            kernel_is_finite(job->weight, c->out * job->depth);
 }
 

@@ -7,8 +7,8 @@
 #include <torchc/ops.h>
 
 #include "autograd/engine_call.h"
+#include "memory/reuse.h"
 #include "nn/sizes.h"
-#include "pointer/reuse.h"
 
 enum {
     COST_OF_A_THREAD = 30000
@@ -64,7 +64,7 @@ typedef struct {
     atomic_bool lacked_memory;
 } roomy_job;
 
-static void run_in_room(int64_t begin, int64_t end, void *data)
+static void run_in_workspace(int64_t begin, int64_t end, void *data)
 {
     roomy_job *roomy = data;
     char *block = reuse_take(roomy->bytes + CACHE_LINE);
@@ -72,17 +72,17 @@ static void run_in_room(int64_t begin, int64_t end, void *data)
         roomy->lacked_memory = true;
         return;
     }
-    float *room = memset(block + -(uintptr_t)block % CACHE_LINE, 0, roomy->bytes);
+    float *workspace = memset(block + -(uintptr_t)block % CACHE_LINE, 0, roomy->bytes);
     for (int64_t i = begin; i < end; i++)
-        roomy->piece(roomy->job, i, room);
+        roomy->piece(roomy->job, i, workspace);
     reuse_give(block, roomy->bytes + CACHE_LINE);
 }
 
-void kernel_run_with_room(tch_scope *local, int64_t count, int64_t cost, int64_t room,
-                          kernel_piece *piece, const void *job)
+void kernel_run_with_workspace(tch_scope *local, int64_t count, int64_t cost, int64_t workspace,
+                               kernel_piece *piece, const void *job)
 {
-    roomy_job roomy = {piece, job, .bytes = (size_t)room * sizeof(float)};
-    kernel_run(local, count, cost, run_in_room, &roomy);
+    roomy_job roomy = {piece, job, .bytes = (size_t)workspace * sizeof(float)};
+    kernel_run(local, count, cost, run_in_workspace, &roomy);
     scope_require(local, !roomy.lacked_memory, TCH_ERR_MEMORY, "out of memory");
 }
 
@@ -115,8 +115,8 @@ static bool gather(tch_scope *local, const node *n, tch_tensors saved, size_t in
     return true;
 }
 
-static void derive_reference(tch_scope *local, const node *n, tch_tensors inputs,
-                             tch_tensors output_grads, const bool *needed, tch_tensor **grads)
+static void backward_reference(tch_scope *local, const node *n, tch_tensors inputs,
+                               tch_tensors output_grads, const bool *needed, tch_tensor **grads)
 {
     tch_grad_options options = TCH_GRAD_OPTIONS_INIT;
     options.create_graph = local->context.grad;
@@ -141,8 +141,8 @@ static void derive_reference(tch_scope *local, const node *n, tch_tensors inputs
 }
 
 /* False if the kernel leaves the pass to its reference. */
-static bool derive_in_c(tch_scope *local, const node *n, const bridge_backward_call *call,
-                        tch_tensors saved, tch_tensors output_grads, tch_tensor **grads)
+static bool backward_in_c(tch_scope *local, const node *n, const bridge_backward_call *call,
+                          tch_tensors saved, tch_tensors output_grads, tch_tensor **grads)
 {
     kernel_pass pass = {0};
     if (local->context.grad || !gather(local, n, saved, call->input_count, output_grads, &pass))
@@ -155,16 +155,16 @@ static bool derive_in_c(tch_scope *local, const node *n, const bridge_backward_c
     return !scope_ok(local) || n->kernel->backward(local, n->settings, &pass);
 }
 
-static void derive(tch_scope *s, const node *n, const bridge_backward_call *call)
+static void call_backward(tch_scope *s, const node *n, const bridge_backward_call *call)
 {
     SCOPE_LOCAL(local, s);
     local->context.autocast = TCH_DTYPE_DEFAULT;
     tch_tensors saved = engine_call_borrow(local, call->saved);
     tch_tensors output_grads = engine_call_borrow(local, call->output_grads);
     tch_tensor *grads[KERNEL_MAX_TENSORS] = {NULL};
-    if (scope_ok(local) && !derive_in_c(local, n, call, saved, output_grads, grads))
-        derive_reference(local, n, (tch_tensors){saved.data, call->input_count}, output_grads,
-                         call->needed, grads);
+    if (scope_ok(local) && !backward_in_c(local, n, call, saved, output_grads, grads))
+        backward_reference(local, n, (tch_tensors){saved.data, call->input_count}, output_grads,
+                           call->needed, grads);
     for (size_t i = 0; i < call->input_count && scope_ok(local); i++)
         call->input_grads[i] = grads[i] != NULL ? bridge_tensor_retain(grads[i]->impl) : NULL;
 }
@@ -173,7 +173,7 @@ static void run_backward(void *owner, const bridge_backward_call *call, bridge_o
 {
     tch_scope *s = engine_call_begin();
     if (scope_ok(s))
-        derive(s, owner, call);
+        call_backward(s, owner, call);
     engine_call_end(s, outcome);
 }
 

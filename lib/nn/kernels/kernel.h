@@ -57,9 +57,9 @@ void kernel_record(tch_scope *local, const kernel_class *kernel, const void *set
 void kernel_run(tch_scope *local, int64_t count, int64_t cost,
                 void (*body)(int64_t begin, int64_t end, void *job), void *job);
 
-/* The same for pieces that need zeroed room. Each run of consecutive pieces gets its own. */
-typedef void kernel_piece(const void *job, int64_t index, float *room);
-void kernel_run_with_room(tch_scope *local, int64_t count, int64_t cost, int64_t room,
-                          kernel_piece *piece, const void *job);
+/* The same for pieces that need zeroed workspace. Each run of consecutive pieces gets its own. */
+typedef void kernel_piece(const void *job, int64_t index, float *workspace);
+void kernel_run_with_workspace(tch_scope *local, int64_t count, int64_t cost, int64_t workspace,
+                               kernel_piece *piece, const void *job);
 
 #endif

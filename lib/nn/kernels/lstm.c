@@ -81,17 +81,17 @@ VECTOR_INLINE void advance(const lstm_job *job, int64_t row, int64_t example,
     memcpy(job->output + row * size, h, (size_t)size * sizeof *h);
 }
 
-VECTOR_CODE static void run_band(const void *data, int64_t band, float *room)
+VECTOR_CODE static void run_band(const void *data, int64_t band, float *workspace)
 {
     const lstm_job *job = data;
     int64_t first = band * BAND;
     int64_t count = min_int(BAND, job->n.batch - first);
     for (int64_t step = 0; step < job->n.steps; step++) {
         tile_multiply(rows_of(job->h + first * job->n.size, count, job->n.size), NULL, job->weight,
-                      false, room, job->weight.columns);
+                      false, workspace, job->weight.columns);
         for (int64_t i = 0; i < count; i++)
             advance(job, row_at(&job->n, step, first + i), first + i,
-                    room + i * job->weight.columns);
+                    workspace + i * job->weight.columns);
     }
 }
 
@@ -119,7 +119,7 @@ VECTOR_INLINE void retreat(const lstm_job *job, int64_t row, int64_t example)
     }
 }
 
-VECTOR_CODE static void derive_band(const void *data, int64_t band, float *room)
+VECTOR_CODE static void backward_band(const void *data, int64_t band, float *workspace)
 {
     const lstm_job *job = data;
     int64_t size = job->n.size;
@@ -130,10 +130,10 @@ VECTOR_CODE static void derive_band(const void *data, int64_t band, float *room)
         for (int64_t i = 0; i < count; i++)
             retreat(job, row + i, first + i);
         tile_multiply(rows_of(job->gate_grads + row * GATE_COUNT * size, count, GATE_COUNT * size),
-                      NULL, job->weight, false, room, job->weight.columns);
+                      NULL, job->weight, false, workspace, job->weight.columns);
         for (int64_t i = 0; i < count; i++)
-            memcpy(job->h + (first + i) * size, room + i * job->weight.columns,
-                   (size_t)size * sizeof *room);
+            memcpy(job->h + (first + i) * size, workspace + i * job->weight.columns,
+                   (size_t)size * sizeof *workspace);
     }
 }
 
@@ -148,8 +148,8 @@ static void run_bands(tch_scope *local, lstm_job *job, matrix weight, const floa
     job->weight = tile_pack(weight, packed);
     memcpy(job->h, h, (size_t)(n->batch * n->size) * sizeof *h);
     memcpy(job->c, c, (size_t)(n->batch * n->size) * sizeof *c);
-    kernel_run_with_room(local, divide_up(n->batch, BAND), n->steps * n->size * n->size,
-                         BAND * job->weight.columns, piece, job);
+    kernel_run_with_workspace(local, divide_up(n->batch, BAND), n->steps * n->size * n->size,
+                              BAND * job->weight.columns, piece, job);
 }
 
 static bool backward(tch_scope *local, const void *settings, const kernel_pass *pass)
@@ -164,7 +164,7 @@ static bool backward(tch_scope *local, const void *settings, const kernel_pass *
     job.h = grads[LSTM_H] != NULL ? grads[LSTM_H] : kernel_scratch(local, n->batch * n->size);
     job.c = grads[LSTM_C] != NULL ? grads[LSTM_C] : kernel_scratch(local, n->batch * n->size);
     run_bands(local, &job, rows_of(pass->inputs[LSTM_WEIGHT_HH], width, n->size),
-              pass->output_grads[LAST_H], pass->output_grads[LAST_C], derive_band);
+              pass->output_grads[LAST_H], pass->output_grads[LAST_C], backward_band);
     if (!scope_ok(local))
         return true;
 

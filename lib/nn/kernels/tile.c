@@ -18,15 +18,16 @@ bool tile_is_fastest(void)
     return cpu_chosen == CPU_AVX2;
 }
 
-tile_panels tile_pack(matrix m, float *room)
+tile_panels tile_pack(matrix m, float *workspace)
 {
     for (int64_t column = 0; column < m.columns; column += TILE_WIDTH) {
         matrix block = m;
-        block.data += column * m.column_step;
+        block.data += column * m.column_stride;
         block.columns = min_int(TILE_WIDTH, m.columns - column);
-        panel_pack(block, TILE_WIDTH, room + column * m.rows);
+        panel_pack(block, TILE_WIDTH, workspace + column * m.rows);
     }
-    return (tile_panels){room, tile_round_up(m.columns), TILE_WIDTH, m.rows * TILE_WIDTH, NULL};
+    return (tile_panels){workspace, tile_round_up(m.columns), TILE_WIDTH, m.rows * TILE_WIDTH,
+                         NULL};
 }
 
 #else
@@ -38,10 +39,10 @@ bool tile_is_fastest(void)
     return false;
 }
 
-tile_panels tile_pack(matrix m, float *room)
+tile_panels tile_pack(matrix m, float *workspace)
 {
     (void)m;
-    return (tile_panels){.data = room};
+    return (tile_panels){.data = workspace};
 }
 
 #endif
@@ -63,15 +64,15 @@ VECTOR_INLINE void multiply_tile(const tile_job *job, int64_t row, const int hei
     vector sums[TILE_HEIGHT][2];
     EACH(i, height) {
         a[i] = job->a.data +
-               (job->a_starts != NULL ? job->a_starts[row + i] : (row + i) * job->a.row_step);
+               (job->a_starts != NULL ? job->a_starts[row + i] : (row + i) * job->a.row_stride);
         sums[i][0] = sums[i][1] = vector_of(0);
     }
     const tile_panels panel = job->b;
     const int64_t depth = job->a.columns;
-    const int64_t a_step = job->a.column_step;
+    const int64_t a_step = job->a.column_stride;
     for (int64_t k = 0; k < depth; k++) {
         const vector *b =
-            (const vector *)(panel.data + (is_listed ? panel.row_starts[k] : k * panel.row_step));
+            (const vector *)(panel.data + (is_listed ? panel.row_starts[k] : k * panel.row_stride));
         vector left = b[0];
         vector right = b[1];
         EACH(i, height) {
@@ -115,7 +116,7 @@ VECTOR_CODE void tile_multiply(matrix a, const int64_t *a_starts, tile_panels b,
 {
     tile_job job = {a, a_starts, b, adds, result, result_step};
     for (int64_t column = 0; column < b.columns; column += TILE_WIDTH) {
-        job.b.data = b.data + column / TILE_WIDTH * b.panel_step;
+        job.b.data = b.data + column / TILE_WIDTH * b.panel_stride;
         job.result = result + column;
         if (b.row_starts != NULL)
             multiply_panel(&job, true);

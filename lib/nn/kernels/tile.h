@@ -25,15 +25,15 @@ static inline int64_t tile_round_up(int64_t columns)
 typedef struct {
     const float *data;
     int64_t columns; /* rounded up; all of them can be read */
-    int64_t row_step, panel_step;
-    const int64_t *row_starts; /* instead of `row_step`, unless NULL */
+    int64_t row_stride, panel_stride;
+    const int64_t *row_starts; /* instead of `row_stride`, unless NULL */
 } tile_panels;
 
 /* Whether AVX2 is the chosen variant. None of the rest may be called otherwise. */
 bool tile_is_fastest(void);
 
-/* Copies `m` into `room`, which holds m.rows * tile_round_up(m.columns) floats. */
-tile_panels tile_pack(matrix m, float *room);
+/* Copies `m` into `workspace`, which holds m.rows * tile_round_up(m.columns) floats. */
+tile_panels tile_pack(matrix m, float *workspace);
 
 /* result = a b, or result += a b. The rows of `a` start at `a_starts` unless that is NULL. */
 void tile_multiply(matrix a, const int64_t *a_starts, tile_panels b, bool adds, float *result,

@@ -46,7 +46,7 @@ static void prepare(graph *g, graph_node *n)
             v->dtype == TCH_FLOAT32 && v->strides[v->rank - 1] <= 1 &&
             (l->piece_rows == 1 || is_one_number || view_is_packed(v, order_row_major()));
     }
-    n->room = (size_t)g->workers * (MAP_MAX_INPUTS + MAP_MAX_STEPS) * PIECE * sizeof(float);
+    n->workspace = (size_t)g->workers * (MAP_MAX_INPUTS + MAP_MAX_STEPS) * PIECE * sizeof(float);
 }
 
 static int64_t row_offset(const view *v, int64_t row)
@@ -77,7 +77,8 @@ typedef struct {
     int64_t row, rows, column, width;
 } piece;
 
-static cpu_operand fetch(const map_layout *l, size_t input, const void *data, piece p, float *room)
+static cpu_operand fetch(const map_layout *l, size_t input, const void *data, piece p,
+                         float *workspace)
 {
     const view *v = &l->inputs[input];
     int64_t step = v->strides[v->rank - 1];
@@ -85,29 +86,29 @@ static cpu_operand fetch(const map_layout *l, size_t input, const void *data, pi
         return (cpu_operand){(const float *)data + row_offset(v, p.row) + p.column * step, step};
     for (int64_t r = 0; r < p.rows; r++)
         convert(data, v->dtype, row_offset(v, p.row + r) + p.column * step, step,
-                room + r * p.width, p.width);
-    return (cpu_operand){room, 1};
+                workspace + r * p.width, p.width);
+    return (cpu_operand){workspace, 1};
 }
 
 typedef struct {
     const graph_node *node;
     void *const *operands;
-    float (*room)[MAP_MAX_INPUTS + MAP_MAX_STEPS][PIECE];
+    float (*workspace)[MAP_MAX_INPUTS + MAP_MAX_STEPS][PIECE];
 } map_job;
 
-static void do_piece(const map_job *job, piece p, float (*room)[PIECE])
+static void do_piece(const map_job *job, piece p, float (*workspace)[PIECE])
 {
     const map_settings *map = job->node->settings;
     size_t input_count = job->node->input_count;
     cpu_operand values[MAP_MAX_INPUTS + MAP_MAX_STEPS];
     for (size_t i = 0; i < input_count; i++)
-        values[i] = fetch(map->layout, i, job->operands[i], p, room[i]);
+        values[i] = fetch(map->layout, i, job->operands[i], p, workspace[i]);
     for (int i = 0; i < map->step_count; i++) {
         const map_step *step = &map->steps[i];
         cpu_operand operands[3];
         for (int k = 0; k < step->operand_count; k++)
             operands[k] = values[step->operands[k]];
-        float *out = i + 1 < map->step_count ? room[MAP_FIRST_RESULT + i]
+        float *out = i + 1 < map->step_count ? workspace[MAP_FIRST_RESULT + i]
                                              : (float *)job->operands[input_count] +
                                                    p.row * map->layout->width + p.column;
         cpu_apply(step->function, operands, out, p.rows * p.width);
@@ -124,7 +125,7 @@ static void work(const void *data, int64_t begin, int64_t end, int worker)
                    .column = i % l->pieces_per_row * l->piece_width};
         p.rows = min_int(l->piece_rows, l->rows - p.row);
         p.width = min_int(l->piece_width, l->width - p.column);
-        do_piece(job, p, job->room[worker]);
+        do_piece(job, p, job->workspace[worker]);
     }
 }
 
@@ -133,9 +134,9 @@ static bool run(const run_frame *frame, const graph_node *n, void *const *operan
     const map_settings *map = n->settings;
     const map_layout *l = map->layout;
     const int64_t cost_of_a_step = 4;
-    cpu_run(&frame->team.crew, divide_up(l->rows, l->piece_rows) * l->pieces_per_row,
+    cpu_run(&frame->team.thread_pool, divide_up(l->rows, l->piece_rows) * l->pieces_per_row,
             l->piece_rows * l->piece_width * map->step_count * cost_of_a_step, work,
-            &(map_job){n, operands, frame->team.crew.room});
+            &(map_job){n, operands, frame->team.thread_pool.workspace});
     return true;
 }
 

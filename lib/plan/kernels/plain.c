@@ -11,7 +11,7 @@
 #define DEFINE_KERNEL(name, prepare, ...)                                                      \
     static bool run_##name(const run_frame *frame, const graph_node *n, void *const *operands) \
     {                                                                                          \
-        cpu_##name##_run(&frame->team.crew, n->settings, __VA_ARGS__);                         \
+        cpu_##name##_run(&frame->team.thread_pool, n->settings, __VA_ARGS__);                  \
         return true;                                                                           \
     }                                                                                          \
     const node_kernel name##_kernel = {#name, prepare, run_##name}
@@ -19,14 +19,14 @@
 static void prepare_matmul(graph *g, graph_node *n)
 {
     const cpu_matmul *m = n->settings;
-    n->room = cpu_matmul_room(m, g->workers);
+    n->workspace = cpu_matmul_workspace(m, g->workers);
     n->multiplications = view_count(node_output(n)) * m->depth;
 }
 
 static void prepare_attention(graph *g, graph_node *n)
 {
     const cpu_attention *a = n->settings;
-    n->room = cpu_attention_room(a, g->workers);
+    n->workspace = cpu_attention_workspace(a, g->workers);
     n->multiplications =
         a->batch[0] * a->batch[1] * a->queries * a->keys * (a->width + a->value_width);
 }
@@ -48,8 +48,8 @@ void add_copy(graph *g, view from, view to)
         return;
     cpu_copy copy = {.rank = to.rank, .element_size = (int)tch_dtype_size(to.dtype)};
     memcpy(copy.shape, to.shape, sizeof copy.shape);
-    memcpy(copy.from_steps, from.strides, sizeof copy.from_steps);
-    memcpy(copy.to_steps, to.strides, sizeof copy.to_steps);
+    memcpy(copy.from_strides, from.strides, sizeof copy.from_strides);
+    memcpy(copy.to_strides, to.strides, sizeof copy.to_strides);
     cpu_copy_prepare(&copy);
     ADD_NODE(g, copy_kernel, copy, 1, from, to);
 }
@@ -58,13 +58,13 @@ void add_copy(graph *g, view from, view to)
 
 static bool run_integer_map(const run_frame *frame, const graph_node *n, void *const *operands)
 {
-    return cpu_integer_map_run(&frame->team.crew, n->settings, (const void *const *)operands,
+    return cpu_integer_map_run(&frame->team.thread_pool, n->settings, (const void *const *)operands,
                                operands[n->input_count]);
 }
 
 static bool run_gather(const run_frame *frame, const graph_node *n, void *const *operands)
 {
-    return cpu_gather_run(&frame->team.crew, n->settings, operands[0],
+    return cpu_gather_run(&frame->team.thread_pool, n->settings, operands[0],
                           (const int64_t *const *)operands + 1, operands[n->input_count]);
 }
 

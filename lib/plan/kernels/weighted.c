@@ -66,7 +66,7 @@ static void prepare_conv(graph *g, graph_node *n)
     conv->allows_bfloat16 = g->allows_bfloat16;
     conv->expects_zeros = follows_relu(n) && has_finite_weights(g, n);
     cpu_conv_prepare(conv, g->workers);
-    n->room = conv->room_bytes;
+    n->workspace = conv->workspace_bytes;
     n->method = conv->method;
     n->multiplications = view_count(node_output(n)) / conv->out_channels * view_count(&c->weight);
     c->packed =
@@ -82,8 +82,8 @@ static void prepare_conv(graph *g, graph_node *n)
 static bool run_conv(const run_frame *frame, const graph_node *n, void *const *operands)
 {
     const conv_settings *c = n->settings;
-    cpu_conv_run(&frame->team.crew, &c->conv, c->packed, operands[CONV_IN], operands[CONV_RESIDUAL],
-                 operands[CONV_OUT]);
+    cpu_conv_run(&frame->team.thread_pool, &c->conv, c->packed, operands[CONV_IN],
+                 operands[CONV_RESIDUAL], operands[CONV_OUT]);
     return true;
 }
 
@@ -104,7 +104,7 @@ static void prepare_recurrent(graph *g, graph_node *n)
     cpu_recurrent *layer = &r->layer;
     layer->allows_bfloat16 = g->allows_bfloat16;
     cpu_recurrent_prepare(layer, g->workers);
-    n->room = layer->room_bytes;
+    n->workspace = layer->workspace_bytes;
     n->multiplications = layer->length * layer->batch * view_count(&r->weight);
     const float *bias = store_floats(g, graph_floats(g, &r->bias), r->weight.shape[0]);
     r->packed = store_make(g, n,
@@ -118,7 +118,7 @@ static void prepare_recurrent(graph *g, graph_node *n)
 static bool run_recurrent(const run_frame *frame, const graph_node *n, void *const *operands)
 {
     const recurrent_settings *r = n->settings;
-    cpu_recurrent_run(&frame->team.crew, &r->layer, r->packed, operands[0],
+    cpu_recurrent_run(&frame->team.thread_pool, &r->layer, r->packed, operands[0],
                       (const float *[]){operands[1], operands[2]}, operands[3],
                       (float *[]){operands[4], operands[5]});
     return true;

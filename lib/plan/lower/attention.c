@@ -22,9 +22,9 @@ static void add_attention(graph *g, const view *v, const void *settings)
     a.keys = v[KEY].shape[2];
     a.width = v[KEY].shape[3];
     a.value_width = v[VALUE].shape[3];
-    cpu_steps *steps[] = {&a.query, &a.key, &a.value, &a.mask, &a.out};
+    cpu_strides *steps[] = {&a.query, &a.key, &a.value, &a.mask, &a.out};
     for (int i = 0; i < OPERAND_COUNT; i++) {
-        *steps[i] = steps_of(&v[i]);
+        *steps[i] = strides_of(&v[i]);
         steps[i]->column = i == MASK ? steps[i]->column : 1;
     }
     graph_add_node(g, &attention_kernel, v, OUT, OPERAND_COUNT, &a, sizeof a);

@@ -70,8 +70,8 @@ void add_image_conv(const lowering *l, view weight, view in, view out, int dims)
                      .in_channels = in.shape[1],
                      .out_channels = out.shape[1],
                      .groups = arg_int(l, "groups", 1),
-                     .in_step = in.shape[1],
-                     .out_step = out.shape[1]};
+                     .in_stride = in.shape[1],
+                     .out_stride = out.shape[1]};
     add_conv(l->graph, conv, weight, in, out);
 }
 

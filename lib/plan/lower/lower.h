@@ -171,15 +171,15 @@ static inline view per_channel(view v, int rank)
 /* The weight is a constant. pass_fuse takes in the bias. */
 void add_conv(graph *g, cpu_conv conv, view weight, view in, view out);
 
-/* The same for a weight of [out, in], and rows of `in` that are `in_step` apart. */
-void add_linear(graph *g, view weight, view in, int64_t in_step, view out);
+/* The same for a weight of [out, in], and rows of `in` that are `in_stride` apart. */
+void add_linear(graph *g, view weight, view in, int64_t in_stride, view out);
 
 /* Expands all but the last two dimensions. */
 view expand_batch(view v, const view *other);
 
-static inline cpu_steps steps_of(const view *v)
+static inline cpu_strides strides_of(const view *v)
 {
-    return (cpu_steps){{v->strides[0], v->strides[1]}, v->strides[2], v->strides[3]};
+    return (cpu_strides){{v->strides[0], v->strides[1]}, v->strides[2], v->strides[3]};
 }
 
 /* Calls `add` on views with two batch dimensions before the last two, as often as it takes to cover

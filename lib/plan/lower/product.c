@@ -7,20 +7,20 @@ void add_conv(graph *g, cpu_conv conv, view weight, view in, view out)
     ADD_NODE(g, conv_kernel, settings, 2, in, {0}, out);
 }
 
-void add_linear(graph *g, view weight, view in, int64_t in_step, view out)
+void add_linear(graph *g, view weight, view in, int64_t in_stride, view out)
 {
     int64_t rows = view_count(&in) / weight.shape[1];
     cpu_conv conv = {.window = {1, {1, rows}, {1, rows}, {1, 1}, {1, 1}, {0, 0}, {1, 1}},
                      .in_channels = weight.shape[1],
                      .out_channels = weight.shape[0],
                      .groups = 1,
-                     .in_step = in_step,
-                     .out_step = weight.shape[0]};
+                     .in_stride = in_stride,
+                     .out_stride = weight.shape[0]};
     add_conv(g, conv, view_unsqueeze(view_unsqueeze(weight, 2), 2), in, out);
 }
 
 /* The distance between the rows of `x`, in some order of them, or 0 if there is no one distance. */
-static int64_t row_step(view x, dim_order order)
+static int64_t row_stride(view x, dim_order order)
 {
     int last = x.rank - 1;
     int64_t width = x.shape[last];
@@ -36,12 +36,12 @@ static int64_t row_step(view x, dim_order order)
 static view packed_linear(graph *g, view x, view weight)
 {
     dim_order order = order_with_inner(order_of(&x), x.rank, 1U << (x.rank - 1));
-    if (row_step(x, order) == 0)
+    if (row_stride(x, order) == 0)
         x = arrange(g, x, order);
     view out = x;
     out.shape[x.rank - 1] = weight.shape[0];
     out = graph_add_tensor(g, out, order);
-    add_linear(g, weight, x, row_step(x, order), out);
+    add_linear(g, weight, x, row_stride(x, order), out);
     return out;
 }
 
@@ -82,9 +82,9 @@ static void add_matmul(graph *g, const view *v, const void *settings)
                          v[0].shape[2],
                          v[0].shape[3],
                          v[1].shape[3],
-                         steps_of(&v[0]),
-                         steps_of(&v[1]),
-                         steps_of(&v[2])};
+                         strides_of(&v[0]),
+                         strides_of(&v[1]),
+                         strides_of(&v[2])};
     matmul.out.column = 1;
     ADD_NODE(g, matmul_kernel, matmul, 2, v[0], v[1], v[2]);
 }

@@ -1,8 +1,8 @@
 /* Process-wide counts that threads change without contending: each writes its own page. */
-#ifndef POINTER_LEDGER_H
-#define POINTER_LEDGER_H
+#ifndef MEMORY_LEDGER_H
+#define MEMORY_LEDGER_H
 
-#include "pointer/handle.h"
+#include "memory/handle.h"
 
 /* The first columns count the live handles of each kind. */
 enum {

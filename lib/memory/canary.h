@@ -1,13 +1,13 @@
 /* Known bytes behind each tensor, in builds with AddressSanitizer. That sees only instrumented
  * code, and valgrind only the ends of whole blocks, so both miss a kernel of libtorch's that
  * overruns. */
-#ifndef POINTER_CANARY_H
-#define POINTER_CANARY_H
+#ifndef MEMORY_CANARY_H
+#define MEMORY_CANARY_H
 
 #include <stdio.h>
 
 #include "base/base.h"
-#include "pointer/poison.h"
+#include "memory/poison.h"
 
 enum {
 #if defined(__SANITIZE_ADDRESS__)

@@ -1,4 +1,4 @@
-#include "pointer/physical.h"
+#include "memory/physical.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 /* Reference counting. */
-#include "pointer/handle.h"
+#include "memory/handle.h"
 
-#include "pointer/ledger.h"
+#include "memory/ledger.h"
 
 void *handle_new_unzeroed(const handle_class *type, size_t size)
 {

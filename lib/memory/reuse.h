@@ -1,7 +1,7 @@
 /* malloc and free, keeping large blocks for reuse. glibc would map and unmap a training step's
  * temporaries, and fault their pages in again, at every step. */
-#ifndef POINTER_REUSE_H
-#define POINTER_REUSE_H
+#ifndef MEMORY_REUSE_H
+#define MEMORY_REUSE_H
 
 #include "base/base.h"
 

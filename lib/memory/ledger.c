@@ -1,4 +1,4 @@
-#include "pointer/ledger.h"
+#include "memory/ledger.h"
 
 #include <pthread.h>
 

@@ -1,10 +1,10 @@
-#include "pointer/bytes.h"
+#include "memory/bytes.h"
 
 #include <stdio.h>
 
 #include <torchc/memory.h>
 
-#include "scope/scope.h"
+#include "base/base.h"
 
 static const char blanks[] = " \t\r\n";
 static const char digits[] = "0123456789";
@@ -69,19 +69,6 @@ tch_status bytes_parse(const char *text, int64_t percent_of, int64_t *bytes)
         return TCH_ERR_RANGE;
     *bytes = total;
     return TCH_OK;
-}
-
-int64_t tch_bytes_parse(tch_scope *s, const char *text, int64_t percent_of)
-{
-    int64_t bytes = 0;
-    if (!scope_enter(s) || !scope_check_pointer(s, text, "text"))
-        return 0;
-    tch_status status = bytes_parse(text, percent_of, &bytes);
-    if (status != TCH_OK)
-        scope_fail(s, status, "\"%s\" is %s", text,
-                   status == TCH_ERR_RANGE ? "out of range"
-                                           : "not a size such as 512M, 1.5G or 50%");
-    return bytes;
 }
 
 size_t tch_bytes_format(char *buffer, size_t size, int64_t bytes)

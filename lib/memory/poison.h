@@ -1,6 +1,6 @@
 /* Tells AddressSanitizer which bytes of a block are in use. It would let any of them be touched. */
-#ifndef POINTER_POISON_H
-#define POINTER_POISON_H
+#ifndef MEMORY_POISON_H
+#define MEMORY_POISON_H
 
 #if defined(__SANITIZE_ADDRESS__)
 #include <sanitizer/asan_interface.h>

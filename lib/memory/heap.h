@@ -1,6 +1,6 @@
 /* Counted memory for the elements of tensors and pointers. */
-#ifndef POINTER_HEAP_H
-#define POINTER_HEAP_H
+#ifndef MEMORY_HEAP_H
+#define MEMORY_HEAP_H
 
 #include "base/base.h"
 

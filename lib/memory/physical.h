@@ -1,6 +1,6 @@
 /* What the system says of memory. */
-#ifndef POINTER_PHYSICAL_H
-#define POINTER_PHYSICAL_H
+#ifndef MEMORY_PHYSICAL_H
+#define MEMORY_PHYSICAL_H
 
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 /* Sizes as people write them. */
-#ifndef POINTER_BYTES_H
-#define POINTER_BYTES_H
+#ifndef MEMORY_BYTES_H
+#define MEMORY_BYTES_H
 
 #include <torchc/types.h>
 

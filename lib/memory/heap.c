@@ -1,12 +1,12 @@
-#include "pointer/heap.h"
+#include "memory/heap.h"
 
 #include <stdio.h>
 
-#include "pointer/budget.h"
-#include "pointer/canary.h"
-#include "pointer/ledger.h"
-#include "pointer/poison.h"
-#include "pointer/reuse.h"
+#include "memory/budget.h"
+#include "memory/canary.h"
+#include "memory/ledger.h"
+#include "memory/poison.h"
+#include "memory/reuse.h"
 
 /* Lies just before the data. Aligning by hand is several times as fast as posix_memalign. */
 typedef struct {

@@ -1,13 +1,13 @@
-#include "pointer/budget.h"
+#include "memory/budget.h"
 
 #include <pthread.h>
 #include <stdio.h>
 
 #include <torchc/memory.h>
 
-#include "pointer/bytes.h"
-#include "pointer/ledger.h"
-#include "pointer/physical.h"
+#include "memory/bytes.h"
+#include "memory/ledger.h"
+#include "memory/physical.h"
 
 /* No machine has this much, and sums of such sizes cannot overflow. */
 #define LARGEST_REQUEST ((size_t)1 << 56)

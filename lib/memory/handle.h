@@ -1,6 +1,6 @@
 /* The header that every object starts with. */
-#ifndef POINTER_HANDLE_H
-#define POINTER_HANDLE_H
+#ifndef MEMORY_HANDLE_H
+#define MEMORY_HANDLE_H
 
 #include <stdatomic.h>
 

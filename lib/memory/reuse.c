@@ -1,9 +1,9 @@
-#include "pointer/reuse.h"
+#include "memory/reuse.h"
 
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-#include "pointer/poison.h"
+#include "memory/poison.h"
 
 /* Blocks above 16 KiB and up to 64 MiB are kept, in four sizes for each doubling. */
 enum {

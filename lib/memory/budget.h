@@ -1,8 +1,8 @@
 /* Counts live bytes against the process-wide budgets. */
-#ifndef POINTER_BUDGET_H
-#define POINTER_BUDGET_H
+#ifndef MEMORY_BUDGET_H
+#define MEMORY_BUDGET_H
 
-#include "pointer/ledger.h"
+#include "memory/ledger.h"
 
 /* Reads the environment, once. Returns the name of a variable that is not valid, or NULL. */
 const char *budget_start(void);

@@ -1,0 +1,24 @@
+/* A scope's threads, and borrowed workspace, for one call of a kernel in lib/cpu. */
+#ifndef OPS_THREAD_POOL_H
+#define OPS_THREAD_POOL_H
+
+#include "cpu/thread_pool.h"
+#include "scope/scope.h"
+
+typedef struct {
+    cpu_thread_pool thread_pool;
+    tch_scope *scope; /* fails if the threads cannot run */
+    void *block;
+    size_t block_bytes;
+} scope_thread_pool;
+
+scope_thread_pool thread_pool_of(tch_scope *s, int workers);
+
+/* For about `cost` simple operations. Little work gets one worker, with no call into libtorch. */
+scope_thread_pool thread_pool_for(tch_scope *s, int64_t cost);
+
+/* False after failing. Give the workspace back either way. */
+bool thread_pool_take_workspace(scope_thread_pool *thread_pool, size_t bytes);
+void thread_pool_give_workspace(scope_thread_pool *thread_pool);
+
+#endif
