@@ -1,4 +1,4 @@
-/* Which values of the top graph may share a storage, and when each storage is last written. */
+/* Which values of a graph may share a storage, and when each storage is last written. */
 #include "interpreter/step.h"
 
 typedef struct {
@@ -45,20 +45,6 @@ static bool holds_write(const interpreter *bound, const program_node *node)
     return found;
 }
 
-/* Aliases within a nested graph are not followed. So if it writes, or its results are written, all
- * that goes into it counts as written for good. */
-static void follow_nested(const storages *all, const interpreter *bound, const program_node *node)
-{
-    bool is_written = holds_write(bound, node);
-    for (size_t i = 0; i < node->outputs.count; i++) {
-        const program_argument *output = &node->outputs.data[i];
-        is_written |=
-            output->kind == ARGUMENT_TENSOR && all->last_write[all->owner[output->value]] > 0;
-    }
-    for (size_t i = 0; is_written && i < node->inputs.count; i++)
-        note_write(all, &node->inputs.data[i], SIZE_MAX - 1);
-}
-
 static void follow(const storages *all, const program_node *node, const bound_step *bound,
                    size_t position)
 {
@@ -79,30 +65,97 @@ static void follow(const storages *all, const program_node *node, const bound_st
     }
 }
 
-bool find_writes(tch_scope *s, interpreter *bound)
+/* What a node passes for an input of its graphs: its inputs after those, with lists spliced in. */
+static const program_argument *operand_for(const program_node *node, size_t position)
 {
-    const program *p = bound->program;
-    const program_graph *graph = &p->graph;
+    size_t first = node->inputs.count;
+    while (node->inputs.data[first - 1].kind != ARGUMENT_GRAPH)
+        first--;
+    for (const program_argument *input = node->inputs.data + first;
+         input != node->inputs.data + node->inputs.count; input++) {
+        size_t length = input->kind == ARGUMENT_LIST ? input->items.count : 1;
+        if (position < length)
+            return input->kind == ARGUMENT_LIST ? &input->items.data[position] : input;
+        position -= length;
+    }
+    return NULL;
+}
+
+static storages follow_graph(tch_scope *s, const interpreter *bound, const program_graph *graph);
+
+/* Carries what a nested graph does to its inputs over to the node's own. */
+static void follow_nested(tch_scope *s, const storages *all, const interpreter *bound,
+                          const program_node *node, const program_graph *graph, size_t position)
+{
+    SCOPE_LOCAL(local, s);
+    storages inner = follow_graph(local, bound, graph);
+    /* A loop may pass any operand on to the place that it writes. */
+    bool writes_any = strstr(node->target, "::wrap_") == NULL && holds_write(bound, node);
+    for (size_t i = 0; i < graph->inputs.count && scope_ok(local); i++) {
+        const program_argument *input = &graph->inputs.data[i], *operand = operand_for(node, i);
+        if (input->kind != ARGUMENT_TENSOR || operand == NULL || operand->kind != ARGUMENT_TENSOR)
+            continue;
+        if (writes_any || inner.last_write[input->value] > 0)
+            note_write(all, operand, position);
+        for (size_t k = 0; k < graph->outputs.count && k < node->outputs.count; k++) {
+            if (graph->outputs.data[k].kind == ARGUMENT_TENSOR &&
+                node->outputs.data[k].kind == ARGUMENT_TENSOR &&
+                inner.owner[graph->outputs.data[k].value] == input->value)
+                all->owner[node->outputs.data[k].value] = all->owner[operand->value];
+        }
+    }
+}
+
+static storages follow_graph(tch_scope *s, const interpreter *bound, const program_graph *graph)
+{
     storages all = {scope_reserve(s, graph->value_count, sizeof(size_t)),
                     scope_reserve(s, graph->value_count, sizeof(size_t))};
-    bound->is_written = arena_take(s, &bound->memory, graph->value_count * sizeof(bool));
-    bound->is_source_written = arena_take(s, &bound->memory, graph->node_count * sizeof(bool));
     if (!scope_ok(s))
-        return false;
+        return all;
     for (size_t v = 0; v < graph->value_count; v++) {
         all.owner[v] = v;
         all.last_write[v] = 0;
     }
-    for (size_t i = 0; i < graph->node_count; i++)
-        follow(&all, &graph->nodes[i], &bound->steps[graph->nodes[i].index], i);
-    for (size_t i = graph->node_count; i-- > 0;) {
-        if (text_after(graph->nodes[i].target, "higher_order::") != NULL)
-            follow_nested(&all, bound, &graph->nodes[i]);
-    }
     for (size_t i = 0; i < graph->node_count; i++) {
-        const program_argument *source = first_tensor(&graph->nodes[i]);
+        const program_node *node = &graph->nodes[i];
+        follow(&all, node, &bound->steps[node->index], i);
+        for (size_t k = 0; k < node->inputs.count; k++) {
+            if (node->inputs.data[k].kind == ARGUMENT_GRAPH)
+                follow_nested(s, &all, bound, node, node->inputs.data[k].graph, i);
+        }
+    }
+    return all;
+}
+
+static bool is_any_written(const storages *all, program_arguments arguments, size_t position)
+{
+    bool found = false;
+    for (const program_argument *each = arguments.data; each != arguments.data + arguments.count;
+         each++)
+        found |= each->kind == ARGUMENT_LIST
+                     ? is_any_written(all, each->items, position)
+                     : each->kind == ARGUMENT_TENSOR &&
+                           all->last_write[all->owner[each->value]] > position;
+    return found;
+}
+
+bool find_writes(tch_scope *s, interpreter *bound)
+{
+    const program *p = bound->program;
+    const program_graph *graph = &p->graph;
+    storages all = follow_graph(s, bound, graph);
+    bound->is_written = arena_take(s, &bound->memory, graph->value_count * sizeof(bool));
+    bound->is_source_written = arena_take(s, &bound->memory, graph->node_count * sizeof(bool));
+    if (!scope_ok(s))
+        return false;
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const program_node *node = &graph->nodes[i];
         bound->is_source_written[i] =
-            source == NULL || all.last_write[all.owner[source->value]] > i;
+            text_after(node->target, "higher_order::") != NULL
+                ? holds_write(bound, node) || is_any_written(&all, node->inputs, i) ||
+                      is_any_written(&all, node->outputs, i)
+                : first_tensor(node) == NULL ||
+                      is_any_written(&all, (program_arguments){node->inputs.data, 1}, i);
     }
     /* These come after the last node. */
     for (size_t i = 0; i < p->write_count; i++)

@@ -20,7 +20,8 @@ typedef struct {
     bound_step *steps;  /* by the index of their nodes */
     bool reads_strides; /* some node does, so an input's layout bears on the result */
     /* Of the top graph. For each value, whether the program may write to its storage; and for each
-     * node, whether it may do so to that of the node's first input, from that node on. */
+     * node, whether it may do so to that of the node's first input, from that node on. For
+     * a node that holds graphs, any storage that they use counts. */
     bool *is_written, *is_source_written;
     arena memory;
 } interpreter;

@@ -137,6 +137,20 @@ def kernels_filter():
     return net, [(randn(2, n), randn(3)) for n in SIZES], [{1: free}, None]
 
 
+def kernels_region():
+    """Its region without gradients writes to temporaries and a buffer, and only reads the weights."""
+
+    def forward(self, x):
+        with torch.no_grad():
+            y = self.conv(x).relu_()
+            last = self.last[1:]
+            last.add_(y[0, :2])
+        return y * last.mul_(2).sum()
+
+    net = module(forward, conv=nn.Conv1d(2, 3, 3), last=torch.zeros(3))
+    return net, [(randn(2, n + 3),) for n in SIZES], [{1: free}]
+
+
 def kernels_table():
     """A constant that follows from the weights alone, and a large one for each length."""
 

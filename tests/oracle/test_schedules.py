@@ -159,6 +159,10 @@ class State(ScheduleCase):
         self.assert_continues(fork, self.calls[1:])
         self.assertEqual([self.length_in(plan), self.count(fork, "EAGER_RUNS")], [0, 4])
 
+    def test_it_is_only_what_is_written(self):
+        state = self.c.plan_state(self.plan_of("kernels_region"))
+        self.assertEqual(self.c.state_names(state), ["last"])
+
     def test_describing_changes_nothing(self):
         plan = self.plan_of("kernels_cache")
         self.c.plan_describe(plan, self.calls[0]["args"])

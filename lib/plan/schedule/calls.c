@@ -186,9 +186,11 @@ static bool keep_value(graph *g, bridge_arg *value)
 {
     if (value->kind == BRIDGE_ARG_INTS || value->kind == BRIDGE_ARG_FLOATS)
         value->list.data = graph_copy(g, value->list.data, value->list.count, sizeof(int64_t));
-    return value->kind < BRIDGE_ARG_SCALARS
-               ? value->kind != BRIDGE_ARG_DEVICE || value->device.type == BRIDGE_CPU
-               : value->kind == BRIDGE_ARG_DEFAULT;
+    if (value->kind == BRIDGE_ARG_DEVICE)
+        return value->device.type == BRIDGE_CPU;
+    if (value->kind == BRIDGE_ARG_LAYOUT)
+        return value->choice == TCH_LAYOUT_STRIDED;
+    return value->kind < BRIDGE_ARG_SCALARS || value->kind == BRIDGE_ARG_DEFAULT;
 }
 
 /* With no operator in this libtorch, the parameters are just those that the node names. */

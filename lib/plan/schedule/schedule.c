@@ -76,19 +76,15 @@ static void schedule_node(node_run *run)
         return;
     }
     const program_graph *top = &run->interpreter->program->graph;
-    bool is_top = sc->depth == 0, varies = facts->writes, is_written = false;
+    bool is_top = sc->depth == 0, varies = facts->writes;
     for (size_t i = 0; i < node->inputs.count; i++) {
         const program_argument *input = &node->inputs.data[i];
         bool is_measured =
             i < OP_MAX_PARAMS && facts->only_measured >> i & 1 && input->kind == ARGUMENT_TENSOR;
         varies |= !is_measured && is_symbolic(run, input);
-        is_written |= is_top && facts->holds_graph &&
-                      (input->kind == ARGUMENT_LIST || interpreter_writes(run->interpreter, input));
     }
     if (is_top)
-        sc->is_source_written = facts->holds_graph
-                                    ? is_written
-                                    : run->interpreter->is_source_written[node - top->nodes];
+        sc->is_source_written = run->interpreter->is_source_written[node - top->nodes];
 
     if (facts->holds_graph && is_symbolic(run, &node->inputs.data[0])) {
         /* A branch on a value. */

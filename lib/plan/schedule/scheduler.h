@@ -83,7 +83,7 @@ void schedule_operator(scheduler *sc, node_run *run, const node_facts *facts);
 /* NULL unless an operator may return a view of its input that ops/views.c does not work out. */
 const view_operator *view_operator_named(const char *name);
 
-/* False, having done nothing, if the call makes no view. */
+/* False if the call makes no view, or after declining. */
 bool schedule_view(pending_node *p);
 
 #endif

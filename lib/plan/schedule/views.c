@@ -166,10 +166,11 @@ bool schedule_view(pending_node *p)
         return false;
     aliasing kind = op != NULL ? op->aliasing : ALWAYS_VIEW;
     /* A later write could tell a view from a copy. Only an input is known to lie as it seems to. */
-    if (kind == VIEW_OR_COPY && sc->is_source_written &&
-        ((*p->source->storage)->home != HOME_INPUT || arg_is_given(&p->lowering, "memory_format") ||
-         !view_is_packed(&p->source->view, order_row_major())))
-        return false;
+    if (sc->is_source_written &&
+        (arg_is_given(&p->lowering, "memory_format") ||
+         (kind == VIEW_OR_COPY && ((*p->source->storage)->home != HOME_INPUT ||
+                                   !view_is_packed(&p->source->view, order_row_major())))))
+        return scheduler_decline(p->run->scope);
     geometry views[VIEW_MOST_PIECES];
     size_t count = apply_to_source(p, views);
     if (count == 0 && kind != ALWAYS_VIEW && !sc->is_source_written) {
