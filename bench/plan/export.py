@@ -14,7 +14,6 @@ import torchscript
 from networks import CASES
 from torch import Tensor, nn
 
-
 STREAMED = ("minilm",)
 
 

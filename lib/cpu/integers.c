@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 enum {
-    PIECE = 256
+    PIECE = 64
 };
 
 #define INTEGER_TYPES(X) \
@@ -106,8 +106,8 @@ static void do_piece(const map_job *job, int64_t row, int64_t column, int64_t co
     const bool has_floats =
         map->function != INTEGER_CAST &&
         (map->operands[0].dtype == TCH_FLOAT32 || map->operands[1].dtype == TCH_FLOAT32);
-    int64_t integers[3][PIECE];
-    float floats[3][PIECE];
+    int64_t integers[3][PIECE] = {0};
+    float floats[3][PIECE] = {0};
     for (int k = 0; k < map->operand_count; k++) {
         const integer_operand *in = &map->operands[k];
         const int64_t stride = in->strides[last];
@@ -168,7 +168,7 @@ static int64_t find_extreme_float(const float *row, int64_t width, bool is_large
 static void scan_integers(const scan_job *job, int64_t row)
 {
     const cpu_scan *scan = job->scan;
-    int64_t piece[PIECE], best = 0, extreme = 0;
+    int64_t piece[PIECE] = {0}, best = 0, extreme = 0;
     uint64_t sum = 0;
     for (int64_t i = 0; i < scan->width; i++) {
         if (i % PIECE == 0)

@@ -57,8 +57,8 @@ static void release_scratch(placer *p, const graph_buffer *buffer)
 /* A result of libtorch's is released when another takes its space. */
 static void place_result(placer *p, graph_buffer *buffer)
 {
-    buffer->space = p->free_space_count > 0 ? p->free_spaces[--p->free_space_count]
-                                            : p->graph->space_count++;
+    buffer->space =
+        p->free_space_count > 0 ? p->free_spaces[--p->free_space_count] : p->graph->space_count++;
 }
 
 static void place_fixed(graph *g, graph_buffer *buffer)

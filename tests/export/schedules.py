@@ -1,7 +1,7 @@
-"""Usage: schedules.py FOLDER. Programs for the scheduler, written as make_samples.py writes its own.
+"""Usage: schedules.py FOLDER. Programs for the scheduler, in the form of make_samples.py's.
 
-Those named "kernels_*" need no step of libtorch's. Those named "random_*" are seeded chains of views,
-writes and arithmetic, with state.
+Those named "kernels_*" need no step of libtorch's. Those named "random_*" are seeded chains of
+views, writes and arithmetic, with state.
 """
 
 import random
@@ -138,7 +138,7 @@ def kernels_filter():
 
 
 def kernels_region():
-    """Its region without gradients writes to temporaries and a buffer, and only reads the weights."""
+    """Its region without gradients writes temporaries and a buffer, and only reads weights."""
 
     def forward(self, x):
         with torch.no_grad():

@@ -117,7 +117,7 @@ class ExportCase(PlanCase):
             assert_same(call["args"], call["args_after"], **NEAR)
 
     def assert_plan_matches(self, path, records_first=False, **tolerance):
-        """Returns the plan. A new shape that cannot be scheduled runs eagerly unless recorded first."""
+        """Returns the plan. A shape with no schedule runs eagerly unless it is recorded first."""
         plan = self.c.plan_from_model(self.c.model_load(path), None, {})
         for call in facts_of(path)["calls"]:
             arguments = [*call["args"], *call["kwargs"].values()]

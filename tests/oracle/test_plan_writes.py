@@ -144,7 +144,7 @@ class Writes(PlanCase):
         for name, make in makers.items():
             cases = itertools.product(self.writers.values(), MODES, (True, False))
             with self.subTest(name):
-                self.assertTrue(any([self.check_write(make, *case) for case in cases]))
+                self.assertGreater(sum(bool(self.check_write(make, *case)) for case in cases), 0)
         print(f"# wrote through {len(makers)} kinds of alias")
 
     def test_by_each_kind_of_writer(self):
