@@ -75,12 +75,11 @@ static bool make_room_for_use(graph *g)
                          TCH_ERR_MEMORY, "out of memory");
 }
 
+/* Needs room to have been made. It cannot fail, or a new entry would be left with no user. */
 static const store_entry *use(graph *g, store_entry *entry)
 {
     if (entry->last_user == g)
         return entry;
-    if (!make_room_for_use(g))
-        return NULL;
     entry->users++;
     entry->last_user = g;
     return g->stored[g->stored_count++] = entry;
@@ -132,7 +131,7 @@ const void *store_make(graph *g, const graph_node *n, const store_recipe *recipe
         wanted.key = key_of(g->store, recipe);
         store_entry *known = find(g->store, &wanted);
         if (known != NULL)
-            return data_of(use(g, known));
+            return make_room_for_use(g) ? use(g, known)->data : NULL;
     }
     void *out = allocate(g, &wanted);
     if (out != NULL)
@@ -147,7 +146,7 @@ const float *store_floats(graph *g, const float *floats, int64_t count)
     store_entry wanted = {.data = floats, .bytes = (size_t)count * sizeof *floats};
     store_entry *known = find(g->store, &wanted);
     if (known != NULL)
-        return data_of(use(g, known));
+        return make_room_for_use(g) ? use(g, known)->data : NULL;
     void *copy = allocate(g, &wanted);
     if (copy != NULL)
         memcpy(copy, floats, wanted.bytes);
