@@ -46,7 +46,7 @@ std::string attribute_path(const Value *value)
         if (!value->node()->input()->type()->is_module())
             path.clear();
         else
-            path = value->node()->s(c10::attr::name) + (path.empty() ? "" : "." + path);
+            path.insert(0, value->node()->s(c10::attr::name) + (path.empty() ? "" : "."));
     }
     return value == value->owningGraph()->inputs()[0] ? path : "";
 }

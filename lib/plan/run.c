@@ -135,6 +135,8 @@ static bool run(tch_scope *local, tch_plan *p, plan_values given, tch_tensors ta
                 plan_outputs *out)
 {
     out->targets = targets;
+    out->results = (plan_values){0};
+    out->is_in_targets = false;
     plan_request request;
     if (!state_check_whole(local, p) || !request_read(local, given, &request))
         return false;

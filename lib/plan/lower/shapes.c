@@ -130,8 +130,8 @@ unsigned arg_reduced_dims(const lowering *l, int rank)
 
 view without_reduced(const lowering *l, view v, unsigned dims)
 {
-    for (int d = v.rank - 1; d >= 0 && !arg_int(l, "keepdim", false); d--)
-        v = dims >> d & 1 ? view_select(v, d, 0) : v;
+    for (int end = v.rank; end > 0 && !arg_int(l, "keepdim", false); end--)
+        v = dims >> (end - 1) & 1 ? view_select(v, end - 1, 0) : v;
     return v;
 }
 

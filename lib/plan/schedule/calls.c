@@ -65,8 +65,9 @@ view scheduler_view(scheduler *sc, tch_tensor *t)
     if (as_symbolic(t) != NULL) {
         v = as_symbolic(t)->view;
         v.buffer = *as_symbolic(t)->storage;
-    } else if (t != NULL &&
-               (is_schedulable(g->scope, t, &v, &storage) || scheduler_decline(g->scope))) {
+    } else if (t != NULL && !is_schedulable(g->scope, t, &v, &storage)) {
+        scheduler_decline(g->scope);
+    } else if (t != NULL) {
         v.buffer = graph_add_buffer(g, HOME_CONSTANT, storage.bytes);
         v.buffer->is_foreign = snapshot_owns(sc->model, storage.identity);
         v.buffer->tensor = scope_share(g->scope, t);
@@ -130,9 +131,10 @@ void schedule_copy(scheduler *sc, symbolic_tensor *target, tch_tensor *source)
     call_argument arguments[] = {{.name = "self", .count = 1},
                                  {.name = "src", .first = 1, .count = 1}};
     view views[3] = {scheduler_view(sc, &target->handle), scheduler_view(sc, source)};
-    if (views[1].buffer == NULL || !ints_equal(view_shape(&views[0]), view_shape(&views[1])))
+    if (views[0].buffer == NULL || views[1].buffer == NULL ||
+        !ints_equal(view_shape(&views[0]), view_shape(&views[1])))
         scheduler_decline(sc->graph->scope);
-    if (scope_ok(sc->graph->scope) && !view_equals(&views[0], &views[1]))
+    else if (scope_ok(sc->graph->scope) && !view_equals(&views[0], &views[1]))
         add_write(sc, (call_settings){.name = "copy_", .arguments = arguments, .argument_count = 2},
                   views, 2, target);
 }
@@ -288,11 +290,11 @@ void schedule_operator(scheduler *sc, node_run *run, const node_facts *facts)
 {
     const op_callee *callee = run->step->callee;
     call_argument arguments[OP_MAX_PARAMS];
-    pending_node p = {
-        sc, run, facts,
-        .settings = {callee != NULL ? callee->op : NULL, callee != NULL ? callee->guard : NULL,
-                     facts->name, arguments,
-                     callee != NULL ? callee->op->param_count : run->node->inputs.count}};
+    pending_node p = {sc, run, facts,
+                      .settings = {callee != NULL ? callee->op : NULL,
+                                   callee != NULL ? callee->guard : NULL, facts->name, arguments,
+                                   .argument_count = callee != NULL ? callee->op->param_count
+                                                                    : run->node->inputs.count}};
     p.lowering = (lowering){sc->graph, &p.node, &p.settings, 0};
     if (run->scope->context.autocast != TCH_DTYPE_DEFAULT || !read_arguments(&p) ||
         !(schedule_view(&p) || schedule_call(&p)) || !scope_ok(sc->graph->scope))

@@ -67,7 +67,8 @@ static void note_facts(void *context, const program_graph *within, program_node 
 
 /* ---- Folding what follows from the weights alone ---- */
 
-static symbolic_tensor unknown = {.handle = {HANDLE_STATIC(HANDLE_TENSOR, &symbolic_class)}};
+static symbolic_tensor unknown = {
+    .handle = {.header = HANDLE_STATIC(HANDLE_TENSOR, &symbolic_class)}};
 
 static bool is_known(const node_run *run, const program_argument *argument)
 {
@@ -154,7 +155,9 @@ static run_value *watch_weights(tch_scope *local, model_snapshot *model, bool pa
     const exported *e = model->exported;
     const program *p = &e->program;
     run_value *inputs = scope_reserve(local, p->graph.inputs.count, sizeof *inputs);
-    for (size_t i = 0; inputs != NULL && i < p->graph.inputs.count; i++)
+    if (inputs == NULL)
+        return NULL;
+    for (size_t i = 0; i < p->graph.inputs.count; i++)
         inputs[i] = (run_value){.tensor = &unknown.handle};
     for (size_t i = 0, state = 0; i < p->weight_count && scope_ok(local); i++) {
         tch_tensor *weight = model->instance.inputs[p->weights[i].input].tensor;

@@ -110,6 +110,8 @@ static size_t split_by_sizes(const pending_node *p, geometry *views)
 {
     const geometry whole = *views;
     tch_ints sizes = wanted_shape(p);
+    if (sizes.data == NULL)
+        return 0;
     int64_t dim = arg_int(&p->lowering, "dim", 0), start = 0;
     for (size_t i = 0; i < sizes.count; start += sizes.data[i++]) {
         if (i == VIEW_MOST_PIECES)
