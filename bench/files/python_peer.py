@@ -1,5 +1,6 @@
 """Writes the benchmark's files, or times PyTorch and the safetensors package on them."""
 
+import ctypes
 import os
 import sys
 import timeit
@@ -115,6 +116,8 @@ def time_peers() -> None:
         partial(load_and_sum, partial(torch_load, "large.old.pt")),
     )
     if os.path.exists("narrow.pt2"):
+        # Where the system has a libtorch too, the package is linked to that and lacks its symbols.
+        ctypes.CDLL("libtorch_cpu.so", ctypes.RTLD_GLOBAL)
         model, x = torch._inductor.aoti_load_package("narrow.pt2"), torch.rand(1, 32)
         for who, run in {
             "PyTorch": partial(model, x),
