@@ -118,7 +118,7 @@ def own():
         "lstm": recurrent(4),
         "gru": recurrent(3),
         "rnn_(tanh|relu)": recurrent(1),
-        "lstm_cell": [[rand(2, 4), [rand(2, 3), rand(2, 3)], *gates(4)]],
+        "lstm_cell": [[rand(n, 4), [rand(n, 3), rand(n, 3)], *gates(4)] for n in (1, 2, 3, 5)],
         "gru_cell": [[rand(2, 4), rand(2, 3), *gates(3)]],
         "rnn_.*_cell": [[rand(2, 4), rand(2, 3), *gates(1)]],
         "sparse_(compressed|csr)_tensor": compressed(torch.sparse_csr, rand(2)),
