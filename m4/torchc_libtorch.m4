@@ -60,7 +60,7 @@ LIBTORCH_LIBS="$libtorch_search -ltorch_cpu -lc10"
 
 # conda's libtorch needs conda's C++ and OpenMP runtimes, of which a process can have one each.
 LIBTORCH_RUNTIME=
-AS_IF([test -f "$LIBTORCH_LIBDIR/libstdc++.so.6"], [
+AS_IF([test "$libtorch_root" != /usr && test -f "$LIBTORCH_LIBDIR/libstdc++.so.6"], [
     for library in libstdc++.so.6 libgcc_s.so.1 libgomp.so.1; do
         test -f "$LIBTORCH_LIBDIR/$library" && LIBTORCH_RUNTIME="$LIBTORCH_RUNTIME $library"
     done])
