@@ -21,7 +21,7 @@ void engine_call_follow_device(tch_scope *s, bridge_tensors grads)
 void engine_call_end(tch_scope *temporary, bridge_outcome *outcome)
 {
     outcome->status = temporary->status;
-    /* With a parent, the error is there already; reading it would keep it from the log. */
+    /* A parent scope has the error already, and reading it here would keep it from the log. */
     if (!scope_ok(temporary) && temporary->parent == NULL)
         outcome->message = strdup(tch_scope_message(temporary));
     callback_end(temporary);

@@ -1,5 +1,5 @@
-/* Not tolower() and strncasecmp(), which follow the locale: in Turkish, I is not the capital of i.
- */
+/* ASCII letter case. tolower() and strncasecmp() follow the locale: in Turkish, I is not the
+ * capital of i. */
 #ifndef BASE_ASCII_H
 #define BASE_ASCII_H
 

@@ -19,7 +19,8 @@ static void in_child(void)
     has_lost_threads = has_lost_threads || had_threads;
 }
 
-/* Not on first use: the host's own parallel work has the same pool. */
+/* Watches from load time, not from first use, since the host's own parallel work has the same
+ * thread pool. */
 __attribute__((constructor)) static void watch_for_forks(void)
 {
     pthread_atfork(before_fork, NULL, in_child);

@@ -14,7 +14,8 @@ typedef struct {
     bool needs_statistics; /* without running statistics, a norm has only one mode */
 } training_flag;
 
-/* For a name such as "aten::dropout", which an overload may follow. NULL if it has none. */
+/* The flag of an operator such as "aten::dropout", whose name an overload may follow. NULL if it
+ * has none. */
 const training_flag *training_flag_of(const char *operator_name);
 
 TCH_END_DECLS

@@ -32,7 +32,7 @@ bool bridge_class_check(bridge_context *context, const bridge_type *c);
 bool bridge_class_is_module(const bridge_type *c);
 size_t bridge_class_property_count(const bridge_type *c);
 
-/* Of attributes, constants, methods or properties. */
+/* The names of a class's attributes, constants, methods or properties. */
 bool bridge_class_names(bridge_context *context, const bridge_type *c, bridge_member member,
                         tch_strings *names);
 

@@ -23,7 +23,7 @@ bool bridge_exported_module_new(bridge_context *context, const char *class_name,
 /* NULL unless the object is of a class that bridge_exported_module_new made. */
 void *bridge_exported_part(const bridge_value *object);
 
-/* It is valid until the slot is set. */
+/* The value in an object's slot, which is valid until the slot is set. */
 const bridge_value *bridge_object_slot(const bridge_value *object, size_t slot);
 
 TCH_END_DECLS

@@ -33,7 +33,7 @@ bool bridge_function_new(bridge_context *context, const char *schema, bridge_cal
 typedef struct {
     const char *name;
     const bridge_value *example; /* any value of its type */
-    bool has_default;            /* which is then the example */
+    bool has_default;            /* if true, the example is the default */
 } bridge_example_param;
 
 /* Like bridge_function_new for a function of `self` and these, which may have any names. */

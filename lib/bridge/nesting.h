@@ -10,7 +10,7 @@ typedef struct {
     bridge_value nesting;    /* a copy of the value, with a blank for each tensor */
     bridge_tensor **tensors; /* references, in an array that belongs to the context */
     size_t count;
-    bool has_objects; /* which it does not look into */
+    bool has_objects; /* true if the value holds objects, which are not searched */
 } bridge_parts;
 
 bool bridge_nesting_split(bridge_context *context, const bridge_value *value, bridge_parts *parts);

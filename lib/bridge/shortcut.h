@@ -29,7 +29,7 @@ bool bridge_plain_placement(const bridge_context *context, bridge_tensor *tensor
 bridge_tensor *bridge_plain_view(bridge_context *context, bridge_tensor *tensor,
                                  const bridge_placement *placement, bool is_piece);
 
-/* As `detach`. The tensor may need a gradient, but is otherwise plain, or the result is NULL. */
+/* A quick `detach`. NULL unless the tensor is plain, apart from needing a gradient. */
 bridge_tensor *bridge_plain_detach(bridge_context *context, bridge_tensor *tensor);
 
 typedef struct {

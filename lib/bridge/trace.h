@@ -11,8 +11,8 @@ typedef struct {
     const bridge_value *values; /* the arguments, and after bridge_call_proceed() the results */
     size_t count;
     uint64_t written;          /* a bit for each argument that is written to */
-    bool writes_only_geometry; /* as unsqueeze_ does */
-    bool shape_follows_values; /* as that of nonzero does */
+    bool writes_only_geometry; /* true if it changes only a shape, like unsqueeze_ */
+    bool shape_follows_values; /* true if the result's shape depends on data */
     bool records_gradient;
 } bridge_call;
 
@@ -25,7 +25,7 @@ typedef struct bridge_tracer {
     bool (*read)(struct bridge_tracer *tracer, bridge_tensor *tensor);
     /* What comes next would leave no trace. `obstacle` follows "it". */
     void (*stop_tracing)(struct bridge_tracer *tracer, const char *obstacle);
-    /* For the layers above: a module, or a user's callback, is about to run. */
+    /* Called by the layers above when a module, or a user's callback, is about to run. */
     void (*enter_module)(struct bridge_tracer *tracer, const void *module);
     bool (*enter_callback)(struct bridge_tracer *tracer);
     bridge_watch *watch; /* receives the attributes that TorchScript reads */

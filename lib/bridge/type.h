@@ -8,7 +8,8 @@
 
 TCH_BEGIN_DECLS
 
-/* It keeps alive the compilation units of all that it mentions. All zeros is no type. */
+/* A TorchScript type. It keeps alive the compilation units of all that it mentions. All zeros is no
+ * type. */
 typedef struct {
     tch_type_kind kind;
     void *composite; /* NULL for a singleton */

@@ -66,11 +66,11 @@ bool bridge_value_list(bridge_context *context, const bridge_value *const *items
 bool bridge_value_tuple(bridge_context *context, const bridge_value *const *items, size_t count,
                         bridge_value *tuple);
 
-/* For a list or a tuple. */
+/* The length of a list or a tuple. */
 size_t bridge_value_count(const bridge_value *sequence);
 void bridge_value_item(const bridge_value *sequence, size_t index, bridge_value *item);
 
-/* As an annotation, such as "List[int]". */
+/* The value's type as an annotation, such as "List[int]". */
 const char *bridge_value_type_name(bridge_context *context, const bridge_value *value);
 
 /* Tensors are equal only to themselves. */

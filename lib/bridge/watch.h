@@ -6,12 +6,12 @@
 
 TCH_BEGIN_DECLS
 
-/* It keeps all that it watches alive. */
+/* Notices changes to tensors and objects. It keeps all that it watches alive. */
 typedef struct bridge_watch bridge_watch;
 
 typedef enum {
     BRIDGE_WATCH_PLACE,  /* where its elements lie */
-    BRIDGE_WATCH_WRITES, /* that, and the writes to its storage */
+    BRIDGE_WATCH_WRITES, /* its place, and the writes to its storage */
     BRIDGE_WATCH_PRIVACY /* those, and that its storage is not shared */
 } bridge_watch_kind;
 

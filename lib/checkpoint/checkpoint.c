@@ -17,7 +17,7 @@
 
 #define VERSION_NAME "torchc_checkpoint"
 #define RANDOM_NAME "random"
-#define GRADIENTS_NAME ".grad" /* which no part can have */
+#define GRADIENTS_NAME ".grad" /* a name that no part can have */
 
 enum {
     FIRST_VERSION = 1,

@@ -12,7 +12,7 @@ struct tch_class {
 /* The class of an object, as a result. */
 tch_class *class_of_object(tch_scope *s, const bridge_value *object);
 
-/* As bridge_class_functions, as results. */
+/* Returns the functions that bridge_class_functions finds, as results of the scope. */
 tch_functions class_functions(tch_scope *s, const tch_class *c, bridge_member member,
                               const char *name);
 

@@ -101,7 +101,7 @@ static void stage_pixels(const cpu_conv *c, const float *from, float *to, int64_
     }
 }
 
-/* Here `out` is the staged image. */
+/* Copies lines of the input to `out`, which here is the staged image. */
 static void stage_lines(const void *data, int64_t begin, int64_t end, int worker)
 {
     (void)worker;

@@ -28,7 +28,7 @@ static int64_t matrix_workspace(const cpu_matmul *m)
     return left_workspace(m) + right_workspace(right_of(m, NULL), m->rows);
 }
 
-/* Otherwise all workers share each matrix. */
+/* True if the workers divide the batch among them, and false if they all share each matrix. */
 static bool shares_batch(const cpu_matmul *m, int workers)
 {
     return m->batch[0] * m->batch[1] >= workers;

@@ -32,9 +32,9 @@ typedef struct {
     float *partials; /* the sums of each part but the first */
 } matvec_job;
 
-/* For a depth_stride of 1. Piece i is column i of each stream. */
+/* The kernel for a depth_stride of 1. Piece i is column i of each stream. */
 CPU_DECLARE(cpu_work, dot_columns);
-/* For a column_stride of 1. Piece i is part i. */
+/* The kernel for a column_stride of 1. Piece i is part i. */
 CPU_DECLARE(cpu_work, add_scaled_rows);
 
 #endif

@@ -6,7 +6,7 @@
 
 enum {
     MOST_OUTPUTS = 8,
-    PIECE_ROWS = 16, /* which stay in the cache from one output to the next */
+    PIECE_ROWS = 16, /* so few that they stay cached between outputs */
     LEAST_DEPTH_PER_OUTPUT = 32
 };
 

@@ -14,7 +14,7 @@
 typedef enum {
     PRODUCT_FLOATS,
     PRODUCT_WIDENED, /* a word holds two bfloat16s, for two floats on the left */
-    PRODUCT_PAIRS    /* so it does on the left */
+    PRODUCT_PAIRS    /* both operands hold pairs of bfloat16 */
 } product_format;
 
 enum {
@@ -48,7 +48,7 @@ typedef struct {
     const float *left, *panels;
     const float *bias, *residual; /* may be NULL; each group's bias is as wide as its panels */
     float *out;
-    bool goes_backwards; /* so that what was read last time, and is still cached, comes first */
+    bool goes_backwards; /* if true, what the last run left in the cache is read first */
 } product_job;
 
 int64_t product_panel_width(void);
@@ -112,7 +112,7 @@ CPU_DECLARE(part_multiplier, multiply_part);
 typedef bool zero_skipper(const product_job *job, product_part part);
 CPU_DECLARE(zero_skipper, multiply_skipping_zeros);
 
-/* To the nearest bfloat16s. */
+/* Rounds floats to the nearest bfloat16s. */
 typedef void float_rounder(const float *from, void *to, int64_t count);
 CPU_DECLARE(float_rounder, round_floats);
 

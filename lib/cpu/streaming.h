@@ -74,7 +74,7 @@ typedef struct {
     int element_size;
 } copy_tile;
 
-/* These take elements of four bytes, into columns without gaps. */
+/* A tile copier takes elements of four bytes, and writes columns without gaps. */
 typedef void tile_copier(const copy_tile *t, const void *from, void *to);
 CPU_DECLARE(tile_copier, copy_short_runs); /* from columns with a stride of 0 or 1 */
 CPU_DECLARE(tile_copier, transpose_tile);  /* from rows with a stride of 1 */

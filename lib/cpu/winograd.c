@@ -5,7 +5,7 @@
 #include "cpu/unpacked.h"
 
 enum {
-    PACKED_AT_ONCE = 8, /* which divides the width of any panel */
+    PACKED_AT_ONCE = 8, /* a divisor of the width of any panel */
     BLOCK_TILES = 4 * TILE_ROWS,
     CACHED_WEIGHTS = 300000, /* with more than these, blocks are larger and fewer */
     LARGE_BLOCK_TILES = 11 * TILE_ROWS
@@ -39,7 +39,8 @@ static int64_t tile_count(const cpu_conv *c, const winograd_shape *shape)
     return c->window.batch * shape->tiles[0] * shape->tiles[1];
 }
 
-/* In multiplications. With few rows, a product waits for its weights instead. */
+/* The cost of a matrix product, in multiplications. With few rows, it waits for its weights
+ * instead. */
 static int64_t product_cost(const cpu_conv *c, int64_t rows)
 {
     int64_t rows_per_fetch = cpu_chosen >= CPU_AVX512 ? 20 : 10;

@@ -9,7 +9,7 @@ int64_t loader_batch_count(const tch_loader *l)
     return length / l->batch_size + (!l->options.drop_last && length % l->batch_size != 0);
 }
 
-/* Even the count of threads can change how a sum is rounded. */
+/* Gives callbacks fixed modes, since even the count of threads can change how a sum is rounded. */
 static void set_callback_modes(tch_scope *local, const tch_loader *l, int64_t number)
 {
     scope_make_host(local);

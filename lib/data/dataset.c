@@ -123,7 +123,7 @@ bool dataset_check_indices(tch_scope *s, const tch_dataset *d, tch_ints indices)
     return true;
 }
 
-/* For the caller to own. The scope may have failed even if it is not NULL. */
+/* The caller owns the subset. The scope may have failed even if that is not NULL. */
 static tch_dataset *make_subset(tch_scope *s, const tch_dataset *d, tch_ints indices)
 {
     tch_dataset *subset = scope_allocate_handle(s, &dataset_class, sizeof *subset);

@@ -48,7 +48,7 @@ bool dataset_check_indices(tch_scope *s, const tch_dataset *d, tch_ints indices)
 bool dataset_describe_column(tch_scope *s, const tch_dataset *d, size_t position,
                              bridge_tensor_info *info);
 
-/* In a local scope, from checked indices. A stream gives fewer examples where it ends. */
+/* Fetches examples into a local scope, from checked indices. A stream gives fewer where it ends. */
 example_set dataset_fetch(tch_scope *local, const tch_dataset *d, tch_ints indices);
 
 /* Each gives one new tensor for each column, on the device that the examples are on. */

@@ -117,7 +117,7 @@ typedef struct {
     const tch_dataset *source;
     tch_ints indices;
     tch_tensor **example, **items; /* room for one, and for all by column */
-    size_t count;                  /* that have been read */
+    size_t count;                  /* of the examples read so far */
 } fetch_job;
 
 static void read_examples(void *data)

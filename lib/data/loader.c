@@ -139,7 +139,8 @@ static tch_tensors make_ahead(tch_scope *local, void *context, int64_t number)
 
 static void start_workers(tch_scope *local, tch_loader *l)
 {
-    /* They use the default stream, and the scope's may still be writing a dataset on the GPU. */
+    /* Workers use the default stream, and the scope's stream may still be writing a dataset on the
+     * GPU. */
     if (local->stream != NULL && tch_stream_synchronize(local, local->stream) != TCH_OK)
         return;
     size_t threads = dataset_is_stream(l->dataset) ? 1 : (size_t)l->options.workers;

@@ -20,13 +20,13 @@ struct tch_loader {
     size_t collated_count; /* of the tensors that it makes */
 
     int64_t epoch;     /* how many are over */
-    bool is_in_epoch;  /* if not, the next three mean nothing */
+    bool is_in_epoch;  /* if false, the next three members mean nothing */
     uint64_t seed;     /* of the generators that callbacks get */
     tch_tensor *order; /* NULL if sequential */
     int64_t served;    /* batches */
 
     workers *workers;
-    bridge_device device; /* that they stage batches for */
+    bridge_device device; /* the device that workers stage batches for */
     int64_t stream_batch; /* the one that a stream would give next, or STREAM_UNKNOWN */
     bool stream_has_ended;
 };
@@ -35,7 +35,7 @@ enum {
     STREAM_UNKNOWN = -1
 };
 
-/* Of a loader whose dataset is not a stream. */
+/* The batches in an epoch of a loader whose dataset is not a stream. */
 int64_t loader_batch_count(const tch_loader *l);
 
 /* Whether making a batch runs any code of the user's. */

@@ -97,7 +97,8 @@ workers *workers_start(tch_scope *s, workers_job job)
     return NULL;
 }
 
-/* Its error counts as read: it has been passed on, or belongs to a batch that nobody asked for. */
+/* A discarded batch's error counts as read: it has been passed on, or nobody asked for the
+ * batch. */
 static void discard(ready_batch made)
 {
     tch_scope_message(made.owner);

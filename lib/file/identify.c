@@ -7,14 +7,14 @@ enum {
     PROTOCOL_MARK = 0x80 /* starts a pickle, from protocol 2 */
 };
 
-/* It has no magic number, only the length of its header and then a JSON object. */
+/* Safetensors has no magic number, only the length of its header and then a JSON object. */
 bool file_is_safetensors(const void *start, size_t length)
 {
     return length > 8 && memcmp((const char *)start + 5, "\0\0\0{", 4) == 0;
 }
 
-/* Its first pickle is a magic number: in decimal, or from protocol 2 in bytes after a short header.
- */
+/* The older torch.save form starts with a pickled magic number: in decimal, or from protocol 2 in
+ * bytes after a short header. */
 bool file_is_legacy_torch(const void *start, size_t length)
 {
     static const char decimal[] = "L119547037146038801333356L";

@@ -101,7 +101,8 @@ static size_t non_finite_length(const char *text, size_t bytes)
     return 0;
 }
 
-/* The same, or an integer with so many digits that an int64_t may not hold it. */
+/* The length of a non-finite number, or of an integer with so many digits that an int64_t may not
+ * hold it. */
 static size_t python_number_length(const char *text, size_t bytes)
 {
     size_t start = *text == '-';

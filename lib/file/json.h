@@ -14,7 +14,7 @@ json_t *json_parse(tch_scope *s, const char *text, size_t bytes, json_error_t *e
  * around each, in the scope if that changed it, and updates `bytes`. NULL after failing. */
 const char *json_quote_non_finite(tch_scope *s, const char *text, size_t *bytes);
 
-/* The same, and also around each integer that may be too large for jansson. */
+/* As json_quote_non_finite, and also quotes each integer that may be too large for jansson. */
 const char *json_quote_python_numbers(tch_scope *s, const char *text, size_t *bytes);
 
 /* jansson refuses a NUL in a key, and it would end a C string. Returns the text with U+FDD0, which

@@ -53,7 +53,8 @@ static void create(output *out, const char *folder, mode_t mode)
         out->descriptor = open(out->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
-/* As far as possible: only root may give a file away, and some file systems have no permissions. */
+/* Copies the owner and mode where it can: only root may give a file away, and some file systems
+ * have no permissions. */
 static void keep_permissions(int descriptor, const struct stat *old)
 {
     if (fchown(descriptor, old->st_uid, old->st_gid) != 0)
@@ -68,7 +69,8 @@ bool output_start(tch_scope *local, const char *path, output *out)
     if (out->target == NULL || out->buffer == NULL)
         return false;
     struct stat old;
-    /* By the given path, so that a loop of links, or a link that Linux protects, is an error. */
+    /* Looks by the given path, so that a loop of links, or a link that Linux protects, is an
+     * error. */
     bool replaces = stat(path, &old) == 0;
     if (!replaces && errno != ENOENT)
         return file_fail(local, "write", path);

@@ -9,7 +9,7 @@ typedef struct {
     const char *path;
     const char *target, *temporary; /* in the scope */
     int descriptor;
-    bool is_named;   /* as `temporary`; a file with no name yet leaves nothing behind on a kill */
+    bool is_named;   /* true once it is `temporary`; a nameless file leaves nothing on a kill */
     size_t position; /* of the next write, which the caller may move to anywhere up to `size` */
     size_t size;
     char *buffer; /* holds the last `buffered` bytes of the file */

@@ -56,7 +56,7 @@ static bool make_parents(tch_scope *s, char *path, size_t existing)
     return true;
 }
 
-/* To its end, where libzip checks the checksum. */
+/* Reads the member to its end, where libzip checks the checksum. */
 static void copy_member(tch_scope *s, zip_reader *zip, zip_file_t *member, size_t size,
                         const char *path)
 {

@@ -160,7 +160,7 @@ const char *zip_reader_name(const zip_reader *reader, uint64_t index)
 zip_member zip_reader_member(const zip_reader *reader, uint64_t index)
 {
     zip_stat_t status = {0};
-    zip_stat_index(reader->zip, index, 0, &status); /* as it did on opening */
+    zip_stat_index(reader->zip, index, 0, &status); /* succeeds, as it did on opening */
     return (zip_member){index, status.size, status.comp_method != ZIP_CM_STORE, status.crc};
 }
 

@@ -12,7 +12,8 @@ enum {
 
 typedef struct arithmetic_function arithmetic_function;
 
-/* By any of its spellings, such as "//", "_operator.floordiv" or "FloorDiv"; else NULL. */
+/* Finds a function by any of its spellings, such as "//", "_operator.floordiv" or "FloorDiv". NULL
+ * if there is none. */
 const arithmetic_function *arithmetic_find(const char *name, size_t length);
 
 size_t arithmetic_operand_count(const arithmetic_function *function);

@@ -87,7 +87,8 @@ static const char *name_of(const checker *c, size_t input)
     return tree_spec_path(c->scope, c->parameters, input);
 }
 
-/* Such as "size 0 of argument 'x' is 5". A symbol stands for what it was solved from. */
+/* A quantity in words, such as "size 0 of argument 'x' is 5". A symbol stands for what it was
+ * solved from. */
 static const char *statement_of(const checker *c, size_t index)
 {
     const input_quantity *q = &c->rules->quantities[index];

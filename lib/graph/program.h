@@ -95,7 +95,7 @@ typedef struct {
 typedef struct {
     const char *path;       /* "" for the whole model */
     const char *class_name; /* NULL if the file does not say */
-    size_t parent;          /* which comes earlier; NO_INDEX for the whole model */
+    size_t parent;          /* an earlier module, or NO_INDEX for the whole model */
     bool was_training;
     const char *mode_obstacle; /* why it cannot run in its other mode, or NULL */
     bool lacks_attention_dropout;

@@ -63,7 +63,7 @@ static bool read_real(const json_t *json, double *real)
     return json_is_number(json) || !isfinite(*real);
 }
 
-/* Of the kind that the argument already has. */
+/* Parses a number of the kind that the argument already has. */
 static bool parse_number(graph_reader *g, const json_t *json, program_argument *argument)
 {
     (void)g;

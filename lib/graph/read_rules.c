@@ -271,7 +271,7 @@ static size_t resolve_leaf(rule_reader *b, const char **text)
     return spec != NULL ? spec->first_leaf : NO_INDEX;
 }
 
-/* Such as L['batch']['ids'].size()[1]. */
+/* Resolves a guard's path to an input, such as L['batch']['ids'].size()[1]. */
 static size_t resolve_input(void *context, const char **text)
 {
     rule_reader *b = context;

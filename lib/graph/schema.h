@@ -25,7 +25,7 @@ json_t *schema_union(const json_t *json, const char **tag);
 /* A size such as {"as_int": 3}. -1 if it is an expression, or not valid. */
 int64_t schema_size(const json_t *size);
 
-/* The same, but for an expression the value that it had in the example. */
+/* As schema_size, but for an expression it gives the value that it had in the example. */
 int64_t schema_example_size(const json_t *size);
 
 /* From a name such as "cuda:0", for the caller to release. */

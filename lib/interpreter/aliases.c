@@ -50,7 +50,7 @@ static void follow(const storages *all, const program_node *node, const bound_st
 {
     const bridge_op *op = bound->callee != NULL ? bound->callee->op : NULL;
     const program_argument *source = first_tensor(node);
-    /* These may return their input, though their schemas do not say so. */
+    /* Some operators may return their input, though their schemas do not say so. */
     if (op != NULL && node_input(node, "train") == NULL &&
         !node_calls(node, "type_as _unsafe_view") &&
         (op->param_count == 0 || !op->params[0].is_aliased))
@@ -157,7 +157,7 @@ bool find_writes(tch_scope *s, interpreter *bound)
                 : first_tensor(node) == NULL ||
                       is_any_written(&all, (program_arguments){node->inputs.data, 1}, i);
     }
-    /* These come after the last node. */
+    /* The program's own writes come after the last node. */
     for (size_t i = 0; i < p->write_count; i++)
         note_write(&all, &graph->inputs.data[p->writes[i].input], graph->node_count);
     for (size_t v = 0; v < graph->value_count; v++)

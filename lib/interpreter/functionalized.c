@@ -11,7 +11,7 @@ typedef struct {
     size_t count;
 } copied_tensors;
 
-/* With the same strides and offset, to which the views in the second version refer. */
+/* A copy with the same strides and offset, to which the views in the second version refer. */
 static tch_tensor *copy_of(node_run *run, const program_argument *argument)
 {
     tch_scope *s = run->scope;

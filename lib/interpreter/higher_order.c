@@ -42,7 +42,7 @@ static void yield_all(node_run *run, const run_value *values, size_t count)
         run_yield(run, values[i]);
 }
 
-/* In the modes of the node's scope. */
+/* Runs a nested graph in the modes of the node's scope. */
 static void run_inner(node_run *run, const program_graph *graph, size_t first_operand)
 {
     run_values operands = operands_from(run, first_operand, graph);

@@ -17,7 +17,7 @@ static run_value value_of(const node_run *run, const program_argument *argument)
     return (run_value){argument->kind == ARGUMENT_TENSOR ? &any_tensor : NULL, argument->number};
 }
 
-/* For the lists that have no slot of their own, such as those of bools or of strings. */
+/* Boxes a list that has no slot of its own, such as one of bools or of strings. */
 static tch_value *to_value(const node_run *run, const program_argument *argument)
 {
     tch_scope *s = run->scope;

@@ -9,7 +9,7 @@
 
 /* One node while it runs. */
 typedef struct node_run {
-    tch_scope *scope; /* which closes when the node is done */
+    tch_scope *scope; /* a scope that closes when the node is done */
     const interpreter *interpreter;
     const program_settings *settings;
     const run_value *top_inputs;
@@ -67,7 +67,8 @@ bool operator_bind(tch_scope *s, interpreter *bound, const program_node *node, c
 bool operator_read(const node_run *run, bridge_slot slot, const program_argument *argument,
                    bridge_arg *arg);
 
-/* The same for a parameter of the node's own operator, with that one's default. */
+/* As operator_read, for a parameter of the node's own operator, and with that parameter's
+ * default. */
 bool operator_place(const node_run *run, size_t param, bridge_arg *arg);
 
 /* `written` is NULL, or has what to pass instead for each parameter that the operator writes. */

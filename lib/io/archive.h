@@ -54,14 +54,14 @@ typedef struct storage {
 typedef struct stored_tensor {
     promised_tensor promise;
     tch_layout layout;
-    /* If it is strided: */
+    /* The members of a strided tensor. */
     storage *storage;
     int64_t offset;
     tch_ints strides; /* absent for row-major order */
     bool is_conjugated, is_negated;
     bridge_quantizer *quantizer;
-    /* If it is sparse, its indices and then its values. If it is quantized by channel, its scales
-     * and zero points. */
+    /* A sparse tensor's indices and then its values, or the scales and zero points of one that is
+     * quantized by channel. */
     const struct stored_tensor *parts[3];
     bool is_coalesced;
 } stored_tensor;
@@ -81,7 +81,7 @@ typedef struct {
     pthread_mutex_t lock;
 } archive;
 
-/* With a new state, and with no source yet. The scope owns both. */
+/* An archive with a new state, and with no source yet. The scope owns both. */
 archive *archive_new(tch_scope *local, const char *label, file_access access);
 
 /* Ends the opening. The archive lets go of its source once every storage has been read. */

@@ -30,13 +30,13 @@ static bool is_folder(const char *path)
     return path != NULL && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-/* Not alphasort, whose order depends on the locale. */
+/* Sorts by bytes, since alphasort's order depends on the locale. */
 static int compare_names(const struct dirent **a, const struct dirent **b)
 {
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-/* Sorted, and in the scope. Empty after failing. */
+/* The names in a folder, sorted and in the scope. Empty after failing. */
 static tch_strings names_in(tch_scope *s, const char *folder)
 {
     struct dirent **entries = NULL;

@@ -21,7 +21,7 @@ bool safetensors_read(archive *a);
 
 bool torch_legacy_read(archive *a);
 
-/* These need the archive's zip to be open. */
+/* The readers of zip formats need the archive's zip to be open. */
 bool npz_read(archive *a);
 bool torch_zip_read(archive *a, const char *folder);
 bool torchscript_read(archive *a, const char *folder);
@@ -45,11 +45,13 @@ void torch_write_bare(output *out, const tch_state *state);
 /* Whether the name is UTF-8, and the tensor has data and a rank within the limit. */
 bool writer_check_tensor(tch_scope *s, const char *name, tch_tensor *t);
 
-/* For a format that holds only ordinary tensors, and only of the types that it has codes for. */
+/* Checks a tensor for a format that holds only ordinary ones, and only of the types that it has
+ * codes for. */
 bool writer_describe(tch_scope *s, const char *format, const char *(*code_of)(tch_dtype),
                      const tch_state *state, size_t position, bridge_tensor_info *info);
 
-/* For a format that keeps metadata among the tensors. Fails if a tensor has the same name. */
+/* Checks metadata for a format that keeps it among the tensors. Fails if a tensor has the same
+ * name. */
 bool writer_takes_metadata(tch_scope *s, const tch_state *state, size_t position);
 
 static inline size_t writer_bytes(const bridge_tensor_info *info)

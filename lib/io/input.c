@@ -47,7 +47,7 @@ static size_t read_gzip(input *in, void *data, size_t bytes)
     z->next_out = data;
     z->avail_out = (uInt)bytes;
     z->avail_in = (uInt)min_int(end - z->next_in, GZIP_STEP);
-    /* With the magic number of a file that may follow. */
+    /* Fetches two more bytes, for the magic number of a gzip file that may follow. */
     if (!source_fetch(a->scope, &a->source, a->label,
                       (size_t)(z->next_in - a->source.data) + GZIP_STEP + 2))
         return 0;
@@ -73,7 +73,7 @@ static size_t read_member(input *in, void *data, size_t bytes)
     return got > 0 ? (size_t)got : 0;
 }
 
-/* Unless the place is gzip, whose size is not known. */
+/* Not for gzip input, whose size is not known. */
 static size_t bytes_left(const input *in)
 {
     size_t size = in->where.kind == PLACE_FILE ? in->file->source.size : in->where.member.size;

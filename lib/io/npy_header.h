@@ -25,12 +25,12 @@ bool npy_header_parse(archive *a, const char *text, npy_header *header);
 /* From a text such as "<f4". */
 void npy_header_set_type(npy_header *header, const char *descr);
 
-/* For archive_describe. `elements` is NULL after a failure; otherwise the shape has been checked.
- */
+/* The tensor to give archive_describe. `elements` is NULL after a failure; otherwise the shape has
+ * been checked. */
 stored_tensor npy_header_tensor(const npy_header *header, storage *elements,
                                 int64_t strides[FILE_MAX_RANK]);
 
-/* Such as "f4", or NULL if NumPy has no such type. */
+/* NumPy's code for a dtype, such as "f4", or NULL if it has no such type. */
 const char *npy_type_code(tch_dtype dtype);
 
 #endif

@@ -118,7 +118,8 @@ static int stem_length(const char *name)
 
 static void read_member(archive *a, uint64_t index)
 {
-    /* Otherwise libzip would take a name with a control character for one from MS-DOS. */
+    /* Without ZIP_FL_ENC_RAW, libzip would take a name with a control character for one from
+     * MS-DOS. */
     const char *path = zip_get_name(a->zip.zip, index, ZIP_FL_ENC_RAW);
     if (!scope_check_memory(a->scope, path))
         return;

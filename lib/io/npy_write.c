@@ -68,7 +68,7 @@ static void describe_string(tch_scope *s, zip_item *item, const char *text)
     iconv_close(converter);
 }
 
-/* As numpy.savez does it: an array with no dimensions. */
+/* Metadata becomes an array with no dimensions, as in numpy.savez. */
 static void describe_metadata(tch_scope *s, metadata_value value, zip_item *item)
 {
     *item = (zip_item){0};

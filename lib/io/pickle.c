@@ -24,7 +24,7 @@ typedef struct instruction instruction;
 
 typedef struct {
     const instruction *instruction;
-    uint64_t number;        /* that follows the opcode */
+    uint64_t number;        /* the number that follows the opcode */
     pickle_node **operands; /* taken off the stack; valid until the next push */
     size_t count;
 } step;

@@ -151,7 +151,7 @@ static inline pickle_node *node_argument(const pickle_node *object, size_t index
     return node_item(node_part(object, PART_ARGUMENTS), index);
 }
 
-/* For a string or a global. */
+/* True if the node is a string or a global with this text. */
 bool node_spells(const pickle_node *node, const char *text);
 
 /* A global's name, or that of an object's class or function. "" if it has none. */

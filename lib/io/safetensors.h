@@ -13,7 +13,7 @@ enum {
 
 #define SAFETENSORS_METADATA "__metadata__"
 
-/* Such as "F32", or NULL if the format has no such type. */
+/* The format's code for a dtype, such as "F32", or NULL if it has no such type. */
 const char *safetensors_type_code(tch_dtype dtype);
 
 /* A JSON object for the caller to release, or NULL after failing. A number from Python that jansson

@@ -4,7 +4,7 @@
 
 #include <torchc/list.h>
 
-/* As they are, coalesced or not. */
+/* A sparse tensor's parts as they are stored, coalesced or not. */
 tch_tensor *sparse_coo_indices(tch_scope *s, tch_tensor *t);
 tch_tensor *sparse_coo_values(tch_scope *s, tch_tensor *t);
 

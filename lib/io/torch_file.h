@@ -43,7 +43,8 @@ bool torch_is_big_endian(archive *a, const char *folder);
 /* Sets a tensor's storage, dtype and offset from a persistent node. False if it is no storage. */
 bool torch_view_storage(const torch_reader *r, const pickle_node *node, stored_tensor *t);
 
-/* Such as "Float" for torch.FloatStorage. NULL for a newer dtype, whose storages have no type. */
+/* A dtype's storage type, such as "Float" for torch.FloatStorage. NULL for a newer dtype, whose
+ * storages have no type. */
 const char *torch_storage_type(tch_dtype dtype);
 
 /* ---- torch_walk.c ---- */

@@ -13,7 +13,7 @@ void *handle_new_unzeroed(const handle_class *type, size_t size)
     return header;
 }
 
-/* Not calloc, which bypasses glibc's per-thread cache. */
+/* Avoids calloc, which bypasses glibc's per-thread cache. */
 void *handle_new(const handle_class *type, size_t size)
 {
     handle_header *header = handle_new_unzeroed(type, size);

@@ -80,7 +80,7 @@ typedef struct {
 /* A zeroed object with one reference, or NULL. */
 void *handle_new(const handle_class *type, size_t size);
 
-/* The same, with only the header filled in. */
+/* As handle_new, with only the header filled in. */
 void *handle_new_unzeroed(const handle_class *type, size_t size);
 
 static inline bool handle_is_immortal(const handle_header *header)

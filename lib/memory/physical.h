@@ -10,7 +10,7 @@ typedef struct {
 
 resident_memory physical_resident(void);
 
-/* At most 10 ms old. */
+/* The process's resident memory, as it was at most 10 ms ago. */
 resident_memory physical_resident_cached(void);
 
 #endif

@@ -131,7 +131,7 @@ static bool bind_symbols(tch_scope *s, const call_sizes *call)
     return true;
 }
 
-/* Such as "size 0 of input 1", or else the formula itself. */
+/* What a formula stands for, such as "size 0 of input 1", or else the formula itself. */
 static const char *meaning_of(tch_scope *s, const compiled_rules *all, size_formula formula)
 {
     size_t variable = formula.value.count == 1 ? formula.value.terms->variable : NO_VARIABLE;

@@ -19,7 +19,7 @@ typedef struct {
     size_t count;
 } compiled_inputs;
 
-/* Such as "float32[2..64, 4]". */
+/* The rule as text, such as "float32[2..64, 4]". */
 const char *compiled_rule_text(tch_scope *s, const compiled_rule *rule);
 
 /* `leaves` are the flattened arguments, and the scope's device is the model's. The scope owns all

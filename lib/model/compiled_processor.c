@@ -59,7 +59,7 @@ bool compiled_processor_check(tch_scope *s, const char *features, const char *so
 #elif defined(__aarch64__)
 #include <sys/auxv.h>
 
-/* Its AOTI_CPU_ISA is "ASIMD" with or without SVE. */
+/* On ARM, a package's AOTI_CPU_ISA is "ASIMD" with or without SVE. */
 bool compiled_processor_check(tch_scope *s, const char *features, const char *source,
                               const char *label)
 {

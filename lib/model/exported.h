@@ -31,11 +31,11 @@ struct exported {
     handle_header header;
     program program;
     interpreter interpreter;
-    /* These follow the program's, and lie in its memory. */
+    /* The modules and weights are in the order of the program's, and lie in its memory. */
     exported_module *modules;
     exported_weight *weights;
     size_t *state, state_count; /* the positions of the weights that the graph writes */
-    const void *sample_inputs;  /* which Python needs to check guards */
+    const void *sample_inputs;  /* Python needs these to check guards */
     size_t sample_input_bytes;
 };
 

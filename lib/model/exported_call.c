@@ -137,7 +137,8 @@ static void call_forward(tch_scope *temporary, void *owner, bridge_invocation *i
         bridge_value_copy(&result->box.value, &invocation->result);
 }
 
-/* It is not one of the user's callbacks, which a plan would have to be told that it may record. */
+/* This function is not one of the user's callbacks, which a plan would have to be told that it may
+ * record. */
 static bool invoke(void *owner, bridge_invocation *invocation)
 {
     tch_scope *temporary = scope_open_in_callback();

@@ -57,7 +57,7 @@ const char *tch_model_extra_file(tch_scope *s, const tch_model *m, const char *n
 
 static bool check_file_name(tch_scope *s, const char *name)
 {
-    /* As on a file system, so that the model can be unzipped. */
+    /* A name has the limit of a file system, so that the model can be unzipped. */
     const size_t longest = 255;
     size_t length = strlen(name);
     return scope_require(

@@ -116,7 +116,7 @@ static uint64_t mix(uint64_t hash, int64_t fact)
     return ((hash ^ hash >> 32) + (uint64_t)fact + 1) * GOLDEN_RATIO;
 }
 
-/* Which parameters are trained, and how they and the buffers are to be sent. */
+/* A hash of which parameters are trained, and of how they and the buffers are to be sent. */
 static uint64_t fingerprint(tch_scope *s, const replica_state *r, buckets list, tch_tensors buffers)
 {
     uint64_t hash = buffers.count;

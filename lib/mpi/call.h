@@ -53,7 +53,7 @@ bool call_fail(const mpi_call *call, tch_status status, const char *format, ...)
 bool call_fail_everywhere(const mpi_call *call, tch_status status, const char *format, ...)
     PRINTF_LIKE(3, 4) COLD;
 
-/* The same, for a rank that has not answered in time, or an error in MPI or NCCL. */
+/* As call_fail_everywhere, for a rank that has not answered in time, or an error in MPI or NCCL. */
 bool call_give_up(const mpi_call *call, const char *format, ...) PRINTF_LIKE(2, 3) COLD;
 
 /* Reports the reason in another rank's farewell, and passes it on. */
@@ -62,7 +62,7 @@ bool call_fail_for(const mpi_call *call, const reason *why) COLD;
 #define call_require(call, condition, ...) \
     (LIKELY(condition) || (call_fail(call, __VA_ARGS__), false))
 
-/* These are false too if the call has failed already. */
+/* The checks below are false too if the call has failed already. */
 bool call_check_handle(const mpi_call *call, const void *handle, const char *kind,
                        const char *name);
 bool call_check_mpi(const mpi_call *call, int code);

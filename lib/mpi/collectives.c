@@ -24,7 +24,7 @@ static int64_t product_from(const intent *described, int64_t first_dim)
     return product;
 }
 
-/* With its index, which the name of a scope's device may lack. */
+/* A device's name with its index, which the name of a scope's device may lack. */
 static const char *full_name(tch_scope *s, const char *device)
 {
     return tch_tensor_device(s, tch_empty_with(s, TCH_INTS(0), TCH_UINT8, TCH_LAYOUT_DEFAULT,

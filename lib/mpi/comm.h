@@ -47,7 +47,7 @@ typedef struct communicator {
     int rank, size, local_rank;
     tch_mpi_options options;
     int calls;     /* under way; more than one if a gradient hook makes another */
-    int farewells; /* that have come */
+    int farewells; /* how many have come */
     bool has_left;
     reason failure;
     unfinished_message *unfinished;

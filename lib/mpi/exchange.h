@@ -22,7 +22,7 @@ static inline region region_part(region whole, size_t offset, size_t bytes)
 /* The call's scope owns it. Memory that MPI may still touch when that closes is freed later. */
 exchange *exchange_new(const mpi_call *call, int tag);
 
-/* These do nothing in a call that has failed, and for an empty region. */
+/* Sending and receiving do nothing in a call that has failed, and for an empty region. */
 void exchange_send(const mpi_call *call, exchange *x, int to, region memory);
 void exchange_receive(const mpi_call *call, exchange *x, int from, region memory);
 

@@ -24,7 +24,7 @@ static inline tch_ints intent_shape(const intent *i)
     return (tch_ints){i->shape, (size_t)i->dim};
 }
 
-/* Such as "float32 [2, 3]". */
+/* A tensor in words, such as "float32 [2, 3]". */
 const char *describe_tensor(tch_scope *s, tch_dtype dtype, tch_ints shape);
 
 /* Returns the intent of each rank, once all have the same purpose; else NULL. */

@@ -6,7 +6,7 @@
 
 tch_tensors network_parameters(tch_scope *s, void *network);
 
-/* Without those that are sparse, such as a graph, which are taken to be constants. */
+/* A network's buffers. Sparse ones, such as a graph, are taken to be constants and left out. */
 tch_tensors network_buffers(tch_scope *s, void *network);
 
 /* Fails on every rank, and names the first difference, unless all have the same structure. */

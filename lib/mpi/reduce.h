@@ -9,7 +9,7 @@ typedef struct {
     double weight; /* in a sum */
 } piece;
 
-/* Such as "sum", or "" if there is no such reduction. */
+/* A reduction's name, such as "sum", or "" if there is no such reduction. */
 const char *reduction_name(tch_mpi_reduction reduction);
 
 bool reduction_check(const mpi_call *call, tch_mpi_reduction reduction, tch_dtype dtype);

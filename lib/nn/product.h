@@ -24,7 +24,7 @@ static inline matrix transposed(matrix m)
  * is NULL. */
 bool product(tch_scope *s, matrix a, matrix b, float *bias, matrix result);
 
-/* Of a row-major matrix. */
+/* Adds up the rows of a row-major matrix. */
 void sum_rows(matrix m, float *sums);
 
 #endif

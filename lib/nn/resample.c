@@ -15,7 +15,8 @@ tch_tensor *adaptive_avg_pool(tch_scope *local, tch_tensor *input, tch_ints size
     return IN_DIMS(size.count, tch_adaptive_avg_pool, )(local, input, size);
 }
 
-/* Some are private, so all go by name. The overloads differ only in having `align_corners`. */
+/* Some of these operators are private, so all go by name. The overloads differ only in having
+ * `align_corners`. */
 static const struct upsampler {
     tch_tag mode;
     unsigned dims;

@@ -3,7 +3,7 @@
 
 #include <torchc/list.h>
 
-/* In as many dimensions as `size` has, from one to three. */
+/* Pools in as many dimensions as `size` has, from one to three. */
 tch_tensor *adaptive_avg_pool(tch_scope *local, tch_tensor *input, tch_ints size);
 
 #endif

@@ -23,10 +23,11 @@ static inline bool size_check(tch_scope *s, int64_t size, int64_t least, const c
 bool sizes_expand(tch_scope *s, tch_ints given, size_t dims, int64_t least, const char *name,
                   int64_t *sizes);
 
-/* Of the layers in a stack. A count that is garbage must not fill the memory with them. */
+/* Checks the count of layers in a stack. A count that is garbage must not fill the memory with
+ * them. */
 bool layer_count_check(tch_scope *s, int64_t count, int64_t least, const char *name);
 
-/* Of a convolution. */
+/* Checks the channels and groups of a convolution. */
 bool channels_check(tch_scope *s, int64_t in, int64_t out, int64_t groups);
 
 /* Like sizes_expand, for factors, which are above 0. */
@@ -38,12 +39,12 @@ bool sizes_of_output(tch_scope *s, tch_ints given, size_t dims, int64_t *sizes);
 /* The elements of a vector of integers, in the scope. Absent for tch_tensor_none(). */
 tch_ints ints_of_vector(tch_scope *local, tch_tensor *t, const char *name);
 
-/* These refuse NaN too. */
+/* The checks of real numbers refuse NaN too. */
 bool chance_check(tch_scope *s, double p, const char *name);
 bool positive_check(tch_scope *s, double x, const char *name);
 bool nonnegative_check(tch_scope *s, double x, const char *name);
 
-/* For an option that is a real number or TCH_NONE. */
+/* Checks an option that is a real number or TCH_NONE. */
 bool optional_real_check(tch_scope *s, tch_scalar number, const char *name);
 
 /* Accepts TCH_DTYPE_DEFAULT. */

@@ -16,7 +16,7 @@ typedef struct {
     float *bias;
     const skip_zeros_kernel *kernel;
     int64_t bands, band_rows, panels, panel_width;
-    /* Without memory, or because b is not finite: zero times infinity must give NaN. */
+    /* True if memory ran out, or if b is not finite: zero times infinity must give NaN. */
     atomic_bool gave_up;
 } skip_zeros_job;
 

@@ -35,7 +35,7 @@ static tch_tensor *draw_normal(tch_scope *step, const truncated *d, tch_tensor *
                           tch_gt_scalar(step, candidates, TCH_FLOAT(d->high)));
 }
 
-/* The same for an interval that few normal draws would hit. A uniform draw is kept in proportion to
+/* Draws for an interval that few normal draws would hit. A uniform draw is kept in proportion to
  * its density. */
 static tch_tensor *draw_uniform(tch_scope *step, const truncated *d, tch_tensor *candidates)
 {

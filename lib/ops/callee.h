@@ -14,7 +14,7 @@ typedef struct {
     op_shortcut shortcut;
 } op_callee;
 
-/* For a name such as "aten::add". It is slow: keep the result. */
+/* Looks up how to call an operator such as "aten::add". It is slow: keep the result. */
 static inline op_callee op_callee_for(const char *name, const bridge_op *op)
 {
     return (op_callee){op, op_guard_for(name), view_rule_for(name, op), op_shortcut_for(name, op)};

@@ -19,7 +19,7 @@ tch_tensor *attention_weights(tch_scope *local, attention a);
 tch_tensor *attention_additive_mask(tch_scope *local, tch_tensor *mask, tch_tensor *like,
                                     const char *name);
 
-/* The same for hiding later steps. */
+/* An additive mask that hides later steps. */
 tch_tensor *attention_causal_mask(tch_scope *local, tch_tensor *like, int64_t queries,
                                   int64_t keys);
 

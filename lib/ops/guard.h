@@ -6,7 +6,8 @@
 
 typedef struct op_guard op_guard;
 
-/* For a name such as "aten::avg_pool2d". Most operators have none. It is slow: keep the result. */
+/* The guard of an operator such as "aten::avg_pool2d". Most have none. It is slow: keep the
+ * result. */
 const op_guard *op_guard_for(const char *name);
 
 /* Takes the arguments as they are about to go to libtorch. False after failing. */

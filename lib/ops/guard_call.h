@@ -37,7 +37,7 @@ double guard_real(const guarded_call *call, const char *name);
 /* One of our enumerators, or 0. */
 int64_t guard_choice(const guarded_call *call, const char *name);
 
-/* Or "". */
+/* A string argument, or "". */
 const char *guard_text(const guarded_call *call, const char *name);
 
 /* One integer, a list of them, or the elements of a tensor of them on the CPU; else no items. */
@@ -52,7 +52,7 @@ bridge_tensor_info guard_tensor(const guarded_call *call, const char *name, size
 /* A negative dimension counts from the end. One that the tensor lacks has size 1. */
 int64_t guard_size(bridge_tensor_info tensor, int64_t dim);
 
-/* These return false after failing. */
+/* The checks below return false after failing. */
 bool guard_range(const guarded_call *call, const char *name, int64_t least, int64_t most);
 bool guard_rank(const guarded_call *call, const char *name, size_t least, size_t most);
 bool guard_numel(const guarded_call *call, const char *name, int64_t numel);

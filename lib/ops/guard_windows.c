@@ -81,7 +81,8 @@ static bool is_fractional_pooling(const guarded_call *call)
                          rank);
 }
 
-/* These take the kernel's size beside the weight. A weight of two dimensions is a flattened one. */
+/* The slow convolutions take the kernel size beside the weight. A weight of two dimensions is a
+ * flattened one. */
 static bool is_slow_convolution(const guarded_call *call)
 {
     tch_ints kernel = guard_integers(call, "kernel_size");

@@ -17,7 +17,7 @@ typedef struct {
     const void *rule;
 } op_shortcut;
 
-/* For a name such as "aten::add_". It is all zeros if this overload has none. */
+/* The shortcut of an operator such as "aten::add_". It is all zeros if this overload has none. */
 op_shortcut op_shortcut_for(const char *name, const bridge_op *op);
 
 /* The kinds. Each takes the name without "aten::", and an overload with one result. */

@@ -14,7 +14,8 @@ typedef struct {
 
 scope_thread_pool thread_pool_of(tch_scope *s, int workers);
 
-/* For about `cost` simple operations. Little work gets one worker, with no call into libtorch. */
+/* A thread pool for about `cost` simple operations. Little work gets one worker, with no call into
+ * libtorch. */
 scope_thread_pool thread_pool_for(tch_scope *s, int64_t cost);
 
 /* False after failing. Give the workspace back either way. */

@@ -5,14 +5,14 @@
 #include "ops/fit.h"
 #include "tensor/geometry.h"
 
-/* With more, the cost of one call counts for nothing. */
+/* A split into more pieces is left to libtorch, as the cost of one call then counts for nothing. */
 enum {
     VIEW_MOST_PIECES = 64
 };
 
 typedef struct view_rule view_rule;
 
-/* For a name such as "aten::view". NULL if this overload has none. */
+/* The rule of an operator such as "aten::view". NULL if this overload has none. */
 const view_rule *view_rule_for(const char *name, const bridge_op *op);
 
 /* Works out where the results lie, in room for VIEW_MOST_PIECES. Returns their count, or 0 if the

@@ -202,7 +202,8 @@ static line_point evaluate_at(tch_scope *local, double step, void *context)
     p.step = step;
     p.slope = dot(trial, p.grad, d->direction);
     p.grad = scope_share(local, p.grad);
-    /* In `local`, which a failure reaches only later, so the parameters go back even then. */
+    /* Restores the parameters in `local`, which a failure reaches only later, so that they go back
+     * even then. */
     spread(local, d->o, d->origin, NAN);
     return p;
 }

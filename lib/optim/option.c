@@ -4,7 +4,7 @@
 #include <math.h>
 
 #define BELOW_ONE (1 - DBL_EPSILON / 2)
-#define LARGEST_COUNT 0x1p53 /* that a double holds exactly */
+#define LARGEST_COUNT 0x1p53 /* the largest that a double holds exactly */
 
 static const struct {
     double low, high;

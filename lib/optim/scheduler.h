@@ -22,7 +22,7 @@ struct tch_scheduler {
     tch_optimizer *optimizer;
     int64_t steps;
     bool is_part;    /* of another, which steps it */
-    bool is_running; /* and so may not be stepped by its own callback */
+    bool is_running; /* if true, its own callback may not step it */
 
     /* What the handle owns. Each schedule uses some. */
     closure *callback;

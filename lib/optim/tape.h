@@ -11,13 +11,13 @@ typedef struct {
     update_formula *formula;
     size_t slot;
     tch_tensor *tensor;
-    double value; /* that it holds */
+    double value; /* the number that the tensor holds */
 } tape_cell;
 
 typedef struct {
     bool is_stepped;
     size_t leader;         /* the slot whose cells it shares */
-    tch_tensor *grad;      /* which the graph writes */
+    tch_tensor *grad;      /* the gradient that the graph writes */
     optimizer_slot before; /* the capture; it holds no references */
 } tape_slot;
 

@@ -63,7 +63,7 @@ update_formula update_lr;
 tch_value *update_number(tch_scope *local, const update_lists *lists, update_formula *formula);
 tch_tensor *update_tensor(tch_scope *local, const update_lists *lists, update_formula *formula);
 
-/* For the body of a loop whose constant arguments choose among variants, each then vectorized. */
+/* Marks the body of a loop whose constant arguments choose among variants, each then vectorized. */
 #define SPECIALIZED static inline __attribute__((always_inline))
 
 /* The gradient to descend: turned round if `sign` is -1, and with the L2 penalty's added. */
@@ -73,7 +73,7 @@ SPECIALIZED float descent_of(float grad, float parameter, float sign, float weig
     return sign * grad + weight_decay * (weight_decay != 0 ? parameter : 0);
 }
 
-/* The same for lists. */
+/* The direction of descent, with weight decay, for lists of tensors. */
 tch_value *foreach_descent(tch_scope *local, const update_lists *lists, bool maximize,
                            double weight_decay);
 

@@ -98,7 +98,7 @@ static int by_falling_time(const void *a, const void *b)
     return (x < y) - (x > y);
 }
 
-/* Of its operands, but of a table only as much as a gather takes from it. */
+/* The bytes of a node's operands, but of a table only as much as a gather takes from it. */
 static double bytes_moved(const graph_node *n)
 {
     double total = 0;

@@ -26,7 +26,7 @@ struct graph_buffer {
     bool is_foreign; /* is the network's own, so that it is the same for every graph of a plan */
     bool is_mutated; /* is written to after it may have been read */
 
-    /* For a constant or a live weight, once a node uses it. */
+    /* The storage of a constant or a live weight, once a node uses it. */
     tch_tensor *tensor; /* any on its storage */
     const char *data;
     size_t holders; /* the tensors of ours on the storage that was recorded */
@@ -77,7 +77,7 @@ struct graph_node {
     size_t workspace;
     int64_t multiplications; /* in one run, if they are most of its work; or 0 */
     bool has_effects;        /* is needed even if its outputs are not */
-    const char *operators;   /* that it stands for */
+    const char *operators;   /* the operators that the node stands for */
     const char *method;      /* says more than the kernel's name, or is NULL */
 };
 

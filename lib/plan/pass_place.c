@@ -20,7 +20,7 @@ static void remove_gap(placer *p, gap *removed)
     memmove(removed, removed + 1, (size_t)(p->gaps + --p->gap_count - removed) * sizeof *removed);
 }
 
-/* In the first gap that is large enough. */
+/* Places a buffer in the first gap that is large enough. */
 static void place_scratch(placer *p, graph_buffer *buffer)
 {
     size_t bytes = whole_lines(buffer->bytes);

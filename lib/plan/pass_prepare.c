@@ -4,7 +4,8 @@ void pass_prepare(graph *g)
 {
     tch_scope *outer = g->scope;
     FOR_EACH_NODE(n, g) {
-        /* So that one layer's temporary weights are gone before the next one's are made. */
+        /* A scope for each layer, so that its temporary weights are gone before the next one's are
+         * made. */
         SCOPE_LOCAL(local, outer);
         g->scope = local;
         if (n->kernel->prepare != NULL && scope_ok(local))

@@ -34,7 +34,7 @@ void state_free(tch_plan *p);
 /* The tensors that a run would write now, in an array that lasts as long as the scope. */
 tch_tensor **state_tensors(tch_scope *s, const tch_plan *p);
 
-/* The same without allocating, for a recording that was scheduled. */
+/* As state_tensors without allocating, for a recording that was scheduled. */
 static inline tch_tensor *const *state_for(const tch_plan *p, const recording *r)
 {
     return p->source.state != NULL ? p->source.state : r->model->state;

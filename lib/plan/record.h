@@ -12,7 +12,7 @@
 /* Why some code has to run eagerly. */
 typedef struct {
     const char *obstacle; /* follows "it", and lies in the graph; NULL if it need not */
-    bool is_refused;      /* it breaks the rules for a callback */
+    bool is_refused;      /* true if it breaks the rules for a callback */
 } record_verdict;
 
 /* Fills in the graph's inputs, nodes and outputs, and tells the guard what they rest on. The

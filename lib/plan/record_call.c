@@ -16,7 +16,7 @@ enum {
 
 typedef struct {
     traced_tensor seen;
-    size_t argument; /* that it is, or is in */
+    size_t argument; /* the argument that the tensor is, or is in */
 } operand;
 
 typedef struct {
@@ -112,7 +112,7 @@ static bool add_input(void *state, size_t index, bridge_tensor *tensor)
     if (is_written(p, &input) && (v->buffer->is_foreign || v->buffer->home == HOME_INPUT))
         return recorder_stop(r, "writes to %s (%s)",
                              v->buffer->is_foreign ? "its own state" : "an input", p->call->name);
-    /* Its strides and offset are those of the caller's tensor, which may be any. */
+    /* An input's strides and offset are those of the caller's tensor, which may be any. */
     if (v->buffer->home == HOME_INPUT && strncmp(p->call->name, "aten::as_strided", 16) == 0)
         return recorder_stop(r, "calls %s on an input", p->call->name);
     if (!view_is_constant(v) && operator_reads_elements(p->settings.name, index)) {
@@ -153,7 +153,7 @@ static bool add_values(pending_call *p)
 static bool check_shapes_are_fixed(const pending_call *p)
 {
     bool follows_values = p->call->shape_follows_values && p->varies;
-    /* Of all indices, only a mask that varies does that. */
+    /* An index makes a shape depend on values only if it is a mask that varies. */
     if (strcmp(p->call->name, "aten::index") == 0) {
         follows_values = false;
         for (size_t i = 1; i < p->input_count; i++) {

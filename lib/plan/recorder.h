@@ -11,11 +11,11 @@ typedef struct {
     plan_guard *guard;
     const plan_source *source;
     plan_values given;
-    const bridge_context *modes; /* that the code started with */
+    const bridge_context *modes; /* the modes that the code started with */
     bridge_tensor *random_state; /* of their generator, after the last operator */
     size_t node_count;
     bool has_entered_callback;
-    bool must_check_next_call; /* its guard has read elements that vary */
+    bool must_check_next_call; /* true if its guard has read elements that vary */
     record_verdict verdict;
 } recorder;
 
@@ -38,7 +38,7 @@ typedef struct {
 /* The view's buffer is NULL if the storage is new. False after stopping. */
 bool recorder_look(recorder *r, bridge_tensor *tensor, traced_tensor *seen);
 
-/* The same for a tensor that no operator has just made: a new storage is a weight. */
+/* As recorder_look, for a tensor that no operator has just made: a new storage is a weight. */
 bool recorder_find(recorder *r, bridge_tensor *tensor, traced_tensor *seen);
 
 /* Gives a storage a new buffer, which stands for it from now on. */

@@ -13,7 +13,7 @@ static void run_passes(graph *g, bool uses_kernels)
         passes[i](g);
 }
 
-/* Its graph is made in `local`. NULL after failing. */
+/* Begins a recording, whose graph is made in `local`. NULL after failing. */
 static recording *begin(tch_scope *local, const plan_source *source, const plan_request *request,
                         weight_store *store)
 {

@@ -9,7 +9,7 @@
 
 typedef struct {
     graph graph;
-    model_snapshot *model; /* that it was scheduled from, or NULL if it was recorded */
+    model_snapshot *model; /* what it was scheduled from; NULL if it was recorded */
     plan_guard guard;      /* of one that was recorded */
     plan_key key;
     const char *_Atomic obstacle; /* why it runs eagerly, after "it"; or NULL */
@@ -26,7 +26,7 @@ static inline const plan_guard *recording_guard(const recording *r)
 recording *recording_new(tch_scope *s, const plan_source *source, const plan_request *request,
                          weight_store *store);
 
-/* The same by scheduling. NULL with no failure if that cannot be done. */
+/* As recording_new, by scheduling. NULL with no failure if that cannot be done. */
 recording *recording_schedule(tch_scope *s, const plan_source *source, const plan_request *request,
                               weight_store *store, model_snapshot *model);
 

@@ -9,7 +9,7 @@
 typedef struct run_workspace {
     tch_tensor *tensor;
     size_t bytes;
-    size_t touched_bytes; /* that have no page faults left */
+    size_t touched_bytes; /* how many have no page faults left */
 } run_workspace;
 
 /* Where each part starts. */

@@ -20,7 +20,7 @@ void workspaces_free(workspace_pool *pool);
 
 typedef struct {
     const placed_tensor *inputs, *state;
-    const placed_tensor *outputs; /* which may overlap anything */
+    const placed_tensor *outputs; /* these may overlap anything */
 } replay_operands;
 
 static inline const placed_tensor *replay_input(const graph *g, const replay_operands *operands,
@@ -37,7 +37,7 @@ bool replay_claim_inputs(tch_scope *local, const graph *g, const replay_operands
 typedef enum {
     REPLAY_DONE,
     REPLAY_GAVE_UP, /* with no input changed. Unless the scope has failed, run eagerly instead */
-    REPLAY_TORN     /* it failed after writing to an input */
+    REPLAY_TORN     /* the replay failed after writing to an input */
 } replay_outcome;
 
 /* `seconds` receives the time of each node, unless NULL. */

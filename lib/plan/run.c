@@ -102,7 +102,7 @@ static const int64_t *versions_of_state(tch_scope *s, const tch_plan *p)
 
 static void run_eagerly(tch_scope *local, tch_plan *p, plan_values given, plan_outputs *out)
 {
-    SCOPE_LOCAL(observer, local); /* which outlasts an error of the run's */
+    SCOPE_LOCAL(observer, local); /* a scope that outlasts an error of the run's */
     const int64_t *before = p->state.count > 0 ? versions_of_state(observer, p) : NULL;
     if (!scope_ok(observer))
         return;

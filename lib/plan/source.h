@@ -33,7 +33,7 @@ tch_values source_model_arguments(tch_scope *local, plan_values given);
 /* Runs it with no gradients. The result lasts as long as `local`, and only a model's is nested. */
 plan_values source_run(tch_scope *local, const plan_source *source, plan_values given);
 
-/* The same, but a tensor that anything else could reach or change is copied. */
+/* As source_run, but a tensor that anything else could reach or change is copied. */
 plan_values source_run_apart(tch_scope *local, const plan_source *source, plan_values given);
 
 #endif

@@ -52,7 +52,7 @@ dim_order order_of(const view *v);
 /* Moves the dimensions of a bit mask to the inside, where they stand in their own order. */
 dim_order order_with_inner(dim_order order, int rank, unsigned inner);
 
-/* The same shape without gaps, at the start of the buffer. */
+/* A view of the same shape without gaps, at the start of the buffer. */
 view view_packed(view v, dim_order order);
 
 bool view_is_packed(const view *v, dim_order order); /* at any offset */

@@ -83,7 +83,7 @@ void buffer_empty(buffer *b)
         heap_free(data);
 }
 
-/* By copying, since an element may point into itself. */
+/* Resizes by copying, since an element may point into itself. */
 bool buffer_resize(tch_scope *s, buffer *b, size_t bytes)
 {
     const tch_element *element = b->element;

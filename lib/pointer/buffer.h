@@ -20,7 +20,7 @@ typedef struct {
      * and the pointer holds it by itself. */
     void *block;
     _Atomic int32_t block_holders;
-    _Atomic int32_t tensors; /* that hold the address */
+    _Atomic int32_t tensors; /* how many hold the address */
     _Atomic int64_t references;
     buffer_home home : 8;
     bool is_disowned;
@@ -44,7 +44,7 @@ static inline size_t buffer_inline_bytes(const tch_element *element, size_t byte
 bool buffer_allocate(tch_scope *s, buffer *b, const tch_element *element, size_t bytes,
                      bool prepare);
 
-/* Both take NULL. */
+/* Retaining and releasing take NULL. */
 buffer *buffer_retain(buffer *b);
 void buffer_release(buffer *b);
 

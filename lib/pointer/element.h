@@ -37,7 +37,7 @@ bool element_init_all(tch_scope *s, const tch_element *element, char *items, siz
 
 void element_destroy_all(const tch_element *element, char *items, size_t count);
 
-/* They may overlap. */
+/* The two ranges may overlap. */
 bool element_copy_all(tch_scope *s, const tch_element *element, const char *from, char *to,
                       size_t count);
 

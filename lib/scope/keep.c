@@ -61,7 +61,7 @@ void *tch_replace(tch_scope *owner, void *old, void *replacement)
         return NULL;
     hold *held = hold_set_find(&owner->holds, old);
     bool owns_old = held != NULL;
-    /* Or taking over the only reference, and then dropping it, would free the handle. */
+    /* Without this, taking over the only reference and then dropping it would free the handle. */
     if (owns_old && old == replacement && held->count == 1)
         return replacement;
     if (add_hold(owner, replacement, true) == NULL)

@@ -37,7 +37,7 @@ struct tch_scope {
     bool is_manual; /* results belong to the caller */
     bool is_local;  /* on the library's stack; `function` stays as it is */
     bool is_lent;   /* to a callback, which may not close it */
-    bool is_closed; /* but a child still points here */
+    bool is_closed; /* true if closed while a child still points here */
     const char *function;
     tch_scope *parent;
     scope_error error;
@@ -121,7 +121,7 @@ static inline bool scope_check_handle(tch_scope *s, const void *handle, handle_k
     return false;
 }
 
-/* For any of the public list structs. An absent list is refused. */
+/* Checks any of the public list structs. An absent list is refused. */
 #define scope_check_list(s, list, name) scope_check_items(s, (list).data, (list).count, name)
 bool scope_check_items(tch_scope *s, const void *data, size_t count, const char *name);
 
@@ -146,7 +146,7 @@ void *scope_allocate_handle(tch_scope *s, const handle_class *type, size_t size)
  * now, it releases the handle and returns NULL. */
 void *scope_adopt(tch_scope *s, void *handle);
 
-/* The same, with a reference of its own. */
+/* As scope_adopt, but the scope takes a reference of its own. */
 static inline void *scope_share(tch_scope *s, const void *handle)
 {
     return scope_adopt(s, handle_retain(handle));
@@ -183,7 +183,8 @@ static inline tch_scope *scope_of(bridge_context *context)
     return CONTAINER_OF(context, tch_scope, context);
 }
 
-/* For a local scope that makes what must outlast inference mode: parameters, state, datasets. */
+/* Sets the modes of a local scope that makes what must outlast inference mode: parameters, state,
+ * datasets. */
 static inline void scope_make_lasting(tch_scope *local)
 {
     local->context.inference = false;
@@ -191,7 +192,7 @@ static inline void scope_make_lasting(tch_scope *local)
     local->context.autocast = TCH_DTYPE_DEFAULT;
 }
 
-/* The same, for tensors that C is to read. */
+/* As scope_make_lasting, for tensors that C is to read. */
 static inline void scope_make_host(tch_scope *local)
 {
     scope_make_lasting(local);

@@ -20,10 +20,11 @@ FILE *text_begin(tch_scope *s, text_builder *text);
 /* The text, which the scope owns, or NULL if the scope has failed. */
 const char *text_end(tch_scope *s, text_builder *text);
 
-/* Such as "[2, 3]". For messages, so it is "?" rather than NULL after failing. */
+/* A list as text, such as "[2, 3]". It is for messages, so it is "?" rather than NULL after
+ * failing. */
 const char *text_of_ints(tch_scope *s, tch_ints ints);
 
-/* The same as a Python tuple, such as "(2,)". */
+/* As text_of_ints, in the form of a Python tuple, such as "(2,)". */
 const char *text_of_tuple(tch_scope *s, tch_ints ints);
 
 #endif

@@ -18,7 +18,7 @@ struct tch_stream {
     boxed box;
 };
 
-/* For their classes. */
+/* The methods that the classes of boxed handles share. */
 void boxed_finalize(void *object);
 bool boxed_equals(const void *a, const void *b);
 uint64_t boxed_hash(const void *object);

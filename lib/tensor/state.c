@@ -221,7 +221,7 @@ tch_strings tch_state_skipped(tch_scope *s, const tch_state *state)
                                  : FAILED_LIST(tch_strings);
 }
 
-/* With one prefix in place of another. NULL if the name lacks the old one, and after failing. */
+/* The name with one prefix in place of another. NULL if it lacks the old one, and after failing. */
 static const char *renamed(tch_scope *local, const char *name, const char *old, const char *new)
 {
     size_t length = strlen(old);

@@ -54,7 +54,7 @@ void metadata_free(state_metadata *metadata)
     names_free(&metadata->index, metadata->names, metadata->count);
 }
 
-/* With no more digits than it takes to read the same number back. */
+/* Prints no more digits than it takes to read the same number back. */
 static void print_real(FILE *out, double x)
 {
     char digits[32];

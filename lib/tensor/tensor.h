@@ -17,7 +17,7 @@ struct tch_tensor {
  * tch_tensor_none(). */
 tch_tensor *tensor_wrap(tch_scope *s, bridge_tensor *impl);
 
-/* The same as a result, so a bridge call that failed gives NULL. */
+/* As tensor_wrap, for a result: a bridge call that failed gives NULL. */
 static inline tch_tensor *tensor_adopt(tch_scope *s, bridge_tensor *impl)
 {
     return scope_adopt(s, tensor_wrap(s, impl));

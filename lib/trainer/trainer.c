@@ -187,7 +187,8 @@ static void try_capture(tch_scope *s, tch_trainer *t, bridge_device device, brid
 {
     SCOPE_LOCAL(local, s);
     step_work work = {.s = local, .trainer = t, .tape = &t->tape};
-    /* Or the capture would see them die, as if the callback had replaced them. */
+    /* Removes the gradients first, or the capture would see them die, as if the callback had
+     * replaced them. */
     optimizer_remove_grads(local, t->optimizer);
     local->context.inference = false;
     if (tape_begin(local, &t->tape, t->optimizer, device))

@@ -12,7 +12,7 @@ struct tch_type {
 
 extern const handle_class type_class;
 
-/* For the classes of handles that start with a tch_type. */
+/* The methods that the classes share whose handles start with a tch_type. */
 void type_finalize(void *object);
 bool type_equals(const void *a, const void *b);
 uint64_t type_hash(const void *object);

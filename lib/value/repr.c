@@ -8,7 +8,7 @@
 #include "scope/text.h"
 #include "value/value.h"
 
-/* With the fewest digits that read back as the same number. */
+/* Writes the fewest digits that read back as the same number. */
 static void write_real(FILE *out, double x, const char *if_whole)
 {
     char text[32];

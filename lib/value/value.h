@@ -30,7 +30,8 @@ int value_depth_around(tch_scope *s, tch_values items);
 /* Takes over a new container, even on failure. */
 tch_value *value_adopt_container(tch_scope *s, bridge_value *container, int depth);
 
-/* Such as "List[int]". For messages, so it is "?" rather than NULL after failing. */
+/* A value's type, such as "List[int]". It is for messages, so it is "?" rather than NULL after
+ * failing. */
 const char *value_type_name(tch_scope *s, const bridge_value *value);
 
 /* Fails with a message that says what the value is instead, unless `is_wanted`. */

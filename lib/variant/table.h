@@ -30,7 +30,7 @@ const variant_row *variant_row_of(tch_variant_kind kind);
 /* The index of an alternative, or -1. */
 int variant_row_find(const variant_row *row, int alternative);
 
-/* Such as "kNone, kMean or kSum". */
+/* The choices in words, such as "kNone, kMean or kSum". */
 const char *variant_row_list(tch_scope *s, const variant_row *row);
 
 /* The tag's index in the variant, or -1 after failing with a message that lists the others. */

@@ -41,7 +41,7 @@ VECTOR_INLINE void add_taps(const line_job *l, const int taps, const int stride,
     }
 }
 
-/* With one tap at a time, this suits any window. */
+/* Takes one tap at a time, and so suits any kernel size. */
 VECTOR_INLINE void convolve_pixels(const line_job *l, const int taps, const int stride, int64_t x,
                                    int64_t channel, int64_t count)
 {

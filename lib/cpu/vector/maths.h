@@ -72,7 +72,7 @@ VECTOR_INLINE vector vector_split_exp(vector x, const float bias, vector_bits *b
     vector n = shifted - shift;
     *biased = (vector_bits)shifted;
     vector r = x - n * LN2_HIGH - n * LN2_LOW;
-    /* For r within ln(2) / 2 of 0. */
+    /* The series holds for r within ln(2) / 2 of 0. */
     return r +
            r * r * SERIES(r, 0.49999997F, 0.16666545F, 0.041667435F, 0.008366447F, 0.0013870872F);
 }
@@ -81,7 +81,7 @@ VECTOR_INLINE vector vector_exp(vector x)
 {
     vector_bits biased;
     vector rest = vector_split_exp(vector_clamp(x, -104, 89), 127, &biased);
-    /* In two factors, as 2^n itself may be out of range. */
+    /* Scales by 2^n in two factors, as 2^n itself may be out of range. */
     vector_bits both = ((biased & 0x1ff) + 127) & 0x1ff, half = both >> 1;
     return (rest + 1) * vector_power_of_two(half) * vector_power_of_two(both - half);
 }
@@ -121,7 +121,7 @@ VECTOR_INLINE vector vector_log_normal(vector x, vector_bits twos, vector small)
     vector_bits above = (vector_bits)vector_abs(x) - two_thirds;
     vector n = __builtin_convertvector((above >> 23) + twos, vector);
     vector f = (vector)((above & fraction_bits) + two_thirds) - 1;
-    /* For f within 1/3 of 0. */
+    /* The series holds for f within 1/3 of 0. */
     vector rest = SERIES(f, -0.5F, 0.33333215F, -0.249998F, 0.20010446F, -0.16680376F, 0.14005306F,
                          -0.12185714F, 0.13986897F, -0.12885657F);
     return n * LN2_HIGH + (f + (f * f * rest + (n * LN2_LOW + small)));
@@ -164,7 +164,7 @@ VECTOR_INLINE vector vector_tanh(vector x)
 /* The chance that a standard normal variable is further from 0 than `size`. */
 VECTOR_INLINE vector vector_normal_tails(vector size)
 {
-    /* For a size up to 6. It falls ever faster after that. */
+    /* The series holds for a size up to 6, and falls ever faster after that. */
     return vector_exp_flushed(size * SERIES(size, -0.7978853F, -0.3182991F, -0.036386825F,
                                             0.0048948964F, -9.4073956e-05F, -0.00012940232F,
                                             2.7369284e-05F, -1.9713077e-06F));
@@ -173,7 +173,7 @@ VECTOR_INLINE vector vector_normal_tails(vector size)
 VECTOR_INLINE vector vector_erf(vector x)
 {
     vector size = vector_abs(x);
-    /* For a size up to 1. */
+    /* The series holds for a size up to 1. */
     vector near = size + size * SERIES(x * x, 0.12837917F, -0.37612626F, 0.11283579F, -0.026853347F,
                                        0.005187162F, -0.0007997853F, 7.806903e-05F);
     vector far = 1 - vector_normal_tails(size * 1.41421356F);

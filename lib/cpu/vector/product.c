@@ -42,7 +42,7 @@ typedef struct {
     const float *panels, *bias; /* of its group, and the first at its depth */
 } block;
 
-/* Some rows of the block, across some columns from the start of a panel. */
+/* Multiplies some rows of the block by some columns from the start of a panel. */
 static void multiply_strip(const block *b, tile *t, int64_t row, int64_t height, int64_t column,
                            int64_t width)
 {

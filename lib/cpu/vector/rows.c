@@ -55,7 +55,7 @@ typedef struct {
     float center, rest, factor;
 } standardizer;
 
-/* For a row of numbers so large that sums of floats overflow. */
+/* The slow path, for a row of numbers so large that sums of floats overflow. */
 __attribute__((cold)) static standardizer measure_in_doubles(const cpu_norm *norm, const float *in)
 {
     double sum = 0, squares = 0;
@@ -112,7 +112,7 @@ void VARIANT(normalize_rows)(const void *shared, int64_t begin, int64_t end, int
     }
 }
 
-/* It may pass over a NaN, which the sum of exponentials then shows. */
+/* The largest element. It may pass over a NaN, which the sum of exponentials then shows. */
 VECTOR_INLINE float largest_of(const float *in, int64_t width)
 {
     vector even = vector_of(-INFINITY), odd = even;

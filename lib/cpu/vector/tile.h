@@ -5,7 +5,8 @@
 #include "cpu/product.h"
 #include "cpu/vector/vector.h"
 
-/* As many as leave registers for one row of the panel, beside TILE_ROWS rows of sums. */
+/* A panel has as many vectors as leave registers for one of its rows, beside TILE_ROWS rows of
+ * sums. */
 #if LANES == 16
 #define PANEL_VECTORS 4
 #else
@@ -15,7 +16,8 @@
 enum {
     PANEL_WIDTH = PANEL_VECTORS * LANES,
     MOST_TILE_VECTORS = 8,
-    /* For so many rows of its own panel, a tile fetches up to so many of a later one. */
+    /* For each UNROLLED_WORDS rows of its own panel, a tile prefetches up to FETCHED_WORDS of a
+     * later one. */
     UNROLLED_WORDS = 4,
     FETCHED_WORDS = 2
 };
@@ -39,7 +41,7 @@ typedef struct {
 
 typedef void tile_function(const tile *t);
 
-/* With few rows, a tile goes across several panels. */
+/* A tile with few rows goes across several panels. */
 static inline int tile_most_vectors(int64_t rows)
 {
     return rows == 1 ? MOST_TILE_VECTORS : rows <= 3 ? 4 : PANEL_VECTORS;

@@ -45,13 +45,13 @@
             statement;                              \
     } while (0)
 
-/* Both may point at any float. A comparison gives `vector_bits` of 0 or -1. */
+/* Either type may point at any float. A comparison gives `vector_bits` of 0 or -1. */
 typedef float vector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 typedef int32_t vector_bits __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
 VECTOR_INLINE vector vector_of(float x)
 {
-    return x - (vector){0}; /* which keeps the sign of -0 */
+    return x - (vector){0}; /* subtracting keeps the sign of -0 */
 }
 
 /* 0, 1, 2 and so on. */
@@ -132,7 +132,7 @@ VECTOR_INLINE uint64_t vector_nonzeros(vector v)
 #endif
 }
 
-/* Both give `b` if either is NaN, so vector_max(limit, x) keeps a NaN in x. */
+/* vector_max and vector_min give `b` if either is NaN, so vector_max(limit, x) keeps a NaN in x. */
 VECTOR_INLINE vector vector_max(vector a, vector b)
 {
 #if defined(VECTOR_INTRINSIC)
@@ -204,7 +204,7 @@ VECTOR_INLINE float vector_sum(vector v)
     return v[0];
 }
 
-/* It may miss a NaN. */
+/* The largest lane. It may miss a NaN. */
 VECTOR_INLINE float vector_greatest(vector v)
 {
     EACH(i, __builtin_ctz(LANES))

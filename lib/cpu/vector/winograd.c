@@ -15,7 +15,7 @@ enum {
 #define NEAR_2 (WINOGRAD_NEAR * WINOGRAD_NEAR)
 #define FAR_2 (WINOGRAD_FAR * WINOGRAD_FAR)
 
-/* In place, along one axis. */
+/* Winograd's input transform, in place and along one axis. */
 VECTOR_INLINE void to_points(const int outputs, vector *d, const int stride)
 {
     vector x[MOST_POINTS];

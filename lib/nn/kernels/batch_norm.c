@@ -18,7 +18,7 @@ enum {
 
 enum {
     LEAST_AREA = 16,
-    LONGEST_RUN = 1024 /* that is summed as floats; the sums of runs are doubles */
+    LONGEST_RUN = 1024 /* of elements summed as floats; the sums of runs are doubles */
 };
 
 typedef struct {
@@ -34,7 +34,7 @@ typedef struct {
     const normalizing *n;
     float *tensors[TENSOR_COUNT];
     statistics *statistics;
-    float *output; /* or its gradient */
+    float *output; /* in a backward pass, its gradient */
     float *const *grads;
     atomic_bool gave_up; /* a sum is not finite, and libtorch's doubles might not overflow */
 } norm_job;

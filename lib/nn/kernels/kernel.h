@@ -32,7 +32,8 @@ typedef struct {
 /* The elements of a plain float32 tensor that has some, or NULL. `shape` may be NULL. */
 float *kernel_elements(tch_scope *local, const tch_tensor *t, tch_ints *shape);
 
-/* The same for a tensor of one shape, which may be tch_tensor_none(). False if it is not usable. */
+/* As kernel_elements, for a tensor of one shape, which may be tch_tensor_none(). False if it is not
+ * usable. */
 bool kernel_optional(tch_scope *local, const tch_tensor *t, tch_ints shape, float **elements);
 
 bool kernel_is_finite(const float *elements, int64_t count);
@@ -57,7 +58,8 @@ void kernel_record(tch_scope *local, const kernel_class *kernel, const void *set
 void kernel_run(tch_scope *local, int64_t count, int64_t cost,
                 void (*body)(int64_t begin, int64_t end, void *job), void *job);
 
-/* The same for pieces that need zeroed workspace. Each run of consecutive pieces gets its own. */
+/* As kernel_run, for pieces that need zeroed workspace. Each run of consecutive pieces gets its
+ * own. */
 typedef void kernel_piece(const void *job, int64_t index, float *workspace);
 void kernel_run_with_workspace(tch_scope *local, int64_t count, int64_t cost, int64_t workspace,
                                kernel_piece *piece, const void *job);

@@ -5,7 +5,7 @@
 
 #include <torchc/list.h>
 
-/* With no dilation, and sizes rounded down. The arrays have a height and a width. */
+/* Pools with no dilation, and with sizes rounded down. The arrays have a height and a width. */
 tch_tensor *kernel_max_pool2d(tch_scope *local, tch_tensor *input, const int64_t *window,
                               const int64_t *stride, const int64_t *padding);
 
@@ -14,7 +14,7 @@ tch_tensor *kernel_max_pool2d(tch_scope *local, tch_tensor *input, const int64_t
 tch_tensor *kernel_batch_norm(tch_scope *local, tch_tensor *input, tch_tensor *const *parameters,
                               double momentum, double eps);
 
-/* With a stride of 1, no dilation and one group. */
+/* Convolves with a stride of 1, no dilation and one group. */
 tch_tensor *kernel_conv2d(tch_scope *local, tch_tensor *input, tch_tensor *weight, tch_tensor *bias,
                           const int64_t *padding);
 
@@ -50,7 +50,7 @@ enum {
 /* Linear layers with a ReLU between each two. The inputs are x, and each weight and bias. */
 tch_tensor *kernel_perceptron(tch_scope *local, tch_tensors inputs, bool ends_in_relu);
 
-/* With no weights or smoothing, and the mean of the rows. */
+/* The mean loss of the rows, with no class weights or smoothing. */
 tch_tensor *kernel_cross_entropy(tch_scope *local, tch_tensor *input, tch_tensor *target);
 
 #endif

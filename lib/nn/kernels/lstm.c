@@ -15,7 +15,7 @@ enum {
     OUTPUT_COUNT
 };
 
-/* In PyTorch's order. */
+/* The gates, in PyTorch's order. */
 enum {
     INPUT_GATE,
     FORGET_GATE,

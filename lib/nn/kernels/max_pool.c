@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     const pooling *p;
     const int32_t *places; /* in a plane: for each element of a window, those of all windows */
-    float *input, *output; /* or their gradients */
+    float *input, *output; /* in a backward pass, their gradients */
     int32_t *winners;
 } pool_job;
 

@@ -27,7 +27,7 @@ static bool has_relu(const perceptron *p, size_t layer)
     return layer + 1 < p->layers || p->ends_in_relu;
 }
 
-/* Both keep NaN as libtorch does. */
+/* ReLU and its backward pass keep NaN as libtorch does. */
 FOR_EACH_CPU static void rectify(float *x, int64_t count)
 {
 #pragma omp simd

@@ -3,7 +3,7 @@
 #ifndef NN_KERNELS_TILE_H
 #define NN_KERNELS_TILE_H
 
-/* Elsewhere this compiles, but tile_is_fastest() keeps it from running. */
+/* On other CPUs the tile compiles, but tile_is_fastest() keeps it from running. */
 #define LANES 8
 #if defined(__x86_64__)
 #define VECTOR_CODE __attribute__((target("avx2,fma")))

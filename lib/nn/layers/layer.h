@@ -30,7 +30,7 @@ enum {
 tch_tensor *layer_add_parameter(tch_scope *local, tch_module *m, const char *name, bool is_wanted,
                                 tch_ints shape, tch_dtype dtype);
 
-/* Both skip tch_tensor_none(). The second draws from within one over the root of `fan`. */
+/* The two fills skip tch_tensor_none(). The uniform one draws from within 1 / sqrt(fan) of 0. */
 void layer_fill(tch_scope *local, tch_tensor *t, double value);
 void layer_fill_uniform(tch_scope *local, tch_tensor *t, int64_t fan);
 

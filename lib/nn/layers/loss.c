@@ -12,7 +12,8 @@ typedef struct {
     int64_t ignore_index, blank;
     double beta, delta, margin, p, eps, label_smoothing;
     bool log_input, log_target, full, swap, zero_infinity;
-    /* These become members, and are not followed afterwards. */
+    /* The tensors and the module become members of the layer, and these fields are not read
+     * afterwards. */
     tch_tensor *weight, *pos_weight;
     tch_module *distance;
 } loss_settings;

@@ -102,7 +102,7 @@ static tch_tensor *lp_forward(tch_scope *local, const tch_module *m, tch_tensor 
     averaging.ceil_mode = p->lp.ceil_mode;
     tch_tensor *mean = avg_pool(local, tch_pow_scalar(local, input, TCH_FLOAT(p->lp.power)),
                                 &p->window, &averaging);
-    /* The same values, but with a gradient of 0 where the root's would be infinite. */
+    /* Keeps the values, but gives a gradient of 0 where the root's would be infinite. */
     mean = tch_mul(local, tch_sign(local, mean), tch_relu(local, tch_abs(local, mean)));
     double volume = 1;
     for (size_t i = 0; i < p->window.dims; i++)

@@ -140,7 +140,7 @@ static size_t forward(tch_scope *local, const tch_module *m, tch_tensor *const *
     const rnn_settings *r = SETTINGS_OF(rnn_settings, m);
     size_t state_count = recurrent_state_count(r->kind);
     tch_tensor *input = inputs[0];
-    tch_tensor *const *packed = inputs + state_count; /* but for its data */
+    tch_tensor *const *packed = inputs + state_count; /* a packed sequence, but for its data */
     bool is_packed = is_given(packed[PACKED_BATCH_SIZES]);
     tch_ints shape = shape_checked(local, input, 2, is_packed ? 2 : 3, "input");
     if (!scope_ok(local) ||

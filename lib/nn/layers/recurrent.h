@@ -6,7 +6,7 @@
 
 #include "nn/layers/layer.h"
 
-/* In the order of TCH_VARIANT_RNN_BASE_MODE. */
+/* The kinds of cell, in the order of TCH_VARIANT_RNN_BASE_MODE. */
 typedef enum {
     RECURRENT_LSTM,
     RECURRENT_GRU,

@@ -15,7 +15,7 @@ DEFINE_OPTIONS(transformer, TCH_NN_TRANSFORMER_OPTIONS_INIT)
 
 enum {
     ENCODER_SOURCES = 1, /* its own input */
-    DECODER_SOURCES = 2  /* that, and the encoder's memory */
+    DECODER_SOURCES = 2  /* its own input, and the encoder's memory */
 };
 
 /* The members are an attention for each source, these, and then a norm and a dropout for each
@@ -155,7 +155,7 @@ tch_module *tch_nn_transformer_decoder_layer(tch_scope *s, int64_t d_model, int6
 
 /* ---- A stack of layers ---- */
 
-/* Without the masks at the end that are absent, which a user's layer need not take. */
+/* The inputs without the absent masks at their end, which a user's layer need not take. */
 static tch_tensors trimmed(tch_tensor *const *inputs, size_t count)
 {
     while (count > 1 && !is_given(inputs[count - 1]))

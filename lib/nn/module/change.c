@@ -57,7 +57,7 @@ typedef struct {
     tch_tensor *data, *grad;
 } moved_tensor;
 
-/* To `dtype`, or to `device` if that is the default. */
+/* Converts a tensor to `dtype`, or moves it to `device` if `dtype` is the default. */
 static tch_tensor *convert(tch_scope *local, tch_tensor *t, tch_dtype dtype, const char *device)
 {
     if (!is_given(t))
@@ -124,7 +124,7 @@ tch_status tch_module_to_device(tch_scope *s, tch_module *m, const char *device)
     return scope_outcome(s);
 }
 
-/* It has the same members, until they are replaced by their copies. */
+/* The copy shares the original's members, until they are replaced by their own copies. */
 static tch_module *copy_module(tch_scope *local, const tch_module *m)
 {
     tch_module *copy = module_new(local, m->layer, m->settings, m->settings_size);

@@ -27,7 +27,8 @@ static const char *label_of(tch_scope *local, const tree_entry *entry)
     return label != NULL ? label : "?";
 }
 
-/* Of all inside the module that `from` stands for, and not counted before. */
+/* Counts the parameters that are inside the module that `from` stands for, and were not counted
+ * before. */
 static int64_t count_parameters(tch_scope *local, const tree_entry *from, const tree_entry *end,
                                 bool only_trainable)
 {

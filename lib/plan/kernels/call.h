@@ -8,7 +8,7 @@
 typedef struct {
     const char *name;
     size_t first, count; /* its tensors, among the node's inputs */
-    bridge_arg value;    /* if it has none */
+    bridge_arg value;    /* the argument, if it has no tensors */
     tch_value *owner;    /* of a value that is no plain data, or NULL */
 } call_argument;
 
@@ -21,7 +21,8 @@ typedef struct {
     call_argument *arguments; /* one for each parameter */
     size_t argument_count, result_count;
     bool is_layout_assumed; /* its results were never seen, and are copied if they lie otherwise */
-    /* It rewrites all of this input, which the graph takes for a new tensor; or SIZE_MAX. */
+    /* The input that the call rewrites whole, which the graph takes for a new tensor; or
+     * SIZE_MAX. */
     size_t renewed;
 } call_settings;
 

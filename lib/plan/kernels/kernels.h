@@ -6,7 +6,8 @@
 #include "cpu/recurrent.h"
 #include "plan/graph.h"
 
-/* With their operands, and their settings where those are not the struct of the same name. */
+/* The kernels, with their operands, and their settings where those are not the struct of the same
+ * name. */
 extern const node_kernel copy_kernel, /* from; to */
     conv_kernel,                      /* in, residual; out. conv_settings */
     recurrent_kernel,                 /* gates, h, c; out, h, c. recurrent_settings */

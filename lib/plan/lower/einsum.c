@@ -81,7 +81,7 @@ static bool merge_groups(view *v, const labels *batch, const labels *rows, const
            merge_dims(v, first, row_dims);
 }
 
-/* With the batch's dimensions, then one for all `rows`, and one for all `columns`. */
+/* Arranges a term as the batch's dimensions, then one for all `rows`, and one for all `columns`. */
 static view as_matrices(graph *g, view v, const labels *term, const labels *batch,
                         const labels *rows, const labels *columns)
 {

@@ -234,7 +234,7 @@ static bool shape_quotient(const lowering *l, view *result)
     return arg_is_given(l, "rounding_mode") ? shape_promoted(l, result) : shape_floating(l, result);
 }
 
-/* Without "other" these are reductions, and `where` finds indices. */
+/* Without "other", max and min are reductions, and `where` finds indices. */
 static bool shape_of_pair(const lowering *l, view *result)
 {
     return arg_is_given(l, "other") && shape_promoted(l, result);

@@ -11,7 +11,8 @@
 /* The variant says whether the convolution is transposed, and for the others gives `dims`. */
 shape_rule shape_convolved, shape_pooled, shape_resized;
 
-/* As [batch, channels, height, width], or for a volume with the depth before the height. */
+/* The view as [batch, channels, height, width], or for a volume with the depth before the
+ * height. */
 view as_image(view v, int dims);
 
 /* The first argument, and a buffer for the result, as such images with their channels last. */

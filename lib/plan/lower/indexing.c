@@ -153,7 +153,8 @@ static bool read_values(const lowering *l, const view *places, view *values)
     return ints_equal(view_shape(values), view_shape(places));
 }
 
-/* In place it touches only the chosen elements, so a step of a cache does not cost the cache. */
+/* A scatter in place touches only the chosen elements, so a step of a cache does not cost the
+ * cache. */
 static bool lower_scatter(lowering *l)
 {
     graph *g = l->graph;

@@ -73,7 +73,7 @@ static bool read_operand(const lowering *l, const char *name, tch_dtype dtype, v
     return !is_number || holds(dtype, given.integer);
 }
 
-/* Or TCH_DTYPE_DEFAULT, if these kernels cannot make it. */
+/* The dtype of the call's result, or TCH_DTYPE_DEFAULT if these kernels cannot make it. */
 static tch_dtype result_dtype(const lowering *l)
 {
     tch_dtype dtype = recorded_result(l, 0)->dtype;

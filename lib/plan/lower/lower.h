@@ -37,7 +37,7 @@ extern const lowering_rule movement_rules[], indexing_rules[], elementwise_rules
     product_rules[], image_rules[], volume_rules[], resampling_rules[], einsum_rules[], row_rules[],
     attention_rules[], recurrent_rules[];
 
-/* For a name without "aten::". NULL if no row gives its shape. */
+/* The row for a name without "aten::". NULL if no row gives its shape. */
 const lowering_rule *table_find_shape(const char *name);
 
 /* False if no row has a kernel for the call. */
@@ -45,13 +45,13 @@ bool table_lower(graph *g, const graph_node *call);
 
 /* ---- shapes.c: the rules that several operators share ---- */
 
-shape_rule shape_of_first, /* as it is */
+shape_rule shape_of_first, /* the first input's shape and dtype */
     shape_of_floats,       /* the same, if it is float32 */
     shape_promoted,        /* all operands broadcast, in their common dtype */
     shape_floating,        /* the same, but integers give float32 */
     shape_compared,        /* the same, but bool */
-    shape_converted,       /* that of the first, in the dtype of "dtype" or of "other" */
-    shape_reduced;         /* that of the first, without the dimensions of "dim" */
+    shape_converted,       /* the first's shape, in the dtype of "dtype" or "other" */
+    shape_reduced;         /* the first's shape, without the dimensions of "dim" */
 
 /* Widens the shape of `into` as broadcasting does. False if they do not fit. */
 bool broadcast(view *into, const view *v);
@@ -124,7 +124,7 @@ static inline bool deliver(const lowering *l, view result)
 /* The view itself if it is packed in that order, and otherwise a copy that is. */
 view arrange(graph *g, view v, dim_order order);
 
-/* The same, where only the dimensions of a bit mask have to be innermost. */
+/* As arrange(), where only the dimensions of a bit mask have to be innermost. */
 view arrange_inner(graph *g, view v, unsigned inner);
 
 view number(graph *g, double x);
@@ -138,7 +138,7 @@ bool read_float_operand(const lowering *l, const char *name, view *v);
 /* Between the dtypes that cpu_integers_take(). */
 view cast(graph *g, view v, tch_dtype dtype);
 
-/* These broadcast, and take any dtype that map_reads(). */
+/* The elementwise functions below broadcast, and take any dtype that map_reads(). */
 view apply(graph *g, cpu_function function, view x);
 view combine(graph *g, cpu_function_kind kind, view x, view y);
 view scaled(graph *g, view x, double factor);
@@ -147,7 +147,7 @@ view choose(graph *g, view condition, view if_true, view if_false);
 /* `weight` is [out, in], and `bias` may be absent. */
 view linear(graph *g, view x, view weight, view bias);
 
-/* As the operator of that name. */
+/* Multiplies as aten::matmul does. */
 view matmul(graph *g, view left, view right);
 
 view layer_norm(graph *g, view x, int dims, view scale, view shift, float epsilon, bool centers);
@@ -171,7 +171,7 @@ static inline view per_channel(view v, int rank)
 /* The weight is a constant. pass_fuse takes in the bias. */
 void add_conv(graph *g, cpu_conv conv, view weight, view in, view out);
 
-/* The same for a weight of [out, in], and rows of `in` that are `in_stride` apart. */
+/* As add_conv, for a weight of [out, in], and rows of `in` that are `in_stride` apart. */
 void add_linear(graph *g, view weight, view in, int64_t in_stride, view out);
 
 /* Expands all but the last two dimensions. */

@@ -93,7 +93,8 @@ view fill_around(graph *g, view whole, int dim, int64_t before, int64_t length, 
     return view_narrow(whole, dim, before, length);
 }
 
-/* For every mode. Those that repeat the tensor's own elements cannot reach beyond them. */
+/* The shape for every mode of padding. Modes that repeat the tensor's own elements cannot reach
+ * beyond them. */
 static bool shape_padded(const lowering *l, view *result)
 {
     const char *name = arg_is_given(l, "pad") ? "pad" : "padding";
@@ -147,7 +148,7 @@ static bool lower_pixel_shuffle(lowering *l)
     view result = graph_add_tensor(l->graph, *recorded_result(l, 0), order_of(&x));
     view fine = refines ? result : x, coarse = refines ? x : result;
     int c = x.rank - 3;
-    /* Both as [channel, height, side, width, side]. */
+    /* Views both images as [channel, height, side, width, side]. */
     fine = view_unflatten(view_unflatten(fine, c + 2, coarse.shape[c + 2]), c + 1,
                           coarse.shape[c + 1]);
     coarse = view_unflatten(view_unflatten(coarse, c, fine.shape[c]), c + 1, side);

@@ -7,10 +7,10 @@
 /* Says that the elements of `recorded` are those of `actual`, which has the same shape. */
 void move_add(graph *g, view recorded, view actual);
 
-/* The same elements, wherever they are now. */
+/* A view of the elements of `recorded`, wherever they are now. */
 view move_follow(graph *g, view recorded);
 
-/* The same, with the recorded strides. */
+/* As move_follow, with the recorded strides. */
 view move_follow_exactly(graph *g, view recorded);
 
 #endif

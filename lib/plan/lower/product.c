@@ -89,7 +89,7 @@ static void add_matmul(graph *g, const view *v, const void *settings)
     ADD_NODE(g, matmul_kernel, matmul, 2, v[0], v[1], v[2]);
 }
 
-/* Both have at least two dimensions. */
+/* Both operands have at least two dimensions. */
 static view multiply(graph *g, view left, view right)
 {
     view out = left.rank >= right.rank ? left : right;

@@ -159,7 +159,7 @@ static tch_tensor *as_doubles(graph *g, view v, double absent)
                             : tch_scalar_tensor(g->scope, TCH_FLOAT(absent));
 }
 
-/* With its running statistics. pass_fuse folds the result into the layer before. */
+/* A batch norm with its running statistics. pass_fuse folds the result into the layer before. */
 static bool lower_batch_norm(lowering *l)
 {
     graph *g = l->graph;

@@ -16,7 +16,7 @@ typedef struct {
     exported_instance instance;
     tch_tensor **state; /* the model's own tensors for it */
     bool *is_live;      /* for each weight: it can change unseen, so each run has to read it */
-    /* Some node can never be scheduled. */
+    /* True if some node can never be scheduled. */
     bool is_unsupported;
 
     struct node_facts *nodes; /* by their index */

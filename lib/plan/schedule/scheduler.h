@@ -23,7 +23,7 @@ typedef struct node_facts {
 typedef struct {
     tch_tensor handle;
     graph_buffer **storage; /* the buffer that stands for its storage now; its aliases share this */
-    view view;              /* but for the buffer */
+    view view;              /* all but its buffer is valid */
 } symbolic_tensor;
 
 extern const handle_class symbolic_class;
@@ -37,7 +37,7 @@ typedef struct {
     graph *graph;
     model_snapshot *model;
     int depth;              /* of nested graphs */
-    bool is_source_written; /* that of the top node that is running */
+    bool is_source_written; /* true if the running top node's source is written */
 } scheduler;
 
 /* A call whose arguments have been read. `lowering` sees its inputs, and no outputs. */
@@ -68,14 +68,14 @@ bool scheduler_decline(tch_scope *s);
 symbolic_tensor *symbolic_new(scheduler *sc, view like, buffer_home home);
 symbolic_tensor *symbolic_alias(scheduler *sc, const symbolic_tensor *source, view v);
 
-/* Of a symbolic tensor or a constant; absent for NULL. */
+/* The view of a symbolic tensor or a constant; absent for NULL. */
 view scheduler_view(scheduler *sc, tch_tensor *t);
 
 /* Adds the calls that copy a tensor: to a new one, or into another. */
 symbolic_tensor *schedule_clone(scheduler *sc, tch_tensor *source);
 void schedule_copy(scheduler *sc, symbolic_tensor *target, tch_tensor *source);
 
-/* For a node with a symbolic input. */
+/* Schedules a node that has a symbolic input. */
 void schedule_operator(scheduler *sc, node_run *run, const node_facts *facts);
 
 /* ---- views.c ---- */
