@@ -23,7 +23,7 @@ namespace
 {
 
 // A slot that libtorch itself leaves empty.
-const auto witness_slot = c10::DebugInfoKind::TEST_INFO_2;
+const auto monitor_slot = c10::DebugInfoKind::TEST_INFO_2;
 
 // Their CUDA kernels wait for the GPU, to learn a value or the size of their result.
 constexpr std::array<std::string_view, 9> waiting_operators = {"aten::_local_scalar_dense",
@@ -110,44 +110,45 @@ void refuse_nesting()
 
 // ---- Rehearsals ----
 
-Sighting::Sighting(const at::Tensor &tensor)
+VersionedTensor::VersionedTensor(const at::Tensor &tensor)
     : impl_(tensor.getIntrusivePtr()), version_(version_of(tensor))
 {
 }
 
-at::Tensor Sighting::tensor() const
+at::Tensor VersionedTensor::tensor() const
 {
     return at::Tensor(impl_.lock());
 }
 
-bool Sighting::was_written() const
+bool VersionedTensor::was_written() const
 {
     const at::Tensor alive = tensor();
     return alive.defined() && version_of(alive) != version_;
 }
 
-std::shared_ptr<Witness> Witness::watch(c10::Device device, const std::function<void()> &body)
+std::shared_ptr<CallMonitor> CallMonitor::watch(c10::Device device,
+                                                const std::function<void()> &body)
 {
     const auto before = [](const at::RecordFunction &call) -> std::unique_ptr<at::ObserverContext> {
         if (!is_operator(call))
             return nullptr;
         call_depth++;
-        if (Witness *witness = current())
-            witness->see_call(call);
+        if (CallMonitor *monitor = current())
+            monitor->see_call(call);
         return nullptr;
     };
     const auto after = [](const at::RecordFunction &call, at::ObserverContext *) {
         if (!is_operator(call))
             return;
-        if (Witness *witness = current()) {
+        if (CallMonitor *monitor = current()) {
             for (const c10::IValue &result : call.outputs())
-                witness->see_value(call, result);
+                monitor->see_value(call, result);
         }
         call_depth--;
     };
-    auto witness = std::make_shared<Witness>(device);
+    auto monitor = std::make_shared<CallMonitor>(device);
     {
-        const c10::DebugInfoGuard on_thread(witness_slot, witness);
+        const c10::DebugInfoGuard on_thread(monitor_slot, monitor);
         const struct Observer {
             at::CallbackHandle handle;
             ~Observer() { at::removeCallback(handle); }
@@ -157,36 +158,36 @@ std::shared_ptr<Witness> Witness::watch(c10::Device device, const std::function<
                                                      .scopes({at::RecordScope::FUNCTION}))};
         body();
     }
-    for (const Sighting &traced_tensor : witness->survivors()) {
-        if (traced_tensor.was_written() && traced_tensor.tensor().is_cpu())
-            witness->object("changes a tensor on the CPU");
+    for (const VersionedTensor &versioned : monitor->survivors()) {
+        if (versioned.was_written() && versioned.tensor().is_cpu())
+            monitor->object("changes a tensor on the CPU");
     }
-    return witness;
+    return monitor;
 }
 
-Witness *Witness::current()
+CallMonitor *CallMonitor::current()
 {
-    return dynamic_cast<Witness *>(c10::ThreadLocalDebugInfo::get(witness_slot));
+    return dynamic_cast<CallMonitor *>(c10::ThreadLocalDebugInfo::get(monitor_slot));
 }
 
-void Witness::object(const std::string &what)
+void CallMonitor::object(const std::string &what)
 {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (objection_.empty())
         objection_ = what;
 }
 
-std::vector<Sighting> Witness::survivors() const
+std::vector<VersionedTensor> CallMonitor::survivors() const
 {
-    std::vector<Sighting> alive;
-    for (const auto &[address, traced_tensor] : seen_) {
-        if (traced_tensor.tensor().defined())
-            alive.push_back(traced_tensor);
+    std::vector<VersionedTensor> alive;
+    for (const auto &[address, versioned] : seen_) {
+        if (versioned.tensor().defined())
+            alive.push_back(versioned);
     }
     return alive;
 }
 
-void Witness::see_call(const at::RecordFunction &call)
+void CallMonitor::see_call(const at::RecordFunction &call)
 {
     const std::string_view name = call.name();
     const auto inputs = call.inputs();
@@ -205,7 +206,7 @@ void Witness::see_call(const at::RecordFunction &call)
         see_value(call, input);
 }
 
-void Witness::see_value(const at::RecordFunction &call, const c10::IValue &value)
+void CallMonitor::see_value(const at::RecordFunction &call, const c10::IValue &value)
 {
     if (value.isTensor()) {
         see_tensor(call, value.toTensor());
@@ -215,7 +216,7 @@ void Witness::see_value(const at::RecordFunction &call, const c10::IValue &value
     }
 }
 
-void Witness::see_tensor(const at::RecordFunction &call, const at::Tensor &tensor)
+void CallMonitor::see_tensor(const at::RecordFunction &call, const at::Tensor &tensor)
 {
     if (!tensor.defined())
         return;
@@ -235,8 +236,8 @@ void Witness::see_tensor(const at::RecordFunction &call, const at::Tensor &tenso
 
 void cuda::note_host_work(const char *what)
 {
-    if (Witness *witness = Witness::current())
-        witness->object(what);
+    if (CallMonitor *monitor = CallMonitor::current())
+        monitor->object(what);
 }
 
 } // namespace bridge
@@ -244,7 +245,7 @@ void cuda::note_host_work(const char *what)
 using namespace bridge;
 
 struct bridge_rehearsal {
-    std::shared_ptr<Witness> witness;
+    std::shared_ptr<CallMonitor> monitor;
 };
 
 // ---- Graphs ----
@@ -255,7 +256,7 @@ public:
         : device_(to_device(capture.device))
     {
         make_inputs(capture.examples);
-        const std::vector<Sighting> untouched(inputs_.begin(), inputs_.end());
+        const std::vector<VersionedTensor> untouched(inputs_.begin(), inputs_.end());
         const auto body = [&](const c10::Stream &stream) {
             const Capturing capturing(context, stream);
             if (capture.rehearsal != nullptr)
@@ -267,7 +268,8 @@ public:
             launch_ = cuda::capture(device_, body);
         else
             body(c10::Stream(c10::Stream::DEFAULT, device_));
-        if (std::any_of(untouched.begin(), untouched.end(), std::mem_fn(&Sighting::was_written)))
+        if (std::any_of(untouched.begin(), untouched.end(),
+                        std::mem_fn(&VersionedTensor::was_written)))
             refuse_capture("changes an input in place");
     }
 
@@ -287,7 +289,7 @@ public:
     bool is_current() const
     {
         return std::all_of(watched_.begin(), watched_.end(), [](const Watched &watched) {
-            const at::Tensor tensor = watched.traced_tensor.tensor();
+            const at::Tensor tensor = watched.versioned.tensor();
             return tensor.defined() && tensor.has_storage() &&
                    placement_of(tensor) == watched.placement;
         });
@@ -309,7 +311,7 @@ public:
         });
         for (const Watched &watched : watched_) {
             if (const at::Tensor tensor =
-                    watched.is_written ? watched.traced_tensor.tensor() : at::Tensor();
+                    watched.is_written ? watched.versioned.tensor() : at::Tensor();
                 tensor.defined())
                 tensor.unsafeGetTensorImpl()->bump_version();
         }
@@ -321,7 +323,7 @@ public:
 
 private:
     struct Watched {
-        Sighting traced_tensor;
+        VersionedTensor versioned;
         decltype(placement_of({})) placement;
         bool is_written;
     };
@@ -355,17 +357,17 @@ private:
 
     void run_watched(const bridge_capture &capture)
     {
-        const std::vector<Sighting> before = capture.rehearsal->witness->survivors();
-        const auto witness = Witness::watch(device_, [&] { run_body(capture); });
-        for (const Sighting &traced_tensor : before) {
-            if (!traced_tensor.tensor().defined())
-                witness->object("replaces a tensor that outlives it, instead of writing to it");
+        const std::vector<VersionedTensor> before = capture.rehearsal->monitor->survivors();
+        const auto monitor = CallMonitor::watch(device_, [&] { run_body(capture); });
+        for (const VersionedTensor &versioned : before) {
+            if (!versioned.tensor().defined())
+                monitor->object("replaces a tensor that outlives it, instead of writing to it");
         }
-        if (!witness->objection().empty())
-            refuse_capture(witness->objection());
-        for (const Sighting &traced_tensor : witness->survivors())
+        if (!monitor->objection().empty())
+            refuse_capture(monitor->objection());
+        for (const VersionedTensor &versioned : monitor->survivors())
             watched_.push_back(
-                {traced_tensor, placement_of(traced_tensor.tensor()), traced_tensor.was_written()});
+                {versioned, placement_of(versioned.tensor()), versioned.was_written()});
     }
 
     // All replays use the same memory, so each starts after the last has ended, on the GPU too.
@@ -415,14 +417,15 @@ bridge_rehearsal *bridge_rehearse(bridge_context *context, bridge_device device,
     bridge_rehearsal *rehearsal = nullptr;
     run(context, [&] {
         refuse_nesting();
-        rehearsal = new bridge_rehearsal{Witness::watch(to_device(device), [&] { body(data); })};
+        rehearsal =
+            new bridge_rehearsal{CallMonitor::watch(to_device(device), [&] { body(data); })};
     });
     return rehearsal;
 }
 
 const char *bridge_rehearsal_objection(const bridge_rehearsal *rehearsal)
 {
-    const std::string &objection = rehearsal->witness->objection();
+    const std::string &objection = rehearsal->monitor->objection();
     return objection.empty() ? nullptr : objection.c_str();
 }
 

@@ -17,13 +17,13 @@
 namespace bridge
 {
 
-// Does not keep a tensor alive, but stops its address from being reused.
-class Sighting
+// A weak reference to a tensor, with the version that it had. It stops the address being reused.
+class VersionedTensor
 {
 public:
-    explicit Sighting(const at::Tensor &tensor);
+    explicit VersionedTensor(const at::Tensor &tensor);
 
-    // Undefined if it has gone.
+    // Undefined if the tensor has been freed.
     at::Tensor tensor() const;
     bool was_written() const;
 
@@ -33,22 +33,26 @@ private:
 };
 
 // libtorch hands its "debug info" on to the threads of a backward pass, along with its observers.
-class Witness final : public c10::DebugInfoBase
+class CallMonitor final : public c10::DebugInfoBase
 {
 public:
-    explicit Witness(c10::Device device) : device_(device), stream_(cuda::current_stream(device)) {}
+    explicit CallMonitor(c10::Device device)
+        : device_(device), stream_(cuda::current_stream(device))
+    {
+    }
 
-    static std::shared_ptr<Witness> watch(c10::Device device, const std::function<void()> &body);
+    static std::shared_ptr<CallMonitor> watch(c10::Device device,
+                                              const std::function<void()> &body);
 
-    // The one that watches this thread, or null.
-    static Witness *current();
+    // The monitor of this thread, or null.
+    static CallMonitor *current();
 
-    // Only the first is kept.
+    // Notes why the run cannot be captured. Only the first reason is kept.
     void object(const std::string &what);
     const std::string &objection() const { return objection_; }
 
     // The tensors that were seen and are still alive.
-    std::vector<Sighting> survivors() const;
+    std::vector<VersionedTensor> survivors() const;
 
 private:
     void see_call(const at::RecordFunction &call);
@@ -59,7 +63,7 @@ private:
     const c10::Stream stream_;
     std::mutex mutex_;
     std::string objection_;
-    std::unordered_map<const c10::TensorImpl *, Sighting> seen_;
+    std::unordered_map<const c10::TensorImpl *, VersionedTensor> seen_;
 };
 
 } // namespace bridge
