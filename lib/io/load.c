@@ -158,9 +158,10 @@ static tch_state *load_path(tch_scope *local, const char *path, file_access acce
 static tch_state *load_memory(tch_scope *local, const void *data, size_t bytes, bool wants_one)
 {
     scope_make_lasting(local);
-    archive *a = bytes == 0 || scope_check_pointer(local, data, "data")
-                     ? archive_new(local, "the data", READ_AT_ONCE)
-                     : NULL;
+    if (bytes != 0 && !(scope_check_pointer(local, data, "data") &&
+                        scope_check_items(local, data, bytes, "data")))
+        return NULL;
+    archive *a = archive_new(local, "the data", READ_AT_ONCE);
     if (a == NULL)
         return NULL;
     a->source = source_of_memory(data, bytes);
