@@ -34,10 +34,11 @@ version_tests = \
 check-versions:
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(version_tests)'
 
-# TSan cannot see the barriers in libgomp, so each OpenMP team gets one thread.
+# TSan cannot see the barriers in libgomp, so each OpenMP team gets one thread. Nor can it see
+# glibc's lock on the time zone, which each mktime of libzip's reloads unless TZ is set.
 check-threads: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) tests/unit/unit
-	OMP_THREAD_LIMIT=1 CK_RUN_CASE=threads \
+	OMP_THREAD_LIMIT=1 TZ=UTC0 CK_RUN_CASE=threads \
 	    $(MAKE) $(AM_MAKEFLAGS) check-TESTS TESTS=tests/unit/unit check_PROGRAMS= \
 	    check_LTLIBRARIES=
 
