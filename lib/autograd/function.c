@@ -2,7 +2,7 @@
 #include <torchc/autograd.h>
 #include <torchc/autograd_custom.h>
 
-#include "autograd/engine_call.h"
+#include "ops/engine_call.h"
 
 enum {
     MOST_OUTPUTS = 1 << 16

@@ -5,8 +5,8 @@
 #include <torchc/autograd_custom.h>
 #include <torchc/ops.h>
 
-#include "autograd/engine_call.h"
 #include "base/code_changes.h"
+#include "ops/engine_call.h"
 
 /* The tensor keeps the handle, which is empty once removed. libtorch's own way to remove a hook
  * goes by a position that an operation in place can give to another. */

@@ -1,7 +1,5 @@
 #include "cpu/product.h"
 
-#include "cpu/copy.h"
-
 enum {
     WIDEST_PANEL = 64
 };
@@ -38,17 +36,6 @@ product_format product_rounded_format(int64_t rows, int64_t run_length, int64_t 
     return cpu_chosen == CPU_AVX512_BF16 ? PRODUCT_PAIRS : PRODUCT_FLOATS;
 }
 
-static void pack_floats(product_matrix m, float *panel, int64_t width)
-{
-    if (m.columns < width)
-        memset(panel, 0, (size_t)(m.depth * width) * sizeof *panel);
-    cpu_copy copy = {
-        2, sizeof(float), {m.depth, m.columns}, {m.depth_stride, m.column_stride}, {width, 1}};
-    cpu_copy_prepare(&copy);
-    cpu_thread_pool alone = cpu_alone(NULL);
-    cpu_copy_run(&alone, &copy, m.data, panel);
-}
-
 static void pack_pairs(product_matrix m, float *panel, int64_t width)
 {
     for (int64_t k = 0; k < m.depth; k += 2) {
@@ -61,12 +48,16 @@ static void pack_pairs(product_matrix m, float *panel, int64_t width)
 
 void product_pack(product_format format, product_matrix matrix, float *panels, int64_t panel_stride)
 {
+    if (format == PRODUCT_FLOATS) {
+        CPU_PICK(pack_panels)(matrix, panels, panel_stride);
+        return;
+    }
     int64_t width = product_panel_width();
     for (int64_t column = 0; column < matrix.columns; column += width, panels += panel_stride) {
         product_matrix part = matrix;
         part.data += column * matrix.column_stride;
         part.columns = min_int(width, matrix.columns - column);
-        (format == PRODUCT_FLOATS ? pack_floats : pack_pairs)(part, panels, width);
+        pack_pairs(part, panels, width);
     }
 }
 
@@ -74,6 +65,11 @@ void product_pack_bias(const float *bias, int64_t columns, float *packed)
 {
     for (int64_t i = 0; i < product_padded(columns); i++)
         packed[i] = bias != NULL && i < columns ? bias[i] : 0;
+}
+
+bool cpu_all_finite(const float *numbers, int64_t count)
+{
+    return CPU_PICK(all_finite)(numbers, count);
 }
 
 typedef struct {

@@ -13,6 +13,7 @@
 /* Depths count words of four bytes in a panel. */
 typedef enum {
     PRODUCT_FLOATS,
+    PRODUCT_LISTED,  /* floats in one run; the right operand is read in place, at `right_rows` */
     PRODUCT_WIDENED, /* a word holds two bfloat16s, for two floats on the left */
     PRODUCT_PAIRS    /* both operands hold pairs of bfloat16 */
 } product_format;
@@ -41,6 +42,10 @@ typedef struct {
     /* Where enough of the left operand is 0, that work is skipped. For one group of floats in
      * single runs at even strides, and finite weights: 0 times infinity is not 0. */
     bool may_skip_zeros;
+    bool adds_to_out; /* in place of the bias; not with `may_skip_zeros` */
+    /* For PRODUCT_LISTED: where each row of the right operand starts. Its last vector is read
+     * whole, and `panel_stride` is the width of a panel. */
+    const int64_t *right_rows;
 } cpu_product;
 
 typedef struct {
@@ -99,7 +104,21 @@ static inline cpu_thread_pool cpu_alone(void *workspace)
     return (cpu_thread_pool){1, NULL, workspace};
 }
 
+static inline void product_run_alone(const product_job *job)
+{
+    const cpu_thread_pool alone = cpu_alone(NULL);
+    product_run(&alone, job);
+}
+
+bool cpu_all_finite(const float *numbers, int64_t count);
+
 /* ---- Between product.c and its variants ---- */
+
+typedef void panel_packer(product_matrix matrix, float *panels, int64_t panel_stride);
+CPU_DECLARE(panel_packer, pack_panels);
+
+typedef bool finite_tester(const float *numbers, int64_t count);
+CPU_DECLARE(finite_tester, all_finite);
 
 typedef struct {
     int64_t group, first_row, end_row, first_column, end_column;

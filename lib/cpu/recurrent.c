@@ -2,7 +2,10 @@
 
 static int64_t gate_width(const cpu_recurrent *layer)
 {
-    return (layer->cell == CPU_LSTM ? 4 : layer->cell == CPU_GRU ? 3 : 1) * layer->hidden;
+    return (layer->cell == CPU_LSTM  ? LSTM_GATE_COUNT
+            : layer->cell == CPU_GRU ? 3
+                                     : 1) *
+           layer->hidden;
 }
 
 static cpu_product product_for(const cpu_recurrent *layer, int64_t rows)
@@ -39,18 +42,26 @@ typedef struct {
     float *out, *h, *c, *workspace;
 } recurrent_job;
 
+static cpu_lstm_tape tape_at(const cpu_recurrent *l, int64_t row)
+{
+    if (l->tape.gates == NULL)
+        return l->tape;
+    return (cpu_lstm_tape){l->tape.gates + row * gate_width(l), l->tape.h_before + row * l->hidden,
+                           l->tape.c_before + row * l->hidden};
+}
+
 static void run_sequences(const cpu_thread_pool *thread_pool, const recurrent_job *job,
                           int64_t begin, int64_t end)
 {
     const cpu_recurrent *l = job->layer;
     int64_t width = gate_width(l);
     cpu_product p = product_for(l, end - begin);
-    for (int64_t stride = 0; stride < l->length; stride++) {
-        int64_t time = l->is_reversed ? l->length - 1 - stride : stride;
+    for (int64_t step = 0; step < l->length; step++) {
+        int64_t time = l->is_reversed ? l->length - 1 - step : step;
         product_run(thread_pool,
                     &(product_job){&p, job->h + begin * l->hidden,
                                    job->packed + product_padded(width), job->packed, NULL,
-                                   job->workspace + begin * width, stride % 2 == 1});
+                                   job->workspace + begin * width, step % 2 == 1});
         for (int64_t i = begin; i < end; i++) {
             const cell_step cell = {l->cell,
                                     l->hidden,
@@ -58,7 +69,8 @@ static void run_sequences(const cpu_thread_pool *thread_pool, const recurrent_jo
                                     job->workspace + i * width,
                                     job->h + i * l->hidden,
                                     job->c != NULL ? job->c + i * l->hidden : NULL,
-                                    job->out + time * l->out_strides[0] + i * l->out_strides[1]};
+                                    job->out + time * l->out_strides[0] + i * l->out_strides[1],
+                                    tape_at(l, time * l->batch + i)};
             CPU_PICK(update_cell)(&cell);
         }
     }

@@ -1,5 +1,9 @@
 cpu_sources = \
 	lib/cpu/attention.c \
+	lib/cpu/attention_backward.c \
+	lib/cpu/attention_backward.h \
+	lib/cpu/batch_norm.c \
+	lib/cpu/batch_norm.h \
 	lib/cpu/cell.h \
 	lib/cpu/conv.c \
 	lib/cpu/conv.h \
@@ -7,18 +11,27 @@ cpu_sources = \
 	lib/cpu/copy.c \
 	lib/cpu/copy.h \
 	lib/cpu/thread_pool.h \
+	lib/cpu/cross_entropy.c \
+	lib/cpu/cross_entropy.h \
 	lib/cpu/depthwise.c \
 	lib/cpu/direct.c \
 	lib/cpu/elementwise.h \
+	lib/cpu/gemm.c \
+	lib/cpu/gemm.h \
 	lib/cpu/indexing.c \
 	lib/cpu/indexing.h \
 	lib/cpu/integers.c \
 	lib/cpu/integers.h \
+	lib/cpu/lstm_backward.c \
 	lib/cpu/matmul.c \
 	lib/cpu/matmul.h \
 	lib/cpu/matvec.c \
 	lib/cpu/matvec.h \
 	lib/cpu/narrow.c \
+	lib/cpu/planar_conv.c \
+	lib/cpu/planar_conv.h \
+	lib/cpu/planar_pool.c \
+	lib/cpu/planar_pool.h \
 	lib/cpu/pool.h \
 	lib/cpu/product.c \
 	lib/cpu/product.h \
@@ -39,17 +52,24 @@ cpu_sources = \
 
 cpu_vector_sources = \
 	lib/cpu/vector/attention.c \
+	lib/cpu/vector/attention_backward.c \
+	lib/cpu/vector/batch_norm.c \
 	lib/cpu/vector/cell.c \
 	lib/cpu/vector/copy.c \
 	lib/cpu/vector/depthwise.c \
 	lib/cpu/vector/elementwise.c \
+	lib/cpu/vector/gemm.c \
 	lib/cpu/vector/maths.h \
 	lib/cpu/vector/matvec.c \
+	lib/cpu/vector/pack.c \
+	lib/cpu/vector/planar_conv.c \
+	lib/cpu/vector/planar_pool.c \
 	lib/cpu/vector/pool.c \
 	lib/cpu/vector/product.c \
 	lib/cpu/vector/resample.c \
 	lib/cpu/vector/rows.c \
 	lib/cpu/vector/skip_zeros.c \
+	lib/cpu/vector/skip_zeros.h \
 	lib/cpu/vector/tile.c \
 	lib/cpu/vector/tile.h \
 	lib/cpu/vector/vector.h \

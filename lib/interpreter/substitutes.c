@@ -46,7 +46,7 @@ static void run_attention(node_run *run)
         is_blind = tch_all_dim_with(s, tch_isneginf(s, a.mask), -1, true);
         a.mask = tch_masked_fill_scalar(s, a.mask, is_blind, TCH_INT(0));
     }
-    tch_tensor *output = tch_matmul(s, attention_weights(s, a), a.value);
+    tch_tensor *output = attention_output(s, a);
     run_yield_tensor(run, is_blind != NULL ? tch_masked_fill_scalar(s, output, is_blind, TCH_INT(0))
                                            : output);
 }

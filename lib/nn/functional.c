@@ -5,8 +5,8 @@
 #include <torchc/ops.h>
 #include <torchc/value.h>
 
-#include "nn/kernels/kernels.h"
 #include "nn/sizes.h"
+#include "ops/kernels/kernels.h"
 #include "variant/table.h"
 
 /* Always the values, the inverse and the counts; those not asked for are empty. */
@@ -62,7 +62,7 @@ tch_tensor *tch_cross_entropy(tch_scope *s, tch_tensor *input, tch_tensor *targe
     if (!scope_enter(s) || !tensor_check(s, input, "input"))
         return NULL;
     SCOPE_LOCAL(local, s);
-    tch_tensor *loss = kernel_cross_entropy(local, input, target);
+    tch_tensor *loss = kernel_cross_entropy(local, input, target, -1, false);
     return scope_share(s, loss != NULL ? loss : tch_cross_entropy_loss(local, input, target));
 }
 

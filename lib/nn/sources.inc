@@ -1,18 +1,6 @@
 lib_libtorchc_la_SOURCES += \
 	lib/nn/functional.c \
 	lib/nn/init.c \
-	lib/nn/kernels/attention.c \
-	lib/nn/kernels/batch_norm.c \
-	lib/nn/kernels/conv.c \
-	lib/nn/kernels/cross_entropy.c \
-	lib/nn/kernels/kernel.c \
-	lib/nn/kernels/kernel.h \
-	lib/nn/kernels/kernels.h \
-	lib/nn/kernels/lstm.c \
-	lib/nn/kernels/max_pool.c \
-	lib/nn/kernels/perceptron.c \
-	lib/nn/kernels/tile.c \
-	lib/nn/kernels/tile.h \
 	lib/nn/layers/adaptive_pool.c \
 	lib/nn/layers/adaptive_softmax.c \
 	lib/nn/layers/batch_norm.c \
@@ -56,15 +44,9 @@ lib_libtorchc_la_SOURCES += \
 	lib/nn/module/summary.c \
 	lib/nn/module/tree.c \
 	lib/nn/module/tree.h \
-	lib/nn/panel.c \
-	lib/nn/panel.h \
-	lib/nn/product.c \
-	lib/nn/product.h \
 	lib/nn/resample.c \
 	lib/nn/resample.h \
 	lib/nn/sizes.c \
 	lib/nn/sizes.h \
-	lib/nn/skip_zeros.c \
-	lib/nn/skip_zeros.h \
 	lib/nn/trunc_normal.c \
 	lib/nn/utils.c

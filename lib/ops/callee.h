@@ -1,8 +1,10 @@
-/* An overload, and what stands between a caller and libtorch: a guard, then a shortcut in C. */
+/* An overload, and what stands between a caller and libtorch: a guard, then a shortcut in C,
+ * then a kernel for training. */
 #ifndef OPS_CALLEE_H
 #define OPS_CALLEE_H
 
 #include "ops/guard.h"
+#include "ops/kernels/table.h"
 #include "ops/shortcuts.h"
 #include "ops/views.h"
 
@@ -12,16 +14,18 @@ typedef struct {
     const op_guard *guard;
     const view_rule *view;
     op_shortcut shortcut;
+    const op_kernel *kernel;
 } op_callee;
 
 /* Looks up how to call an operator such as "aten::add". It is slow: keep the result. */
 static inline op_callee op_callee_for(const char *name, const bridge_op *op)
 {
-    return (op_callee){op, op_guard_for(name), view_rule_for(name, op), op_shortcut_for(name, op)};
+    return (op_callee){op, op_guard_for(name), view_rule_for(name, op), op_shortcut_for(name, op),
+                       op_kernel_for(name, op)};
 }
 
-/* Takes arguments that fit. A shortcut's one tensor comes back in `*tensor`. If that is NULL, the
- * results are in `results`. */
+/* Takes arguments that fit. The one tensor of a shortcut or a kernel comes back in `*tensor`. If
+ * that is NULL, the results are in `results`. */
 static inline bool op_invoke(tch_scope *s, const op_callee *callee, const bridge_arg *placed,
                              bridge_tensor **tensor, bridge_value *results)
 {
@@ -32,6 +36,9 @@ static inline bool op_invoke(tch_scope *s, const op_callee *callee, const bridge
         return true;
     if (callee->shortcut.run != NULL)
         *tensor = callee->shortcut.run(s, callee->shortcut.rule, callee->op, placed);
+    if (*tensor == NULL && callee->kernel != NULL && scope_ok(s) &&
+        op_kernel_try(s, callee->kernel, callee->op, placed, tensor, results))
+        return true;
     return *tensor != NULL ||
            (scope_ok(s) && bridge_op_call(&s->context, callee->op, placed, results));
 }

@@ -5,6 +5,9 @@
 
 #include <torchc/ops.h>
 
+#include "ops/kernels/kernels.h"
+#include "ops/kernels/table.h"
+
 tch_tensor *attention_additive_mask(tch_scope *local, tch_tensor *mask, tch_tensor *like,
                                     const char *name)
 {
@@ -38,6 +41,28 @@ tch_tensor *attention_weights(tch_scope *local, attention a)
         scores = tch_add(local, scores, a.mask);
     tch_tensor *weights = tch_softmax(local, scores, -1);
     return a.dropout > 0 ? tch_dropout(local, weights, a.dropout, true) : weights;
+}
+
+static bool is_in_training(const tch_scope *local, attention a)
+{
+    const bridge_arg inputs[] = {{BRIDGE_ARG_TENSOR, .tensor = a.query->impl},
+                                 {BRIDGE_ARG_TENSOR, .tensor = a.key->impl},
+                                 {BRIDGE_ARG_TENSOR, .tensor = a.value->impl}};
+    return op_kernel_is_wanted(local, inputs, COUNT_OF(inputs));
+}
+
+tch_tensor *attention_output(tch_scope *local, attention a)
+{
+    tch_tensor *fused =
+        scope_ok(local) && is_in_training(local, a) ? kernel_attention(local, a) : NULL;
+    return fused != NULL ? tch_contiguous(local, fused)
+                         : tch_matmul(local, attention_weights(local, a), a.value);
+}
+
+tch_tensor *attention_join_heads(tch_scope *local, tch_tensor *heads, bool batch_first)
+{
+    tch_ints order = batch_first ? TCH_INTS(0, 2, 1, 3) : TCH_INTS(2, 0, 1, 3);
+    return tch_contiguous(local, tch_flatten_with(local, tch_permute(local, heads, order), 2, 3));
 }
 
 tch_tensor *rms_norm_in_steps(tch_scope *local, tch_tensor *input, size_t dims, tch_tensor *weight,

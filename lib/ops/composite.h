@@ -15,6 +15,13 @@ typedef struct {
 /* What multiplies the values, after dropout. */
 tch_tensor *attention_weights(tch_scope *local, attention a);
 
+/* The values, mixed by those weights. It is contiguous. Training runs on torchc's own kernel where
+ * that applies. */
+tch_tensor *attention_output(tch_scope *local, attention a);
+
+/* From (batch, heads, steps, size) to a contiguous tensor with the heads side by side. */
+tch_tensor *attention_join_heads(tch_scope *local, tch_tensor *heads, bool batch_first);
+
 /* A mask to add to scores like `like`. A boolean one becomes minus infinity where it is true. */
 tch_tensor *attention_additive_mask(tch_scope *local, tch_tensor *mask, tch_tensor *like,
                                     const char *name);

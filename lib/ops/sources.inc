@@ -11,6 +11,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/ops/comparison.c \
 	lib/ops/composite.c \
 	lib/ops/composite.h \
+	lib/ops/engine_call.c \
+	lib/ops/engine_call.h \
 	lib/ops/filling.c \
 	lib/ops/fit.c \
 	lib/ops/fit.h \
@@ -21,6 +23,19 @@ lib_libtorchc_la_SOURCES += \
 	lib/ops/guard_tensors.c \
 	lib/ops/guard_windows.c \
 	lib/ops/joining.c \
+	lib/ops/kernels/attention.c \
+	lib/ops/kernels/batch_norm.c \
+	lib/ops/kernels/conv.c \
+	lib/ops/kernels/cross_entropy.c \
+	lib/ops/kernels/kernel.c \
+	lib/ops/kernels/kernel.h \
+	lib/ops/kernels/kernels.h \
+	lib/ops/kernels/lstm.c \
+	lib/ops/kernels/max_pool.c \
+	lib/ops/kernels/node.c \
+	lib/ops/kernels/perceptron.c \
+	lib/ops/kernels/table.c \
+	lib/ops/kernels/table.h \
 	lib/ops/lookup.c \
 	lib/ops/lookup.h \
 	lib/ops/matvec.c \

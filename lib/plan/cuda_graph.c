@@ -2,8 +2,8 @@
 
 #include <torchc/ops.h>
 
-#include "autograd/engine_call.h"
 #include "bridge/device.h"
+#include "ops/engine_call.h"
 #include "tensor/random.h"
 
 /* The first that is not the CPU, of the inputs' and the scope's. */

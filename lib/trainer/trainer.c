@@ -7,8 +7,8 @@
 
 #include <torchc/ops.h>
 
-#include "autograd/engine_call.h"
 #include "bridge/cuda_graph.h"
+#include "ops/engine_call.h"
 #include "optim/tape.h"
 #include "trainer/fingerprint.h"
 

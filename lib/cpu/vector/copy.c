@@ -33,6 +33,42 @@ VECTOR_INLINE void transpose_square(const float *from, int64_t from_stride, floa
     }
 }
 
+/* Four floats from each of the places that are `stride` apart. */
+VECTOR_INLINE vector load_quads(const float *from, int64_t stride)
+{
+#if defined(VECTOR_AVX512)
+    return _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_loadu2_m128(from + stride, from)),
+                              _mm256_loadu2_m128(from + 3 * stride, from + 2 * stride), 1);
+#elif defined(VECTOR_AVX2)
+    return _mm256_loadu2_m128(from + stride, from);
+#else
+    vector quads = {0};
+    EACH(i, LANES / 4)
+        memcpy((float *)&quads + 4 * i, from + i * stride, 4 * sizeof *from);
+    return quads;
+#endif
+}
+
+/* The loads move the quads, which leaves only the quick shuffles within each quad. */
+VECTOR_INLINE void transpose_whole_square(const float *from, int64_t from_stride, float *to,
+                                          int64_t to_stride)
+{
+    const vector_bits lane = vector_lane_numbers(), quad = lane & ~3;
+    const vector_bits singles = quad + (lane & 3) / 2 + (lane & 1) * LANES;
+    const vector_bits pairs = quad + (lane & 1) + (lane & 2) / 2 * LANES;
+    EACH(part, LANES / 4) {
+        vector lines[4];
+        EACH(i, 4)
+            lines[i] = load_quads(from + i * from_stride + 4 * part, 4 * from_stride);
+        EACH(i, 4) {
+            const vector upper = vector_shuffle(lines[0], lines[1], singles + (i & 2));
+            const vector lower = vector_shuffle(lines[2], lines[3], singles + (i & 2));
+            vector_store(to + (4 * part + i) * to_stride,
+                         vector_shuffle(upper, lower, pairs + 2 * (i & 1)), LANES);
+        }
+    }
+}
+
 static void transpose_floats(const copy_tile *t, const void *from, void *to)
 {
     const copy_axis rows = t->rows, columns = t->columns;
@@ -41,7 +77,7 @@ static void transpose_floats(const copy_tile *t, const void *from, void *to)
             const float *in = (const float *)from + row + column * columns.from;
             float *out = (float *)to + row * rows.to + column;
             if (row + LANES <= rows.size && column + LANES <= columns.size)
-                transpose_square(in, columns.from, out, rows.to, LANES, LANES);
+                transpose_whole_square(in, columns.from, out, rows.to);
             else
                 transpose_square(in, columns.from, out, rows.to, rows.size - row,
                                  columns.size - column);

@@ -60,7 +60,9 @@ static void multiply_strip(const block *b, tile *t, int64_t row, int64_t height,
         t->last_count = each - (vectors - 1) * LANES;
         t->right = b->panels + column / PANEL_WIDTH * p->panel_stride;
         t->out = job->out + first + row * p->out_stride;
-        t->start = b->depth > 0 ? t->out : b->bias != NULL ? b->bias + column : NULL;
+        t->start = b->depth > 0 || p->adds_to_out ? t->out
+                   : b->bias != NULL              ? b->bias + column
+                                                  : NULL;
         t->residual = b->is_last && job->residual != NULL
                           ? job->residual + first + row * p->residual_stride
                           : NULL;
@@ -101,7 +103,7 @@ static void multiply_block(const block *b, tile *t)
     const cpu_function *f = &p->activation;
     int64_t rows = b->part.end_row - b->part.first_row;
     int64_t columns = b->part.end_column - b->part.first_column;
-    t->start_stride = b->depth > 0 ? p->out_stride : 0;
+    t->start_stride = b->depth > 0 || p->adds_to_out ? p->out_stride : 0;
     bool is_clamp = cpu_function_bounds(*f, &t->low, &t->high);
     t->clamps = b->is_last && is_clamp && f->kind != CPU_IDENTITY;
     int64_t width = columns;
@@ -120,12 +122,6 @@ static void multiply_block(const block *b, tile *t)
         b->job->out + b->part.group * p->out_group_stride + b->part.first_row * p->out_stride;
     if (b->is_last && !is_clamp)
         VARIANT(activate_rows)(f, out + b->part.first_column, rows, columns, p->out_stride);
-}
-
-/* Equal pieces of at most `most`. */
-static int64_t even_piece(int64_t total, int64_t most)
-{
-    return total <= most ? total : divide_up(total, divide_up(total, most));
 }
 
 static void multiply_rows(block *b)
@@ -153,6 +149,10 @@ static void multiply_rows(block *b)
             b->depth = run * p->run_length + word;
             b->panels =
                 b->job->panels + b->part.group * p->panel_group_stride + b->depth * PANEL_WIDTH;
+            if (p->format == PRODUCT_LISTED) {
+                b->panels = b->job->panels;
+                t.right_rows = p->right_rows + b->depth;
+            }
             b->is_last = b->depth + t.run_count * t.run_length == p->run_count * p->run_length;
             multiply_block(b, &t);
         }
@@ -169,6 +169,7 @@ static void multiply_lone_row(block *b)
     t.runs = &run_start;
     t.run_count = 1;
     t.run_length = p->run_length;
+    t.right_rows = p->right_rows;
     t.panel_stride = p->panel_stride;
     t.ahead = t.ahead_stride = t.start_stride = t.residual_stride = t.out_stride = 0;
     bool is_clamp = cpu_function_bounds(p->activation, &t.low, &t.high);

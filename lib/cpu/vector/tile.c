@@ -39,7 +39,7 @@ VECTOR_INLINE void add_word(const product_format format, const int rows, const i
         EACH(v, vectors) {
             vector b = *(const vector *)(right + v / PANEL_VECTORS * panel_stride +
                                          v % PANEL_VECTORS * LANES);
-            if (format == PRODUCT_FLOATS)
+            if (format == PRODUCT_FLOATS || format == PRODUCT_LISTED)
                 sums[r][v] += left[r][k] * b;
             else if (format == PRODUCT_PAIRS)
                 sums[r][v] = add_pairs(sums[r][v], &left[r][k], b);
@@ -87,8 +87,9 @@ VECTOR_INLINE void multiply_tile(const tile *t, const product_format format, con
 {
     /* A small tile keeps several sets of sums, so that each addition need not wait for the last. */
     const int sets = rows * vectors <= 2 ? 4 : rows * vectors <= 4 ? 2 : 1;
-    const int fetched_lines =
-        rows > 3 ? FETCHED_WORDS * PANEL_WIDTH * sizeof(float) / CACHE_LINE : 0;
+    const int fetched_lines = rows > 3 && format != PRODUCT_LISTED
+                                  ? FETCHED_WORDS * PANEL_WIDTH * sizeof(float) / CACHE_LINE
+                                  : 0;
     tile_sums sums[4];
     EACH(set, sets) {
         EACH(r, rows) {
@@ -97,6 +98,7 @@ VECTOR_INLINE void multiply_tile(const tile *t, const product_format format, con
         }
     }
     const float *ahead = right + t->ahead;
+    const float *const first_row = right;
     const int64_t length = t->run_length;
     for (int64_t run = 0; run < t->run_count; run++) {
         const float *left[TILE_ROWS];
@@ -107,13 +109,18 @@ VECTOR_INLINE void multiply_tile(const tile *t, const product_format format, con
             EACH(line, fetched_lines)
                 prefetch((const char *)ahead + line * CACHE_LINE, 1);
             EACH(i, UNROLLED_WORDS) {
+                if (format == PRODUCT_LISTED)
+                    right = first_row + t->right_rows[k + i];
                 add_word(format, rows, vectors, sums[i % sets], left, k + i, right,
                          t->panel_stride);
                 right += PANEL_WIDTH;
             }
         }
-        for (; k < length; k++, right += PANEL_WIDTH)
+        for (; k < length; k++, right += PANEL_WIDTH) {
+            if (format == PRODUCT_LISTED)
+                right = first_row + t->right_rows[k];
             add_word(format, rows, vectors, sums[0], left, k, right, t->panel_stride);
+        }
     }
     EACH(set, sets - 1) {
         EACH(r, rows) {
@@ -147,9 +154,11 @@ VECTOR_INLINE void multiply_tiles(const tile *t, const product_format format, co
     LOW_TILES(X, format)                \
     UP_TO_4(X, format, 3) ONE_PANEL(X, format, 4) ONE_PANEL(X, format, 5) ONE_PANEL(X, format, 6)
 #if PANEL_VECTORS == 4
-#define TILES(X) LOW_TILES(X, WIDENED) ALL_TILES(X, FLOATS, UP_TO_4) ALL_TILES(X, PAIRS, UP_TO_4)
+#define TILES(X)          \
+    LOW_TILES(X, WIDENED) \
+    ALL_TILES(X, FLOATS, UP_TO_4) ALL_TILES(X, LISTED, UP_TO_4) ALL_TILES(X, PAIRS, UP_TO_4)
 #else
-#define TILES(X) LOW_TILES(X, WIDENED) ALL_TILES(X, FLOATS, UP_TO_2)
+#define TILES(X) LOW_TILES(X, WIDENED) ALL_TILES(X, FLOATS, UP_TO_2) ALL_TILES(X, LISTED, UP_TO_2)
 #endif
 
 #define DEFINE_TILE(format, rows, vectors)                        \

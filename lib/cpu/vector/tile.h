@@ -29,6 +29,7 @@ typedef struct {
     const int64_t *runs; /* where each starts in a row */
     int64_t run_count, run_length;
     const float *right;
+    const int64_t *right_rows; /* only for PRODUCT_LISTED */
     int64_t panel_stride;
     int64_t ahead, ahead_stride;   /* from `right`, and for each UNROLLED_WORDS */
     const float *start, *residual; /* are added, unless NULL */
@@ -45,6 +46,12 @@ typedef void tile_function(const tile *t);
 static inline int tile_most_vectors(int64_t rows)
 {
     return rows == 1 ? MOST_TILE_VECTORS : rows <= 3 ? 4 : PANEL_VECTORS;
+}
+
+/* Equal pieces of at most `most`. */
+static inline int64_t even_piece(int64_t total, int64_t most)
+{
+    return total <= most ? total : divide_up(total, divide_up(total, most));
 }
 
 extern tile_function *const VARIANT(tiles)[PRODUCT_PAIRS + 1][TILE_ROWS][MOST_TILE_VECTORS];

@@ -14,7 +14,7 @@
 #include <immintrin.h>
 #define VECTOR_AVX512
 #define VECTOR_INTRINSIC(name) _mm512_##name
-#elif LANES == 8 && (defined(__AVX2__) || defined(VECTOR_CODE))
+#elif LANES == 8 && defined(__AVX2__)
 #include <immintrin.h>
 #define VECTOR_AVX2
 #define VECTOR_INTRINSIC(name) _mm256_##name
@@ -23,13 +23,7 @@
 #define VECTOR_INTRINSIC(name) _mm_##name
 #endif
 
-/* A file that is not compiled for AVX2 as a whole defines this as the attribute that asks for it.
- */
-#ifndef VECTOR_CODE
-#define VECTOR_CODE
-#endif
-
-#define VECTOR_INLINE VECTOR_CODE __attribute__((always_inline)) static inline
+#define VECTOR_INLINE __attribute__((always_inline)) static inline
 /* A loop that is unrolled, for a constant count of 16 at most. */
 #define EACH(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
 

@@ -1,8 +1,8 @@
 /* Normalisation of each channel, with running statistics: over a batch, or over each example. */
 #include <torchc/nn_norm.h>
 
-#include "nn/kernels/kernels.h"
 #include "nn/layers/layer.h"
+#include "ops/kernels/kernels.h"
 
 enum {
     RUNNING_MEAN = BIAS + 1,

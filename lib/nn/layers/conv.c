@@ -1,8 +1,8 @@
 /* Convolutions in one to three dimensions, as layers and as functions. */
 #include <torchc/functional.h>
 
-#include "nn/kernels/kernels.h"
 #include "nn/layers/layer.h"
+#include "ops/kernels/kernels.h"
 #include "variant/variant.h"
 
 typedef struct {
@@ -70,9 +70,9 @@ static tch_tensor *convolve(tch_scope *local, const conv_settings *c, tch_tensor
                                    pads_zeros ? TCH_TAG_CONSTANT : c->options.padding_mode, 0);
 
     const tch_nn_conv_options *o = &c->options;
-    bool is_simple = c->dims == 2 && o->groups == 1 && o->stride[0] * o->stride[1] == 1 &&
-                     o->dilation[0] * o->dilation[1] == 1;
-    tch_tensor *output = is_simple ? kernel_conv2d(local, input, weight, bias, by_kernel) : NULL;
+    const kernel_window window = {o->stride, by_kernel, o->dilation};
+    tch_tensor *output =
+        c->dims == 2 ? kernel_conv2d(local, input, weight, bias, window, o->groups) : NULL;
     if (output != NULL)
         return output;
     return IN_DIMS(c->dims, tch_conv,

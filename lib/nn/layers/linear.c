@@ -1,8 +1,8 @@
 /* Linear and Bilinear. */
 #include <torchc/nn.h>
 
-#include "nn/kernels/kernels.h"
 #include "nn/layers/layer.h"
+#include "ops/kernels/kernels.h"
 
 DEFINE_OPTIONS(linear, TCH_NN_LINEAR_OPTIONS_INIT)
 

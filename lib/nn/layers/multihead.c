@@ -3,8 +3,8 @@
 
 #include <torchc/init.h>
 
-#include "nn/kernels/kernels.h"
 #include "nn/layers/scaled_attention.h"
+#include "ops/kernels/kernels.h"
 #include "tensor/state.h"
 
 /* The inputs. */

@@ -1,8 +1,8 @@
 /* Pooling over a sliding window, in one to three dimensions. */
 #include <torchc/functional_layers.h>
 
-#include "nn/kernels/kernels.h"
 #include "nn/layers/window.h"
+#include "ops/kernels/kernels.h"
 
 typedef struct {
     window window;
@@ -25,9 +25,9 @@ DEFINE_OPTIONS(lp_pool, TCH_NN_LP_POOL_OPTIONS_INIT)
 static tch_tensor *max_pool(tch_scope *local, tch_tensor *input, const window *w,
                             const int64_t *dilation, bool ceil_mode)
 {
-    tch_tensor *output = w->dims == 2 && !ceil_mode && dilation[0] == 1 && dilation[1] == 1
-                             ? kernel_max_pool2d(local, input, w->size, w->stride, w->padding)
-                             : NULL;
+    const kernel_window sliding = {w->stride, w->padding, dilation};
+    tch_tensor *output =
+        w->dims == 2 ? kernel_max_pool2d(local, input, w->size, sliding, ceil_mode) : NULL;
     if (output != NULL)
         return output;
     return IN_DIMS(w->dims, tch_max_pool, _with)(local, input, WINDOW_ARGUMENTS(*w),

@@ -1,9 +1,8 @@
 /* RNN, LSTM and GRU. Their inputs are the data, the state, and the rest of a packed sequence. */
 #include "nn/layers/recurrent.h"
 
-#include "nn/kernels/kernel.h"
-#include "nn/kernels/kernels.h"
 #include "nn/layers/packed.h"
+#include "ops/kernels/kernels.h"
 
 typedef struct {
     recurrent_kind kind;
@@ -58,44 +57,6 @@ static tch_tensors gather_weights(tch_scope *local, const tch_module *m)
     return LIST_OR_FAILED(tch_tensors, weights, r->weight_count);
 }
 
-/* Layer by layer, with the steps first, as libtorch lays its output out too. */
-static tch_tensors run_lstm_kernel(tch_scope *local, const tch_module *m, tch_tensor *x,
-                                   tch_tensor *const *state, tch_tensors weights)
-{
-    const rnn_settings *r = SETTINGS_OF(rnn_settings, m);
-    const tch_nn_rnn_options *o = &r->options;
-    size_t passes = (size_t)(o->num_layers * r->directions);
-    size_t weights_each = weights.count / passes;
-    tch_tensor **last = scope_reserve(local, 2 * passes, sizeof(void *)); /* each h, then each c */
-    x = tch_contiguous(local, o->batch_first ? tch_transpose(local, x, 0, 1) : x);
-    for (size_t pass = 0; pass < passes && scope_ok(local);) {
-        if (pass > 0 && m->training && o->dropout > 0)
-            x = tch_dropout(local, x, o->dropout, true);
-        tch_tensor *sides[2] = {NULL};
-        for (int64_t side = 0; side < r->directions; side++, pass++) {
-            tch_tensor *inputs[LSTM_INPUT_COUNT] = {x, [LSTM_BIAS_IH] = tch_tensor_none(),
-                                                    tch_tensor_none()};
-            for (size_t i = 0; i < 2; i++)
-                inputs[LSTM_H + i] =
-                    tch_contiguous(local, tch_select(local, state[i], 0, (int64_t)pass));
-            memcpy(inputs + LSTM_WEIGHT_IH, weights.data + pass * weights_each,
-                   weights_each * sizeof(void *));
-            tch_tensor *outputs[3] = {NULL};
-            kernel_lstm(local, inputs, side == 1, outputs);
-            sides[side] = outputs[0];
-            last[pass] = outputs[1];
-            last[passes + pass] = outputs[2];
-        }
-        x = o->bidirectional ? tch_cat_with(local, (tch_tensors){sides, 2}, 2) : sides[0];
-    }
-    if (!scope_ok(local))
-        return FAILED_LIST(tch_tensors);
-    return layer_share_all(local, local,
-                           TCH_TENSORS(o->batch_first ? tch_transpose(local, x, 0, 1) : x,
-                                       tch_stack(local, (tch_tensors){last, passes}),
-                                       tch_stack(local, (tch_tensors){last + passes, passes})));
-}
-
 static tch_tensors run_padded(tch_scope *local, const tch_module *m, tch_tensor *input,
                               tch_tensor *const *state)
 {
@@ -105,11 +66,16 @@ static tch_tensors run_padded(tch_scope *local, const tch_module *m, tch_tensor 
     const rnn_settings *r = SETTINGS_OF(rnn_settings, m);
     const tch_nn_rnn_options *o = &r->options;
     tch_tensors weights = gather_weights(local, m);
-    if (r->kind == RECURRENT_LSTM && o->proj_size == 0 &&
-        kernel_elements(local, weights.data[0], NULL) != NULL &&
-        kernel_lstm_suits(local, tch_tensor_size(local, input, o->batch_first),
-                          tch_tensor_size(local, input, !o->batch_first), r->hidden_size))
-        return run_lstm_kernel(local, m, input, state, weights);
+    const lstm_call call = {input,
+                            state,
+                            weights,
+                            o->num_layers,
+                            m->training ? o->dropout : 0,
+                            o->bidirectional,
+                            o->batch_first};
+    tch_tensor *results[3];
+    if (r->kind == RECURRENT_LSTM && scope_ok(local) && kernel_lstm(local, &call, results))
+        return layer_share_all(local, local, (tch_tensors){results, COUNT_OF(results)});
     if (r->kind == RECURRENT_LSTM)
         return tch_lstm(local, input, (tch_tensors){state, 2}, weights, o->bias, o->num_layers,
                         o->dropout, m->training, o->bidirectional, o->batch_first);

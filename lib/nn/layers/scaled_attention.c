@@ -7,13 +7,7 @@ tch_tensor *attention_apply(tch_scope *local, attention a)
     if (has_operator(local, "scaled_dot_product_attention"))
         return tch_scaled_dot_product_attention_with(local, a.query, a.key, a.value, a.mask,
                                                      a.dropout, a.is_causal, a.scale, false);
-    return tch_matmul(local, attention_weights(local, a), a.value);
-}
-
-tch_tensor *attention_join_heads(tch_scope *local, tch_tensor *heads, bool batch_first)
-{
-    tch_ints order = batch_first ? TCH_INTS(0, 2, 1, 3) : TCH_INTS(2, 0, 1, 3);
-    return tch_contiguous(local, tch_flatten_with(local, tch_permute(local, heads, order), 2, 3));
+    return attention_output(local, a);
 }
 
 tch_tensor *tch_functional_scaled_dot_product_attention(tch_scope *s, tch_tensor *query,

@@ -8,7 +8,4 @@
 /* On the fastest kernel. */
 tch_tensor *attention_apply(tch_scope *local, attention a);
 
-/* From (batch, heads, steps, size) to a contiguous tensor with the heads side by side. */
-tch_tensor *attention_join_heads(tch_scope *local, tch_tensor *heads, bool batch_first);
-
 #endif

@@ -1,8 +1,8 @@
 /* Sequential, and the containers that only hold members. */
 #include <torchc/nn.h>
 
-#include "nn/kernels/kernels.h"
 #include "nn/module/module.h"
+#include "ops/kernels/kernels.h"
 
 static size_t run_in_turn(tch_scope *local, const tch_module *m, tch_tensor *const *inputs,
                           tch_tensor **outputs);

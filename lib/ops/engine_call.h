@@ -1,6 +1,6 @@
 /* C code that the autograd engine calls, perhaps on a thread of its own. */
-#ifndef AUTOGRAD_ENGINE_CALL_H
-#define AUTOGRAD_ENGINE_CALL_H
+#ifndef OPS_ENGINE_CALL_H
+#define OPS_ENGINE_CALL_H
 
 #include "bridge/autograd.h"
 #include "scope/callback.h"

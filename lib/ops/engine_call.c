@@ -1,4 +1,4 @@
-#include "autograd/engine_call.h"
+#include "ops/engine_call.h"
 
 tch_scope *engine_call_begin(void)
 {

@@ -2,9 +2,8 @@
  * activation and most of the engine's work. */
 #include <torchc/ops/nn.h>
 
-#include "nn/kernels/kernel.h"
-#include "nn/kernels/kernels.h"
-#include "nn/product.h"
+#include "ops/kernels/kernel.h"
+#include "ops/kernels/kernels.h"
 
 /* The inputs are x, and then a weight and a bias for each layer. The notes are each layer's output.
  */
@@ -27,21 +26,12 @@ static bool has_relu(const perceptron *p, size_t layer)
     return layer + 1 < p->layers || p->ends_in_relu;
 }
 
-/* ReLU and its backward pass keep NaN as libtorch does. */
-FOR_EACH_CPU static void rectify(float *x, int64_t count)
+/* A ReLU passes the gradient wherever its output is not 0, a NaN included, as in libtorch. */
+static void backward_relu(const float *output, const float *grad, float *passed, int64_t count)
 {
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++)
-        x[i] = x[i] < 0 ? 0 : x[i];
-}
-
-FOR_EACH_CPU static void mask(const float *output, const float *grad, float *masked, int64_t count)
-{
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++) {
-        float passed = grad[i];
-        masked[i] = output[i] <= 0 ? 0 : passed;
-    }
+    const float zero = 0;
+    cpu_apply((cpu_function){CPU_WHERE, 0, 0}, (cpu_operand[]){{output, 1}, {grad, 1}, {&zero, 0}},
+              passed, count);
 }
 
 static bool needs_input_grad(const kernel_pass *pass, size_t layer)
@@ -64,22 +54,21 @@ static bool backward(tch_scope *local, const void *settings, const kernel_pass *
             float *masked = layer + 1 < p->layers ? grad : kernel_scratch(local, p->rows * out);
             if (masked == NULL)
                 return true;
-            mask(pass->notes[layer], grad, masked, p->rows * out);
+            backward_relu(pass->notes[layer], grad, masked, p->rows * out);
             grad = masked;
         }
-        matrix g = rows_of(grad, p->rows, out);
+        const cpu_matrix g = cpu_matrix_of(grad, p->rows, out);
+        const float *x = layer > 0 ? pass->notes[layer - 1] : pass->inputs[0];
         if (pass->input_grads[BIAS_OF(layer)] != NULL)
-            sum_rows(g, pass->input_grads[BIAS_OF(layer)]);
+            kernel_sum_rows(local, g, pass->input_grads[BIAS_OF(layer)]);
         if (pass->input_grads[WEIGHT_OF(layer)] != NULL)
-            product(local, transposed(g),
-                    rows_of(layer > 0 ? pass->notes[layer - 1] : pass->inputs[0], p->rows, in),
-                    NULL, rows_of(pass->input_grads[WEIGHT_OF(layer)], out, in));
+            kernel_multiply(local, (cpu_gemm){cpu_transposed(g), cpu_matrix_of(x, p->rows, in),
+                                              .out = pass->input_grads[WEIGHT_OF(layer)]});
         if (!needs_input_grad(pass, layer))
             return true;
         grad = layer > 0 ? kernel_scratch(local, p->rows * in) : pass->input_grads[0];
-        if (grad != NULL)
-            product(local, g, rows_of(pass->inputs[WEIGHT_OF(layer)], out, in), NULL,
-                    rows_of(grad, p->rows, in));
+        kernel_multiply(local, (cpu_gemm){g, cpu_matrix_of(pass->inputs[WEIGHT_OF(layer)], out, in),
+                                          .out = grad});
     }
     return true;
 }
@@ -123,36 +112,46 @@ static bool measure(tch_scope *local, tch_tensor *const *inputs, perceptron *p, 
     return true;
 }
 
+/* Of a lone linear layer: the input serves only the weight's gradient, and the other way round. */
+static unsigned unused_inputs(tch_scope *local, tch_tensor *const *inputs)
+{
+    return (kernel_needs_grad(local, inputs[WEIGHT_OF(0)]) ? 0 : 1U) |
+           (kernel_needs_grad(local, inputs[0]) ? 0 : 1U << WEIGHT_OF(0)) | 1U << BIAS_OF(0);
+}
+
 tch_tensor *kernel_perceptron(tch_scope *local, tch_tensors inputs, bool ends_in_relu)
 {
-    static const kernel_class single = {"Linear", backward, reference};
-    static const kernel_class chain = {"Perceptron", backward, reference};
+    static const kernel_class single = {"Linear", backward, reference, false};
+    static const kernel_class chain = {"Perceptron", backward, reference, false};
     perceptron p = {.layers = inputs.count / 2, .ends_in_relu = ends_in_relu};
     float *elements[KERNEL_MAX_TENSORS];
     tch_ints shape;
     if (!measure(local, inputs.data, &p, elements, &shape))
         return NULL;
-    int64_t *sizes = scope_copy(local, shape.data, shape.count, sizeof *sizes);
-    if (sizes == NULL)
-        return NULL;
+    int64_t sizes[KERNEL_MAX_DIMS];
+    memcpy(sizes, shape.data, shape.count * sizeof *sizes);
     tch_tensor *outputs[PERCEPTRON_MAX_LAYERS] = {NULL};
     tch_tensor *output = NULL;
-    matrix x = rows_of(elements[0], p.rows, p.widths[0]);
+    float *x = elements[0];
     for (size_t layer = 0; layer < p.layers; layer++) {
-        matrix y = rows_of(NULL, p.rows, p.widths[layer + 1]);
-        sizes[shape.count - 1] = y.columns;
-        output = outputs[layer] = kernel_allocate(local, (tch_ints){sizes, shape.count}, &y.data);
-        if (outputs[layer] == NULL ||
-            !product(local, x,
-                     transposed(rows_of(elements[WEIGHT_OF(layer)], y.columns, x.columns)),
-                     elements[BIAS_OF(layer)], y))
-            return NULL;
-        if (has_relu(&p, layer))
-            rectify(y.data, y.rows * y.columns);
-        x = y;
+        const cpu_matrix weight =
+            cpu_matrix_of(elements[WEIGHT_OF(layer)], p.widths[layer + 1], p.widths[layer]);
+        const cpu_matrix in = cpu_matrix_of(x, p.rows, weight.columns);
+        sizes[shape.count - 1] = weight.rows;
+        output = outputs[layer] = kernel_allocate(local, (tch_ints){sizes, shape.count}, &x);
+        kernel_multiply(
+            local, (cpu_gemm){in, cpu_transposed(weight), x, elements[BIAS_OF(layer)],
+                              .activation.kind = has_relu(&p, layer) ? CPU_RELU : CPU_IDENTITY});
     }
     /* The last output is kept only for a ReLU, or changing it in place would become an error. */
-    kernel_record(local, p.layers == 1 && !ends_in_relu ? &single : &chain, &p, sizeof p, inputs,
-                  (tch_tensors){outputs, p.layers - !ends_in_relu}, &output, 1);
+    const bool is_single = p.layers == 1 && !ends_in_relu;
+    kernel_record(local,
+                  &(kernel_call){is_single ? &single : &chain,
+                                 &p,
+                                 sizeof p,
+                                 inputs,
+                                 {outputs, p.layers - !ends_in_relu},
+                                 is_single ? unused_inputs(local, inputs.data) : 0},
+                  &output, 1);
     return scope_ok(local) ? output : NULL;
 }
