@@ -1,4 +1,5 @@
 /* A block of queries at a time, so that their scores stay in the cache. */
+#include "cpu/scores.h"
 #include "cpu/unpacked.h"
 
 enum {
@@ -39,6 +40,24 @@ size_t cpu_attention_workspace(const cpu_attention *attention, int workers)
     return (size_t)(workers * worker_workspace(attention)) * sizeof(float);
 }
 
+/* The keys that some queries of a head must look at. The weights of all later ones are 0. */
+static int64_t keys_needed(const attention_job *job, int64_t index, int64_t first, int64_t end)
+{
+    const cpu_attention *a = job->attention;
+    const int64_t most = a->is_causal ? min_int(a->keys, end) : a->keys;
+    if (job->mask == NULL || a->mask.column != 1 || a->is_causal)
+        return most;
+    const float *mask = job->mask + batch_offset(&a->mask, a->batch, index);
+    int64_t needed = 0;
+    for (int64_t row = end - 1; row >= (a->mask.row != 0 ? first : end - 1) && needed < most;
+         row--) {
+        /* A row that is masked throughout may weigh all keys alike. */
+        int64_t open = CPU_PICK(count_open_keys)(mask + row * a->mask.row, most);
+        needed = open > 0 ? max_int(needed, open) : most;
+    }
+    return needed;
+}
+
 typedef struct {
     int64_t index;
     right_operand keys, values;
@@ -52,9 +71,10 @@ static head prepare_head(const attention_job *job, int64_t index, float *workspa
     product_matrix keys = keys_of(a, job->key + batch_offset(&a->key, a->batch, index));
     product_matrix values = values_of(a, job->value + batch_offset(&a->value, a->batch, index));
     float *value_workspace = workspace + right_workspace(keys, a->queries);
+    float *scores = value_workspace + right_workspace(values, a->queries);
+    keys.columns = values.depth = keys_needed(job, index, 0, a->queries);
     return (head){index, right_prepare(&alone, keys, a->queries, workspace),
-                  right_prepare(&alone, values, a->queries, value_workspace),
-                  value_workspace + right_workspace(values, a->queries)};
+                  right_prepare(&alone, values, a->queries, value_workspace), scores};
 }
 
 static void attend_block(const attention_job *job, const head *h, int64_t first)
@@ -62,24 +82,25 @@ static void attend_block(const attention_job *job, const head *h, int64_t first)
     const cpu_attention *a = job->attention;
     cpu_thread_pool alone = cpu_alone(NULL);
     int64_t rows = min_int(BLOCK_QUERIES, a->queries - first);
-    int64_t keys = a->is_causal ? min_int(a->keys, first + rows) : a->keys;
+    int64_t keys = rows == a->queries ? h->keys.matrix.columns
+                                      : keys_needed(job, h->index, first, first + rows);
     const float *query =
         job->query + batch_offset(&a->query, a->batch, h->index) + first * a->query.row;
     right_multiply(
         &alone, &h->keys,
         (left_operand){query, h->scores, rows, a->width, keys, a->query.row, score_stride(a)});
-    const float *mask =
-        job->mask != NULL ? job->mask + batch_offset(&a->mask, a->batch, h->index) : NULL;
-    for (int64_t i = first; i < first + rows; i++) {
-        score_row row = {a->scale,       mask != NULL ? mask + i * a->mask.row : NULL,
-                         a->mask.column, a->is_causal ? min_int(keys, i + 1) : keys,
-                         keys,           a->zeroes_blind_rows};
-        CPU_PICK(weigh_scores)(h->scores + (i - first) * score_stride(a), &row);
-    }
+    score_block block = {
+        h->scores, rows, keys,    score_stride(a),     a->is_causal ? first + 1 : keys,
+        a->scale,  NULL, a->mask, a->zeroes_blind_rows};
+    if (job->mask != NULL)
+        block.mask = job->mask + batch_offset(&a->mask, a->batch, h->index) + first * a->mask.row;
+    float shares[BLOCK_QUERIES];
+    CPU_PICK(weigh_scores)(&block, shares);
     float *out = job->out + batch_offset(&a->out, a->batch, h->index) + first * a->out.row;
     right_multiply(
         &alone, &h->values,
         (left_operand){h->scores, out, rows, keys, a->value_width, score_stride(a), a->out.row});
+    CPU_PICK(scale_rows)(out, rows, a->value_width, a->out.row, shares);
 }
 
 static void attend(const void *data, int64_t begin, int64_t end, int worker)

@@ -3,7 +3,7 @@
 void cpu_conv_prepare(cpu_conv *conv, int workers)
 {
     static const conv_method *const methods[] = {&depthwise_method, &narrow_method,
-                                                 &winograd_method, &direct_method};
+                                                 &winograd_method, &fast_method, &direct_method};
     conv->workspace_bytes = 0;
     const conv_method *const *method = methods;
     while (!(*method)->prepare(conv, workers))

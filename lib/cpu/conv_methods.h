@@ -29,9 +29,29 @@ static inline bool conv_is_linear(const cpu_conv *c)
     return is_linear;
 }
 
-extern const conv_method depthwise_method, narrow_method, winograd_method, direct_method;
+extern const conv_method depthwise_method, narrow_method, winograd_method, fast_method,
+    direct_method;
 
-/* Piece i is line i of the output. The weights are the bias and then each tap's, all padded. */
+/* ---- Between depthwise.c and its variants ---- */
+
+enum {
+    DEPTHWISE_PIXELS = 7, /* side by side; they leave registers for the weights of 7 taps */
+    DEPTHWISE_BLOCK = 16  /* channels, whose bias and then each tap's weights are packed together */
+};
+
+typedef struct {
+    conv_job job;
+    const float *zeros;   /* a pixel of the padding */
+    const float **pixels; /* depthwise_pointers() for each worker */
+} depthwise_job;
+
+/* Enough for each tap of each pixel, in whole cache lines. */
+static inline int64_t depthwise_pointers(const cpu_window *w)
+{
+    return w->size[0] * w->size[1] * (DEPTHWISE_PIXELS + 1);
+}
+
+/* Piece i is line i of the output. */
 CPU_DECLARE(cpu_work, convolve_depthwise);
 
 #endif

@@ -1,5 +1,7 @@
 /* A convolution as one product, whose rows are the pixels under each position of the window. */
 #include "cpu/conv_methods.h"
+#include "cpu/fast_product.h"
+#include "cpu/unpacked.h"
 
 static int64_t extent_of(const cpu_window *w, int axis)
 {
@@ -20,6 +22,18 @@ static int64_t words_of(const cpu_conv *c, int64_t channels)
 static int64_t bias_floats(const cpu_conv *c)
 {
     return c->groups * product_padded(c->product.columns);
+}
+
+/* The packed floats are the bias and the panels. The fast method's survey comes after them. */
+static int64_t packed_floats(const cpu_conv *c)
+{
+    return bias_floats(c) + c->groups * c->product.panel_group_stride;
+}
+
+static int64_t staged_floats(const cpu_conv *c)
+{
+    return workspace_for(c->window.batch * c->staged[0] * c->staged[1] *
+                         words_of(c, c->in_channels));
 }
 
 static bool prepare(cpu_conv *c, int workers)
@@ -64,8 +78,8 @@ static bool prepare(cpu_conv *c, int workers)
         p->may_skip_zeros = c->expects_zeros && format == PRODUCT_FLOATS;
     }
     c->method = format != PRODUCT_FLOATS ? "bfloat16 product" : "product";
-    c->packed_bytes = (size_t)(bias_floats(c) + c->groups * p->panel_group_stride) * sizeof(float);
-    c->workspace_bytes = stages ? (size_t)(w->batch * image) * sizeof(float) : 0;
+    c->packed_bytes = (size_t)packed_floats(c) * sizeof(float);
+    c->workspace_bytes = (size_t)staged_floats(c) * sizeof(float);
     return true;
 }
 
@@ -124,7 +138,8 @@ static void stage_lines(const void *data, int64_t begin, int64_t end, int worker
     }
 }
 
-static void run(const cpu_thread_pool *thread_pool, const conv_job *job)
+/* Stages the image, if it has to be. */
+static product_job begin_product(const cpu_thread_pool *thread_pool, const conv_job *job)
 {
     const cpu_conv *c = job->conv;
     const float *left = job->in;
@@ -133,8 +148,51 @@ static void run(const cpu_thread_pool *thread_pool, const conv_job *job)
         cpu_run(thread_pool, c->window.batch * c->staged[0], c->staged[1] * c->in_channels,
                 stage_lines, &(conv_job){.conv = c, .in = job->in, .out = thread_pool->workspace});
     }
-    product_run(thread_pool, &(product_job){&c->product, left, job->packed + bias_floats(c),
-                                            job->packed, job->residual, job->out, false});
+    return (product_job){&c->product, left,          job->packed + bias_floats(c),
+                         job->packed, job->residual, .out = job->out};
+}
+
+static void run(const cpu_thread_pool *thread_pool, const conv_job *job)
+{
+    product_job product = begin_product(thread_pool, job);
+    product_run(thread_pool, &product);
 }
 
 const conv_method direct_method = {prepare, pack, run};
+
+/* ---- The same, by fast_product.h. The weights decide, so that all sizes of input share them. ----
+ */
+
+static bool prepare_fast(cpu_conv *c, int workers)
+{
+    cpu_conv fast = *c;
+    if (!prepare(&fast, workers) || !fast_product_suits(&fast.product))
+        return false;
+    int64_t strips = workers * fast_product_strips(&fast.product);
+    if (strips > 0)
+        fast.method = "fast product";
+    fast.packed_bytes += (size_t)fast_product_survey_floats(&fast.product) * sizeof(float);
+    fast.workspace_bytes += (size_t)strips * sizeof(staged_strip);
+    *c = fast;
+    return true;
+}
+
+static void pack_fast(const cpu_conv *c, const float *weight, const int64_t strides[4],
+                      const float *bias, float *packed)
+{
+    pack(c, weight, strides, bias, packed);
+    fast_product_survey(&c->product, packed + bias_floats(c), packed + packed_floats(c));
+}
+
+static void run_fast(const cpu_thread_pool *thread_pool, const conv_job *job)
+{
+    const cpu_conv *c = job->conv;
+    product_job product = begin_product(thread_pool, job);
+    if (fast_product_strips(&c->product) > 0) {
+        product.survey = job->packed + packed_floats(c);
+        product.strips = (staged_strip *)((float *)thread_pool->workspace + staged_floats(c));
+    }
+    product_run(thread_pool, &product);
+}
+
+const conv_method fast_method = {prepare_fast, pack_fast, run_fast};

@@ -1,5 +1,7 @@
 #include "cpu/product.h"
 
+#include "cpu/fast_product.h"
+
 enum {
     WIDEST_PANEL = 64
 };
@@ -80,9 +82,11 @@ typedef struct {
 
 static void multiply_pieces(const void *data, int64_t begin, int64_t end, int worker)
 {
-    (void)worker;
     const shared_product *shared = data;
-    const cpu_product *p = shared->job->product;
+    product_job job = *shared->job;
+    const cpu_product *p = job.product;
+    if (job.survey != NULL)
+        job.strips += worker * fast_product_strips(p);
     for (int64_t group = begin / shared->pieces; group * shared->pieces < end; group++) {
         int64_t first = max_int(begin - group * shared->pieces, 0) * shared->piece;
         int64_t last = (end - group * shared->pieces) * shared->piece;
@@ -90,7 +94,7 @@ static void multiply_pieces(const void *data, int64_t begin, int64_t end, int wo
             shared->splits_columns
                 ? (product_part){group, 0, p->rows, first, min_int(last, p->columns)}
                 : (product_part){group, first, min_int(last, p->rows), 0, p->columns};
-        CPU_PICK(multiply_part)(shared->job, part);
+        CPU_PICK(multiply_part)(&job, part);
     }
 }
 
@@ -114,7 +118,8 @@ void product_run(const cpu_thread_pool *thread_pool, const product_job *job)
     const double preference =
         depth * p->columns > 3 * p->rows * (p->run_length + p->columns) ? 0.9 : 1.1;
     int64_t width = product_panel_width();
-    shared_product by_rows = {job, false, TILE_ROWS, divide_up(p->rows, TILE_ROWS)};
+    int64_t height = job->survey != NULL ? FAST_TILE_ROWS : TILE_ROWS;
+    shared_product by_rows = {job, false, height, divide_up(p->rows, height)};
     shared_product by_columns = {job, true, width, divide_up(p->columns, width)};
     const shared_product *shared =
         preference * longest_share(p->groups * by_columns.pieces, thread_pool->workers) <

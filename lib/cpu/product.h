@@ -20,7 +20,11 @@ typedef enum {
 
 enum {
     TILE_ROWS = 6,
-    MOST_WIDENED_ROWS = 2
+    MOST_WIDENED_ROWS = 2,
+    /* A block of the left operand fits the second-level cache. */
+    BLOCK_DEPTH = 512,
+    BLOCK_ROWS = 22 * TILE_ROWS,
+    BLOCK_RUNS = 64
 };
 
 /* Index i lies at i % sizes[0] * strides[0] + i / sizes[0] % sizes[1] * strides[1] + the rest *
@@ -54,6 +58,9 @@ typedef struct {
     const float *bias, *residual; /* may be NULL; each group's bias is as wide as its panels */
     float *out;
     bool goes_backwards; /* if true, what the last run left in the cache is read first */
+    /* For the method of fast_product.h, or NULL. */
+    const float *survey;
+    struct staged_strip *strips;
 } product_job;
 
 int64_t product_panel_width(void);
@@ -123,6 +130,35 @@ CPU_DECLARE(finite_tester, all_finite);
 typedef struct {
     int64_t group, first_row, end_row, first_column, end_column;
 } product_part;
+
+/* Equal pieces of at most `most`. */
+static inline int64_t even_piece(int64_t total, int64_t most)
+{
+    return total <= most ? total : divide_up(total, divide_up(total, most));
+}
+
+/* Some whole runs, or a piece of one. It is empty after the last. */
+typedef struct {
+    int64_t run, word, run_count, run_length;
+} depth_block;
+
+static inline depth_block depth_block_after(const cpu_product *p, depth_block last, int64_t most)
+{
+    depth_block next = {.run = last.run, .word = last.word + last.run_length};
+    if (next.word == p->run_length)
+        next = (depth_block){.run = last.run + last.run_count};
+    next.run_length = min_int(even_piece(p->run_length, most), p->run_length - next.word);
+    next.run_count = p->run_count - next.run;
+    if (next.run_count > 1) {
+        int64_t most_runs = min_int(max_int(most / p->run_length, 1), BLOCK_RUNS);
+        next.run_count = min_int(next.run_count, even_piece(p->run_count, most_runs));
+    }
+    return next;
+}
+
+#define FOR_EACH_DEPTH_BLOCK(d, p, most)                                                  \
+    for (depth_block d = depth_block_after(p, (depth_block){0}, most); (d).run_count > 0; \
+         (d) = depth_block_after(p, d, most))
 
 typedef void part_multiplier(const product_job *job, product_part part);
 CPU_DECLARE(part_multiplier, multiply_part);

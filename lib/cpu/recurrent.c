@@ -58,10 +58,10 @@ static void run_sequences(const cpu_thread_pool *thread_pool, const recurrent_jo
     cpu_product p = product_for(l, end - begin);
     for (int64_t step = 0; step < l->length; step++) {
         int64_t time = l->is_reversed ? l->length - 1 - step : step;
-        product_run(thread_pool,
-                    &(product_job){&p, job->h + begin * l->hidden,
-                                   job->packed + product_padded(width), job->packed, NULL,
-                                   job->workspace + begin * width, step % 2 == 1});
+        product_run(thread_pool, &(product_job){&p, job->h + begin * l->hidden,
+                                                job->packed + product_padded(width), job->packed,
+                                                NULL, job->workspace + begin * width,
+                                                .goes_backwards = step % 2 == 1});
         for (int64_t i = begin; i < end; i++) {
             const cell_step cell = {l->cell,
                                     l->hidden,

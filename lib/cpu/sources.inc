@@ -16,6 +16,8 @@ cpu_sources = \
 	lib/cpu/depthwise.c \
 	lib/cpu/direct.c \
 	lib/cpu/elementwise.h \
+	lib/cpu/fast_product.c \
+	lib/cpu/fast_product.h \
 	lib/cpu/gemm.c \
 	lib/cpu/gemm.h \
 	lib/cpu/indexing.c \
@@ -39,6 +41,7 @@ cpu_sources = \
 	lib/cpu/recurrent.h \
 	lib/cpu/resample.h \
 	lib/cpu/rows.h \
+	lib/cpu/scores.h \
 	lib/cpu/streaming.c \
 	lib/cpu/streaming.h \
 	lib/cpu/unpacked.c \
@@ -58,6 +61,7 @@ cpu_vector_sources = \
 	lib/cpu/vector/copy.c \
 	lib/cpu/vector/depthwise.c \
 	lib/cpu/vector/elementwise.c \
+	lib/cpu/vector/fast_product.c \
 	lib/cpu/vector/gemm.c \
 	lib/cpu/vector/maths.h \
 	lib/cpu/vector/matvec.c \
@@ -72,5 +76,6 @@ cpu_vector_sources = \
 	lib/cpu/vector/skip_zeros.h \
 	lib/cpu/vector/tile.c \
 	lib/cpu/vector/tile.h \
+	lib/cpu/vector/tile_sums.h \
 	lib/cpu/vector/vector.h \
 	lib/cpu/vector/winograd.c

@@ -42,15 +42,4 @@ typedef struct {
 void right_multiply(const cpu_thread_pool *thread_pool, const right_operand *right,
                     left_operand left);
 
-/* Turns scaled and masked scores into weights, in place. Those from `visible` on become 0. */
-typedef struct {
-    float scale;
-    const float *mask; /* may be NULL */
-    int64_t mask_stride, visible, width;
-    bool zeroes_blind_rows;
-} score_row;
-
-typedef void score_weigher(float *scores, const score_row *row);
-CPU_DECLARE(score_weigher, weigh_scores);
-
 #endif

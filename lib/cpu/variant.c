@@ -1,6 +1,7 @@
 #include "cpu/variant.h"
 
 cpu_variant cpu_chosen;
+bool cpu_has_spare_adders;
 
 const char *cpu_variant_name(cpu_variant variant)
 {
@@ -29,4 +30,8 @@ __attribute__((constructor)) static void choose_variant(void)
     cpu_variant last = last_that_runs();
     while (cpu_chosen < last && (limit == NULL || strcmp(limit, cpu_variant_name(cpu_chosen)) != 0))
         cpu_chosen++;
+#if defined(__x86_64__)
+    /* Zen 3 is the one CPU on which the gain has been measured. */
+    cpu_has_spare_adders = cpu_chosen == CPU_AVX2 && __builtin_cpu_is("amdfam19h");
+#endif
 }

@@ -16,6 +16,9 @@ typedef enum {
 /* The last one that this CPU runs and that TORCHC_CPU allows. Only tests change it. */
 extern cpu_variant cpu_chosen;
 
+/* True if additions cost nothing beside a full load of multiply-adds. Only tests change it. */
+extern bool cpu_has_spare_adders;
+
 const char *cpu_variant_name(cpu_variant variant); /* "avx2" */
 
 /* In vector/, VARIANT(name) is this copy's own name for a function or a table. */

@@ -176,6 +176,71 @@ KERNEL_TEST(inputs_with_many_zeros)
     }
 }
 
+static conv_case fast_case(int trial)
+{
+    cpu_has_spare_adders = true;
+    if (trial % 4 != 3)
+        return linear_case(random_between(16, trial % 8 ? 40 : 290),
+                           random_between(96, trial % 2 ? 200 : 1100), random_between(96, 200));
+    const cpu_window w = {1, {9, 13}, .size = {2, 3}, {2, 2}, .dilation = {1, 1}};
+    return make_case(w, 1, 32 * random_between(1, 4), random_between(96, 140));
+}
+
+static float *weight_at(const conv_case *c, int64_t out, int64_t in)
+{
+    return &c->weight[out * c->strides[0] + in * c->strides[1]];
+}
+
+KERNEL_TEST(fast_products_of_any_shape_and_scale)
+{
+    for (int trial = 0; trial < 16; trial++) {
+        conv_case c = fast_case(trial);
+        const cpu_window *w = &c.conv.window;
+        for (int64_t pixel = 0; pixel < pixels_in(w, w->in); pixel++) {
+            float scale = ldexpf(1, (int)random_between(-50, 50) * (trial % 3 == 0));
+            for (float *x = c.in + pixel * c.conv.in_stride, *end = x + c.conv.in_channels; x < end;
+                 x++)
+                *x = scale * (trial % 3 == 1 ? fabsf(*x) : *x);
+        }
+        c.has_any_scale = true;
+        ck_assert_str_eq(check_case(c), "fast product");
+    }
+}
+
+/* Each of these would spoil a sum that it has no part in, if the method were used on it. */
+KERNEL_TEST(fast_products_leave_out_uneven_rows_and_columns)
+{
+    enum {
+        OUTLIER,
+        NOT_FINITE,
+        OTHER_UNITS,
+        SMALL_COLUMN,
+        HUGE_WEIGHT,
+        INFINITE_WEIGHT,
+        KINDS
+    };
+    for (int trial = 0; trial < 2 * KINDS; trial++) {
+        conv_case c = fast_case(4 * trial + 1);
+        const int kind = trial % KINDS;
+        const int64_t depth = c.conv.in_channels, columns = c.conv.out_channels;
+        for (int64_t k = 0; k < depth; k++) {
+            bool is_huge = kind == OTHER_UNITS ? k % 2 : kind == OUTLIER && k == 5;
+            for (int64_t row = 0; is_huge && row < c.conv.window.in[1]; row++)
+                c.in[row * c.conv.in_stride + k] *= 1e7F;
+            for (int64_t column = 0; column < columns; column++)
+                *weight_at(&c, column, k) *=
+                    is_huge || (kind == SMALL_COLUMN && column == 37) ? 1e-7F : 1;
+        }
+        if (kind == NOT_FINITE)
+            c.in[7 * c.conv.in_stride + 2] = trial < KINDS ? NAN : INFINITY;
+        if (kind == HUGE_WEIGHT || kind == INFINITE_WEIGHT)
+            *weight_at(&c, 20, 3) = kind == HUGE_WEIGHT ? 1e7F : INFINITY;
+        c.bias = c.residual = NULL;
+        c.has_any_scale = true;
+        ck_assert_str_eq(check_case(c), "fast product");
+    }
+}
+
 KERNEL_TEST(any_window_with_groups)
 {
     for (int i = 0; i < 150; i++) {

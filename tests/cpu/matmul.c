@@ -151,6 +151,11 @@ KERNEL_TEST(attention_with_masks_and_blind_rows)
                 *at(&c.mask, a->batch, 0, 0, j) = *at(&c.mask, a->batch, 0, a->queries - 1, j / 2) =
                     -INFINITY;
         }
+        /* As a cache is masked beyond the tokens so far. */
+        for (int64_t i = 0; round % 4 == 0 && i < a->batch[0] * a->batch[1] * a->queries; i++) {
+            for (int64_t j = a->keys / 3 + 1 + i % a->queries / 2; j < a->keys; j++)
+                *at(&c.mask, a->batch, i / a->queries, i % a->queries, j) = -INFINITY;
+        }
         int workers = (int)random_between(1, 3);
         cpu_thread_pool thread_pool =
             test_thread_pool(workers, cpu_attention_workspace(a, workers));

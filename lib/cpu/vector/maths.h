@@ -63,18 +63,25 @@ VECTOR_INLINE vector vector_power_of_two(vector_bits biased)
     return (vector)((unsigned_bits)biased << 23);
 }
 
-/* e^x is 2^n (1 + the result), where the low bits of `biased` hold n + `bias`. */
-VECTOR_INLINE vector vector_split_exp(vector x, const float bias, vector_bits *biased)
+/* e^r is 1 + r + r^2 times this series, for r within ln(2) / 2 of 0. */
+#define EXP_SERIES 0.49999997F, 0.16666545F, 0.041667435F, 0.008366447F, 0.0013870872F
+
+/* e^x is 2^n e^r, where r is the result and the low bits of `biased` hold n + `bias`. */
+VECTOR_INLINE vector vector_reduce_exp(vector x, const float bias, vector_bits *biased)
 {
     /* Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits. */
     const float shift = 0x1.8p23F + bias;
     vector shifted = x * 1.44269504F + shift;
     vector n = shifted - shift;
     *biased = (vector_bits)shifted;
-    vector r = x - n * LN2_HIGH - n * LN2_LOW;
-    /* The series holds for r within ln(2) / 2 of 0. */
-    return r +
-           r * r * SERIES(r, 0.49999997F, 0.16666545F, 0.041667435F, 0.008366447F, 0.0013870872F);
+    return x - n * LN2_HIGH - n * LN2_LOW;
+}
+
+/* The same, but the result is e^r - 1. */
+VECTOR_INLINE vector vector_split_exp(vector x, const float bias, vector_bits *biased)
+{
+    vector r = vector_reduce_exp(x, bias, biased);
+    return r + r * r * SERIES(r, EXP_SERIES);
 }
 
 VECTOR_INLINE vector vector_exp(vector x)
@@ -161,13 +168,19 @@ VECTOR_INLINE vector vector_tanh(vector x)
     return vector_with_sign(less_one / (less_one + 2), x);
 }
 
-/* The chance that a standard normal variable is further from 0 than `size`. */
-VECTOR_INLINE vector vector_normal_tails(vector size)
+/* The chance that a standard normal variable is above `size`, which is not negative. */
+VECTOR_INLINE vector vector_normal_tail(vector size)
 {
-    /* The series holds for a size up to 6, and falls ever faster after that. */
-    return vector_exp_flushed(size * SERIES(size, -0.7978853F, -0.3182991F, -0.036386825F,
-                                            0.0048948964F, -9.4073956e-05F, -0.00012940232F,
-                                            2.7369284e-05F, -1.9713077e-06F));
+    /* The series for its logarithm holds for a size up to 6, and falls ever faster after that. */
+    vector power = SERIES(size, -1, -1.15110517F, -0.459208518F, -0.0524950922F, 0.00706184283F,
+                          -0.000135720024F, -0.000186688092F, 3.94855306e-05F, -2.84399584e-06F);
+    power = vector_max(vector_of(-127), power);
+    const float shift = 0x1.8p23F + 127;
+    vector shifted = power + shift;
+    /* The series for 2^x holds within 1/2 of 0. */
+    return vector_power_of_two((vector_bits)shifted) *
+           SERIES(power - (shifted - shift), 1, 0.693147004F, 0.240222424F, 0.0555073358F,
+                  0.00967151299F, 0.00132647273F);
 }
 
 VECTOR_INLINE vector vector_erf(vector x)
@@ -176,13 +189,13 @@ VECTOR_INLINE vector vector_erf(vector x)
     /* The series holds for a size up to 1. */
     vector near = size + size * SERIES(x * x, 0.12837917F, -0.37612626F, 0.11283579F, -0.026853347F,
                                        0.005187162F, -0.0007997853F, 7.806903e-05F);
-    vector far = 1 - vector_normal_tails(size * 1.41421356F);
+    vector far = 1 - 2 * vector_normal_tail(size * 1.41421356F);
     return vector_with_sign(vector_choose(size < 1, near, far), x);
 }
 
 VECTOR_INLINE vector vector_gelu(vector x)
 {
-    vector tail = 0.5F * vector_normal_tails(vector_abs(x));
+    vector tail = vector_normal_tail(vector_abs(x));
     return x * vector_choose(x > 0, 1 - tail, tail);
 }
 

@@ -3,10 +3,7 @@
 #include "cpu/vector/tile.h"
 
 enum {
-    BLOCK_DEPTH = 512,
-    BLOCK_ROWS = 22 * TILE_ROWS,
-    BLOCK_WORDS = 24576, /* of the panels */
-    BLOCK_RUNS = 64
+    BLOCK_WORDS = 16384 /* of the panels */
 };
 
 /* Where indices from `first` on lie. */
@@ -40,40 +37,80 @@ typedef struct {
     int64_t depth; /* the words before it */
     bool is_last;
     const float *panels, *bias; /* of its group, and the first at its depth */
+    const float *survey;        /* at its depth, or NULL */
 } block;
+
+static void aim_at_rows(const block *b, tile *t, int64_t row, int64_t height)
+{
+    for (int64_t r = 0; r < height; r++)
+        t->left[r] = b->job->left + b->row_starts[row + r];
+}
+
+static inline void aim_at_columns(const block *b, tile *t, int64_t row, int64_t column)
+{
+    const product_job *job = b->job;
+    const cpu_product *p = job->product;
+    int64_t first = b->part.group * p->out_group_stride + column;
+    row += b->part.first_row;
+    t->right = b->panels + column / PANEL_WIDTH * p->panel_stride;
+    t->out = job->out + first + row * p->out_stride;
+    t->start = b->depth > 0 || p->adds_to_out ? t->out : b->bias != NULL ? b->bias + column : NULL;
+    t->residual = b->is_last && job->residual != NULL
+                      ? job->residual + first + row * p->residual_stride
+                      : NULL;
+}
 
 /* Multiplies some rows of the block by some columns from the start of a panel. */
 static void multiply_strip(const block *b, tile *t, int64_t row, int64_t height, int64_t column,
                            int64_t width)
 {
-    const product_job *job = b->job;
-    const cpu_product *p = job->product;
-    for (int64_t r = 0; r < height; r++)
-        t->left[r] = job->left + b->row_starts[row + r];
-    row += b->part.first_row;
+    aim_at_rows(b, t, row, height);
     const int64_t most = tile_most_vectors(height) * LANES;
     for (int64_t end = column + width; column < end; column += t->count * most) {
         int64_t each = min_int(most, end - column);
         int64_t vectors = divide_up(each, LANES);
-        int64_t first = b->part.group * p->out_group_stride + column;
         t->count = max_int((end - column) >> __builtin_ctzll((uint64_t)most), 1);
         t->last_count = each - (vectors - 1) * LANES;
-        t->right = b->panels + column / PANEL_WIDTH * p->panel_stride;
-        t->out = job->out + first + row * p->out_stride;
-        t->start = b->depth > 0 || p->adds_to_out ? t->out
-                   : b->bias != NULL              ? b->bias + column
-                                                  : NULL;
-        t->residual = b->is_last && job->residual != NULL
-                          ? job->residual + first + row * p->residual_stride
-                          : NULL;
-        VARIANT(tiles)[p->format][height - 1][vectors - 1](t);
+        aim_at_columns(b, t, row, column);
+        VARIANT(tiles)[b->job->product->format][height - 1][vectors - 1](t);
     }
 }
 
-/* A strip of under four rows fetches nothing ahead, so the last two are evened out where that
- * helps. */
-static int64_t strip_height(int64_t rows_left)
+/* The same, by the method of fast_product.h wherever the rows and the panel are fit for it. */
+static void multiply_strip_fast(const block *b, tile *t, int64_t row, int64_t height,
+                                int64_t column, int64_t width)
 {
+    staged_strip *strip = &b->job->strips[divide_up(row, FAST_TILE_ROWS)];
+    if (column == b->part.first_column) {
+        aim_at_rows(b, t, row, height);
+        VARIANT(stage_strip)(t, height, b->survey[product_padded(b->job->product->columns)], strip);
+    }
+    const int64_t end = column + width;
+    while (strip->is_fit && column + PANEL_WIDTH <= end) {
+        int64_t fit_end = column;
+        while (fit_end + PANEL_WIDTH <= end && !isnan(b->survey[fit_end]))
+            fit_end += PANEL_WIDTH;
+        if (fit_end == column) {
+            multiply_strip(b, t, row, height, column, PANEL_WIDTH);
+            column += PANEL_WIDTH;
+            continue;
+        }
+        aim_at_columns(b, t, row, column);
+        t->count = (fit_end - column) / PANEL_WIDTH;
+        VARIANT(fast_tile)(t, height, strip, b->survey + column);
+        column = fit_end;
+    }
+    if (column < end)
+        multiply_strip(b, t, row, height, column, end - column);
+}
+
+/* A strip of under four rows fetches nothing ahead, so the last ones are evened out where that
+ * helps. */
+static int64_t strip_height(const block *b, int64_t rows_left)
+{
+    if (b->survey != NULL)
+        return rows_left % FAST_TILE_ROWS == 0 ? FAST_TILE_ROWS
+                                               : min_int(FAST_TILE_ROWS - 1, rows_left);
     return rows_left == 8 || rows_left == 9 ? rows_left - 4 : min_int(TILE_ROWS, rows_left);
 }
 
@@ -87,12 +124,14 @@ static void multiply_columns(const block *b, tile *t, int64_t column, int64_t wi
     if (column + width == b->part.end_column)
         next = (b->part.first_column - column) / PANEL_WIDTH * p->panel_stride +
                (b->is_last ? p->panel_group_stride - b->depth * PANEL_WIDTH : words);
-    int64_t strips = max_int((rows + 4) / TILE_ROWS, UNROLLED_WORDS / FETCHED_WORDS);
+    int64_t strips = b->survey != NULL ? (rows + 4) / FAST_TILE_ROWS : (rows + 4) / TILE_ROWS;
+    strips = max_int(strips, UNROLLED_WORDS / FETCHED_WORDS);
     t->ahead_stride = rows > 3 ? divide_up((int64_t)UNROLLED_WORDS * PANEL_WIDTH, strips) : 0;
     t->ahead = next;
     for (int64_t row = 0, height; row < rows; row += height) {
-        height = strip_height(rows - row);
-        multiply_strip(b, t, row, height, column, width);
+        height = strip_height(b, rows - row);
+        (b->survey != NULL ? multiply_strip_fast : multiply_strip)(b, t, row, height, column,
+                                                                   width);
         t->ahead += t->ahead_stride * t->run_count * (t->run_length / UNROLLED_WORDS);
     }
 }
@@ -127,35 +166,30 @@ static void multiply_block(const block *b, tile *t)
 static void multiply_rows(block *b)
 {
     const cpu_product *p = b->job->product;
+    b->survey = b->job->survey;
     /* A single tile's rows are read once, so blocks would gain nothing. */
-    int64_t most_depth = b->part.end_row - b->part.first_row > TILE_ROWS ? BLOCK_DEPTH : INT32_MAX;
-    int64_t length = even_piece(p->run_length, most_depth);
-    int64_t run_count =
-        p->run_count == 1
-            ? 1
-            : even_piece(p->run_count, min_int(max_int(most_depth / p->run_length, 1), BLOCK_RUNS));
+    bool has_blocks = b->survey != NULL || b->part.end_row - b->part.first_row > TILE_ROWS;
     int64_t runs[BLOCK_RUNS];
     tile t;
     t.runs = runs;
     t.panel_stride = p->panel_stride;
     t.residual_stride = p->residual_stride;
     t.out_stride = p->out_stride;
-    for (int64_t run = 0; run < p->run_count; run += run_count) {
-        for (int64_t word = 0; word < p->run_length; word += length) {
-            t.run_count = min_int(run_count, p->run_count - run);
-            t.run_length = min_int(length, p->run_length - word);
-            locate(&p->run_starts, run, t.run_count, p->format == PRODUCT_WIDENED ? 2 * word : word,
-                   runs);
-            b->depth = run * p->run_length + word;
-            b->panels =
-                b->job->panels + b->part.group * p->panel_group_stride + b->depth * PANEL_WIDTH;
-            if (p->format == PRODUCT_LISTED) {
-                b->panels = b->job->panels;
-                t.right_rows = p->right_rows + b->depth;
-            }
-            b->is_last = b->depth + t.run_count * t.run_length == p->run_count * p->run_length;
-            multiply_block(b, &t);
+    FOR_EACH_DEPTH_BLOCK(d, p, has_blocks ? BLOCK_DEPTH : INT32_MAX) {
+        t.run_count = d.run_count;
+        t.run_length = d.run_length;
+        locate(&p->run_starts, d.run, d.run_count,
+               p->format == PRODUCT_WIDENED ? 2 * d.word : d.word, runs);
+        b->depth = d.run * p->run_length + d.word;
+        b->panels = b->job->panels + b->part.group * p->panel_group_stride + b->depth * PANEL_WIDTH;
+        if (p->format == PRODUCT_LISTED) {
+            b->panels = b->job->panels;
+            t.right_rows = p->right_rows + b->depth;
         }
+        b->is_last = b->depth + d.run_count * d.run_length == p->run_count * p->run_length;
+        multiply_block(b, &t);
+        if (b->survey != NULL)
+            b->survey += survey_stride(p);
     }
 }
 
@@ -182,6 +216,11 @@ static void multiply_lone_row(block *b)
         VARIANT(activate_rows)(&p->activation, b->job->out + b->part.first_column, 1, columns, 0);
 }
 
+static inline int64_t rows_in_block(int64_t rows, const int64_t height)
+{
+    return even_piece(divide_up(rows, height), BLOCK_ROWS / height) * height;
+}
+
 void VARIANT(multiply_part)(const product_job *job, product_part part)
 {
     const cpu_product *p = job->product;
@@ -197,8 +236,9 @@ void VARIANT(multiply_part)(const product_job *job, product_part part)
         multiply_lone_row(&b);
         return;
     }
-    int64_t tiles = divide_up(part.end_row - part.first_row, TILE_ROWS);
-    int64_t rows = even_piece(tiles, BLOCK_ROWS / TILE_ROWS) * TILE_ROWS;
+    int64_t count = part.end_row - part.first_row;
+    int64_t rows = job->survey != NULL ? rows_in_block(count, FAST_TILE_ROWS)
+                                       : rows_in_block(count, TILE_ROWS);
     for (int64_t row = part.first_row; row < part.end_row; row += rows) {
         b.part.first_row = row;
         b.part.end_row = min_int(row + rows, part.end_row);

@@ -1,9 +1,8 @@
 #include "cpu/vector/tile.h"
 
-#include "cpu/vector/maths.h"
+#include "cpu/vector/tile_sums.h"
 
 typedef uint32_t vector_words __attribute__((vector_size(4 * LANES)));
-typedef vector tile_sums[TILE_ROWS][MOST_TILE_VECTORS];
 
 VECTOR_INLINE vector first_of_pairs(vector pairs)
 {
@@ -50,46 +49,11 @@ VECTOR_INLINE void add_word(const product_format format, const int rows, const i
     }
 }
 
-VECTOR_INLINE void add_rows(const int rows, const int vectors, tile_sums sums, const float *from,
-                            int64_t stride, int64_t last_count)
-{
-    EACH(r, rows) {
-        EACH(v, vectors)
-            sums[r][v] += vector_load(from + v * LANES, v + 1 < vectors ? LANES : last_count);
-        from += stride;
-    }
-}
-
-VECTOR_INLINE void store_sums(const tile *t, const int rows, const int vectors, tile_sums sums,
-                              int64_t column, int64_t last_count)
-{
-    if (t->start != NULL)
-        add_rows(rows, vectors, sums, t->start + column, t->start_stride, last_count);
-    if (t->residual != NULL)
-        add_rows(rows, vectors, sums, t->residual + column, t->residual_stride, last_count);
-    if (t->clamps) {
-        EACH(r, rows) {
-            EACH(v, vectors)
-                sums[r][v] = vector_clamp(sums[r][v], t->low, t->high);
-        }
-    }
-    float *out = t->out + column;
-    const int64_t stride = t->out_stride;
-    EACH(r, rows) {
-        EACH(v, vectors)
-            vector_store(out + v * LANES, sums[r][v], v + 1 < vectors ? LANES : last_count);
-        out += stride;
-    }
-}
-
 VECTOR_INLINE void multiply_tile(const tile *t, const product_format format, const int rows,
                                  const int vectors, const float *right, int64_t column)
 {
     /* A small tile keeps several sets of sums, so that each addition need not wait for the last. */
     const int sets = rows * vectors <= 2 ? 4 : rows * vectors <= 4 ? 2 : 1;
-    const int fetched_lines = rows > 3 && format != PRODUCT_LISTED
-                                  ? FETCHED_WORDS * PANEL_WIDTH * sizeof(float) / CACHE_LINE
-                                  : 0;
     tile_sums sums[4];
     EACH(set, sets) {
         EACH(r, rows) {
@@ -106,8 +70,8 @@ VECTOR_INLINE void multiply_tile(const tile *t, const product_format format, con
             left[r] = t->left[r] + t->runs[run];
         int64_t k = 0;
         for (; k + UNROLLED_WORDS <= length; k += UNROLLED_WORDS, ahead += t->ahead_stride) {
-            EACH(line, fetched_lines)
-                prefetch((const char *)ahead + line * CACHE_LINE, 1);
+            if (rows > 3 && format != PRODUCT_LISTED)
+                fetch_ahead(ahead);
             EACH(i, UNROLLED_WORDS) {
                 if (format == PRODUCT_LISTED)
                     right = first_row + t->right_rows[k + i];

@@ -2,7 +2,7 @@
 #ifndef CPU_VECTOR_TILE_H
 #define CPU_VECTOR_TILE_H
 
-#include "cpu/product.h"
+#include "cpu/fast_product.h"
 #include "cpu/vector/vector.h"
 
 /* A panel has as many vectors as leave registers for one of its rows, beside TILE_ROWS rows of
@@ -48,12 +48,11 @@ static inline int tile_most_vectors(int64_t rows)
     return rows == 1 ? MOST_TILE_VECTORS : rows <= 3 ? 4 : PANEL_VECTORS;
 }
 
-/* Equal pieces of at most `most`. */
-static inline int64_t even_piece(int64_t total, int64_t most)
-{
-    return total <= most ? total : divide_up(total, divide_up(total, most));
-}
-
 extern tile_function *const VARIANT(tiles)[PRODUCT_PAIRS + 1][TILE_ROWS][MOST_TILE_VECTORS];
+
+/* For fast_product.h. The second multiplies a fit strip by `count` whole, fit panels. */
+void VARIANT(stage_strip)(const tile *t, int64_t rows, float weight_size, staged_strip *strip);
+void VARIANT(fast_tile)(const tile *t, int64_t rows, const staged_strip *strip,
+                        const float *corrections);
 
 #endif

@@ -69,14 +69,14 @@ static void prepare_conv(graph *g, graph_node *n)
     n->workspace = conv->workspace_bytes;
     n->method = conv->method;
     n->multiplications = view_count(node_output(n)) / conv->out_channels * view_count(&c->weight);
-    c->packed =
-        store_make(g, n,
-                   &(store_recipe){c->weight,
-                                   {(intptr_t)c->scales, (intptr_t)c->bias, (intptr_t)conv->how,
-                                    conv->groups, conv->product.format, conv->winograd_tile},
-                                   conv->packed_bytes,
-                                   true,
-                                   pack_conv});
+    c->packed = store_make(
+        g, n,
+        &(store_recipe){c->weight,
+                        {(intptr_t)c->scales, (intptr_t)c->bias, (intptr_t)conv->how, conv->groups,
+                         conv->product.format, conv->winograd_tile, conv->product.run_count},
+                        conv->packed_bytes,
+                        true,
+                        pack_conv});
 }
 
 static bool run_conv(const run_frame *frame, const graph_node *n, void *const *operands)
