@@ -21,6 +21,35 @@ def minilm() -> nn.Module:
     return Text(BertModel(BertConfig(**sizes), add_pooling_layer=False))
 
 
+def bert() -> nn.Module:
+    from transformers import BertConfig, BertModel
+
+    return Text(BertModel(BertConfig(), add_pooling_layer=False))
+
+
+class Audio(nn.Module):
+    """Returns the model's first result."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.model(x)[0]
+
+
+def whisper_encoder() -> nn.Module:
+    from transformers import WhisperConfig, WhisperModel
+
+    return Audio(WhisperModel(WhisperConfig()).encoder)
+
+
+def wav2vec2() -> nn.Module:
+    from transformers import Wav2Vec2Config, Wav2Vec2Model
+
+    return Audio(Wav2Vec2Model(Wav2Vec2Config()))
+
+
 def distilgpt2() -> nn.Module:
     from transformers import GPT2Config, GPT2LMHeadModel
 
