@@ -35,7 +35,8 @@ static bool gains_by_swapping(const cpu_gemm *g)
 static int64_t worker_floats(const cpu_gemm *g)
 {
     const bool copies_left = !g->swaps_operands && g->left.column_stride != 1;
-    return GEMM_PANEL_FLOATS + (copies_left ? min_int(g->left.rows, GEMM_ROWS) * GEMM_DEPTH : 0);
+    return GEMM_PANEL_FLOATS +
+           (copies_left ? min_int(g->left.rows, GEMM_ROWS) * (GEMM_DEPTH + workspace_for(1)) : 0);
 }
 
 void cpu_gemm_prepare(cpu_gemm *g, int workers)

@@ -51,7 +51,7 @@ void cpu_gemm_run(const cpu_thread_pool *thread_pool, const cpu_gemm *gemm);
 
 /* The largest blocks. */
 enum {
-    GEMM_ROWS = 88 * TILE_ROWS,
+    GEMM_ROWS = 44 * TILE_ROWS,
     GEMM_DEPTH = 256,
     GEMM_PANEL_FLOATS = 192 * GEMM_DEPTH
 };

@@ -7,7 +7,7 @@
 /* A CPU that runs one also runs those before it. */
 typedef enum {
     CPU_BASELINE,
-    CPU_AVX2, /* with FMA */
+    CPU_AVX2, /* with FMA and BMI1 */
     CPU_AVX512,
     CPU_AVX512_BF16, /* differs only in its matrix products */
     CPU_VARIANT_COUNT

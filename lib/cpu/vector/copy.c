@@ -49,21 +49,23 @@ VECTOR_INLINE vector load_quads(const float *from, int64_t stride)
 #endif
 }
 
-/* The loads move the quads, which leaves only the quick shuffles within each quad. */
-VECTOR_INLINE void transpose_whole_square(const float *from, int64_t from_stride, float *to,
-                                          int64_t to_stride)
+/* LANES columns of some rows, four rows at a time. The loads move the quads, which leaves only the
+ * quick shuffles within each quad. Inlined, it would run out of registers for its addresses. */
+__attribute__((noinline)) static void transpose_whole_squares(const float *from,
+                                                              int64_t from_stride, float *to,
+                                                              int64_t to_stride, int64_t rows)
 {
     const vector_bits lane = vector_lane_numbers(), quad = lane & ~3;
     const vector_bits singles = quad + (lane & 3) / 2 + (lane & 1) * LANES;
     const vector_bits pairs = quad + (lane & 1) + (lane & 2) / 2 * LANES;
-    EACH(part, LANES / 4) {
+    for (int64_t row = 0; row < rows; row += 4) {
         vector lines[4];
         EACH(i, 4)
-            lines[i] = load_quads(from + i * from_stride + 4 * part, 4 * from_stride);
+            lines[i] = load_quads(from + i * from_stride + row, 4 * from_stride);
         EACH(i, 4) {
             const vector upper = vector_shuffle(lines[0], lines[1], singles + (i & 2));
             const vector lower = vector_shuffle(lines[2], lines[3], singles + (i & 2));
-            vector_store(to + (4 * part + i) * to_stride,
+            vector_store(to + (row + i) * to_stride,
                          vector_shuffle(upper, lower, pairs + 2 * (i & 1)), LANES);
         }
     }
@@ -72,16 +74,14 @@ VECTOR_INLINE void transpose_whole_square(const float *from, int64_t from_stride
 static void transpose_floats(const copy_tile *t, const void *from, void *to)
 {
     const copy_axis rows = t->rows, columns = t->columns;
-    for (int64_t row = 0; row < rows.size; row += LANES) {
-        for (int64_t column = 0; column < columns.size; column += LANES) {
-            const float *in = (const float *)from + row + column * columns.from;
-            float *out = (float *)to + row * rows.to + column;
-            if (row + LANES <= rows.size && column + LANES <= columns.size)
-                transpose_whole_square(in, columns.from, out, rows.to);
-            else
-                transpose_square(in, columns.from, out, rows.to, rows.size - row,
-                                 columns.size - column);
-        }
+    for (int64_t column = 0; column < columns.size; column += LANES) {
+        const float *in = (const float *)from + column * columns.from;
+        float *out = (float *)to + column;
+        int64_t row = column + LANES <= columns.size ? rows.size - rows.size % LANES : 0;
+        transpose_whole_squares(in, columns.from, out, rows.to, row);
+        for (; row < rows.size; row += LANES)
+            transpose_square(in + row, columns.from, out + row * rows.to, rows.to, rows.size - row,
+                             columns.size - column);
     }
 }
 

@@ -2,6 +2,7 @@
 #include "cpu/gemm.h"
 
 #include "cpu/streaming.h"
+#include "cpu/unpacked.h"
 #include "cpu/vector/skip_zeros.h"
 
 enum {
@@ -33,7 +34,8 @@ static cpu_matrix in_rows(cpu_matrix m, float *workspace)
 {
     if (m.column_stride == 1)
         return m;
-    const int64_t stride = divide_up(m.columns, LANES) * LANES;
+    /* An odd count of cache lines puts the rows in different sets. */
+    const int64_t stride = workspace_for(m.columns) | workspace_for(1);
     VARIANT(transpose_tile)
     (&(copy_tile){{m.rows, 1, stride}, {m.columns, m.column_stride, 1}, sizeof(float)}, m.data,
      workspace);
@@ -43,46 +45,45 @@ static cpu_matrix in_rows(cpu_matrix m, float *workspace)
 typedef struct {
     const cpu_gemm *gemm;
     product_part part; /* narrowed to the rows of the block */
-    int64_t depth, width, panel_stride;
+    int64_t depth, most_panels, panel_stride;
     float *panels;
     cpu_matrix left;
     uint64_t masks[SPARSE_ROWS];
 } walk;
 
+/* The columns that are left are cut into blocks of about the same width. */
 static cpu_matrix right_block(const walk *w, int64_t k, int64_t column)
 {
+    const int64_t left = w->part.end_column - column;
+    const int64_t width = even_piece(divide_up(left, PANEL_WIDTH), w->most_panels) * PANEL_WIDTH;
     return block_of(w->gemm->right, k, column, min_int(w->depth, w->gemm->right.rows - k),
-                    min_int(w->width, w->part.end_column - column));
+                    min_int(width, left));
 }
 
-static upcoming_runs block_after(const walk *w, int64_t k, int64_t column)
+static upcoming_runs block_after(const walk *w, int64_t k, int64_t end_column)
 {
     const cpu_matrix right = w->gemm->right;
-    const bool wraps = column + w->width >= w->part.end_column;
+    const bool wraps = end_column == w->part.end_column;
     if (right.rows * right.columns < FEWEST_TO_FETCH || (wraps && k + w->depth >= right.rows))
         return (upcoming_runs){0};
-    cpu_matrix next = wraps ? right_block(w, k + w->depth, w->part.first_column)
-                            : right_block(w, k, column + w->width);
+    cpu_matrix next =
+        wraps ? right_block(w, k + w->depth, w->part.first_column) : right_block(w, k, end_column);
     next = next.column_stride == 1 ? next : cpu_transposed(next);
     return (upcoming_runs){next.data, next.rows, next.columns, next.row_stride};
 }
 
 static bool has_finite_panels(const walk *w, cpu_matrix right)
 {
-    const int64_t panels = divide_up(right.columns, PANEL_WIDTH);
-    if (right.rows == STRIP_DEPTH)
-        return VARIANT(all_finite)(w->panels, panels * STRIP_PANEL_FLOATS);
     bool is_finite = true;
-    for (int64_t i = 0; i < panels; i++)
-        is_finite &=
-            VARIANT(all_finite)(w->panels + i * STRIP_PANEL_FLOATS, right.rows * PANEL_WIDTH);
+    for (int64_t i = 0; i * PANEL_WIDTH < right.columns; i++)
+        is_finite &= VARIANT(all_finite)(w->panels + i * w->panel_stride, right.rows * PANEL_WIDTH);
     return is_finite;
 }
 
-static void multiply_block(const walk *w, int64_t k, int64_t column)
+static void multiply_block(const walk *w, cpu_matrix right, int64_t k, int64_t column)
 {
     const cpu_gemm *g = w->gemm;
-    const cpu_matrix left = w->left, right = right_block(w, k, column);
+    const cpu_matrix left = w->left;
     const int64_t stride = g->right.columns;
     const float *bias = g->bias != NULL ? g->bias + column : NULL;
     float *out = g->out + w->part.first_row * stride + column;
@@ -95,7 +96,7 @@ static void multiply_block(const walk *w, int64_t k, int64_t column)
         VARIANT(multiply_strip_skipping_zeros)
         (&(strip){left.rows, 1, right.columns, left.data, w->panels, k > 0 ? out : bias, w->masks,
                   out, left.row_stride, w->panel_stride, k > 0 ? stride : 0, stride, 1,
-                  block_after(w, k, column)});
+                  block_after(w, k, column + right.columns)});
         if (activation.kind != CPU_IDENTITY)
             VARIANT(activate_rows)(&activation, out, left.rows, right.columns, stride);
         return;
@@ -112,7 +113,6 @@ void VARIANT(multiply_blocks)(const cpu_gemm *g, product_part part, float *works
 {
     const int64_t depth = g->right.rows;
     const int64_t rows = part.end_row - part.first_row;
-    const int64_t panels = divide_up(part.end_column - part.first_column, PANEL_WIDTH);
     const int64_t height = g->skips_zeros               ? even_piece(rows, SPARSE_ROWS)
                            : g->left.column_stride != 1 ? even_piece(rows, GEMM_ROWS)
                                                         : rows;
@@ -122,10 +122,8 @@ void VARIANT(multiply_blocks)(const cpu_gemm *g, product_part part, float *works
     w.panels = workspace;
     w.depth = g->skips_zeros ? STRIP_DEPTH
                              : even_piece(divide_up(depth, LANES), GEMM_DEPTH / LANES) * LANES;
-    w.panel_stride = w.depth * PANEL_WIDTH;
-    w.width =
-        even_piece(panels, g->skips_zeros ? STRIP_PANELS : GEMM_PANEL_FLOATS / w.panel_stride) *
-        PANEL_WIDTH;
+    w.panel_stride = g->skips_zeros ? STRIP_PANEL_STRIDE : w.depth * PANEL_WIDTH;
+    w.most_panels = g->skips_zeros ? STRIP_PANELS : GEMM_PANEL_FLOATS / w.panel_stride;
     for (; w.part.first_row < part.end_row; w.part.first_row += height) {
         for (int64_t k = 0; k < depth; k += w.depth) {
             w.left = in_rows(block_of(g->left, w.part.first_row, k,
@@ -134,8 +132,11 @@ void VARIANT(multiply_blocks)(const cpu_gemm *g, product_part part, float *works
                              workspace + GEMM_PANEL_FLOATS);
             for (int64_t row = 0; g->skips_zeros && row < w.left.rows; row++)
                 w.masks[row] = find_nonzeros(w.left.data + row * w.left.row_stride, w.left.columns);
-            for (int64_t column = part.first_column; column < part.end_column; column += w.width)
-                multiply_block(&w, k, column);
+            for (int64_t column = part.first_column; column < part.end_column;) {
+                const cpu_matrix right = right_block(&w, k, column);
+                multiply_block(&w, right, k, column);
+                column += right.columns;
+            }
         }
     }
 }

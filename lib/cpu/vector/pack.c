@@ -26,10 +26,10 @@ void VARIANT(pack_panels)(product_matrix m, float *panels, int64_t panel_stride)
     if (m.columns % PANEL_WIDTH != 0)
         memset(panels + m.columns / PANEL_WIDTH * panel_stride, 0,
                (size_t)m.depth * PANEL_WIDTH * sizeof *panels);
-    for (int64_t column = 0; column < m.columns; column += LANES) {
-        const int64_t count = min_int(LANES, m.columns - column);
+    for (int64_t column = 0; column < m.columns; column += PANEL_WIDTH) {
+        const int64_t count = min_int(PANEL_WIDTH, m.columns - column);
         const float *from = m.data + column * m.column_stride;
-        float *to = panels + column / PANEL_WIDTH * panel_stride + column % PANEL_WIDTH;
+        float *to = panels + column / PANEL_WIDTH * panel_stride;
         if (m.depth_stride == 1) {
             VARIANT(transpose_tile)
             (&(copy_tile){{m.depth, 1, PANEL_WIDTH}, {count, m.column_stride, 1}, sizeof(float)},

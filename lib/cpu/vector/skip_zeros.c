@@ -4,6 +4,7 @@
 #include "cpu/streaming.h"
 
 enum {
+    LINE_FLOATS = CACHE_LINE / sizeof(float),
     BAND_ROWS = 64,
     MOST_MASKS = 16 * BAND_ROWS
 };
@@ -14,21 +15,28 @@ VECTOR_INLINE void combine_row(const strip *s, const int panels, int64_t panel_s
 {
     vector sums[STRIP_PANELS * PANEL_VECTORS];
     const int vectors = panels * PANEL_VECTORS, whole = vectors - PANEL_VECTORS;
-    const float *start = s->start + row * s->start_stride;
-    EACH(v, vectors)
-        sums[v] =
-            vector_load(start + v * LANES, v < whole ? LANES : max_int(columns - v * LANES, 0));
+    if (s->start != NULL) {
+        const float *start = s->start + row * s->start_stride;
+        EACH(v, vectors)
+            sums[v] =
+                vector_load(start + v * LANES, v < whole ? LANES : max_int(columns - v * LANES, 0));
+    } else {
+        EACH(v, vectors)
+            sums[v] = vector_of(0);
+    }
     for (int64_t block = 0; block < blocks; block++) {
         const float *left = s->left + row * s->left_stride + block * STRIP_DEPTH;
         const float *right = s->right + block * STRIP_PANEL_FLOATS;
+        __asm__("" : "+r"(left)); /* or the loop would add up this address again and again */
         for (uint64_t bits = s->masks[row * s->mask_stride + block]; bits != 0; bits &= bits - 1) {
-            size_t k = (size_t)__builtin_ctzll(bits);
+            size_t k = (unsigned)__builtin_ctzll(bits);
+            const float factor = left[k];
             const float *from = right + k * PANEL_WIDTH;
             __asm__("" : "+r"(from)); /* Intel splits an indexed multiply-add in two */
             EACH(v, vectors)
-                sums[v] += left[k] * vector_load(from + v / PANEL_VECTORS * panel_stride +
-                                                     v % PANEL_VECTORS * LANES,
-                                                 LANES);
+                sums[v] += factor * vector_load(from + v / PANEL_VECTORS * panel_stride +
+                                                    v % PANEL_VECTORS * LANES,
+                                                LANES);
         }
     }
     float *out = s->out + row * s->out_stride;
@@ -48,31 +56,36 @@ VECTOR_INLINE void fetch_share(const upcoming_runs *ahead, int64_t row, int64_t 
         prefetch(ahead->data + run * ahead->stride + row * piece, piece * (int64_t)sizeof(float));
 }
 
-VECTOR_INLINE void combine_rows(const strip *given, const int panels)
+VECTOR_INLINE void combine_rows(const strip *given, const int panels, int64_t panel_stride,
+                                int64_t blocks, int64_t columns)
 {
     const strip s = *given;
-    const int64_t line = CACHE_LINE / sizeof(float);
     const int64_t piece = s.ahead.count > 0 && s.ahead.count <= STRIP_PANELS
-                              ? divide_up(s.ahead.length, s.rows * line) * line
+                              ? divide_up(s.ahead.length, s.rows * LINE_FLOATS) * LINE_FLOATS
                               : 0;
-    const bool is_whole = s.columns == panels * PANEL_WIDTH;
-    /* A block that has just been packed has a constant stride, which saves registers. */
-    const bool is_compact = s.blocks == 1 && s.panel_stride == STRIP_PANEL_FLOATS;
     for (int64_t row = 0; row < s.rows; row++) {
-        fetch_share(&s.ahead, row, s.rows, piece);
-        if (is_compact && is_whole)
-            combine_row(&s, panels, STRIP_PANEL_FLOATS, 1, row, panels * PANEL_WIDTH);
-        else if (is_compact)
-            combine_row(&s, panels, STRIP_PANEL_FLOATS, 1, row, s.columns);
-        else
-            combine_row(&s, panels, s.panel_stride, s.blocks, row, s.columns);
+        if (s.ahead.count > 0)
+            fetch_share(&given->ahead, row, s.rows, piece);
+        combine_row(&s, panels, panel_stride, blocks, row, columns);
     }
 }
 
-#define DEFINE_COMBINER(panels)                                             \
-    static void combine_##panels(const strip *s)                            \
-    {                                                                       \
-        combine_rows(s, (panels) < STRIP_PANELS ? (panels) : STRIP_PANELS); \
+/* The usual cases are compiled with more constants, which saves registers. */
+VECTOR_INLINE void combine(const strip *s, const int panels)
+{
+    const bool is_lone_block = s->blocks == 1 && s->panel_stride == STRIP_PANEL_STRIDE;
+    if (s->columns == panels * PANEL_WIDTH && is_lone_block)
+        combine_rows(s, panels, STRIP_PANEL_STRIDE, 1, panels * PANEL_WIDTH);
+    else if (s->columns == panels * PANEL_WIDTH)
+        combine_rows(s, panels, s->panel_stride, s->blocks, panels * PANEL_WIDTH);
+    else
+        combine_rows(s, panels, s->panel_stride, s->blocks, s->columns);
+}
+
+#define DEFINE_COMBINER(panels)                                        \
+    static void combine_##panels(const strip *s)                       \
+    {                                                                  \
+        combine(s, (panels) < STRIP_PANELS ? (panels) : STRIP_PANELS); \
     }
 DEFINE_COMBINER(1)
 DEFINE_COMBINER(2)
@@ -80,15 +93,13 @@ DEFINE_COMBINER(3)
 DEFINE_COMBINER(4)
 DEFINE_COMBINER(5)
 DEFINE_COMBINER(6)
+DEFINE_COMBINER(7)
 
 void VARIANT(multiply_strip_skipping_zeros)(const strip *s)
 {
-    static void (*const combiners[])(const strip *) = {combine_1, combine_2, combine_3,
-                                                       combine_4, combine_5, combine_6};
-    static const float zeros[STRIP_WIDTH];
-    strip started = *s;
-    started.start = s->start != NULL ? s->start : zeros;
-    combiners[divide_up(s->columns, PANEL_WIDTH) - 1](&started);
+    static void (*const combiners[])(const strip *) = {combine_1, combine_2, combine_3, combine_4,
+                                                       combine_5, combine_6, combine_7};
+    combiners[divide_up(s->columns, PANEL_WIDTH) - 1](s);
 }
 
 /* A few rows, or one row of many weights, wait for memory, which comes fastest in order. */

@@ -7,12 +7,14 @@
 
 #include "cpu/vector/tile.h"
 
-/* A block of panels this wide and this deep fills three quarters of the first-level cache. */
+/* A block of panels this wide and this deep fills most of the first-level cache. */
 enum {
-    STRIP_PANELS = LANES == 16 ? 2 : 6,
+    STRIP_PANELS = LANES == 16 ? 2 : 7,
     STRIP_WIDTH = STRIP_PANELS * PANEL_WIDTH,
     STRIP_DEPTH = LANES == 16 ? 48 : 64,
-    STRIP_PANEL_FLOATS = STRIP_DEPTH * PANEL_WIDTH
+    STRIP_PANEL_FLOATS = STRIP_DEPTH * PANEL_WIDTH,
+    /* Between the panels of a lone block. The extra line puts their rows in different sets. */
+    STRIP_PANEL_STRIDE = STRIP_PANEL_FLOATS + CACHE_LINE / sizeof(float)
 };
 
 /* Memory that is to be fetched meanwhile: `count` runs of `length` floats. */
@@ -25,7 +27,7 @@ typedef struct {
 typedef struct {
     int64_t rows, blocks, columns;
     const float *left, *right;
-    const float *start;    /* may be NULL, with a stride of 0 */
+    const float *start;    /* may be NULL */
     const uint64_t *masks; /* for each row, from find_nonzeros() of each block */
     float *out;
     int64_t left_stride, panel_stride, start_stride, out_stride, mask_stride;
