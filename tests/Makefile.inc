@@ -67,6 +67,7 @@ oracle_tests = \
 	tests/oracle/test_folders.py \
 	tests/oracle/test_functional.py \
 	tests/oracle/test_generator.py \
+	tests/oracle/test_kernel_routes.py \
 	tests/oracle/test_kernels.py \
 	tests/oracle/test_layers.py \
 	tests/oracle/test_models.py \

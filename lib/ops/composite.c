@@ -43,18 +43,12 @@ tch_tensor *attention_weights(tch_scope *local, attention a)
     return a.dropout > 0 ? tch_dropout(local, weights, a.dropout, true) : weights;
 }
 
-static bool is_in_training(const tch_scope *local, attention a)
-{
-    const bridge_arg inputs[] = {{BRIDGE_ARG_TENSOR, .tensor = a.query->impl},
-                                 {BRIDGE_ARG_TENSOR, .tensor = a.key->impl},
-                                 {BRIDGE_ARG_TENSOR, .tensor = a.value->impl}};
-    return op_kernel_is_wanted(local, inputs, COUNT_OF(inputs));
-}
-
 tch_tensor *attention_output(tch_scope *local, attention a)
 {
     tch_tensor *fused =
-        scope_ok(local) && is_in_training(local, a) ? kernel_attention(local, a) : NULL;
+        scope_ok(local) && op_kernel_is_wanted(local, TCH_TENSORS(a.query, a.key, a.value))
+            ? kernel_attention(local, a)
+            : NULL;
     return fused != NULL ? tch_contiguous(local, fused)
                          : tch_matmul(local, attention_weights(local, a), a.value);
 }

@@ -147,18 +147,22 @@ size_t guard_tensor_count(const guarded_call *call, const char *name)
                                            : length_of(arg) + (arg->kind == BRIDGE_ARG_TENSOR);
 }
 
-bridge_tensor_info guard_tensor(const guarded_call *call, const char *name, size_t item)
+bridge_tensor *guard_impl(const guarded_call *call, const char *name, size_t item)
 {
     const bridge_arg *arg = argument(call, name);
-    bridge_tensor_info info = {0};
     if (item >= guard_tensor_count(call, name))
-        return info;
+        return NULL;
     bridge_arg one = arg->kind == BRIDGE_ARG_VALUE ? item_of(arg, item) : *arg;
     if (one.kind == BRIDGE_ARG_TENSORS)
-        one = (bridge_arg){BRIDGE_ARG_TENSOR,
-                           .tensor = ((bridge_tensor *const *)one.list.data)[item]};
-    return one.kind == BRIDGE_ARG_TENSOR &&
-                   bridge_tensor_describe(&call->s->context, one.tensor, &info)
+        return ((bridge_tensor *const *)one.list.data)[item];
+    return one.kind == BRIDGE_ARG_TENSOR ? one.tensor : NULL;
+}
+
+bridge_tensor_info guard_tensor(const guarded_call *call, const char *name, size_t item)
+{
+    bridge_tensor *impl = guard_impl(call, name, item);
+    bridge_tensor_info info;
+    return impl != NULL && bridge_tensor_describe(&call->s->context, impl, &info)
                ? info
                : (bridge_tensor_info){0};
 }

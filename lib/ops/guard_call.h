@@ -1,5 +1,5 @@
-/* What guards are written with. Arguments go by their names in libtorch's schemas, and a check of
- * one that is absent, or that the overload lacks, passes. */
+/* What guards, and the rows of kernels/table.c, are written with. Arguments go by their names in
+ * libtorch's schemas, and a check of one that is absent, or that the overload lacks, passes. */
 #ifndef OPS_GUARD_CALL_H
 #define OPS_GUARD_CALL_H
 
@@ -46,7 +46,10 @@ tch_ints guard_integers(const guarded_call *call, const char *name);
 /* How many tensors a list has. */
 size_t guard_tensor_count(const guarded_call *call, const char *name);
 
-/* A tensor, or an item of a list of them. An absent one has no dimensions and no elements. */
+/* A borrowed tensor, or an item of a list of them; NULL if it is absent. */
+bridge_tensor *guard_impl(const guarded_call *call, const char *name, size_t item);
+
+/* The same tensor, described. An absent one has no dimensions and no elements. */
 bridge_tensor_info guard_tensor(const guarded_call *call, const char *name, size_t item);
 
 /* A negative dimension counts from the end. One that the tensor lacks has size 1. */

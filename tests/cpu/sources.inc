@@ -1,10 +1,16 @@
 tests_cpu_libcases_la_SOURCES = \
+	tests/cpu/attention_backward.c \
+	tests/cpu/batch_norm.c \
 	tests/cpu/conv.c \
 	tests/cpu/copy.c \
+	tests/cpu/cross_entropy.c \
 	tests/cpu/elementwise.c \
+	tests/cpu/gemm.c \
 	tests/cpu/guards.c \
 	tests/cpu/matmul.c \
 	tests/cpu/matvec.c \
+	tests/cpu/planar_conv.c \
+	tests/cpu/planar_pool.c \
 	tests/cpu/pool.c \
 	tests/cpu/recurrent.c \
 	tests/cpu/resample.c \

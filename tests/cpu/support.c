@@ -89,6 +89,11 @@ float *random_floats(int64_t count)
     return numbers;
 }
 
+double *zero_doubles(int64_t count)
+{
+    return memset(guarded((size_t)count * sizeof(double)), 0, (size_t)count * sizeof(double));
+}
+
 void free_guarded(void)
 {
     for (; mapping_count > 0; mapping_count--)
@@ -118,4 +123,12 @@ bool is_close(double actual, double expected, double tolerance)
     if (isfinite(actual) && isfinite(expected))
         return fabs(actual - expected) <= tolerance;
     return actual == expected || (isnan(actual) && isnan(expected));
+}
+
+bool are_close(const float *actual, const double *expected, int64_t count, double tolerance)
+{
+    bool is_right = true;
+    for (int64_t i = 0; i < count; i++)
+        is_right &= is_close(actual[i], expected[i], tolerance);
+    return is_right;
 }

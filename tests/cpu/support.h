@@ -35,6 +35,7 @@ float random_float(void); /* from -1 to 1 */
 void *guarded(size_t bytes);
 float *guarded_floats(int64_t count);
 float *random_floats(int64_t count); /* guarded too */
+double *zero_doubles(int64_t count); /* guarded too */
 void free_guarded(void);             /* all of it */
 
 /* Its workspace is guarded. Its workers take uneven shares, one after another and last share first.
@@ -44,5 +45,6 @@ cpu_thread_pool test_thread_pool(int workers, size_t workspace_bytes);
 /* Equal, both NaN, or finite and no further apart than `tolerance`. Unlike ck_assert(), this costs
  * no system call, so use it for each element. */
 bool is_close(double actual, double expected, double tolerance);
+bool are_close(const float *actual, const double *expected, int64_t count, double tolerance);
 
 #endif

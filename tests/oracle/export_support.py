@@ -24,6 +24,7 @@ SCRIPTS = SOURCE / "tests/export"
 SCRIPTS_OF = {
     "features": ["features"],
     "schedules": ["features", "schedules"],
+    "training": ["training"],
     "architectures": ["features", "architectures"],
     "pretrained": ["features", "architectures", "pretrained"],
 }
@@ -57,8 +58,8 @@ def samples(kind):
         if not (folder / key.hexdigest()).exists():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            if kind == "schedules":
-                run_script("schedules.py", folder)
+            if kind in ("schedules", "training"):
+                run_script(f"{kind}.py", folder)
             else:
                 run_script(
                     "make_samples.py", folder, kind, *[CACHE / "models"][: kind == "pretrained"]

@@ -1,20 +1,14 @@
 """Layers of random sizes that torchc's training kernels take."""
 
-import os
 import random
-from pathlib import Path
 
 import layer_stand_ins
 import torch
+from harness import assert_same
 from layer_cases import later
 from layer_checks import LayerTest, flatten
 from samples import IS_OLD
 from torch import randn
-
-FLAGS = set(Path("/proc/cpuinfo").read_text().split())
-LIMIT = os.environ.get("TORCHC_CPU")
-HAS_AVX2 = {"avx2", "fma"} <= FLAGS
-HAS_TILES = HAS_AVX2 and LIMIT != "baseline" and (LIMIT == "avx2" or "avx512f" not in FLAGS)
 
 
 def max_pool(pick):
@@ -66,7 +60,26 @@ def linear(pick):
 # The maker of cases, and the node that shows that the kernel ran.
 KERNELS = {max_pool: "MaxPool2DBackward", batch_norm: "BatchNormBackward"}
 KERNELS |= {linear: "LinearBackward"}
-TILED = {conv: "Conv2DBackward", lstm: "LstmBackward", attention: "SelfAttentionBackward"}
+KERNELS |= {conv: "Conv2DBackward", lstm: "LstmBackward", attention: "SelfAttentionBackward"}
+
+
+def node_names(output):
+    names, nodes, seen = set(), [output.grad_fn], set()
+    while nodes:
+        node = nodes.pop()
+        if node is not None and node not in seen:
+            seen.add(node)
+            names.add(node.name())
+            nodes += [following for following, _ in node.next_functions]
+    return names
+
+
+def assert_near(actual, expected):
+    """To a share of the largest element, since sums in another order round differently."""
+    assert len(actual) == len(expected)
+    for ours, theirs in zip(actual, expected):
+        scale = 1 if theirs is None else max(1, theirs.nan_to_num(0, 0, 0).abs().max().item())
+        assert_same(ours, theirs, rtol=0, atol=2e-5 * scale)
 
 
 class KernelCase(LayerTest):

@@ -1,5 +1,4 @@
-"""TORCHC_CPU is read as the library loads, so other files' tests run in a process for each value.
-Those of the training kernels also check that exactly the kernels which it allows were used."""
+"""TORCHC_CPU is read as the library loads, so other files' tests run in a process for each value."""
 
 import os
 import subprocess

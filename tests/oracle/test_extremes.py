@@ -15,7 +15,7 @@ from extreme_support import (
     in_float64,
     marked,
 )
-from kernel_cases import KERNELS, TILED, KernelCase
+from kernel_cases import KERNELS, KernelCase
 from layer_checks import fresh_all
 from layer_stand_ins import attention, rms_norm
 from plan_support import Calls, PlanCase
@@ -180,7 +180,7 @@ class Training(KernelCase):
     def test_layers(self):
         self.addCleanup(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)
-        for maker in KERNELS | TILED:
+        for maker in KERNELS:
             for case in self.cases(maker, 2):
                 self.check_markers(*case)
 

@@ -5,28 +5,9 @@ import random
 
 import torch
 from harness import assert_same, lib
-from kernel_cases import HAS_TILES, KERNELS, TILED, KernelCase, attention
+from kernel_cases import KERNELS, KernelCase, assert_near, node_names
 from layer_checks import LayerTest, fresh_all, gradients
 from torch import randn
-
-
-def node_names(output):
-    names, nodes, seen = set(), [output.grad_fn], set()
-    while nodes:
-        node = nodes.pop()
-        if node is not None and node not in seen:
-            seen.add(node)
-            names.add(node.name())
-            nodes += [following for following, _ in node.next_functions]
-    return names
-
-
-def assert_near(actual, expected):
-    """To a share of the largest element, since sums in another order round differently."""
-    assert len(actual) == len(expected)
-    for ours, theirs in zip(actual, expected):
-        scale = 1 if theirs is None else max(1, theirs.nan_to_num(0, 0, 0).abs().max().item())
-        assert_same(ours, theirs, rtol=0, atol=2e-5 * scale)
 
 
 class Kernels(KernelCase):
@@ -39,19 +20,18 @@ class Kernels(KernelCase):
         return (actual, [*ours, *self.c.module_parameters(module)]), expected
 
     def test_outputs_and_gradients(self):
-        for maker, node in (KERNELS | TILED).items():
+        for maker, node in KERNELS.items():
             for number, case in enumerate(self.cases(maker, 16)):
                 with self.subTest(node, number=number):
                     ours, theirs = self.both(*case)
-                    has_kernel = maker in KERNELS or HAS_TILES
-                    self.assertEqual(node in node_names(ours[0][0]), has_kernel)
+                    self.assertIn(node, node_names(ours[0][0]))
                     assert_near(ours[0], theirs[0])
                     assert_near(gradients(*ours), gradients(*theirs))
                     weights = list(self.weights(case[0]).values())
                     assert_near(weights, list(case[1].state_dict().values()))
 
     def test_one_gradient_at_a_time_and_other_thread_counts(self):
-        for maker in KERNELS | TILED:
+        for maker in KERNELS:
             for case in self.cases(maker, 2):
                 (outputs, leaves), _ = self.both(*case)
                 every = gradients(outputs, leaves)
@@ -66,9 +46,7 @@ class Kernels(KernelCase):
             (first,) = torch.autograd.grad(outputs[0].sin().sum(), leaves[0], create_graph=True)
             return gradients([first], leaves)
 
-        for maker in KERNELS | TILED:
-            if maker is attention and not HAS_TILES:
-                continue  # libtorch's fused attention has none
+        for maker in KERNELS:
             for case in self.cases(maker, 3):
                 ours, theirs = self.both(*case)
                 with self.subTest(maker.__name__):
@@ -84,11 +62,10 @@ class Kernels(KernelCase):
         gate = x.double().sigmoid()
         expected = gate * (gate * x.double().tanh()).tanh()
         first = self.c.module_forward(module, x[None, :, None].repeat(4, 1, 1))[0, :, 0]
-        tolerance = {"rtol": 1e-6, "atol": 1e-37} if HAS_TILES else {"rtol": 1e-4, "atol": 1e-6}
-        assert_same(first.double(), expected, **tolerance)
+        assert_same(first.double(), expected, rtol=1e-6, atol=1e-37)
 
     def test_a_changed_input_is_noticed(self):
-        for maker in KERNELS | TILED:
+        for maker in KERNELS:
             (outputs, leaves), _ = self.both(*next(self.cases(maker, 1)))
             with torch.no_grad():
                 for leaf in leaves:

@@ -21,6 +21,7 @@ version_tests = \
 	tests/oracle/test_exported.py \
 	tests/oracle/test_exported_files.py \
 	tests/oracle/test_exported_models.py \
+	tests/oracle/test_kernel_routes.py \
 	tests/oracle/test_models.py \
 	tests/oracle/test_operators.py \
 	tests/oracle/test_plan_layers.py \

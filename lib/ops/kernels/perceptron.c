@@ -1,6 +1,6 @@
 /* A linear layer, or a run of them and ReLUs, as one step of autograd. That spares a pass over each
  * activation and most of the engine's work. */
-#include <torchc/ops/nn.h>
+#include <torchc/ops.h>
 
 #include "ops/kernels/kernel.h"
 #include "ops/kernels/kernels.h"
@@ -85,13 +85,18 @@ static void reference(tch_scope *local, const void *settings, tch_tensor *const 
     outputs[0] = x;
 }
 
-/* Fills in the sizes and the elements of the inputs. All of x's dimensions but one count rows. */
+/* Fills in the sizes and the elements of the inputs. All of x's dimensions but one count rows. x
+ * may still have gaps, if it has so many dimensions that libtorch would copy it too. */
 static bool measure(tch_scope *local, tch_tensor *const *inputs, perceptron *p, float **elements,
                     tch_ints *x_shape)
 {
     tch_ints shape;
+    const int64_t *strides = NULL;
     elements[0] = kernel_elements(local, inputs[0], &shape);
-    if (elements[0] == NULL || shape.count < 2)
+    if (elements[0] == NULL &&
+        (kernel_strided(local, inputs[0], &shape, &strides) == NULL || shape.count < 3))
+        return false;
+    if (shape.count < 2)
         return false;
     *x_shape = shape;
     p->rows = 1;
@@ -128,6 +133,13 @@ tch_tensor *kernel_perceptron(tch_scope *local, tch_tensors inputs, bool ends_in
     tch_ints shape;
     if (!measure(local, inputs.data, &p, elements, &shape))
         return NULL;
+    tch_tensor *dense_inputs[KERNEL_MAX_TENSORS];
+    if (elements[0] == NULL) {
+        memcpy(dense_inputs, inputs.data, inputs.count * sizeof(void *));
+        dense_inputs[0] = tch_contiguous(local, inputs.data[0]);
+        elements[0] = kernel_elements(local, dense_inputs[0], NULL);
+        inputs.data = dense_inputs;
+    }
     int64_t sizes[KERNEL_MAX_DIMS];
     memcpy(sizes, shape.data, shape.count * sizeof *sizes);
     tch_tensor *outputs[PERCEPTRON_MAX_LAYERS] = {NULL};

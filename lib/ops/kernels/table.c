@@ -1,7 +1,7 @@
 #include "ops/kernels/table.h"
 
 #include "bridge/shortcut.h"
-#include "ops/engine_call.h"
+#include "ops/guard_call.h"
 #include "ops/kernels/kernel.h"
 #include "ops/kernels/kernels.h"
 
@@ -9,188 +9,125 @@ enum {
     MOST_RESULTS = 3
 };
 
-/* A call's arguments, which a row reads by their names in the schema. */
-typedef struct {
-    tch_scope *local;
-    const bridge_op *op;
-    const bridge_arg *placed;
-    bool is_unusual; /* true once an argument has had a form that the readers do not know */
-} arguments;
-
 struct op_kernel {
     const char *name, *overload;
     /* Leaves the first result NULL if the call is for libtorch. */
-    void (*run)(arguments *args, tch_tensor **results);
+    void (*run)(const guarded_call *call, tch_tensor **results);
 };
 
 /* ---- Reading arguments ---- */
 
-static size_t place_of(const bridge_op *op, const char *name)
+/* tch_tensor_none() if it is absent, and NULL after failing. */
+static tch_tensor *read_item(const guarded_call *call, const char *name, size_t item)
 {
-    size_t place = 0;
-    while (place < op->param_count && strcmp(op->params[place].name, name) != 0)
-        place++;
-    return place;
+    bridge_tensor *impl = guard_impl(call, name, item);
+    return impl != NULL ? tensor_adopt(call->s, bridge_tensor_retain(impl)) : tch_tensor_none();
 }
 
-/* None, if this libtorch lacks the parameter. */
-static bridge_arg argument(const arguments *args, const char *name)
+static tch_tensor *read_tensor(const guarded_call *call, const char *name)
 {
-    const size_t place = place_of(args->op, name);
-    return place < args->op->param_count ? args->placed[place]
-                                         : (bridge_arg){.kind = BRIDGE_ARG_NONE};
+    return read_item(call, name, 0);
 }
 
-static tch_tensor *borrow(tch_scope *local, bridge_tensor *impl)
+static tch_tensors read_tensors(const guarded_call *call, const char *name)
 {
-    return tensor_adopt(local, bridge_tensor_retain(impl));
+    const size_t count = guard_tensor_count(call, name);
+    tch_tensor **items = scope_reserve(call->s, count, sizeof(void *));
+    for (size_t i = 0; items != NULL && i < count; i++)
+        items[i] = read_item(call, name, i);
+    return LIST_OR_FAILED(tch_tensors, items, count);
 }
 
-static tch_tensor *read_tensor(arguments *args, const char *name)
+/* A height and a width, which one number may stand for. `pair` comes holding the default. False for
+ * a list of another length. */
+static bool read_pair(const guarded_call *call, const char *name, int64_t pair[2])
 {
-    const bridge_arg arg = argument(args, name);
-    args->is_unusual |= arg.kind != BRIDGE_ARG_TENSOR && arg.kind != BRIDGE_ARG_NONE;
-    return arg.kind == BRIDGE_ARG_TENSOR ? borrow(args->local, arg.tensor) : tch_tensor_none();
-}
-
-static tch_tensors read_tensors(arguments *args, const char *name)
-{
-    const bridge_arg arg = argument(args, name);
-    args->is_unusual |= arg.kind != BRIDGE_ARG_TENSORS;
-    return args->is_unusual
-               ? FAILED_LIST(tch_tensors)
-               : engine_call_borrow(args->local, (bridge_tensors){arg.list.data, arg.list.count});
-}
-
-static tch_scalar read_number(arguments *args, const char *name)
-{
-    const bridge_arg arg = argument(args, name);
-    args->is_unusual |= arg.kind != BRIDGE_ARG_NUMBER && arg.kind != BRIDGE_ARG_NONE;
-    return arg.kind == BRIDGE_ARG_NUMBER ? arg.number : TCH_NONE;
-}
-
-static int64_t read_integer(arguments *args, const char *name)
-{
-    return read_number(args, name).integer;
-}
-
-static bool is_empty_list(bridge_arg arg)
-{
-    return arg.kind == BRIDGE_ARG_INTS && arg.list.count == 0;
-}
-
-/* A height and a width, which one number may stand for. `pair` comes holding the default. */
-static void read_pair(arguments *args, const char *name, int64_t pair[2])
-{
-    const bridge_arg arg = argument(args, name);
-    if (arg.kind == BRIDGE_ARG_REPEATED_INT) {
-        pair[0] = pair[1] = arg.repeated.integer;
-    } else if (arg.kind == BRIDGE_ARG_INTS && (arg.list.count == 1 || arg.list.count == 2)) {
-        pair[0] = ((const int64_t *)arg.list.data)[0];
-        pair[1] = ((const int64_t *)arg.list.data)[arg.list.count - 1];
-    } else {
-        args->is_unusual |= arg.kind != BRIDGE_ARG_DEFAULT && arg.kind != BRIDGE_ARG_NONE;
-    }
-}
-
-static bool is_readable(const arguments *args)
-{
-    return !args->is_unusual && scope_ok(args->local);
+    const tch_ints given = guard_integers(call, name);
+    if (given.count < 1 || given.count > 2)
+        return !guard_is_given(call, name);
+    pair[0] = given.data[0];
+    pair[1] = given.data[given.count - 1];
+    return true;
 }
 
 /* ---- The rows ---- */
 
-static void run_linear(arguments *args, tch_tensor **results)
+static void run_linear(const guarded_call *call, tch_tensor **results)
 {
-    const tch_tensors inputs = TCH_TENSORS(read_tensor(args, "input"), read_tensor(args, "weight"),
-                                           read_tensor(args, "bias"));
-    if (is_readable(args))
-        results[0] = kernel_perceptron(args->local, inputs, false);
+    const tch_tensors inputs = TCH_TENSORS(read_tensor(call, "input"), read_tensor(call, "weight"),
+                                           read_tensor(call, "bias"));
+    results[0] = kernel_perceptron(call->s, inputs, false);
 }
 
-static void run_conv2d(arguments *args, tch_tensor **results)
+static void run_conv2d(const guarded_call *call, tch_tensor **results)
 {
-    int64_t stride[] = {1, 1}, padding[] = {0, 0}, dilation[] = {1, 1}, output_padding[] = {0, 0};
-    read_pair(args, "stride", stride);
-    read_pair(args, "padding", padding);
-    read_pair(args, "dilation", dilation);
-    read_pair(args, "output_padding", output_padding);
-    if (read_integer(args, "transposed") || output_padding[0] != 0 || output_padding[1] != 0)
+    int64_t stride[] = {1, 1}, padding[] = {0, 0}, dilation[] = {1, 1}, extra[] = {0, 0};
+    if (read_pair(call, "stride", stride) && read_pair(call, "padding", padding) &&
+        read_pair(call, "dilation", dilation) && read_pair(call, "output_padding", extra) &&
+        extra[0] == 0 && extra[1] == 0 && !guard_integer(call, "transposed", false))
+        results[0] =
+            kernel_conv2d(call->s, read_tensor(call, "input"), read_tensor(call, "weight"),
+                          read_tensor(call, "bias"), (kernel_window){stride, padding, dilation},
+                          guard_integer(call, "groups", 1));
+}
+
+static void run_max_pool2d(const guarded_call *call, tch_tensor **results)
+{
+    int64_t size[] = {0, 0}, stride[] = {0, 0}, padding[] = {0, 0}, dilation[] = {1, 1};
+    const bool has_stride = guard_integers(call, "stride").count > 0;
+    if (read_pair(call, "kernel_size", size) &&
+        read_pair(call, has_stride ? "stride" : "kernel_size", stride) &&
+        read_pair(call, "padding", padding) && read_pair(call, "dilation", dilation))
+        results[0] = kernel_max_pool2d(call->s, read_tensor(call, "self"), size,
+                                       (kernel_window){stride, padding, dilation},
+                                       guard_integer(call, "ceil_mode", false));
+}
+
+static void run_batch_norm(const guarded_call *call, tch_tensor **results)
+{
+    if (!guard_integer(call, "training", false))
         return;
-    tch_tensor *input = read_tensor(args, "input");
-    tch_tensor *weight = read_tensor(args, "weight");
-    tch_tensor *bias = read_tensor(args, "bias");
-    const int64_t groups = read_integer(args, "groups");
-    if (is_readable(args))
-        results[0] = kernel_conv2d(args->local, input, weight, bias,
-                                   (kernel_window){stride, padding, dilation}, groups);
+    tch_tensor *parameters[] = {read_tensor(call, "weight"), read_tensor(call, "bias"),
+                                read_tensor(call, "running_mean"),
+                                read_tensor(call, "running_var")};
+    results[0] = kernel_batch_norm(call->s, read_tensor(call, "input"), parameters,
+                                   guard_real(call, "momentum"), guard_real(call, "eps"));
 }
 
-static void run_max_pool2d(arguments *args, tch_tensor **results)
+static void run_lstm(const guarded_call *call, tch_tensor **results)
 {
-    int64_t size[] = {0, 0}, padding[] = {0, 0}, dilation[] = {1, 1};
-    read_pair(args, "kernel_size", size);
-    int64_t stride[] = {size[0], size[1]};
-    if (!is_empty_list(argument(args, "stride")))
-        read_pair(args, "stride", stride);
-    read_pair(args, "padding", padding);
-    read_pair(args, "dilation", dilation);
-    const kernel_window window = {stride, padding, dilation};
-    tch_tensor *input = read_tensor(args, "self");
-    const bool ceil_mode = read_integer(args, "ceil_mode");
-    if (is_readable(args))
-        results[0] = kernel_max_pool2d(args->local, input, size, window, ceil_mode);
+    const lstm_call lstm = {read_tensor(call, "input"),
+                            read_tensors(call, "hx").data,
+                            read_tensors(call, "params"),
+                            guard_integer(call, "num_layers", 1),
+                            guard_integer(call, "train", false) ? guard_real(call, "dropout") : 0,
+                            guard_integer(call, "bidirectional", false),
+                            guard_integer(call, "batch_first", false)};
+    if (scope_ok(call->s) && lstm.dropout >= 0 && lstm.dropout <= 1)
+        kernel_lstm(call->s, &lstm, results);
 }
 
-static void run_batch_norm(arguments *args, tch_tensor **results)
+static void run_attention(const guarded_call *call, tch_tensor **results)
 {
-    tch_tensor *input = read_tensor(args, "input");
-    tch_tensor *parameters[] = {read_tensor(args, "weight"), read_tensor(args, "bias"),
-                                read_tensor(args, "running_mean"),
-                                read_tensor(args, "running_var")};
-    const double momentum = scalar_real(read_number(args, "momentum"));
-    const double eps = scalar_real(read_number(args, "eps"));
-    if (read_integer(args, "training") && is_readable(args))
-        results[0] = kernel_batch_norm(args->local, input, parameters, momentum, eps);
+    const attention a = {read_tensor(call, "query"),
+                         read_tensor(call, "key"),
+                         read_tensor(call, "value"),
+                         read_tensor(call, "attn_mask"),
+                         guard_real(call, "dropout_p"),
+                         guard_integer(call, "is_causal", false),
+                         guard_is_given(call, "scale") ? TCH_FLOAT(guard_real(call, "scale"))
+                                                       : TCH_NONE};
+    results[0] = kernel_attention(call->s, a);
 }
 
-static void run_lstm(arguments *args, tch_tensor **results)
+static void run_cross_entropy(const guarded_call *call, tch_tensor **results)
 {
-    const lstm_call call = {read_tensor(args, "input"),
-                            read_tensors(args, "hx").data,
-                            read_tensors(args, "params"),
-                            read_integer(args, "num_layers"),
-                            read_integer(args, "train") ? scalar_real(read_number(args, "dropout"))
-                                                        : 0,
-                            read_integer(args, "bidirectional"),
-                            read_integer(args, "batch_first")};
-    if (is_readable(args) && call.dropout >= 0 && call.dropout <= 1)
-        kernel_lstm(args->local, &call, results);
-}
-
-static void run_attention(arguments *args, tch_tensor **results)
-{
-    const attention a = {read_tensor(args, "query"),
-                         read_tensor(args, "key"),
-                         read_tensor(args, "value"),
-                         read_tensor(args, "attn_mask"),
-                         scalar_real(read_number(args, "dropout_p")),
-                         read_integer(args, "is_causal"),
-                         read_number(args, "scale")};
-    if (is_readable(args))
-        results[0] = kernel_attention(args->local, a);
-}
-
-static void run_cross_entropy(arguments *args, tch_tensor **results)
-{
-    const int64_t mean = args->op->params[place_of(args->op, "reduction")].fallback.number.integer;
-    tch_tensor *input = read_tensor(args, "self");
-    tch_tensor *target = read_tensor(args, "target");
-    const int64_t ignored = read_integer(args, "ignore_index");
-    if (argument(args, "weight").kind == BRIDGE_ARG_NONE &&
-        read_integer(args, "reduction") == mean &&
-        scalar_real(read_number(args, "label_smoothing")) == 0 && is_readable(args))
-        results[0] = kernel_cross_entropy(args->local, input, target, ignored, true);
+    const int64_t mean = guard_param(call, "reduction")->fallback.number.integer;
+    if (!guard_is_given(call, "weight") && guard_integer(call, "reduction", mean) == mean &&
+        guard_real(call, "label_smoothing") == 0)
+        results[0] =
+            kernel_cross_entropy(call->s, read_tensor(call, "self"), read_tensor(call, "target"),
+                                 guard_integer(call, "ignore_index", -1), true);
 }
 
 static const op_kernel kernels[] = {
@@ -215,34 +152,63 @@ const op_kernel *op_kernel_for(const char *name, const bridge_op *op)
 
 /* ---- Calling ---- */
 
-bool op_kernel_is_wanted(const tch_scope *s, const bridge_arg *args, size_t count)
+/* A call is of the last of these kinds that any of its tensors is of. */
+typedef enum {
+    PLAIN,
+    PLAIN_BUT_FOR_GRAD,
+    NOT_PLAIN
+} tensor_kind;
+
+static tensor_kind add_tensor(const tch_scope *s, tensor_kind so_far, bridge_tensor *impl)
 {
-    if (!s->context.grad || s->context.inference || s->context.autocast != TCH_DTYPE_DEFAULT)
-        return false;
+    bridge_placement unused;
+    if (impl == NULL || so_far == NOT_PLAIN)
+        return NOT_PLAIN;
+    if (bridge_plain_placement(&s->context, impl, &unused))
+        return so_far;
     bridge_context without_grad = s->context;
     without_grad.grad = false;
-    bool needs_grad = false;
-    for (const bridge_arg *arg = args; arg < args + count; arg++) {
-        const bool is_list = arg->kind == BRIDGE_ARG_TENSORS;
-        bridge_tensor *const *tensors = is_list ? arg->list.data : &arg->tensor;
-        for (size_t i = 0; i < (is_list ? arg->list.count : arg->kind == BRIDGE_ARG_TENSOR); i++) {
-            bridge_placement unused;
-            if (tensors[i] == NULL || !bridge_plain_placement(&without_grad, tensors[i], &unused))
-                return false;
-            needs_grad = needs_grad || !bridge_plain_placement(&s->context, tensors[i], &unused);
-        }
+    return bridge_plain_placement(&without_grad, impl, &unused) ? PLAIN_BUT_FOR_GRAD : NOT_PLAIN;
+}
+
+static bool may_train(const tch_scope *s)
+{
+    return s->context.grad && !s->context.inference && s->context.autocast == TCH_DTYPE_DEFAULT &&
+           !kernel_is_in_reference();
+}
+
+bool op_kernel_is_wanted(const tch_scope *s, tch_tensors inputs)
+{
+    tensor_kind kind = may_train(s) ? PLAIN : NOT_PLAIN;
+    for (size_t i = 0; i < inputs.count; i++)
+        kind = add_tensor(s, kind, inputs.data[i]->impl);
+    return kind == PLAIN_BUT_FOR_GRAD && !bridge_is_watched();
+}
+
+/* The same question, of a call's arguments. */
+static bool is_wanted(const guarded_call *call)
+{
+    tensor_kind kind = may_train(call->s) ? PLAIN : NOT_PLAIN;
+    for (size_t i = 0; i < call->op->param_count && kind != NOT_PLAIN; i++) {
+        const bridge_param *param = &call->op->params[i];
+        if (param->slot == BRIDGE_SLOT_TENSOR && call->placed[i].kind != BRIDGE_ARG_NONE)
+            kind = add_tensor(call->s, kind, guard_impl(call, param->name, 0));
+        const size_t count =
+            param->slot == BRIDGE_SLOT_TENSORS ? guard_tensor_count(call, param->name) : 0;
+        for (size_t k = 0; k < count; k++)
+            kind = add_tensor(call->s, kind, guard_impl(call, param->name, k));
     }
-    return needs_grad && !kernel_is_in_reference() && !bridge_is_watched();
+    return kind == PLAIN_BUT_FOR_GRAD && !bridge_is_watched();
 }
 
 bool op_kernel_try(tch_scope *s, const op_kernel *kernel, const bridge_op *op,
                    const bridge_arg *placed, bridge_tensor **tensor, bridge_value *results)
 {
-    if (!op_kernel_is_wanted(s, placed, op->param_count))
+    if (!is_wanted(&(guarded_call){s, op, placed}))
         return false;
     SCOPE_LOCAL(local, s);
     tch_tensor *made[MOST_RESULTS] = {NULL};
-    kernel->run(&(arguments){local, op, placed, false}, made);
+    kernel->run(&(guarded_call){local, op, placed}, made);
     if (made[0] == NULL || !scope_ok(local))
         return false;
     if (op->result_count == 1) {

@@ -10,9 +10,9 @@ typedef struct op_kernel op_kernel;
 /* The row of an operator such as "aten::linear". NULL if this overload has none. */
 const op_kernel *op_kernel_for(const char *name, const bridge_op *op);
 
-/* True if all tensors among the arguments are plain, one needs a gradient, and nothing in libtorch
+/* True if all the tensors are plain, one needs a gradient, and nothing in libtorch
  * has to see the call. */
-bool op_kernel_is_wanted(const tch_scope *s, const bridge_arg *args, size_t count);
+bool op_kernel_is_wanted(const tch_scope *s, tch_tensors inputs);
 
 /* False, perhaps after failing, unless it made the results: one in `*tensor`, or several in
  * `results`. The operator's guard must have allowed the arguments. */
