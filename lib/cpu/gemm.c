@@ -2,6 +2,7 @@
  */
 #include "cpu/gemm.h"
 
+#include "cpu/matvec.h"
 #include "cpu/streaming.h"
 #include "cpu/unpacked.h"
 
@@ -32,6 +33,18 @@ static bool gains_by_swapping(const cpu_gemm *g)
            8 * rows >= 7 * product_padded(rows);
 }
 
+/* A result of one row or one column uses nothing twice, so packing would gain nothing. */
+static bool is_matvec(const cpu_gemm *g)
+{
+    return g->left.rows == 1 || g->right.columns == 1;
+}
+
+static cpu_matvec matvec_of(const cpu_gemm *g)
+{
+    const cpu_matrix m = g->left.rows == 1 ? g->right : cpu_transposed(g->left);
+    return (cpu_matvec){m.rows, m.columns, m.row_stride, m.column_stride};
+}
+
 static int64_t worker_floats(const cpu_gemm *g)
 {
     const bool copies_left = !g->swaps_operands && g->left.column_stride != 1;
@@ -41,6 +54,12 @@ static int64_t worker_floats(const cpu_gemm *g)
 
 void cpu_gemm_prepare(cpu_gemm *g, int workers)
 {
+    if (is_matvec(g)) {
+        const cpu_matvec matvec = matvec_of(g);
+        g->skips_zeros = g->swaps_operands = false;
+        g->workspace_bytes = cpu_matvec_workspace(&matvec, workers);
+        return;
+    }
     sparsity_judge *const gains = CPU_PICK(gains_by_skipping);
     g->skips_zeros = gains(g, 0) && gains(g, estimate_density(g->left));
     g->swaps_operands = !g->skips_zeros && gains_by_swapping(g);
@@ -75,6 +94,23 @@ static void cut_into_parts(gemm_job *job, int64_t rows, int64_t columns, int wor
     }
 }
 
+static void finish_row(const cpu_gemm *g, float *row, cpu_operand bias, int64_t count)
+{
+    if (bias.data != NULL)
+        cpu_apply((cpu_function){CPU_ADD, 0, 0}, (cpu_operand[]){{row, 1}, bias}, row, count);
+    if (g->activation.kind != CPU_IDENTITY)
+        cpu_apply(g->activation, &(cpu_operand){row, 1}, row, count);
+}
+
+static void multiply_vector(const cpu_thread_pool *thread_pool, const cpu_gemm *g)
+{
+    const bool is_row = g->left.rows == 1;
+    const cpu_matvec matvec = matvec_of(g);
+    cpu_matvec_run(thread_pool, &matvec, is_row ? g->left.data : g->right.data,
+                   is_row ? g->right.data : g->left.data, NULL, g->out);
+    finish_row(g, g->out, (cpu_operand){g->bias, is_row}, matvec.columns);
+}
+
 static void multiply_swapped(const cpu_gemm *g, product_part part, float *workspace, float *turned)
 {
     const int64_t rows = g->left.rows;
@@ -87,11 +123,9 @@ static void multiply_swapped(const cpu_gemm *g, product_part part, float *worksp
     CPU_PICK(transpose_tile)
     (&(copy_tile){{rows, 1, stride}, {columns, rows, 1}, sizeof(float)},
      turned + part.first_column * rows, out);
-    for (float *row = out; g->bias != NULL && row < g->out + rows * stride; row += stride)
-        cpu_apply((cpu_function){CPU_ADD, 0, 0},
-                  (cpu_operand[]){{row, 1}, {g->bias + part.first_column, 1}}, row, columns);
-    if (g->activation.kind != CPU_IDENTITY)
-        CPU_PICK(activate_rows)(&g->activation, out, rows, columns, stride);
+    const cpu_operand bias = {g->bias != NULL ? g->bias + part.first_column : NULL, 1};
+    for (int64_t row = 0; row < rows; row++)
+        finish_row(g, out + row * stride, bias, columns);
 }
 
 static void multiply_parts(const void *data, int64_t begin, int64_t end, int worker)
@@ -116,6 +150,10 @@ static void multiply_parts(const void *data, int64_t begin, int64_t end, int wor
 
 void cpu_gemm_run(const cpu_thread_pool *thread_pool, const cpu_gemm *g)
 {
+    if (is_matvec(g)) {
+        multiply_vector(thread_pool, g);
+        return;
+    }
     const int64_t rows = g->left.rows;
     const int64_t columns = g->right.columns;
     gemm_job job = {g, thread_pool->workspace, rows, divide_up(columns, thread_pool->workers)};

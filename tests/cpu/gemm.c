@@ -56,6 +56,18 @@ KERNEL_TEST(any_size_layout_and_density)
     ck_assert(skipping >= 5 && skipping <= count / 2);
 }
 
+KERNEL_TEST(a_side_of_one)
+{
+    for (int i = 0; i < 64; i++) {
+        const int64_t most = i % 3 ? 70 : 900;
+        const int64_t rows = i & 1 ? 1 : random_between(2, most);
+        const int64_t depth = i & 2 ? 1 : random_between(2, i & 5 ? most : 9);
+        const int64_t columns = i & 4 ? 1 : random_between(2, most);
+        cpu_matrix left = random_matrix(rows, depth, i & 8, 1);
+        check_gemm(left, random_matrix(depth, columns, i & 16, 1));
+    }
+}
+
 KERNEL_TEST(strips_of_each_width)
 {
     for (int64_t panels = 4; panels <= 9; panels++) {
