@@ -12,4 +12,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/base/thread.c \
 	lib/base/thread.h \
 	lib/base/training_flags.c \
-	lib/base/training_flags.h
+	lib/base/training_flags.h \
+	lib/base/view.h \
+	lib/base/view_layout.c \
+	lib/base/view_operators.c

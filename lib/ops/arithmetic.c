@@ -157,7 +157,7 @@ static bridge_tensor *compute(tch_scope *s, const void *rule, const bridge_op *o
     if (!shortcut_read_operand(s, &placed[kernel->x], &number, &operands[0]))
         return NULL;
     operands[1] = operands[0];
-    broadcast over;
+    broadcast_loops over;
     if ((kernel->y != kernel->x &&
          !shortcut_read_operand(s, &placed[kernel->y], &number, &operands[1])) ||
         !(kernel->read_settings != NULL ? kernel->read_settings(placed + first, end - first, &f)

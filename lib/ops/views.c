@@ -1,5 +1,7 @@
 #include "ops/views.h"
 
+#include "tensor/plain_view.h"
+
 static int64_t int_or(const bridge_arg *arg, int64_t absent)
 {
     return arg->kind == BRIDGE_ARG_NUMBER ? arg->number.integer : absent;
@@ -9,27 +11,27 @@ static int64_t int_or(const bridge_arg *arg, int64_t absent)
 #define INTS(place) ((tch_ints){args[place].list.data, args[place].list.count})
 #define HAS_INTS(place) (args[place].kind == BRIDGE_ARG_INTS)
 
-/* X(operator, overload, the number of parameters, what it does to `g`) */
+/* X(operator, overload, the number of parameters, what it does to `v`) */
 #define RULES(X)                                                     \
-    X(view, "", 2, HAS_INTS(1) && geometry_view(g, INTS(1)))         \
-    X(reshape, "", 2, HAS_INTS(1) && geometry_view(g, INTS(1)))      \
-    X(flatten, "using_ints", 3, geometry_flatten(g, INT(1), INT(2))) \
-    X(squeeze, "dim", 2, geometry_squeeze(g, INT(1)))                \
-    X(unsqueeze, "", 2, geometry_unsqueeze(g, INT(1)))               \
-    X(t, "", 1, g->rank == 2 && geometry_transpose(g, 0, 1))         \
-    X(transpose, "int", 3, geometry_transpose(g, INT(1), INT(2)))    \
-    X(permute, "", 2, HAS_INTS(1) && geometry_permute(g, INTS(1)))   \
-    X(expand, "", 3, HAS_INTS(1) && geometry_expand(g, INTS(1)))     \
-    X(select, "int", 3, geometry_select(g, INT(1), INT(2)))          \
-    X(narrow, "", 4, geometry_narrow(g, INT(1), INT(2), INT(3)))     \
+    X(view, "", 2, HAS_INTS(1) && view_try_reshape(v, INTS(1)))      \
+    X(reshape, "", 2, HAS_INTS(1) && view_try_reshape(v, INTS(1)))   \
+    X(flatten, "using_ints", 3, view_try_flatten(v, INT(1), INT(2))) \
+    X(squeeze, "dim", 2, view_try_squeeze(v, INT(1)))                \
+    X(unsqueeze, "", 2, view_try_unsqueeze(v, INT(1)))               \
+    X(t, "", 1, v->rank == 2 && view_try_transpose(v, 0, 1))         \
+    X(transpose, "int", 3, view_try_transpose(v, INT(1), INT(2)))    \
+    X(permute, "", 2, HAS_INTS(1) && view_try_permute(v, INTS(1)))   \
+    X(expand, "", 3, HAS_INTS(1) && view_try_expand(v, INTS(1)))     \
+    X(select, "int", 3, view_try_select(v, INT(1), INT(2)))          \
+    X(narrow, "", 4, view_try_narrow(v, INT(1), INT(2), INT(3)))     \
     X(slice, "Tensor", 5,                                            \
-      geometry_slice(g, INT(1), int_or(&args[2], 0), int_or(&args[3], INT64_MAX), INT(4)))
+      view_try_slice(v, INT(1), int_or(&args[2], 0), int_or(&args[3], INT64_MAX), INT(4)))
 
-#define DEFINE_RULE(name, overload, param_count, change)          \
-    static bool apply_##name(geometry *g, const bridge_arg *args) \
-    {                                                             \
-        (void)args;                                               \
-        return change;                                            \
+#define DEFINE_RULE(name, overload, param_count, change)      \
+    static bool apply_##name(view *v, const bridge_arg *args) \
+    {                                                         \
+        (void)args;                                           \
+        return change;                                        \
     }
 RULES(DEFINE_RULE)
 
@@ -39,21 +41,21 @@ typedef struct {
     bool drops_dim;
 } cutting;
 
-static cutting cut_split(const geometry *g, const bridge_arg *args)
+static cutting cut_split(const view *v, const bridge_arg *args)
 {
-    (void)g;
+    (void)v;
     return (cutting){INT(2), INT(1), false};
 }
 
-static cutting cut_chunk(const geometry *g, const bridge_arg *args)
+static cutting cut_chunk(const view *v, const bridge_arg *args)
 {
-    int64_t size = geometry_size(g, INT(2));
+    int64_t size = view_size_at(v, INT(2));
     return (cutting){INT(2), INT(1) > 0 ? (size - 1) / INT(1) + 1 : 0, false};
 }
 
-static cutting cut_unbind(const geometry *g, const bridge_arg *args)
+static cutting cut_unbind(const view *v, const bridge_arg *args)
 {
-    (void)g;
+    (void)v;
     return (cutting){INT(1), 1, true};
 }
 
@@ -61,8 +63,8 @@ struct view_rule {
     const char *name, *overload;
     size_t param_count;
     /* One of these two is NULL. */
-    bool (*apply)(geometry *g, const bridge_arg *args);
-    cutting (*cut)(const geometry *g, const bridge_arg *args);
+    bool (*apply)(view *v, const bridge_arg *args);
+    cutting (*cut)(const view *v, const bridge_arg *args);
 };
 
 #define ROW(name, overload, param_count, change) \
@@ -82,25 +84,25 @@ const view_rule *view_rule_for(const char *name, const bridge_op *op)
     return NULL;
 }
 
-static size_t cut_up(const geometry *g, cutting cut, geometry *pieces)
+static size_t cut_up(const view *v, cutting cut, view *pieces)
 {
-    int64_t size = geometry_size(g, cut.dim);
+    int64_t size = view_size_at(v, cut.dim);
     if (size == 0 || cut.length < 1 || (size - 1) / cut.length >= VIEW_MOST_PIECES)
         return 0;
     size_t count = 0;
     for (int64_t start = 0, length = 0; start < size; start += length) {
-        geometry *piece = &pieces[count++];
-        *piece = *g;
+        view *piece = &pieces[count++];
+        *piece = *v;
         length = min_int(cut.length, size - start);
-        if (!(cut.drops_dim ? geometry_select(piece, cut.dim, start)
-                            : geometry_narrow(piece, cut.dim, start, length)))
+        if (!(cut.drops_dim ? view_try_select(piece, cut.dim, start)
+                            : view_try_narrow(piece, cut.dim, start, length)))
             return 0;
     }
     return count;
 }
 
-size_t view_rule_apply(const view_rule *rule, const bridge_arg *placed, const geometry *whole,
-                       geometry *views)
+size_t view_rule_apply(const view_rule *rule, const bridge_arg *placed, const view *whole,
+                       view *views)
 {
     if (rule->cut != NULL)
         return cut_up(whole, rule->cut(whole, placed), views);
@@ -108,15 +110,15 @@ size_t view_rule_apply(const view_rule *rule, const bridge_arg *placed, const ge
     return rule->apply(views, placed);
 }
 
-static bool make_pieces(tch_scope *s, bridge_tensor *whole, const geometry *g, cutting cut,
+static bool make_pieces(tch_scope *s, bridge_tensor *whole, const view *v, cutting cut,
                         bridge_value *list)
 {
-    geometry places[VIEW_MOST_PIECES];
+    view places[VIEW_MOST_PIECES];
     bridge_tensor *pieces[VIEW_MOST_PIECES];
-    size_t wanted = cut_up(g, cut, places), count = 0;
+    size_t wanted = cut_up(v, cut, places), count = 0;
     bool made = wanted > 0;
     for (; made && count < wanted; count++)
-        made = (pieces[count] = geometry_make_view(s, whole, &places[count], true)) != NULL;
+        made = (pieces[count] = plain_view_make(s, whole, &places[count], true)) != NULL;
     made =
         made && bridge_value_make(&s->context,
                                   &(bridge_arg){BRIDGE_ARG_TENSORS, .list = {pieces, count}}, list);
@@ -128,11 +130,11 @@ static bool make_pieces(tch_scope *s, bridge_tensor *whole, const geometry *g, c
 bool view_rule_try(tch_scope *s, const view_rule *rule, const bridge_arg *placed,
                    bridge_tensor **tensor, bridge_value *list)
 {
-    geometry g;
-    if (!geometry_of(s, placed[0].tensor, &g))
+    view v;
+    if (!plain_view_read(s, placed[0].tensor, &v))
         return false;
     if (rule->cut != NULL)
-        return make_pieces(s, placed[0].tensor, &g, rule->cut(&g, placed), list);
-    *tensor = rule->apply(&g, placed) ? geometry_make_view(s, placed[0].tensor, &g, false) : NULL;
+        return make_pieces(s, placed[0].tensor, &v, rule->cut(&v, placed), list);
+    *tensor = rule->apply(&v, placed) ? plain_view_make(s, placed[0].tensor, &v, false) : NULL;
     return *tensor != NULL;
 }

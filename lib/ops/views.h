@@ -3,13 +3,14 @@
 #define OPS_VIEWS_H
 
 #include "ops/fit.h"
-#include "tensor/geometry.h"
+#include "tensor/tensor.h"
 
 /* A split into more pieces is left to libtorch, as the cost of one call then counts for nothing. */
 enum {
     VIEW_MOST_PIECES = 64
 };
 
+struct view;
 typedef struct view_rule view_rule;
 
 /* The rule of an operator such as "aten::view". NULL if this overload has none. */
@@ -17,8 +18,8 @@ const view_rule *view_rule_for(const char *name, const bridge_op *op);
 
 /* Works out where the results lie, in room for VIEW_MOST_PIECES. Returns their count, or 0 if the
  * case is left to libtorch. */
-size_t view_rule_apply(const view_rule *rule, const bridge_arg *placed, const geometry *whole,
-                       geometry *views);
+size_t view_rule_apply(const view_rule *rule, const bridge_arg *placed, const struct view *whole,
+                       struct view *views);
 
 /* False, perhaps after failing, unless it made the result: one view in `*tensor`, or else a list of
  * them in `*list`. */

@@ -69,5 +69,4 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/state.c \
 	lib/plan/store.c \
 	lib/plan/store.h \
-	lib/plan/view.c \
 	lib/plan/view.h

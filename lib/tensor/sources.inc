@@ -5,11 +5,10 @@ lib_libtorchc_la_SOURCES += \
 	lib/tensor/boxed.c \
 	lib/tensor/boxed.h \
 	lib/tensor/from_data.c \
-	lib/tensor/geometry.c \
-	lib/tensor/geometry.h \
 	lib/tensor/gpu.c \
 	lib/tensor/notation.c \
 	lib/tensor/notation.h \
+	lib/tensor/plain_view.h \
 	lib/tensor/print.c \
 	lib/tensor/random.c \
 	lib/tensor/random.h \

@@ -1,7 +1,7 @@
 /* Python's t[...]. libtorch has the rules; this checks what it would take on trust. */
 #include <torchc/subscript.h>
 
-#include "tensor/geometry.h"
+#include "tensor/plain_view.h"
 
 enum {
     MAX_SUBSCRIPTS = 128 /* libtorch's kernels stop at 64 dimensions */
@@ -34,19 +34,19 @@ static bool unwrap(tch_scope *s, tch_subscripts index, bridge_subscript *out)
 }
 
 /* False unless the index picks a view. */
-static bool apply_index(geometry *g, const bridge_subscript *items, size_t count)
+static bool apply_index(view *v, const bridge_subscript *items, size_t count)
 {
-    int64_t dim = 0, untouched = g->rank;
+    int64_t dim = 0, untouched = v->rank;
     for (size_t i = 0; i < count; i++)
         untouched -= items[i].kind == TCH_SUBSCRIPT_AT || items[i].kind == TCH_SUBSCRIPT_SLICE;
     bool is_view = untouched >= 0;
     for (const bridge_subscript *item = items; is_view && item < items + count; item++) {
         if (item->kind == TCH_SUBSCRIPT_AT)
-            is_view = geometry_select(g, dim, item->start);
+            is_view = view_try_select(v, dim, item->start);
         else if (item->kind == TCH_SUBSCRIPT_SLICE)
-            is_view = geometry_slice(g, dim++, item->start, item->stop, item->step);
+            is_view = view_try_slice(v, dim++, item->start, item->stop, item->step);
         else if (item->kind == TCH_SUBSCRIPT_NEW_AXIS)
-            is_view = geometry_unsqueeze(g, dim++);
+            is_view = view_try_unsqueeze(v, dim++);
         else if (item->kind == TCH_SUBSCRIPT_ELLIPSIS)
             dim += untouched;
         else
@@ -60,9 +60,9 @@ tch_tensor *tch_tensor_index(tch_scope *s, tch_tensor *t, tch_subscripts index)
     bridge_subscript items[MAX_SUBSCRIPTS];
     if (!scope_enter(s) || !tensor_check(s, t, "t") || !unwrap(s, index, items))
         return NULL;
-    geometry g;
-    if (geometry_of(s, t->impl, &g) && apply_index(&g, items, index.count))
-        return tensor_adopt(s, geometry_make_view(s, t->impl, &g, false));
+    view v;
+    if (plain_view_read(s, t->impl, &v) && apply_index(&v, items, index.count))
+        return tensor_adopt(s, plain_view_make(s, t->impl, &v, false));
     return tensor_adopt(s, bridge_tensor_index(&s->context, t->impl, items, index.count));
 }
 

@@ -1,4 +1,5 @@
-# The kernels of lib/cpu against plain loops. `native` runs each variant that this CPU can.
+# The kernels of lib/cpu, and the stride algebra, against plain loops. `native` runs each variant
+# that this CPU can.
 include tests/cpu/sources.inc
 
 check_LTLIBRARIES += tests/cpu/libcases.la

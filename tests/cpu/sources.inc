@@ -10,4 +10,7 @@ tests_cpu_libcases_la_SOURCES = \
 	tests/cpu/resample.c \
 	tests/cpu/rows.c \
 	tests/cpu/support.c \
-	tests/cpu/support.h
+	tests/cpu/support.h \
+	tests/cpu/views.c \
+	lib/base/view_layout.c \
+	lib/base/view_operators.c

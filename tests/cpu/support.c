@@ -113,6 +113,12 @@ cpu_thread_pool test_thread_pool(int workers, size_t workspace_bytes)
     return (cpu_thread_pool){workers, share_unevenly, guarded((size_t)lines * CACHE_LINE)};
 }
 
+void fail_trial(int trial, const char *condition)
+{
+    ck_abort_msg("trial %d: %s", trial, condition);
+    abort();
+}
+
 bool is_close(double actual, double expected, double tolerance)
 {
     if (isfinite(actual) && isfinite(expected))

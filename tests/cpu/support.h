@@ -41,6 +41,10 @@ void free_guarded(void);             /* all of it */
  */
 cpu_thread_pool test_thread_pool(int workers, size_t workspace_bytes);
 
+/* Like ck_assert(), but with no system call unless it fails. It names the caller's `trial`. */
+#define EXPECT(condition) ((condition) ? (void)0 : fail_trial(trial, #condition))
+_Noreturn void fail_trial(int trial, const char *condition);
+
 /* Equal, both NaN, or finite and no further apart than `tolerance`. Unlike ck_assert(), this costs
  * no system call, so use it for each element. */
 bool is_close(double actual, double expected, double tolerance);

@@ -53,9 +53,6 @@ shape_rule shape_of_first, /* the first input's shape and dtype */
     shape_converted,       /* the first's shape, in the dtype of "dtype" or "other" */
     shape_reduced;         /* the first's shape, without the dimensions of "dim" */
 
-/* Widens the shape of `into` as broadcasting does. False if they do not fit. */
-bool broadcast(view *into, const view *v);
-
 /* The dtype in which PyTorch computes an elementwise call; TCH_DTYPE_DEFAULT if it is unusual. */
 tch_dtype common_dtype(const lowering *l);
 

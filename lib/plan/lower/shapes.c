@@ -1,19 +1,6 @@
 /* The shapes and dtypes of results, for the kinds of operator that have many members. */
 #include "plan/lower/lower.h"
 
-bool broadcast(view *into, const view *v)
-{
-    while (into->rank < v->rank)
-        *into = view_unsqueeze(*into, 0);
-    for (int d = 0; d < v->rank; d++) {
-        int64_t *size = &into->shape[into->rank - v->rank + d];
-        if (*size != v->shape[d] && *size != 1 && v->shape[d] != 1)
-            return false;
-        *size = *size == 1 ? v->shape[d] : *size;
-    }
-    return true;
-}
-
 /* TCH_DTYPE_DEFAULT stands for no operand. */
 static tch_dtype promote(tch_dtype a, tch_dtype b)
 {

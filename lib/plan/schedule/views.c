@@ -10,33 +10,17 @@ typedef enum {
 struct view_operator {
     const char *names;
     /* Changes the first of `views` and may fill in more. Returns their count, or 0 if it cannot. */
-    size_t (*apply)(const pending_node *p, geometry *views);
+    size_t (*apply)(const pending_node *p, view *views);
     aliasing aliasing;
 };
 
-static geometry geometry_of_view(const view *v)
-{
-    geometry g = {.rank = v->rank, .offset = v->offset};
-    memcpy(g.sizes, v->shape, sizeof g.sizes);
-    memcpy(g.strides, v->strides, sizeof g.strides);
-    return g;
-}
-
-static view view_of_geometry(const geometry *g, tch_dtype dtype)
-{
-    view v = {.dtype = dtype, .rank = (int)g->rank, .offset = g->offset};
-    memcpy(v.shape, g->sizes, sizeof v.shape);
-    memcpy(v.strides, g->strides, sizeof v.strides);
-    return v;
-}
-
-static size_t as_it_is(const pending_node *p, geometry *views)
+static size_t as_it_is(const pending_node *p, view *views)
 {
     (void)p, (void)views;
     return 1;
 }
 
-static size_t unless_converted(const pending_node *p, geometry *views)
+static size_t unless_converted(const pending_node *p, view *views)
 {
     (void)views;
     view result;
@@ -55,60 +39,57 @@ static tch_ints wanted_shape(const pending_node *p)
                : TCH_ABSENT(tch_ints);
 }
 
-static size_t reshaped(const pending_node *p, geometry *views)
+static size_t reshaped(const pending_node *p, view *views)
 {
-    return (views->rank > 0 || geometry_unsqueeze(views, 0)) &&
-           geometry_view(views, wanted_shape(p));
+    return view_try_reshape(views, wanted_shape(p));
 }
 
-static size_t expanded(const pending_node *p, geometry *views)
+static size_t expanded(const pending_node *p, view *views)
 {
-    tch_ints shape = wanted_shape(p);
-    return (views->rank == 0 && shape.count == 0) ||
-           ((views->rank > 0 || geometry_unsqueeze(views, 0)) && geometry_expand(views, shape));
+    return view_try_expand(views, wanted_shape(p));
 }
 
-static size_t flattened(const pending_node *p, geometry *views)
+static size_t flattened(const pending_node *p, view *views)
 {
-    int first = arg_dim(&p->lowering, "start_dim", 0, (int)views->rank);
-    int last = arg_dim(&p->lowering, "end_dim", -1, (int)views->rank);
-    return first >= 0 && (first == last || (last >= 0 && geometry_flatten(views, first, last)));
+    int first = arg_dim(&p->lowering, "start_dim", 0, views->rank);
+    int last = arg_dim(&p->lowering, "end_dim", -1, views->rank);
+    return first >= 0 && (first == last || (last >= 0 && view_try_flatten(views, first, last)));
 }
 
-static size_t unflattened(const pending_node *p, geometry *views)
+static size_t unflattened(const pending_node *p, view *views)
 {
-    int dim = arg_dim(&p->lowering, "dim", 0, (int)views->rank);
-    int64_t shape[GEOMETRY_MAX_RANK], count = (int64_t)arg_list_length(&p->lowering, "sizes");
-    if (dim < 0 || count == 0 || views->rank + count - 1 > GEOMETRY_MAX_RANK)
+    int dim = arg_dim(&p->lowering, "dim", 0, views->rank);
+    int64_t shape[VIEW_MAX_RANK], count = (int64_t)arg_list_length(&p->lowering, "sizes");
+    if (dim < 0 || count == 0 || views->rank + count - 1 > VIEW_MAX_RANK)
         return 0;
     for (int64_t d = 0; d < views->rank + count - 1; d++)
-        shape[d] = d < dim           ? views->sizes[d]
+        shape[d] = d < dim           ? views->shape[d]
                    : d < dim + count ? arg_int_at(&p->lowering, "sizes", (size_t)(d - dim), 0)
-                                     : views->sizes[d - count + 1];
-    return geometry_view(views, (tch_ints){shape, (size_t)(views->rank + count - 1)});
+                                     : views->shape[d - count + 1];
+    return view_try_reshape(views, (tch_ints){shape, (size_t)(views->rank + count - 1)});
 }
 
-static size_t squeezed(const pending_node *p, geometry *views)
+static size_t squeezed(const pending_node *p, view *views)
 {
     const lowering *l = &p->lowering;
     bool has_none = arg_is_given(l, "dim") && arg_number_at(l, "dim", 0).kind == TCH_SCALAR_NONE;
-    unsigned dims = has_none ? 0 : arg_reduced_dims(l, (int)views->rank);
+    unsigned dims = has_none ? 0 : arg_reduced_dims(l, views->rank);
     for (int64_t d = views->rank - 1; d >= 0; d--) {
         if (dims >> d & 1)
-            geometry_squeeze(views, d);
+            view_try_squeeze(views, d);
     }
     return dims != 0;
 }
 
-static size_t with_last_swapped(const pending_node *p, geometry *views)
+static size_t with_last_swapped(const pending_node *p, view *views)
 {
     return (views->rank == 2 || strcmp(p->facts->name, "mT") == 0) &&
-           geometry_transpose(views, -2, -1);
+           view_try_transpose(views, -2, -1);
 }
 
-static size_t split_by_sizes(const pending_node *p, geometry *views)
+static size_t split_by_sizes(const pending_node *p, view *views)
 {
-    const geometry whole = *views;
+    const view whole = *views;
     tch_ints sizes = wanted_shape(p);
     if (sizes.data == NULL)
         return 0;
@@ -117,10 +98,10 @@ static size_t split_by_sizes(const pending_node *p, geometry *views)
         if (i == VIEW_MOST_PIECES)
             return 0;
         views[i] = whole;
-        if (!geometry_narrow(&views[i], dim, start, sizes.data[i]))
+        if (!view_try_narrow(&views[i], dim, start, sizes.data[i]))
             return 0;
     }
-    return start == geometry_size(&whole, dim) ? sizes.count : 0;
+    return start == view_size_at(&whole, dim) ? sizes.count : 0;
 }
 
 static const view_operator operators[] = {
@@ -148,9 +129,9 @@ const view_operator *view_operator_named(const char *name)
     return NULL;
 }
 
-static size_t apply_to_source(const pending_node *p, geometry *views)
+static size_t apply_to_source(const pending_node *p, view *views)
 {
-    const geometry whole = *views = geometry_of_view(&p->source->view);
+    const view whole = *views = p->source->view;
     if (p->facts->view != NULL)
         return p->facts->view->apply(p, views);
     bridge_arg placed[OP_MAX_PARAMS];
@@ -173,15 +154,14 @@ bool schedule_view(pending_node *p)
          (kind == VIEW_OR_COPY && ((*p->source->storage)->home != HOME_INPUT ||
                                    !view_is_packed(&p->source->view, order_row_major())))))
         return scheduler_decline(p->run->scope);
-    geometry views[VIEW_MOST_PIECES];
+    view views[VIEW_MOST_PIECES];
     size_t count = apply_to_source(p, views);
     if (count == 0 && kind != ALWAYS_VIEW && !sc->is_source_written) {
         p->source = schedule_clone(sc, &p->source->handle);
         count = p->source != NULL ? apply_to_source(p, views) : 0;
     }
     for (size_t i = 0; i < count; i++) {
-        symbolic_tensor *made =
-            symbolic_alias(sc, p->source, view_of_geometry(&views[i], p->source->view.dtype));
+        symbolic_tensor *made = symbolic_alias(sc, p->source, views[i]);
         run_yield_tensor(p->run, made != NULL ? &made->handle : NULL);
     }
     return count > 0;
