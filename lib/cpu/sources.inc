@@ -19,6 +19,8 @@ cpu_sources = \
 	lib/cpu/matvec.c \
 	lib/cpu/matvec.h \
 	lib/cpu/narrow.c \
+	lib/cpu/operators.c \
+	lib/cpu/operators.h \
 	lib/cpu/pool.h \
 	lib/cpu/product.c \
 	lib/cpu/product.h \

@@ -1,130 +1,43 @@
 /* Arithmetic and activations on small float32 tensors. */
-#include <math.h>
-
-#include "cpu/elementwise.h"
+#include "cpu/operators.h"
 #include "ops/broadcast.h"
 #include "ops/shortcuts.h"
 #include "tensor/tensor.h"
 
-/* ---- The parameters that follow the operands ---- */
-
-/* False if libtorch must deal with these values. */
-typedef bool settings_reader(const bridge_arg *args, size_t count, cpu_function *f);
-
-static bool is_one(const bridge_arg *arg)
-{
-    float real = 0;
-    return shortcut_read_real(arg, &real) && real == 1;
-}
-
-static bool read_alpha(const bridge_arg *args, size_t count, cpu_function *f)
-{
-    (void)f;
-    return count == 1 && is_one(&args[0]);
-}
-
-static bool read_constants(const bridge_arg *args, size_t count, cpu_function *f)
-{
-    return (count == 1 || (count == 2 && shortcut_read_real(&args[1], &f->b))) &&
-           shortcut_read_real(&args[0], &f->a);
-}
-
-static bool read_elu(const bridge_arg *args, size_t count, cpu_function *f)
-{
-    return count == 3 && read_constants(args, 2, f) && is_one(&args[2]);
-}
-
-static bool is_text(const bridge_arg *arg, const char *text)
-{
-    return arg->kind == BRIDGE_ARG_STRING && arg->list.count == strlen(text) &&
-           memcmp(arg->list.data, text, arg->list.count) == 0;
-}
-
-static bool read_gelu(const bridge_arg *args, size_t count, cpu_function *f)
-{
-    if (count != 1)
-        return false;
-    f->kind = is_text(&args[0], "tanh") ? CPU_GELU_TANH : CPU_GELU;
-    return f->kind == CPU_GELU_TANH || is_text(&args[0], "none");
-}
-
-static bool read_minimum(const bridge_arg *args, size_t count, cpu_function *f)
-{
-    return count == 1 && shortcut_read_real(&args[0], &f->a) && f->a <= f->b;
-}
-
-static bool read_maximum(const bridge_arg *args, size_t count, cpu_function *f)
-{
-    return count == 1 && shortcut_read_real(&args[0], &f->b) && f->a <= f->b;
-}
-
-static bool read_bounds(const bridge_arg *args, size_t count, cpu_function *f)
-{
-    if (count != 2)
-        return false;
-    if (args[0].kind == BRIDGE_ARG_NONE)
-        return read_maximum(&args[1], 1, f);
-    return read_minimum(&args[0], 1, f) &&
-           (args[1].kind == BRIDGE_ARG_NONE || read_maximum(&args[1], 1, f));
-}
-
-static bool read_no_format(const bridge_arg *args, size_t count, cpu_function *f)
-{
-    (void)f;
-    return count == 1 && args[0].kind == BRIDGE_ARG_NONE;
-}
-
-/* ---- The table ---- */
-
-typedef struct {
-    const char *name; /* it stands for the in-place and `out` forms too */
-    cpu_function function;
-    settings_reader *read_settings; /* NULL if there are none */
-    size_t x, y;                    /* the parameters that are the function's operands */
-} small_kernel;
-
-#define UNBOUNDED                      \
-    {                                  \
-        CPU_CLAMP, -INFINITY, INFINITY \
-    }
-
-static const small_kernel kernels[] = {
-    {"add", {.kind = CPU_ADD}, read_alpha, .y = 1},
-    {"sub", {.kind = CPU_SUB}, read_alpha, .y = 1},
-    {"rsub", {.kind = CPU_SUB}, read_alpha, .x = 1},
-    {"mul", {.kind = CPU_MUL}, .y = 1},
-    {"div", {.kind = CPU_DIV}, .y = 1},
-    {"maximum", {.kind = CPU_MAXIMUM}, .y = 1},
-    {"minimum", {.kind = CPU_MINIMUM}, .y = 1},
-    {"square", .function = {.kind = CPU_MUL}},
-    {"clone", {.kind = CPU_IDENTITY}, .read_settings = read_no_format},
-    {"neg", .function = {.kind = CPU_NEG}},
-    {"abs", .function = {.kind = CPU_ABS}},
-    {"exp", .function = {.kind = CPU_EXP}},
-    {"log", .function = {.kind = CPU_LOG}},
-    {"erf", .function = {.kind = CPU_ERF}},
-    {"sqrt", .function = {.kind = CPU_SQRT}},
-    {"rsqrt", .function = {.kind = CPU_RSQRT}},
-    {"clamp", UNBOUNDED, .read_settings = read_bounds},
-    {"clamp_min", UNBOUNDED, .read_settings = read_minimum},
-    {"clamp_max", UNBOUNDED, .read_settings = read_maximum},
-    {"hardtanh", UNBOUNDED, .read_settings = read_bounds},
-    {"relu", .function = {.kind = CPU_RELU}},
-    {"relu6", .function = {CPU_CLAMP, 0, 6}},
-    {"leaky_relu", {.kind = CPU_LEAKY_RELU}, .read_settings = read_constants},
-    {"elu", {.kind = CPU_ELU}, .read_settings = read_elu},
-    {"selu", .function = {CPU_ELU, 1.67326324F, 1.05070099F}},
-    {"sigmoid", .function = {.kind = CPU_SIGMOID}},
-    {"tanh", .function = {.kind = CPU_TANH}},
-    {"silu", .function = {.kind = CPU_SILU}},
-    {"gelu", {.kind = CPU_GELU}, .read_settings = read_gelu},
-    {"mish", .function = {.kind = CPU_MISH}},
-    {"softplus", {.kind = CPU_SOFTPLUS}, .read_settings = read_constants},
-    {"hardsigmoid", .function = {.kind = CPU_HARDSIGMOID}},
-    {"hardswish", .function = {.kind = CPU_HARDSWISH}},
+enum {
+    UNVECTORIZED_MOST_ELEMENTS = 32
 };
 
-/* ---- Running ---- */
+static size_t operand_count(const elementwise_operator *row)
+{
+    return elementwise_takes_other(row) ? 2 : 1;
+}
+
+/* How many parameters there are before `out`, or in all. */
+static size_t count_before_out(const bridge_op *op)
+{
+    return op->param_count - (op->param_count > 1 && op->params[op->param_count - 1].is_written);
+}
+
+/* False if libtorch must deal with these values. */
+static bool read_call(const elementwise_operator *row, const bridge_arg *placed, size_t count,
+                      elementwise_call *call)
+{
+    *call = (elementwise_call){row->function, .factor = 1};
+    for (size_t i = 0; i < count; i++) {
+        const bridge_arg *arg = &placed[i];
+        const elementwise_role role = row->parameters[i].role;
+        float number = 0;
+        bool is_taken = arg->kind == BRIDGE_ARG_NONE;
+        if (shortcut_read_real(arg, &number))
+            is_taken = elementwise_take_number(call, role, number);
+        else if (arg->kind == BRIDGE_ARG_STRING)
+            is_taken = elementwise_take_text(call, role, arg->list.data, arg->list.count);
+        if (!is_taken)
+            return false;
+    }
+    return count == 0 || (call->factor == 1 && elementwise_is_valid(call));
+}
 
 static bool is_apart_or_same(const bridge_floats *a, const bridge_floats *b)
 {
@@ -134,34 +47,32 @@ static bool is_apart_or_same(const bridge_floats *a, const bridge_floats *b)
 
 /* NULL where libtorch would resize the target or refuse it. */
 static float *overwrite(const tch_scope *s, bridge_tensor *target, tch_ints shape,
-                        const bridge_floats *operands)
+                        const bridge_floats *operands[2])
 {
     bridge_floats out;
     bool fits = bridge_plain_floats(&s->context, target, &out) && ints_equal(out.shape, shape) &&
-                is_apart_or_same(&out, &operands[0]) && is_apart_or_same(&out, &operands[1]);
+                is_apart_or_same(&out, operands[0]) && is_apart_or_same(&out, operands[1]);
     return fits && bridge_plain_overwrite(&s->context, target) ? out.data : NULL;
 }
 
 static bridge_tensor *compute(tch_scope *s, const void *rule, const bridge_op *op,
                               const bridge_arg *placed)
 {
-    const small_kernel *kernel = rule;
-    size_t first = (kernel->x | kernel->y) + 1, end = op->param_count;
-    bridge_tensor *result = op->params[0].is_written ? placed[0].tensor : NULL;
-    if (end > first && op->params[end - 1].is_written)
-        result = placed[--end].tensor;
-
-    cpu_function f = kernel->function;
+    const elementwise_operator *row = rule;
+    const size_t first = operand_count(row), end = count_before_out(op);
+    bridge_tensor *result = end < op->param_count      ? placed[end].tensor
+                            : op->params[0].is_written ? placed[0].tensor
+                                                       : NULL;
+    const bool is_reversed = row->operands == OF_OTHER_AND_SELF;
     float number = 0;
-    bridge_floats operands[2];
-    if (!shortcut_read_operand(s, &placed[kernel->x], &number, &operands[0]))
-        return NULL;
-    operands[1] = operands[0];
+    bridge_floats x, y;
+    const bridge_floats *operands[] = {&x, first == 2 ? &y : &x};
+    elementwise_call call;
     broadcast_loops over;
-    if ((kernel->y != kernel->x &&
-         !shortcut_read_operand(s, &placed[kernel->y], &number, &operands[1])) ||
-        !(kernel->read_settings != NULL ? kernel->read_settings(placed + first, end - first, &f)
-                                        : first == end) ||
+    if (!shortcut_read_operand(s, &placed[is_reversed], &number, &x) ||
+        (first == 2 && !shortcut_read_operand(s, &placed[!is_reversed], &number, &y)) ||
+        (row->is_unvectorized && x.count > UNVECTORIZED_MOST_ELEMENTS) ||
+        !read_call(row, placed + first, end - first, &call) ||
         !broadcast_prepare(&over, operands, SMALL_MOST_ELEMENTS) || bridge_is_watched())
         return NULL;
 
@@ -171,18 +82,32 @@ static bridge_tensor *compute(tch_scope *s, const void *rule, const bridge_op *o
     result =
         result != NULL ? bridge_tensor_retain(result) : shortcut_new_floats(s, over.shape, &out);
     if (result != NULL)
-        broadcast_apply(&over, f, operands, out);
+        broadcast_apply(&over, &call.function, operands, out);
     return result;
+}
+
+/* The row names parameters, and a call finds them by position. An overload may lack the last. */
+static bool has_parameters_of(const elementwise_operator *row, const bridge_op *op)
+{
+    const size_t first = operand_count(row), end = count_before_out(op);
+    bool fits = end >= first && end - first <= ELEMENTWISE_MAX_PARAMETERS &&
+                op->params[0].slot == BRIDGE_SLOT_TENSOR &&
+                (first == 1 || strcmp(op->params[1].name, "other") == 0);
+    for (size_t i = first; fits && i < end; i++) {
+        const char *expected = row->parameters[i - first].name;
+        fits = expected != NULL && strcmp(op->params[i].name, expected) == 0;
+    }
+    return fits;
 }
 
 op_shortcut arithmetic_shortcut_for(const char *name, const bridge_op *op)
 {
-    for (const small_kernel *k = kernels; k < kernels + COUNT_OF(kernels); k++) {
-        size_t length = strlen(k->name);
-        if (strncmp(name, k->name, length) == 0 &&
-            strcmp(name + length, op->params[0].is_written ? "_" : "") == 0 &&
-            op->params[0].slot == BRIDGE_SLOT_TENSOR && op->param_count > (k->x | k->y))
-            return (op_shortcut){compute, k};
+    size_t length = strlen(name);
+    length -= op->params[0].is_written && length > 0 && name[length - 1] == '_';
+    for (size_t i = 0; i < COUNT_OF(elementwise_operators); i++) {
+        const elementwise_operator *row = &elementwise_operators[i];
+        if (is_among_words(row->names, name, length) && has_parameters_of(row, op))
+            return (op_shortcut){compute, row};
     }
     return (op_shortcut){0};
 }

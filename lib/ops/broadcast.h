@@ -20,9 +20,9 @@ typedef struct {
 } broadcast_loops;
 
 /* False if the shapes clash, the result has more than `most` elements, or libtorch is quicker. */
-bool broadcast_prepare(broadcast_loops *over, const bridge_floats operands[2], int64_t most);
+bool broadcast_prepare(broadcast_loops *over, const bridge_floats *operands[2], int64_t most);
 
-void broadcast_apply(const broadcast_loops *over, cpu_function f, const bridge_floats operands[2],
-                     float *out);
+void broadcast_apply(const broadcast_loops *over, const cpu_function *f,
+                     const bridge_floats *operands[2], float *out);
 
 #endif

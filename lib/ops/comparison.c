@@ -1,24 +1,23 @@
 /* Comparisons of a small float32 tensor with a number, or with a tensor of the same shape. */
+#include "cpu/operators.h"
 #include "ops/shortcuts.h"
 #include "tensor/tensor.h"
 
 typedef struct {
-    const char *name;
-    void (*apply)(const float *x, const float *y, int64_t y_step, uint8_t *out, int64_t count);
+    const char *names;
+    void (*apply)(const float *x, const float *y, int64_t y_stride, uint8_t *out, int64_t count);
 } comparison;
 
-#define COMPARISONS(X) X(eq, ==) X(ne, !=) X(lt, <) X(le, <=) X(gt, >) X(ge, >=)
-
-#define DEFINE(name, relation)                                                                     \
-    static void apply_##name(const float *x, const float *y, int64_t y_step, uint8_t *out,         \
+#define DEFINE(name, other_names, relation, ...)                                                   \
+    static void apply_##name(const float *x, const float *y, int64_t y_stride, uint8_t *out,       \
                              int64_t count)                                                        \
     {                                                                                              \
         const float number = *y;                                                                   \
-        const int64_t pairs = y_step != 0 ? count : 0;                                             \
+        const int64_t pairs = y_stride != 0 ? count : 0;                                           \
         _Pragma("omp simd") for (int64_t i = 0; i < pairs; i++) out[i] = x[i] relation y[i];       \
         _Pragma("omp simd") for (int64_t i = pairs; i < count; i++) out[i] = x[i] relation number; \
     }
-COMPARISONS(DEFINE)
+COMPARISON_OPERATORS(DEFINE)
 
 static bridge_tensor *compare(tch_scope *s, const void *rule, const bridge_op *op,
                               const bridge_arg *placed)
@@ -39,10 +38,10 @@ static bridge_tensor *compare(tch_scope *s, const void *rule, const bridge_op *o
 
 op_shortcut comparison_shortcut_for(const char *name, const bridge_op *op)
 {
-#define ROW(name, relation) {#name, apply_##name},
-    static const comparison rules[] = {COMPARISONS(ROW)};
+#define ROW(name, other_names, ...) {#name " " other_names, apply_##name},
+    static const comparison rules[] = {COMPARISON_OPERATORS(ROW)};
     for (const comparison *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
-        if (strcmp(name, rule->name) == 0 && op->param_count == 2)
+        if (is_among_words(rule->names, name, strlen(name)) && op->param_count == 2)
             return (op_shortcut){compare, rule};
     }
     return (op_shortcut){0};

@@ -1,8 +1,5 @@
 #include "ops/shortcuts.h"
 
-#include <float.h>
-#include <math.h>
-
 static bridge_tensor *detach(tch_scope *s, const void *rule, const bridge_op *op,
                              const bridge_arg *placed)
 {
@@ -30,25 +27,4 @@ op_shortcut op_shortcut_for(const char *name, const bridge_op *op)
     for (size_t i = 0; i < COUNT_OF(kinds) && found.run == NULL; i++)
         found = kinds[i](name + strlen(prefix), op);
     return found;
-}
-
-bool shortcut_read_real(const bridge_arg *arg, float *real)
-{
-    if (arg->kind != BRIDGE_ARG_NUMBER)
-        return false;
-    const tch_scalar *number = &arg->number;
-    *real = number->kind == TCH_SCALAR_INT ? (float)number->integer : (float)number->real;
-    return number->kind == TCH_SCALAR_INT ||
-           (number->kind == TCH_SCALAR_FLOAT &&
-            (isinf(number->real) || !(fabs(number->real) > FLT_MAX)));
-}
-
-bool shortcut_read_operand(const tch_scope *s, const bridge_arg *arg, float *number,
-                           bridge_floats *operand)
-{
-    if (arg->kind == BRIDGE_ARG_TENSOR)
-        return bridge_plain_floats(&s->context, arg->tensor, operand) &&
-               operand->count <= SMALL_MOST_ELEMENTS;
-    *operand = (bridge_floats){number, 1, TCH_EMPTY(tch_ints)};
-    return shortcut_read_real(arg, number);
 }

@@ -2,6 +2,9 @@
 #ifndef OPS_SHORTCUTS_H
 #define OPS_SHORTCUTS_H
 
+#include <float.h>
+#include <math.h>
+
 #include "bridge/shortcut.h"
 #include "ops/fit.h"
 
@@ -28,11 +31,27 @@ op_shortcut joining_shortcut_for(const char *name, const bridge_op *op);
 op_shortcut matvec_shortcut_for(const char *name, const bridge_op *op);
 
 /* Each kind of number is rounded once, as libtorch does. False for one that it would refuse. */
-bool shortcut_read_real(const bridge_arg *arg, float *real);
+static inline bool shortcut_read_real(const bridge_arg *arg, float *real)
+{
+    if (arg->kind != BRIDGE_ARG_NUMBER)
+        return false;
+    const tch_scalar *number = &arg->number;
+    *real = number->kind == TCH_SCALAR_INT ? (float)number->integer : (float)number->real;
+    return number->kind == TCH_SCALAR_INT ||
+           (number->kind == TCH_SCALAR_FLOAT &&
+            (isinf(number->real) || !(fabs(number->real) > FLT_MAX)));
+}
 
 /* A small plain tensor, or a number, which is stored in `*number` and has no dimensions. */
-bool shortcut_read_operand(const tch_scope *s, const bridge_arg *arg, float *number,
-                           bridge_floats *operand);
+static inline bool shortcut_read_operand(const tch_scope *s, const bridge_arg *arg, float *number,
+                                         bridge_floats *operand)
+{
+    if (arg->kind == BRIDGE_ARG_TENSOR)
+        return bridge_plain_floats(&s->context, arg->tensor, operand) &&
+               operand->count <= SMALL_MOST_ELEMENTS;
+    *operand = (bridge_floats){number, 1, TCH_EMPTY(tch_ints)};
+    return shortcut_read_real(arg, number);
+}
 
 static inline bridge_tensor *shortcut_new_floats(tch_scope *s, tch_ints shape, float **data)
 {

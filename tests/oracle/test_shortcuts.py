@@ -27,7 +27,12 @@ def outcome(function, *arguments):
 ACTIVATIONS = [
     *[(name,) for name in ("exp", "log", "erf", "sqrt", "rsqrt", "square", "sigmoid", "tanh")],
     *[(name,) for name in ("silu", "mish", "selu", "relu6", "hardsigmoid", "hardswish")],
-    *[(name,) for name in ("hardtanh", "leaky_relu", "elu", "gelu")],
+    *[
+        (name,)
+        for name in ("hardtanh", "leaky_relu", "elu", "gelu", "celu", "negative", "absolute")
+    ],
+    ("celu", 2),
+    ("clip", -1, 0.5),
     ("softplus",),
     ("softplus", 2, 5),
     ("leaky_relu", -0.3),
@@ -79,6 +84,26 @@ class Small(TestCase):
                 assert_same(ours, theirs, rtol=6e-7, atol=1e-6 if name == "gelu" else 3e-7)
         theirs = torch.nn.functional.gelu(x, approximate="tanh")
         assert_same(self.c.gelu_with(x, "tanh"), theirs, rtol=6e-7, atol=1e-6)
+
+    def test_sines_are_within_rounding_of_pytorchs(self):
+        x = torch.cat([torch.tensor([*SPECIAL, 1e10]), torch.randn(90) * 4])
+        for name, count in itertools.product(("sin", "cos"), (20, 100)):
+            ours, theirs = self.by_name(name, x[:count]), getattr(torch, name)(x[:count])
+            assert_same(ours, theirs, rtol=3e-7, atol=0)
+
+    def test_other_names_and_overloads_give_pytorchs_results(self):
+        x, y = torch.cartesian_prod(*[torch.tensor(SPECIAL)] * 2).T.contiguous()
+        for name in ("subtract", "multiply", "divide", "true_divide", "max", "min"):
+            assert_same(self.by_name(name, x, y), getattr(torch, name)(x, y))
+        for name in ("not_equal", "less", "less_equal", "greater", "greater_equal"):
+            assert_same(self.by_name(name, x, y), getattr(torch, name)(x, y))
+        for mode in (None, "floor", "trunc"):
+            ours = self.by_name("div.Tensor_mode", x, y, mode)
+            assert_same(ours, x.div(y, rounding_mode=mode))
+        assert_same(self.by_name("max", x), x.max())
+        assert_same(self.by_name("clamp.Tensor", x, y, None), x.clamp(y))
+        with self.fails("TORCH", "approximate"):
+            self.c.gelu_with(x, "")
 
     def test_shapes_broadcast_into_a_new_tensor_or_a_given_one(self):
         draw = random.Random(0)

@@ -4,6 +4,7 @@
 #include <torchc/ops.h>
 
 #include "cpu/integers.h"
+#include "cpu/operators.h"
 #include "plan/kernels/map.h"
 #include "plan/lower/lower.h"
 
@@ -71,61 +72,69 @@ static bool read_first(const lowering *l, view *v)
     return read_float_operand(l, l->call->arguments[0].name, v);
 }
 
-static bool deliver_applied(const lowering *l, cpu_function_kind kind, double a, double b)
+view scaled(graph *g, view x, double factor)
+{
+    return factor != 1 ? combine(g, CPU_MUL, x, number(g, factor)) : x;
+}
+
+/* ---- The operators of cpu/operators.h, whose position there is the variant ---- */
+
+static bool read_call(const lowering *l, const elementwise_operator *op, elementwise_call *call)
+{
+    *call = (elementwise_call){op->function, .factor = 1};
+    for (size_t i = 0; i < COUNT_OF(op->parameters) && op->parameters[i].name != NULL; i++) {
+        const char *name = op->parameters[i].name;
+        const elementwise_role role = op->parameters[i].role;
+        const tch_scalar given = arg_number_at(l, name, 0);
+        bool is_taken = true;
+        if (given.kind != TCH_SCALAR_NONE)
+            is_taken = elementwise_take_number(call, role, (float)scalar_real(given));
+        else if (arg_is_given(l, name))
+            is_taken =
+                elementwise_take_text(call, role, arg_text(l, name), strlen(arg_text(l, name)));
+        if (!is_taken)
+            return false;
+    }
+    return elementwise_is_valid(call);
+}
+
+static bool lower_listed(lowering *l)
+{
+    const elementwise_operator *op = &elementwise_operators[l->variant];
+    const bool is_reversed = op->operands == OF_OTHER_AND_SELF;
+    elementwise_call call;
+    view operands[2];
+    if (!read_call(l, op, &call) || !read_first(l, &operands[is_reversed]))
+        return false;
+    if (op->operands == OF_SELF)
+        return deliver(l, apply(l->graph, call.function, operands[0]));
+    if (op->operands == OF_SELF_TWICE)
+        operands[1] = operands[0];
+    else if (!read_float_operand(l, "other", &operands[!is_reversed]))
+        return false;
+    operands[1] = scaled(l->graph, operands[1], call.factor);
+    return deliver(l, add_map(l->graph, call.function, operands, 2));
+}
+
+/* Without "other", max and min are reductions. A quotient that is rounded keeps its dtype. */
+static bool shape_listed(const lowering *l, view *result)
+{
+    const elementwise_operator *op = &elementwise_operators[l->variant];
+    if (elementwise_takes_other(op) && !arg_is_given(l, "other"))
+        return false;
+    if (op->dtypes == TAKES_FLOATS)
+        return shape_of_floats(l, result);
+    return op->dtypes == GIVES_FLOATS && !arg_is_given(l, "rounding_mode")
+               ? shape_floating(l, result)
+               : shape_promoted(l, result);
+}
+
+/* ---- Operators that only plans have kernels for ---- */
+
+static bool lower_converted(lowering *l)
 {
     view x;
-    return read_first(l, &x) &&
-           deliver(l, apply(l->graph, (cpu_function){kind, (float)a, (float)b}, x));
-}
-
-static bool lower_unary(lowering *l)
-{
-    return deliver_applied(l, l->variant, 0, 0);
-}
-
-static bool lower_gelu(lowering *l)
-{
-    return deliver_applied(l, arg_is_text(l, "approximate", "tanh") ? CPU_GELU_TANH : CPU_GELU, 0,
-                           0);
-}
-
-static bool lower_leaky_relu(lowering *l)
-{
-    return deliver_applied(l, CPU_LEAKY_RELU, arg_real(l, "negative_slope", 0), 0);
-}
-
-static bool lower_softplus(lowering *l)
-{
-    return deliver_applied(l, CPU_SOFTPLUS, arg_real(l, "beta", 1), arg_real(l, "threshold", 0));
-}
-
-static bool lower_elu(lowering *l)
-{
-    return arg_real(l, "input_scale", 1) == 1 &&
-           deliver_applied(l, CPU_ELU, arg_real(l, "alpha", 1), arg_real(l, "scale", 1));
-}
-
-static bool lower_celu(lowering *l)
-{
-    return arg_real(l, "alpha", 1) == 1 && lower_elu(l);
-}
-
-static bool lower_selu(lowering *l)
-{
-    return deliver_applied(l, CPU_ELU, 1.6732632423543772, 1.0507009873554805);
-}
-
-static bool lower_relu6(lowering *l)
-{
-    return deliver_applied(l, CPU_CLAMP, 0, 6);
-}
-
-static bool lower_clamp(lowering *l)
-{
-    double low = arg_real(l, "min", arg_real(l, "min_val", -INFINITY));
-    double high = arg_real(l, "max", arg_real(l, "max_val", INFINITY));
-    bool has_tensor_bound = arg_list_length(l, "min") + arg_list_length(l, "max") > 0;
-    return !has_tensor_bound && low <= high && deliver_applied(l, CPU_CLAMP, low, high);
+    return read_first(l, &x) && deliver(l, apply_plain(l->graph, CPU_IDENTITY, x));
 }
 
 static bool lower_log_sigmoid(lowering *l)
@@ -155,29 +164,6 @@ static bool lower_prelu(lowering *l)
     if (!read_first(l, &x) || !read_float_operand(l, "weight", &slopes) || slopes.rank > x.rank)
         return false;
     return deliver(l, combine(l->graph, CPU_PRELU, x, per_channel(slopes, x.rank)));
-}
-
-view scaled(graph *g, view x, double factor)
-{
-    return factor != 1 ? combine(g, CPU_MUL, x, number(g, factor)) : x;
-}
-
-static bool lower_binary(lowering *l)
-{
-    view x;
-    view y;
-    return !arg_is_given(l, "rounding_mode") && read_first(l, &x) &&
-           read_float_operand(l, "other", &y) &&
-           deliver(l,
-                   combine(l->graph, l->variant, x, scaled(l->graph, y, arg_real(l, "alpha", 1))));
-}
-
-static bool lower_rsub(lowering *l)
-{
-    view x;
-    view y;
-    return read_first(l, &x) && read_float_operand(l, "other", &y) &&
-           deliver(l, combine(l->graph, CPU_SUB, y, scaled(l->graph, x, arg_real(l, "alpha", 1))));
 }
 
 static bool lower_addcmul(lowering *l)
@@ -229,13 +215,8 @@ static bool lower_masked_fill(lowering *l)
            read_float_operand(l, "value", &value) && deliver(l, choose(l->graph, mask, value, x));
 }
 
-static bool shape_quotient(const lowering *l, view *result)
-{
-    return arg_is_given(l, "rounding_mode") ? shape_promoted(l, result) : shape_floating(l, result);
-}
-
-/* Without "other", max and min are reductions, and `where` finds indices. */
-static bool shape_of_pair(const lowering *l, view *result)
+/* Without "other", `where` finds indices. */
+static bool shape_where(const lowering *l, view *result)
 {
     return arg_is_given(l, "other") && shape_promoted(l, result);
 }
@@ -262,53 +243,24 @@ static bool shape_glu(const lowering *l, view *result)
     return true;
 }
 
+#define LISTED_RULE(name, other_names, ...) \
+    {#name " " other_names, shape_listed, lower_listed, ELEMENTWISE_##name},
+
 const lowering_rule elementwise_rules[] = {
-    {"relu", shape_promoted, lower_unary, CPU_RELU},
-    {"sigmoid", shape_floating, lower_unary, CPU_SIGMOID},
-    {"tanh", shape_floating, lower_unary, CPU_TANH},
-    {"silu", shape_of_floats, lower_unary, CPU_SILU},
-    {"mish", shape_of_floats, lower_unary, CPU_MISH},
-    {"hardsigmoid", shape_of_floats, lower_unary, CPU_HARDSIGMOID},
-    {"hardswish", shape_of_floats, lower_unary, CPU_HARDSWISH},
-    {"neg negative", shape_promoted, lower_unary, CPU_NEG},
-    {"abs absolute", shape_promoted, lower_unary, CPU_ABS},
-    {"exp", shape_floating, lower_unary, CPU_EXP},
-    {"log", shape_floating, lower_unary, CPU_LOG},
-    {"erf", shape_floating, lower_unary, CPU_ERF},
-    {"sin", shape_floating, lower_unary, CPU_SIN},
-    {"cos", shape_floating, lower_unary, CPU_COS},
-    {"sqrt", shape_floating, lower_unary, CPU_SQRT},
-    {"rsqrt", shape_floating, lower_unary, CPU_RSQRT},
-    {"to type_as _to_copy", shape_converted, lower_unary, CPU_IDENTITY},
-    {"gelu", shape_of_floats, lower_gelu, 0},
-    {"leaky_relu", shape_of_floats, lower_leaky_relu, 0},
-    {"softplus", shape_of_floats, lower_softplus, 0},
-    {"elu", shape_of_floats, lower_elu, 0},
-    {"celu", shape_of_floats, lower_celu, 0},
-    {"selu", shape_of_floats, lower_selu, 0},
-    {"relu6", shape_of_floats, lower_relu6, 0},
-    {"clamp clip clamp_min clamp_max hardtanh", shape_promoted, lower_clamp, 0},
+    {"to type_as _to_copy", shape_converted, lower_converted, 0},
     {"log_sigmoid", shape_of_floats, lower_log_sigmoid, 0},
     {"glu", shape_glu, lower_glu, 0},
     {"prelu", shape_prelu, lower_prelu, 0},
-    {"add", shape_promoted, lower_binary, CPU_ADD},
-    {"sub subtract", shape_promoted, lower_binary, CPU_SUB},
-    {"mul multiply", shape_promoted, lower_binary, CPU_MUL},
-    {"div divide true_divide", shape_quotient, lower_binary, CPU_DIV},
-    {"maximum max", shape_of_pair, lower_binary, CPU_MAXIMUM},
-    {"minimum min", shape_of_pair, lower_binary, CPU_MINIMUM},
-    {"rsub", shape_promoted, lower_rsub, 0},
     {"addcmul", shape_promoted, lower_addcmul, CPU_MUL},
     {"addcdiv", shape_floating, lower_addcmul, CPU_DIV},
     {"pow", shape_promoted, lower_power, 0},
-    {"square", shape_promoted, lower_power, 2},
     {"reciprocal", shape_floating, lower_power, -1},
-    {"where", shape_of_pair, lower_where, 0},
+    {"where", shape_where, lower_where, 0},
     {"masked_fill", shape_filled, lower_masked_fill, 0},
     {"tan asin acos atan atan2 sinh cosh exp2 expm1 log2 log10 log1p erfc", shape_floating, NULL,
      0},
     {"floor ceil round trunc sign", shape_promoted, NULL, 0},
     {"threshold hardshrink softshrink", shape_of_floats, NULL, 0},
     {"isnan isinf isfinite", shape_compared, NULL, 0},
-    {0},
+    ELEMENTWISE_OPERATORS(LISTED_RULE){0},
 };

@@ -3,6 +3,7 @@
 
 #include <torchc/ops.h>
 
+#include "cpu/operators.h"
 #include "plan/kernels/map.h"
 #include "plan/lower/lower.h"
 
@@ -240,6 +241,9 @@ static bool shape_sum(const lowering *l, view *result)
     return fits;
 }
 
+#define COMPARISON_RULE(name, other_names, relation, function, is_swapped) \
+    {#name " " other_names, shape_compared, lower_binary, (function) | (is_swapped)*SWAPPED},
+
 const lowering_rule integer_rules[] = {
     {"to type_as _to_copy", NULL, lower_unary, CAST},
     {"neg negative", NULL, lower_unary, NEGATE},
@@ -262,12 +266,6 @@ const lowering_rule integer_rules[] = {
     {"logical_and", shape_compared, lower_binary, INTEGER_AND | ON_BOOLS},
     {"logical_or", shape_compared, lower_binary, INTEGER_OR | ON_BOOLS},
     {"logical_xor", shape_compared, lower_binary, INTEGER_XOR | ON_BOOLS},
-    {"eq", shape_compared, lower_binary, INTEGER_EQUAL},
-    {"ne not_equal", shape_compared, lower_binary, INTEGER_UNEQUAL},
-    {"lt less", shape_compared, lower_binary, INTEGER_LESS},
-    {"le less_equal", shape_compared, lower_binary, INTEGER_AT_MOST},
-    {"gt greater", shape_compared, lower_binary, INTEGER_LESS | SWAPPED},
-    {"ge greater_equal", shape_compared, lower_binary, INTEGER_AT_MOST | SWAPPED},
     {"clamp clip clamp_min clamp_max", NULL, lower_clamp, 0},
     {"where", NULL, lower_choice, 0},
     {"masked_fill", NULL, lower_choice, 1},
@@ -277,5 +275,5 @@ const lowering_rule integer_rules[] = {
     {"argmin", shape_position, lower_scan, SCAN_ARGMIN},
     {"any", shape_truth, lower_truth, INTEGER_UNEQUAL},
     {"all", shape_truth, lower_truth, INTEGER_EQUAL},
-    {0},
+    COMPARISON_OPERATORS(COMPARISON_RULE){0},
 };
