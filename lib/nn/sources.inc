@@ -56,6 +56,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/nn/module/summary.c \
 	lib/nn/module/tree.c \
 	lib/nn/module/tree.h \
+	lib/nn/module/watch.c \
+	lib/nn/module/watch.h \
 	lib/nn/panel.c \
 	lib/nn/panel.h \
 	lib/nn/product.c \

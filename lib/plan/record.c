@@ -133,7 +133,7 @@ static void stop_tracing(bridge_tracer *tracer, const char *obstacle)
 static void enter_module(bridge_tracer *tracer, const void *module)
 {
     recorder *r = recorder_of(tracer);
-    guard_add_module(r->guard, r->graph, module);
+    module_watch_add(r->graph->scope, &r->guard->modules, module);
 }
 
 static bool enter_callback(bridge_tracer *tracer)

@@ -22,22 +22,6 @@ static void mix_tensor(uint64_t *hash, const tch_tensor *t)
     mix(hash, t != NULL ? (uintptr_t)t->impl : 0);
 }
 
-static void mix_module(uint64_t *hash, const tch_module *m)
-{
-    mix(hash, (uintptr_t)m);
-    mix(hash, (uintptr_t)m->layer.name);
-    mix(hash, hash_bytes(m->settings, m->settings_size));
-    mix(hash, m->member_count * 2 + m->training);
-    for (const module_member *member = m->members; member != m->members + m->member_count;
-         member++) {
-        mix(hash, member->key);
-        if (member->kind == MEMBER_CHILD)
-            mix_module(hash, member->handle);
-        else if (member->kind == MEMBER_PARAMETER || member->kind == MEMBER_BUFFER)
-            mix_tensor(hash, member->handle);
-    }
-}
-
 static void mix_options(uint64_t *hash, const tch_optimizer *o, bool with_lr)
 {
     for (size_t i = 0; i < o->group_count; i++) {
@@ -50,7 +34,7 @@ static void mix_options(uint64_t *hash, const tch_optimizer *o, bool with_lr)
 }
 
 uint64_t fingerprint_of_step(tch_scope *s, bridge_device device, tch_tensors inputs,
-                             const tch_module *m, const tch_optimizer *o)
+                             const tch_optimizer *o)
 {
     uint64_t hash = 1;
     mix(&hash, inputs.count);
@@ -66,7 +50,6 @@ uint64_t fingerprint_of_step(tch_scope *s, bridge_device device, tch_tensors inp
                              s->context.device.index, s->context.autocast));
     mix(&hash, (uintptr_t)s->generator);
     mix(&hash, code_change_count);
-    mix_module(&hash, m);
     mix_options(&hash, o, false);
     for (size_t i = 0; i < o->slot_count; i++) {
         for (size_t k = 0; k < OPTIMIZER_MAX_BUFFERS; k++)

@@ -1,14 +1,13 @@
-/* Hashes of all that a training step depends on, besides the contents of tensors. */
+/* Hashes that tell training steps apart. Changes to the module are left to a module_watch. */
 #ifndef TRAINER_FINGERPRINT_H
 #define TRAINER_FINGERPRINT_H
 
-#include "nn/module/module.h"
 #include "optim/optimizer.h"
 
-/* The scope's modes, the inputs' shapes, the module's parts and the optimizer's options but for its
+/* The scope's modes, the inputs' shapes, and the optimizer's buffers and options but for its
  * learning rates. 0 if an input rules out a graph on `device`. */
 uint64_t fingerprint_of_step(tch_scope *s, bridge_device device, tch_tensors inputs,
-                             const tch_module *m, const tch_optimizer *o);
+                             const tch_optimizer *o);
 
 /* All of an optimizer's options. */
 uint64_t fingerprint_of_options(const tch_optimizer *o);

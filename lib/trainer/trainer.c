@@ -9,6 +9,7 @@
 
 #include "autograd/engine_call.h"
 #include "bridge/cuda_graph.h"
+#include "nn/module/watch.h"
 #include "optim/tape.h"
 #include "trainer/fingerprint.h"
 
@@ -26,6 +27,7 @@ struct tch_trainer {
     tch_optimizer *optimizer;
     closure *callback;
     size_t output_count;
+    module_watch watch; /* the module as it was for the streak and the graph; or empty */
 
     /* The run of like steps that have not been replays. */
     uint64_t streak_fingerprint;
@@ -54,20 +56,26 @@ static void drop_graph(tch_trainer *t)
     tape_clear(&t->tape);
 }
 
-static void start_streak(tch_trainer *t, uint64_t print)
+static void start_streak(tch_trainer *t, uint64_t fingerprint)
 {
     bridge_rehearsal_free(t->rehearsal);
     t->rehearsal = NULL;
-    t->streak_fingerprint = print;
+    t->streak_fingerprint = fingerprint;
     t->streak = 0;
     t->is_refused = false;
+}
+
+static void forget_steps(tch_trainer *t)
+{
+    drop_graph(t);
+    start_streak(t, 0);
+    module_watch_clear(&t->watch);
 }
 
 static void finalize(void *object)
 {
     tch_trainer *t = object;
-    drop_graph(t);
-    start_streak(t, 0);
+    forget_steps(t);
     handle_release(t->callback);
     handle_release(t->optimizer);
     handle_release(t->module);
@@ -220,9 +228,9 @@ static void capture(tch_scope *s, tch_trainer *t, bridge_device device, bridge_t
     tch_scope_close(attempt);
 }
 
-static bool may_replay(tch_trainer *t, uint64_t print)
+static bool may_replay(tch_trainer *t, uint64_t fingerprint)
 {
-    if (t->graph == NULL || print != t->graph_fingerprint)
+    if (t->graph == NULL || fingerprint != t->graph_fingerprint)
         return false;
     if (!bridge_graph_is_current(t->graph) || !tape_fits(&t->tape, t->optimizer))
         drop_graph(t);
@@ -259,6 +267,17 @@ static void rehearse(step_work *work, bridge_device device)
     }
 }
 
+/* Starts afresh if the module has changed since the last step. False after failing. */
+static bool follow_module(tch_scope *s, tch_trainer *t)
+{
+    if (!module_watch_holds(&t->watch))
+        forget_steps(t);
+    if (module_watch_add(s, &t->watch, t->module))
+        return true;
+    module_watch_clear(&t->watch);
+    return false;
+}
+
 /* Returns whether it was a replay. */
 static bool take_step(step_work *work, bridge_tensors inputs)
 {
@@ -267,10 +286,10 @@ static bool take_step(step_work *work, bridge_tensors inputs)
     if (!tensor_describe(work->s, t->optimizer->slots[0].parameter, "parameter", &first))
         return false;
     const char *obstacle = bridge_graph_obstacle(first.device);
-    uint64_t print = obstacle == NULL ? fingerprint_of_step(work->s, first.device, work->inputs,
-                                                            t->module, t->optimizer)
-                                      : 0;
-    if (print == 0) {
+    uint64_t fingerprint =
+        obstacle == NULL ? fingerprint_of_step(work->s, first.device, work->inputs, t->optimizer)
+                         : 0;
+    if (fingerprint == 0) {
         set_reason(t,
                    obstacle != NULL
                        ? obstacle
@@ -279,12 +298,14 @@ static bool take_step(step_work *work, bridge_tensors inputs)
         do_work(work);
         return false;
     }
-    if (print != t->streak_fingerprint)
-        start_streak(t, print);
+    if (!follow_module(work->s, t))
+        return false;
+    if (fingerprint != t->streak_fingerprint)
+        start_streak(t, fingerprint);
     /* cuBLAS and cuDNN set themselves up for each thread, and cannot during a capture. */
     if (t->rehearsal != NULL && pthread_equal(t->rehearsed_on, pthread_self()))
         capture(work->s, t, first.device, inputs);
-    if (may_replay(t, print)) {
+    if (may_replay(t, fingerprint)) {
         replay(work->s, t, inputs, work->outputs);
         return true;
     }
@@ -323,8 +344,7 @@ tch_tensors tch_trainer_step(tch_scope *s, tch_trainer *t, tch_tensors inputs)
 tch_status tch_trainer_forget(tch_scope *s, tch_trainer *t)
 {
     if (enter_with_trainer(s, t) && optimizer_check_idle(s, t->optimizer)) {
-        drop_graph(t);
-        start_streak(t, 0);
+        forget_steps(t);
         t->patience = LEAST_PATIENCE;
     }
     return scope_outcome(s);

@@ -113,7 +113,7 @@ TEST_IF(has_graphs(), steps_that_repeat_are_replayed_and_each_counts_once)
 END_TEST
 
 enum {
-    CHANGE_COUNT = 12
+    CHANGE_COUNT = 14
 };
 
 static bool leave_gradient(tch_scope *scope, tch_grad_hook *self, tch_tensor *grad,
@@ -161,6 +161,13 @@ static void change(setup *x, int which)
         break;
     case 10:
         tch_model_set_training(s, tch_model_compile(s, "def forward(self):\n  pass"), true);
+        break;
+    case 11:
+        tch_module_set_training(s, tch_module_child(s, x->net, "0"), false);
+        break;
+    case 12: /* The old weight lives on in the optimizer, so only the module shows the change. */
+        tch_module_register_parameter(s, tch_module_child(s, x->net, "0"), "weight",
+                                      tch_zeros(s, TCH_INTS(2, 3)));
         break;
     default:
         tch_optimizer_add_group(s, x->optimizer, TCH_TENSORS(tch_ones(s, TCH_INTS(1))));
