@@ -18,8 +18,13 @@ typedef struct {
     int variant; /* from the rule */
 } lowering;
 
-/* Gives the first result its dtype and shape, from the arguments alone. False if the arguments do
- * not fit each other, or the case is too unusual: the network is then run to find out. */
+enum {
+    SHAPE_MAX_RESULTS = 3
+};
+
+/* Gives the first result its dtype and shape, from the arguments alone, and perhaps the next ones:
+ * `result` is SHAPE_MAX_RESULTS views of zeros. False if the arguments do not fit each other, or
+ * the case is too unusual: the network is then run to find out. */
 typedef bool shape_rule(const lowering *l, view *result);
 
 /* A row of the table of operators. An operator may have several, of which the first that has a

@@ -76,27 +76,30 @@ view scheduler_view(scheduler *sc, tch_tensor *t)
     return v;
 }
 
-/* ---- Adding calls. `views` has the inputs, and room for one output. ---- */
+/* ---- Adding calls. `views` has the inputs, and room for the outputs. ---- */
 
 static void add_call(graph *g, call_settings call, view *views, size_t input_count)
 {
     call.is_layout_assumed = true;
     call.arguments = graph_copy(g, call.arguments, call.argument_count, sizeof *call.arguments);
     g->operators = call.name;
-    graph_add_node(g, &call_kernel, views, input_count, input_count + 1, &call, sizeof call);
+    size_t output_count = call.result_count > 0 ? call.result_count : 1; /* or what it writes */
+    graph_add_node(g, &call_kernel, views, input_count, input_count + output_count, &call,
+                   sizeof call);
 }
 
-static symbolic_tensor *add_function(scheduler *sc, call_settings call, view *views, size_t count,
-                                     view result)
+/* `results` and `made` each have `call.result_count` items. False after failing. */
+static bool add_function(scheduler *sc, call_settings call, view *views, size_t count,
+                         const view *results, symbolic_tensor **made)
 {
-    symbolic_tensor *made = symbolic_new(sc, result, HOME_LIBTORCH);
-    if (made == NULL)
-        return NULL;
-    call.result_count = 1;
+    for (size_t i = 0; i < call.result_count; i++) {
+        if ((made[i] = symbolic_new(sc, results[i], HOME_LIBTORCH)) == NULL)
+            return false;
+        views[count + i] = scheduler_view(sc, &made[i]->handle);
+    }
     call.renewed = SIZE_MAX;
-    views[count] = scheduler_view(sc, &made->handle);
     add_call(sc->graph, call, views, count);
-    return made;
+    return true;
 }
 
 /* A write to the whole of a temporary makes a new one, which leaves the passes free. */
@@ -123,7 +126,9 @@ static void add_write(scheduler *sc, call_settings call, view *views, size_t cou
 symbolic_tensor *schedule_clone(scheduler *sc, tch_tensor *source)
 {
     view views[2] = {scheduler_view(sc, source)};
-    return add_function(sc, (call_settings){.name = "clone"}, views, 1, views[0]);
+    symbolic_tensor *made = NULL;
+    add_function(sc, (call_settings){.name = "clone", .result_count = 1}, views, 1, views, &made);
+    return made;
 }
 
 void schedule_copy(scheduler *sc, symbolic_tensor *target, tch_tensor *source)
@@ -228,7 +233,7 @@ static bool read_argument(pending_node *p, size_t position)
 static bool read_arguments(pending_node *p)
 {
     const program_node *node = p->run->node;
-    size_t most_views = 1;
+    size_t most_views = SHAPE_MAX_RESULTS;
     for (size_t i = 0; i < node->inputs.count; i++)
         most_views += length_of(&node->inputs.data[i]);
     p->node.views = scope_reserve(p->run->scope, most_views, sizeof(view));
@@ -239,16 +244,16 @@ static bool read_arguments(pending_node *p)
     return fits && scope_ok(p->scheduler->graph->scope) && p->node.input_count > 0;
 }
 
-/* A rule gives the first result alone, so no other may be needed. */
-static bool needs_one_result(const program_node *node)
+/* A shape rule may give only the first `count` results, and then no other may be needed. */
+static bool needs_only_first(const program_node *node, size_t count)
 {
     size_t unused = 0;
-    for (size_t i = 1; i < node->outputs.count; i++) {
+    for (size_t i = count; i < node->outputs.count; i++) {
         for (size_t k = 0; k < node->last_use_count; k++)
             unused += node->outputs.data[i].kind == ARGUMENT_TENSOR &&
                       node->last_uses[k] == node->outputs.data[i].value;
     }
-    return node->outputs.count <= 1 + unused;
+    return node->outputs.count <= count + unused;
 }
 
 static bool writes_only_first(const bridge_op *op)
@@ -264,26 +269,34 @@ static bool schedule_call(pending_node *p)
 {
     scheduler *sc = p->scheduler;
     const lowering_rule *rule = p->facts->rule;
-    view result = {0};
     sc->model->is_unsupported |= rule == NULL && p->facts->view == NULL &&
                                  p->run->step->callee != NULL && p->run->step->callee->view == NULL;
-    if (rule == NULL || !needs_one_result(p->run->node))
+    if (rule == NULL)
         return false;
+    view results[SHAPE_MAX_RESULTS] = {0};
     p->lowering.variant = rule->variant;
-    if (!rule->shape(&p->lowering, &result))
+    if (!rule->shape(&p->lowering, results))
         return false;
-    symbolic_tensor *made = p->source;
-    if (!p->facts->writes)
-        made = add_function(sc, p->settings, p->node.views, p->node.input_count, result);
-    else if (made != NULL && writes_only_first(p->settings.op) &&
-             result.dtype == made->view.dtype &&
-             ints_equal(view_shape(&result), view_shape(&made->view)))
-        add_write(sc, p->settings, p->node.views, p->node.input_count, made);
-    else
+    size_t count = 1;
+    while (count < SHAPE_MAX_RESULTS && results[count].dtype != TCH_DTYPE_DEFAULT)
+        count++;
+    if (!needs_only_first(p->run->node, count))
         return false;
-    for (size_t i = 0; made != NULL && i < p->run->node->outputs.count; i++)
-        run_yield_tensor(p->run, i == 0 ? &made->handle : NULL);
-    return made != NULL;
+    symbolic_tensor *made[SHAPE_MAX_RESULTS] = {p->source};
+    if (!p->facts->writes) {
+        p->settings.result_count = count;
+        if (!add_function(sc, p->settings, p->node.views, p->node.input_count, results, made))
+            return false;
+    } else if (p->source != NULL && count == 1 && writes_only_first(p->settings.op) &&
+               results->dtype == p->source->view.dtype &&
+               ints_equal(view_shape(results), view_shape(&p->source->view))) {
+        add_write(sc, p->settings, p->node.views, p->node.input_count, p->source);
+    } else {
+        return false;
+    }
+    for (size_t i = 0; i < p->run->node->outputs.count; i++)
+        run_yield_tensor(p->run, i < count ? &made[i]->handle : NULL);
+    return true;
 }
 
 void schedule_operator(scheduler *sc, node_run *run, const node_facts *facts)
