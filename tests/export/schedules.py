@@ -161,6 +161,74 @@ def kernels_table():
     return module(forward, table=randn(64, 1)), [(randn(n, 1),) for n in (3, 5)], [{0: free}]
 
 
+def kernels_recurrent():
+    def forward(self, x, h):
+        out, (last_h, last_c) = self.lstm(x)
+        states = (
+            self.gru(out, h),
+            self.tanh(x.transpose(0, 1))[1],
+            self.relu(x)[0],
+            self.lstm(x[:, 0]),
+        )
+        cells = self.lstm_cell(x[0]), self.gru_cell(x[1], h[0]), self.rnn_cell(x[2])
+        return out, last_h, last_c, states, cells
+
+    net = module(
+        forward,
+        lstm=nn.LSTM(5, 4, 2, bidirectional=True),
+        gru=nn.GRU(8, 6, bias=False),
+        tanh=nn.RNN(5, 3, 2, batch_first=True),
+        relu=nn.RNN(5, 2, nonlinearity="relu", bidirectional=True),
+        lstm_cell=nn.LSTMCell(5, 3),
+        gru_cell=nn.GRUCell(5, 6, bias=False),
+        rnn_cell=nn.RNNCell(5, 2),
+    )
+    return net, [(randn(3, n, 5), randn(1, n, 6)) for n in SIZES], [{1: free}, {1: free}]
+
+
+def kernels_stream():
+    """An LSTM that carries its state from call to call."""
+
+    def forward(self, x):
+        out, (h, c) = self.lstm(x, (self.h, self.c))
+        self.h.copy_(h)
+        self.c.copy_(c)
+        return out
+
+    net = module(forward, lstm=nn.LSTM(3, 4, 2), h=torch.zeros(2, 1, 4), c=torch.zeros(2, 1, 4))
+    return net, [(randn(2, 1, 3),) for _ in range(3)], None
+
+
+def kernels_einsum():
+    def forward(self, x, y):
+        scores = torch.einsum("bid, bjd -> bij", x, y)
+        weighted = torch.einsum("...d,hdk->h...k", x, self.w), torch.einsum("bad,hdK", y, self.w)
+        return torch.einsum("bij,bjd->dbi", scores, y), weighted, torch.einsum("bid,bid", x, x)
+
+    calls = [(randn(2, n, 4), randn(2, 3, 4)) for n in SIZES]
+    return module(forward, w=randn(2, 4, 5)), calls, [{1: free}, None]
+
+
+def fallbacks_sequences():
+    """Each has a shape rule, and no kernel."""
+
+    def forward(self, x):
+        sums = torch.einsum("ibi->b", x), torch.einsum("a...c,c...a,ca->...", x, x, x[:, 0])
+        return self.lstm(x), sums, torch.einsum("abc,abd->bcd", x[:1], x)
+
+    net = module(forward, lstm=nn.LSTM(3, 5, 2, proj_size=2, bidirectional=True))
+    return net, [(randn(3, n, 3),) for n in SIZES], [{1: free}]
+
+
+def einsum_view():
+    """The write goes through to the input."""
+
+    def forward(self, x):
+        return torch.einsum("ij->ji", x).add_(1) + x.t()
+
+    return module(forward), [(randn(2, 3),) for _ in range(3)], None
+
+
 def fallbacks():
     def forward(self, x):
         turned = x.t()
@@ -219,7 +287,7 @@ def main(folder):
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     for name, make in globals().items():
-        if name.startswith("kernels_") or make is fallbacks:
+        if name.startswith(("kernels_", "fallbacks", "einsum_")):
             write(folder, name, make, decomposes=make in (kernels_cache, kernels_filter))
     for seed in range(RANDOM_PROGRAMS):
         write(folder, f"random_{seed}", lambda: random_program(seed), seed % 8 == 0)  # noqa: B023

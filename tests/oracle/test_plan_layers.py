@@ -180,7 +180,8 @@ class Layers(PlanCase):
             ("bij,bjk->bik", (1, 3, 4), (2, 4, 5), 1),
             ("ii,ij->j", (3, 3), (3, 2), 1),
             ("ij,jk->k", (2, 3), (3, 4), 1),
-            ("ij,jk", (2, 3), (3, 4), 1),
+            ("ij,jk", (2, 3), (3, 4), 0),
+            ("...aj,jB", (5, 2, 3), (3, 4), 0),
         ):
             with self.subTest(equation=equation):
                 product = Calls(lambda _, a, b, e=equation: torch.einsum(e, a, b))

@@ -4,7 +4,7 @@ import re
 import threading
 
 import torch
-from export_support import ExportCase, facts_of, feature, members_of, samples
+from export_support import ExportCase, edited, facts_of, feature, members_of, nodes_of, samples
 from harness import Scope, assert_same, lib
 from plan_support import NEAR
 
@@ -25,7 +25,7 @@ class ScheduleCase(ExportCase):
 class Results(ScheduleCase):
     def test_each_new_shape_runs_on_kernels_at_once(self):
         paths = sorted(samples("schedules").glob("kernels_*.pt2"))
-        self.assertGreaterEqual(len(paths), 9)
+        self.assertGreaterEqual(len(paths), 12)
         for path in paths:
             with self.subTest(path.name):
                 plan = self.assert_plan_matches(path)
@@ -34,6 +34,28 @@ class Results(ScheduleCase):
     def test_operators_without_kernels_are_steps(self):
         plan = self.assert_plan_matches(sample("fallbacks"))
         self.assertEqual(self.counts(plan, "EAGER_RUNS", "FALLBACKS"), [0, 5])
+        plan = self.assert_plan_matches(sample("fallbacks_sequences"))
+        self.assertEqual(self.counts(plan, "EAGER_RUNS", "FALLBACKS"), [0, 4])
+
+    def test_an_einsum_that_returns_a_view_is_not_taken_for_a_copy(self):
+        self.assert_plan_matches(sample("einsum_view"))
+
+    def test_a_bad_equation_gets_libtorchs_error(self):
+        arguments = facts_of(sample("kernels_einsum"))["calls"][0]["args"]
+        for equation in (
+            *("bid->bij", "bid,bjd,k->bij", "bi,bjd->bij", "bidk,bjd->bij", "bid,bid->bid"),
+            *("bid,bjd->bii", "bid,bjd->biz", "b1d,bjd->bj", "b......,bjd->bj", "bid,bjd-bij"),
+            *("bid,bjd->b->j", "bid,bjd->b..j", "bbd,bjd->bj", "bid,béd->bi", ""),
+        ):
+
+            def edit(program, equation=equation):
+                node = next(node for node in nodes_of(program) if "einsum" in node["target"])
+                node["inputs"][0]["arg"]["as_string"] = equation
+
+            with self.subTest(equation):
+                model = self.from_bytes(edited(sample("kernels_einsum"), edit))
+                with self.fails("TORCH", "einsum"):
+                    self.c.plan_run(self.c.plan_from_model(model, None, {}), arguments)
 
     def test_random_programs_with_state(self):
         paths, planned = sorted(samples("schedules").glob("random_*.pt2")), 0
@@ -54,14 +76,21 @@ class Results(ScheduleCase):
             self.c.plan_run(plan, [torch.randn(5, 4, 2), torch.zeros(3, 2).long()])
 
     def test_a_weight_of_the_wrong_shape_is_an_error(self):
-        plan = self.plan_of("kernels_images")
-        for name in ("conv.weight", "conv.bias", "up.weight", "norm.running_var", "slopes.weight"):
-            with self.subTest(name):
-                right = self.c.python(self.c.model_get(self.model, name))
-                self.c.model_set(self.model, name, torch.cat([right, right[:1]]))
-                with self.fails("TORCH", ""):
-                    self.c.plan_run(plan, [torch.randn(2, 4, 9, 11)])
-                self.c.model_set(self.model, name, right)
+        weights = {
+            "kernels_images": "conv.weight conv.bias up.weight norm.running_var slopes.weight",
+            "kernels_recurrent": "lstm.weight_ih_l1 lstm.bias_hh_l1_reverse gru.weight_hh_l0 "
+            "tanh.bias_ih_l0 lstm_cell.bias_hh gru_cell.weight_hh rnn_cell.weight_ih",
+            "fallbacks_sequences": "lstm.weight_hr_l1",
+        }
+        for program, names in weights.items():
+            plan, arguments = self.plan_of(program), facts_of(sample(program))["calls"][0]["args"]
+            for name in names.split():
+                with self.subTest(name):
+                    right = self.c.python(self.c.model_get(self.model, name))
+                    self.c.model_set(self.model, name, torch.cat([right, right[:1]]))
+                    with self.fails("TORCH" if "images" in program else "(TORCH|ARGUMENT)", ""):
+                        self.c.plan_run(plan, arguments)
+                    self.c.model_set(self.model, name, right)
 
 
 class Weights(ScheduleCase):

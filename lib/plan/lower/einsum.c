@@ -1,11 +1,11 @@
-/* `einsum` of two tensors, where it is a batch of matrix products. */
+/* `einsum`. Its shape follows from any equation; that of two tensors is lowered, where it is a
+ * batch of matrix multiplications. */
+#include "base/ascii.h"
 #include "plan/lower/lower.h"
 
 enum {
-    LEFT,
-    RIGHT,
-    RESULT,
-    TERM_COUNT
+    MOST_OPERANDS = 8,
+    LABEL_LIMIT = 'z' + 1
 };
 
 /* A character for each dimension. Those of an ellipsis are digits, counted from its end. */
@@ -13,34 +13,20 @@ typedef struct {
     char text[VIEW_MAX_RANK + 1];
 } labels;
 
-/* False for a term that repeats a label. */
-static bool read_term(const char *text, size_t length, int rank, labels *term)
-{
-    int letters = 0, count = 0;
-    for (size_t i = 0; i < length; i++)
-        letters += text[i] != '.' && text[i] != ' ';
-    *term = (labels){{0}};
-    for (size_t i = 0; i < length && letters <= rank; i++) {
-        if (text[i] == '.') {
-            for (; letters < rank; letters++)
-                term->text[count++] = (char)('0' + rank - letters);
-        } else if (text[i] != ' ') {
-            if (strchr(term->text, text[i]) != NULL)
-                return false;
-            term->text[count++] = text[i];
-        }
-    }
-    return count == rank;
-}
+typedef struct {
+    size_t operand_count;
+    labels operands[MOST_OPERANDS], result;
+    int ellipsis_rank;
+    struct {
+        int64_t size;
+        int uses;
+    } by_label[LABEL_LIMIT];
+    bool broadcasts, takes_diagonal;
+} equation;
 
-/* libtorch has accepted the equation. False if it leaves the result's labels out. */
-static bool read_equation(const char *equation, const view *views, labels *terms)
+static int rank_of(const labels *term)
 {
-    const char *comma = strchr(equation, ','), *arrow = strstr(equation, "->");
-    return comma != NULL && arrow != NULL &&
-           read_term(equation, (size_t)(comma - equation), views[LEFT].rank, &terms[LEFT]) &&
-           read_term(comma + 1, (size_t)(arrow - comma - 1), views[RIGHT].rank, &terms[RIGHT]) &&
-           read_term(arrow + 2, strlen(arrow + 2), views[RESULT].rank, &terms[RESULT]);
+    return (int)strlen(term->text);
 }
 
 static int dim_of(const labels *term, char label)
@@ -49,107 +35,196 @@ static int dim_of(const labels *term, char label)
     return found != NULL ? (int)(found - term->text) : -1;
 }
 
+static int64_t size_of(const equation *e, char label)
+{
+    return e->by_label[(int)label].size;
+}
+
+/* ---- Reading the equation ---- */
+
+static bool append(labels *term, int label)
+{
+    const int rank = rank_of(term);
+    if (rank < VIEW_MAX_RANK)
+        term->text[rank] = (char)label;
+    return rank < VIEW_MAX_RANK;
+}
+
+static bool read_term(const char *text, size_t length, int ellipsis_rank, labels *term)
+{
+    *term = (labels){{0}};
+    bool is_valid = true, has_ellipsis = false;
+    for (size_t i = 0; is_valid && i < length; i++) {
+        if (!has_ellipsis && text_after(text + i, "...") != NULL) {
+            for (int left = ellipsis_rank; left > 0; left--)
+                is_valid &= append(term, '0' + left);
+            has_ellipsis = true;
+            i += 2;
+        } else if (text[i] != ' ') {
+            is_valid =
+                ascii_lower(text[i]) >= 'a' && ascii_lower(text[i]) <= 'z' && append(term, text[i]);
+        }
+    }
+    return is_valid;
+}
+
+static bool read_operand(equation *e, const char *text, size_t length, const view *v, labels *term)
+{
+    if (v->dtype != TCH_FLOAT32 || !read_term(text, length, 0, term))
+        return false;
+    const int ellipsis_rank = v->rank - rank_of(term);
+    if (!read_term(text, length, ellipsis_rank, term) || rank_of(term) != v->rank)
+        return false;
+    e->ellipsis_rank = (int)max_int(e->ellipsis_rank, ellipsis_rank);
+    for (int d = 0; d < v->rank; d++) {
+        const int first = dim_of(term, term->text[d]), label = (unsigned char)term->text[d];
+        int64_t *size = &e->by_label[label].size;
+        if (e->by_label[label].uses++ == 0)
+            *size = v->shape[d];
+        e->broadcasts |= *size != v->shape[d];
+        e->takes_diagonal |= first != d;
+        *size = broadcast_size(*size, v->shape[d]);
+        if (*size < 0 || v->shape[first] != v->shape[d])
+            return false;
+    }
+    return true;
+}
+
+/* With no arrow, the result has the ellipsis and then, sorted, the letters that are used once. */
+static bool read_result(equation *e, const char *arrow)
+{
+    const char *text = arrow != NULL ? arrow + strlen("->") : "...";
+    bool is_valid = read_term(text, strlen(text), e->ellipsis_rank, &e->result);
+    for (int label = 'A'; arrow == NULL && label < LABEL_LIMIT; label++)
+        is_valid &= e->by_label[label].uses != 1 || append(&e->result, label);
+    for (int d = 0; d < rank_of(&e->result); d++) {
+        const char label = e->result.text[d];
+        is_valid &= e->by_label[(int)label].uses > 0 && dim_of(&e->result, label) == d;
+    }
+    return is_valid;
+}
+
+/* False if libtorch would refuse the call, or if it is not on a few tensors of float32. */
+static bool read_equation(const lowering *l, equation *e)
+{
+    const char *text = arg_text(l, "equation"), *arrow = strstr(text, "->");
+    const char *end = arrow != NULL ? arrow : strchr(text, '\0');
+    *e = (equation){.operand_count = arg_list_length(l, "tensors")};
+    bool is_valid = e->operand_count >= 1 && e->operand_count <= MOST_OPERANDS;
+    for (size_t i = 0; is_valid && i < e->operand_count; i++) {
+        const view operand = arg_list_item(l, "tensors", i);
+        const size_t length = strcspn(text, ",-");
+        is_valid = (i + 1 < e->operand_count ? text[length] == ',' : text + length == end) &&
+                   read_operand(e, text, length, &operand, &e->operands[i]);
+        text += length + 1;
+    }
+    return is_valid && read_result(e, arrow);
+}
+
+static void append_sizes(view *v, const equation *e, const labels *term)
+{
+    for (const char *label = term->text; *label != '\0'; label++)
+        v->shape[v->rank++] = size_of(e, *label);
+}
+
+/* Of one tensor and with nothing to sum, libtorch returns a view, which a schedule would miss. */
+static bool shape_einsum(const lowering *l, view *result)
+{
+    equation e;
+    if (!read_equation(l, &e))
+        return false;
+    *result = (view){.dtype = TCH_FLOAT32};
+    append_sizes(result, &e, &e.result);
+    bool is_new = e.operand_count > 1;
+    for (const char *label = e.operands[0].text; *label != '\0'; label++)
+        is_new |= dim_of(&e.result, *label) < 0 && size_of(&e, *label) > 1;
+    return is_new;
+}
+
+/* ---- Lowering ---- */
+
 /* The labels of `term` that `present` has too, and that `third` has or lacks. */
 static labels shared_labels(const labels *term, const labels *present, const labels *third,
                             bool is_in_third)
 {
     labels found = {{0}};
-    size_t count = 0;
     for (const char *label = term->text; *label != '\0'; label++) {
         if (dim_of(present, *label) >= 0 && (dim_of(third, *label) >= 0) == is_in_third)
-            found.text[count++] = *label;
+            append(&found, *label);
     }
     return found;
 }
 
-/* Makes one dimension of the `count` that start at `first`. */
-static bool merge_dims(view *v, int first, int count)
+/* The labels of a batch of matrices. Several may make up the rows, or the columns. */
+typedef struct {
+    labels batch, rows, columns;
+} matrix_labels;
+
+static labels all_labels(const matrix_labels *m)
 {
-    if (count == 0)
-        *v = view_unsqueeze(*v, first);
-    for (; count > 1; count--) {
-        if (!views_merge(v, 1, first + count - 2))
-            return false;
-    }
-    return true;
+    labels all = m->batch;
+    for (const char *label = m->rows.text; *label != '\0'; label++)
+        append(&all, *label);
+    for (const char *label = m->columns.text; *label != '\0'; label++)
+        append(&all, *label);
+    return all;
 }
 
-static bool merge_groups(view *v, const labels *batch, const labels *rows, const labels *columns)
+static view reorder(view v, const labels *from, const labels *to)
 {
-    int first = (int)strlen(batch->text), row_dims = (int)strlen(rows->text);
-    return merge_dims(v, first + row_dims, (int)strlen(columns->text)) &&
-           merge_dims(v, first, row_dims);
-}
-
-/* Arranges a term as the batch's dimensions, then one for all `rows`, and one for all `columns`. */
-static view as_matrices(graph *g, view v, const labels *term, const labels *batch,
-                        const labels *rows, const labels *columns)
-{
-    const labels *groups[] = {batch, rows, columns};
     dim_order order = {{0}};
-    int count = 0;
-    for (size_t i = 0; i < COUNT_OF(groups); i++) {
-        for (const char *label = groups[i]->text; *label != '\0'; label++)
-            order.dims[count++] = dim_of(term, *label);
-    }
-    view sorted = view_permute(v, order), merged = sorted;
-    if (!merge_groups(&merged, batch, rows, columns)) {
-        merged = arrange(g, sorted, order_row_major());
-        merge_groups(&merged, batch, rows, columns);
+    for (int d = 0; d < v.rank; d++)
+        order.dims[d] = dim_of(from, to->text[d]);
+    return view_permute(v, order);
+}
+
+static int64_t merged_size(const equation *e, const labels *term)
+{
+    view sizes = {0};
+    append_sizes(&sizes, e, term);
+    return view_count(&sizes);
+}
+
+/* It copies the operand only if its strides do not let the rows and the columns merge. */
+static view as_matrices(const lowering *l, const equation *e, size_t operand,
+                        const matrix_labels *m)
+{
+    view wanted = {0};
+    append_sizes(&wanted, e, &m->batch);
+    wanted.shape[wanted.rank++] = merged_size(e, &m->rows);
+    wanted.shape[wanted.rank++] = merged_size(e, &m->columns);
+    const labels all = all_labels(m);
+    view sorted = reorder(arg_list_item(l, "tensors", operand), &e->operands[operand], &all);
+    view merged = sorted;
+    if (!view_try_reshape(&merged, view_shape(&wanted))) {
+        merged = arrange(l->graph, sorted, order_row_major());
+        view_try_reshape(&merged, view_shape(&wanted));
     }
     return merged;
 }
 
-/* Gives the dimensions that were merged into one their strides, given that one's. */
-static void spread(view *result, const labels *term, const labels *merged, int64_t stride)
-{
-    for (size_t i = strlen(merged->text); i-- > 0;) {
-        int dim = dim_of(term, merged->text[i]);
-        result->strides[dim] = stride;
-        stride *= result->shape[dim];
-    }
-}
-
-static bool sizes_agree(const view *views, const labels *terms)
-{
-    for (int d = 0; d < views[LEFT].rank; d++) {
-        int other = dim_of(&terms[RIGHT], terms[LEFT].text[d]);
-        if (other >= 0 && views[RIGHT].shape[other] != views[LEFT].shape[d])
-            return false;
-    }
-    return true;
-}
-
 static bool lower_einsum(lowering *l)
 {
-    graph *g = l->graph;
-    labels terms[TERM_COUNT];
-    view views[] = {arg_list_item(l, "tensors", 0), arg_list_item(l, "tensors", 1),
-                    *recorded_result(l, 0)};
-    if (arg_list_length(l, "tensors") != 2 || views[LEFT].dtype != TCH_FLOAT32 ||
-        views[RIGHT].dtype != TCH_FLOAT32 ||
-        !read_equation(arg_text(l, "equation"), views, terms) || !sizes_agree(views, terms))
+    equation e;
+    if (!read_equation(l, &e) || e.operand_count != 2 || e.broadcasts || e.takes_diagonal)
         return false;
-    labels batch = shared_labels(&terms[RESULT], &terms[LEFT], &terms[RIGHT], true);
-    labels rows = shared_labels(&terms[LEFT], &terms[RESULT], &terms[RIGHT], false);
-    labels columns = shared_labels(&terms[RIGHT], &terms[RESULT], &terms[LEFT], false);
-    labels summed = shared_labels(&terms[LEFT], &terms[RIGHT], &terms[RESULT], false);
+    const labels *left = &e.operands[0], *right = &e.operands[1];
+    const labels summed = shared_labels(left, right, &e.result, false);
+    const matrix_labels out = {shared_labels(&e.result, left, right, true),
+                               shared_labels(left, &e.result, right, false),
+                               shared_labels(right, &e.result, left, false)};
     /* A label that only one term has is a sum of its own. */
-    size_t in_both = strlen(batch.text) + strlen(summed.text);
-    if (in_both + strlen(rows.text) != (size_t)views[LEFT].rank ||
-        in_both + strlen(columns.text) != (size_t)views[RIGHT].rank || *summed.text == '\0')
+    const int in_both = rank_of(&out.batch) + rank_of(&summed);
+    if (in_both + rank_of(&out.rows) != rank_of(left) ||
+        in_both + rank_of(&out.columns) != rank_of(right) || rank_of(&summed) == 0)
         return false;
-
-    view product = matmul(g, as_matrices(g, views[LEFT], &terms[LEFT], &batch, &rows, &summed),
-                          as_matrices(g, views[RIGHT], &terms[RIGHT], &batch, &summed, &columns));
-    view result = views[RESULT];
-    result.buffer = product.buffer;
-    result.offset = product.offset;
-    for (int d = 0; d < product.rank - 2; d++)
-        result.strides[dim_of(&terms[RESULT], batch.text[d])] = product.strides[d];
-    spread(&result, &terms[RESULT], &rows, product.strides[product.rank - 2]);
-    spread(&result, &terms[RESULT], &columns, product.strides[product.rank - 1]);
-    return deliver(l, result);
+    view x = as_matrices(l, &e, 0, &(matrix_labels){out.batch, out.rows, summed});
+    view y = as_matrices(l, &e, 1, &(matrix_labels){out.batch, summed, out.columns});
+    view product = matmul(l->graph, x, y), wanted = {0};
+    const labels all = all_labels(&out);
+    append_sizes(&wanted, &e, &all);
+    return view_try_reshape(&product, view_shape(&wanted)) &&
+           deliver(l, reorder(product, &all, &e.result));
 }
 
-const lowering_rule einsum_rules[] = {{"einsum", NULL, lower_einsum, 0}, {0}};
+const lowering_rule einsum_rules[] = {{"einsum", shape_einsum, lower_einsum, 0}, {0}};

@@ -9,6 +9,33 @@ enum {
     WEIGHT_COUNT
 };
 
+static int64_t direction_count(const lowering *l)
+{
+    return arg_int(l, "bidirectional", false) ? 2 : 1;
+}
+
+/* Of one direction of one layer, without a projection. */
+static size_t weight_count(const lowering *l)
+{
+    return arg_int(l, "has_biases", false) ? WEIGHT_COUNT : BIAS_IH;
+}
+
+static void read_weights(const lowering *l, size_t first, view weights[WEIGHT_COUNT])
+{
+    const size_t count = weight_count(l);
+    for (size_t i = 0; i < WEIGHT_COUNT; i++)
+        weights[i] = i < count ? arg_list_item(l, "params", first + i) : (view){0};
+}
+
+static void read_cell_weights(const lowering *l, view weights[WEIGHT_COUNT])
+{
+    static const char *const names[WEIGHT_COUNT] = {"w_ih", "w_hh", "b_ih", "b_hh"};
+    for (size_t i = 0; i < WEIGHT_COUNT; i++)
+        weights[i] = arg_tensor(l, names[i]);
+}
+
+/* ---- Lowering ---- */
+
 /* `in` and `out` are [time, batch, width]. An absent second state has no buffer. */
 static void add_direction(graph *g, cpu_cell cell, bool is_reversed, const view *weights, view in,
                           const view first[2], view out, const view last[2])
@@ -56,13 +83,12 @@ static void select_states(const view all[2], int64_t index, view selected[2])
 static bool lower_layers(lowering *l)
 {
     graph *g = l->graph;
-    int64_t directions = arg_int(l, "bidirectional", false) ? 2 : 1;
+    int64_t directions = direction_count(l);
     int64_t passes = arg_int(l, "num_layers", 1) * directions;
-    size_t weight_count = arg_int(l, "has_biases", false) ? WEIGHT_COUNT : BIAS_IH;
     bool batch_first = arg_int(l, "batch_first", false);
     /* Packed sequences and projections are left to libtorch. */
     if (arg_is_given(l, "batch_sizes") ||
-        arg_list_length(l, "params") != weight_count * (size_t)passes)
+        arg_list_length(l, "params") != weight_count(l) * (size_t)passes)
         return false;
     view first[2];
     view last[2];
@@ -71,9 +97,8 @@ static bool lower_layers(lowering *l)
     view in = batch_first ? view_transpose(arg_first(l), 0, 1) : arg_first(l);
     view out = in;
     for (int64_t pass = 0; pass < passes; pass++) {
-        view weights[WEIGHT_COUNT] = {0};
-        for (size_t i = 0; i < weight_count; i++)
-            weights[i] = arg_list_item(l, "params", (size_t)pass * weight_count + i);
+        view weights[WEIGHT_COUNT];
+        read_weights(l, (size_t)pass * weight_count(l), weights);
         if (!can_pack(weights))
             return false;
         if (pass % directions == 0) {
@@ -97,8 +122,8 @@ static bool lower_layers(lowering *l)
 
 static bool lower_cell(lowering *l)
 {
-    view weights[] = {arg_tensor(l, "w_ih"), arg_tensor(l, "w_hh"), arg_tensor(l, "b_ih"),
-                      arg_tensor(l, "b_hh")};
+    view weights[WEIGHT_COUNT];
+    read_cell_weights(l, weights);
     view in = arg_first(l);
     view first[2];
     view last[2];
@@ -114,14 +139,86 @@ static bool lower_cell(lowering *l)
     return delivered;
 }
 
+/* ---- Shapes ---- */
+
+static bool is_floats_of(view v, tch_ints shape)
+{
+    return v.dtype == TCH_FLOAT32 && ints_equal(view_shape(&v), shape);
+}
+
+/* `width` is that of h, which is `hidden` unless an LSTM projects it. */
+static bool weights_fit(cpu_cell cell, const view *weights, int64_t inputs, int64_t hidden,
+                        int64_t width)
+{
+    const int64_t rows = (cell == CPU_LSTM ? 4 : cell == CPU_GRU ? 3 : 1) * hidden;
+    bool fits = is_floats_of(weights[WEIGHT_IH], TCH_INTS(rows, inputs)) &&
+                is_floats_of(weights[WEIGHT_HH], TCH_INTS(rows, width));
+    for (int i = BIAS_IH; i <= BIAS_HH; i++)
+        fits &= weights[i].buffer == NULL || is_floats_of(weights[i], TCH_INTS(rows));
+    return fits;
+}
+
+/* Copies the shapes of h and perhaps c, which must each be `leading` and one more dimension.
+ * Returns that last size of the last of them, or 0 if they do not fit. */
+static int64_t shape_states(const lowering *l, tch_ints leading, view *states)
+{
+    const size_t count = l->variant == CPU_LSTM ? 2 : 1;
+    bool fits = arg_list_length(l, "hx") == count;
+    for (size_t i = 0; fits && i < count; i++) {
+        states[i] = arg_list_item(l, "hx", i);
+        fits = states[i].dtype == TCH_FLOAT32 && (size_t)states[i].rank == leading.count + 1 &&
+               ints_equal((tch_ints){states[i].shape, leading.count}, leading) &&
+               view_last_size(&states[i]) <= INT32_MAX;
+    }
+    return fits ? view_last_size(&states[count - 1]) : 0;
+}
+
+static bool shape_layers(const lowering *l, view *results)
+{
+    const int64_t directions = direction_count(l), layers = arg_int(l, "num_layers", 1);
+    const size_t given = arg_list_length(l, "params");
+    view *out = results, *states = results + 1;
+    if (arg_is_given(l, "batch_sizes") || !shape_of_floats(l, out) || out->rank != 3 ||
+        layers < 1 || layers > (int64_t)given)
+        return false;
+    const int64_t passes = layers * directions;
+    const int64_t batch = out->shape[arg_int(l, "batch_first", false) ? 0 : 1];
+    const int64_t hidden = shape_states(l, TCH_INTS(passes, batch), states);
+    const int64_t width = hidden > 0 ? view_last_size(&states[0]) : 0;
+    const size_t per_pass = weight_count(l) + (width != hidden);
+    bool fits = hidden > 0 && given == per_pass * (size_t)passes;
+    for (int64_t pass = 0; fits && pass < passes; pass++) {
+        const size_t first = (size_t)pass * per_pass;
+        const int64_t inputs = pass < directions ? out->shape[2] : directions * width;
+        view weights[WEIGHT_COUNT];
+        read_weights(l, first, weights);
+        fits = weights_fit(l->variant, weights, inputs, hidden, width) &&
+               (width == hidden || is_floats_of(arg_list_item(l, "params", first + per_pass - 1),
+                                                TCH_INTS(width, hidden)));
+    }
+    out->shape[2] = directions * width;
+    return fits;
+}
+
+static bool shape_cell(const lowering *l, view *results)
+{
+    view in = arg_first(l), weights[WEIGHT_COUNT];
+    read_cell_weights(l, weights);
+    if (in.dtype != TCH_FLOAT32 || in.rank != 2)
+        return false;
+    const int64_t hidden = shape_states(l, TCH_INTS(in.shape[0]), results);
+    return hidden > 0 && view_last_size(&results[0]) == hidden &&
+           weights_fit(l->variant, weights, in.shape[1], hidden, hidden);
+}
+
 const lowering_rule recurrent_rules[] = {
-    {"lstm", NULL, lower_layers, CPU_LSTM},
-    {"gru", NULL, lower_layers, CPU_GRU},
-    {"rnn_tanh", NULL, lower_layers, CPU_RNN_TANH},
-    {"rnn_relu", NULL, lower_layers, CPU_RNN_RELU},
-    {"lstm_cell", NULL, lower_cell, CPU_LSTM},
-    {"gru_cell", NULL, lower_cell, CPU_GRU},
-    {"rnn_tanh_cell", NULL, lower_cell, CPU_RNN_TANH},
-    {"rnn_relu_cell", NULL, lower_cell, CPU_RNN_RELU},
+    {"lstm", shape_layers, lower_layers, CPU_LSTM},
+    {"gru", shape_layers, lower_layers, CPU_GRU},
+    {"rnn_tanh", shape_layers, lower_layers, CPU_RNN_TANH},
+    {"rnn_relu", shape_layers, lower_layers, CPU_RNN_RELU},
+    {"lstm_cell", shape_cell, lower_cell, CPU_LSTM},
+    {"gru_cell", shape_cell, lower_cell, CPU_GRU},
+    {"rnn_tanh_cell", shape_cell, lower_cell, CPU_RNN_TANH},
+    {"rnn_relu_cell", shape_cell, lower_cell, CPU_RNN_RELU},
     {0},
 };
