@@ -3,32 +3,13 @@
 
 #include "support.h"
 
-/* Lays the dimensions out in a random order, and returns how many elements that spans. */
-static int64_t lay_out(const cpu_copy *copy, int64_t *strides, bool has_gaps, bool repeats)
-{
-    int order[CPU_MAX_RANK] = {0};
-    for (int i = 0; i < copy->rank; i++) {
-        int64_t other = random_between(0, i);
-        order[i] = order[other];
-        order[other] = i;
-    }
-    int64_t span = 1, stride = 1;
-    for (int i = 0; i < copy->rank; i++) {
-        int64_t size = copy->shape[order[i]];
-        stride += has_gaps ? random_between(0, 1) : 0;
-        strides[order[i]] = repeats && random_between(0, 2) == 0 ? 0 : stride;
-        span += max_int(size - 1, 0) * strides[order[i]];
-        stride *= strides[order[i]] != 0 ? max_int(size, 1) : 1;
-    }
-    return span;
-}
-
 static void check_copy(cpu_copy copy, bool is_irregular)
 {
     size_t size = (size_t)copy.element_size;
-    size_t from_bytes =
-        size * (size_t)lay_out(&copy, copy.from_strides, is_irregular, is_irregular);
-    size_t to_bytes = size * (size_t)lay_out(&copy, copy.to_strides, is_irregular, false);
+    size_t from_bytes = size * (size_t)lay_out(copy.shape, copy.rank, copy.from_strides,
+                                               is_irregular, is_irregular);
+    size_t to_bytes =
+        size * (size_t)lay_out(copy.shape, copy.rank, copy.to_strides, is_irregular, false);
     char *from = guarded(from_bytes), *to = guarded(to_bytes), *expected = guarded(to_bytes);
     for (size_t i = 0; i < from_bytes; i++)
         from[i] = (char)(i * i * UINT64_C(0x9e3779b97f4a7c15) >> 56);
@@ -37,11 +18,8 @@ static void check_copy(cpu_copy copy, bool is_irregular)
     for (int i = 0; i < copy.rank; i++)
         count *= copy.shape[i];
     for (int64_t element = 0; element < count; element++) {
-        int64_t source = 0, target = 0;
-        for (int64_t i = 0, left = element; i < copy.rank; left /= copy.shape[i++]) {
-            source += left % copy.shape[i] * copy.from_strides[i];
-            target += left % copy.shape[i] * copy.to_strides[i];
-        }
+        int64_t source = offset_of(copy.shape, copy.from_strides, copy.rank, element);
+        int64_t target = offset_of(copy.shape, copy.to_strides, copy.rank, element);
         memcpy(expected + target * size, from + source * size, size);
     }
     cpu_thread_pool thread_pool = test_thread_pool(3, 0);

@@ -3,6 +3,8 @@ tests_cpu_libcases_la_SOURCES = \
 	tests/cpu/copy.c \
 	tests/cpu/elementwise.c \
 	tests/cpu/guards.c \
+	tests/cpu/indexing.c \
+	tests/cpu/integers.c \
 	tests/cpu/matmul.c \
 	tests/cpu/matvec.c \
 	tests/cpu/pool.c \

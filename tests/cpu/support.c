@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "cpu/copy.h"
+
 enum {
     MOST_CASES = 256,
     MOST_MAPPINGS = 4096,
@@ -54,6 +56,41 @@ int64_t random_between(int64_t least, int64_t most)
 float random_float(void)
 {
     return (float)(2 * erand48(random_state) - 1);
+}
+
+int64_t choose_shape(int64_t *shape, int rank)
+{
+    int64_t count = 1;
+    for (int d = 0; d < rank; count *= shape[d++])
+        shape[d] = random_between(1, d + 1 == rank && random_between(0, 2) == 0 ? 200 : 4);
+    return count;
+}
+
+int64_t lay_out(const int64_t *shape, int rank, int64_t *strides, bool has_gaps, bool repeats)
+{
+    int order[CPU_MAX_RANK] = {0};
+    for (int i = 0; i < rank; i++) {
+        int64_t other = random_between(0, i);
+        order[i] = order[other];
+        order[other] = i;
+    }
+    int64_t span = 1, stride = 1;
+    for (int i = 0; i < rank; i++) {
+        int64_t size = shape[order[i]];
+        stride += has_gaps ? random_between(0, 1) : 0;
+        strides[order[i]] = repeats && random_between(0, 2) == 0 ? 0 : stride;
+        span += max_int(size - 1, 0) * strides[order[i]];
+        stride *= strides[order[i]] != 0 ? max_int(size, 1) : 1;
+    }
+    return span;
+}
+
+int64_t offset_of(const int64_t *shape, const int64_t *strides, int rank, int64_t element)
+{
+    int64_t offset = 0;
+    for (int d = rank - 1; d >= 0; element /= shape[d--])
+        offset += element % shape[d] * strides[d];
+    return offset;
 }
 
 static struct {

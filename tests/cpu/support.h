@@ -30,6 +30,15 @@ int run_cases(cpu_variant first, cpu_variant last);
 int64_t random_between(int64_t least, int64_t most);
 float random_float(void); /* from -1 to 1 */
 
+/* Small sizes, but for a last one that may be up to 200. Returns the count of elements. */
+int64_t choose_shape(int64_t *shape, int rank);
+
+/* Lays the dimensions out in a random order, and returns how many elements that spans. */
+int64_t lay_out(const int64_t *shape, int rank, int64_t *strides, bool has_gaps, bool repeats);
+
+/* Where an element lies, by its number in row-major order. */
+int64_t offset_of(const int64_t *shape, const int64_t *strides, int rank, int64_t element);
+
 /* Memory that touches an unmapped page, by chance at its start or at its end, so that a stray
  * access crashes. It is full of NaNs, and is aligned to each power of two that divides `bytes`. */
 void *guarded(size_t bytes);

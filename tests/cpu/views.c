@@ -52,10 +52,7 @@ static int64_t index_along(const view *v, int dim, int64_t element)
 
 static int64_t address_of(const view *v, int64_t element)
 {
-    int64_t address = v->offset;
-    for (int d = 0; d < v->rank; d++)
-        address += index_along(v, d, element) * v->strides[d];
-    return address;
+    return v->offset + offset_of(v->shape, v->strides, v->rank, element);
 }
 
 static bool have_same_elements(const view *a, const view *b)

@@ -1,0 +1,214 @@
+/* Integer functions and scans against one element at a time. */
+#include "cpu/integers.h"
+
+#include <math.h>
+
+#include "support.h"
+
+/* X(dtype, type); float32 comes last. */
+#define TYPES(X)          \
+    X(TCH_BOOL, bool)     \
+    X(TCH_UINT8, uint8_t) \
+    X(TCH_INT8, int8_t)   \
+    X(TCH_INT16, int16_t) X(TCH_INT32, int32_t) X(TCH_INT64, int64_t) X(TCH_FLOAT32, float)
+
+__extension__ typedef __int128 wide;
+
+static tch_dtype random_dtype(bool may_be_float)
+{
+#define LIST(dtype, type) dtype,
+    static const tch_dtype dtypes[] = {TYPES(LIST)};
+    return dtypes[random_between(0, (int64_t)COUNT_OF(dtypes) - 2 + may_be_float)];
+}
+
+static size_t size_of(tch_dtype wanted)
+{
+#define SIZE(dtype, type) wanted == (dtype) ? sizeof(type):
+    return TYPES(SIZE) 0;
+}
+
+static int64_t integer_at(tch_dtype wanted, const void *data, int64_t at)
+{
+#define READ(dtype, type) wanted == (dtype) ? (int64_t)((const type *)data)[at]:
+    return TYPES(READ) 0;
+}
+
+static void put(tch_dtype wanted, void *data, int64_t at, int64_t value)
+{
+#define WRITE(dtype, type) \
+    if (wanted == (dtype)) \
+        ((type *)data)[at] = (type)value;
+    TYPES(WRITE)
+}
+
+/* Mostly small, so that ties occur, and otherwise at the ends of a range. */
+static void *random_numbers(tch_dtype dtype, int64_t count, bool has_zeros, bool has_nans)
+{
+    static const int64_t extremes[] = {INT64_MIN, INT64_MAX, INT32_MIN, INT32_MAX, -128, 255, -1};
+    void *data = guarded((size_t)count * size_of(dtype));
+    for (int64_t i = 0; i < count; i++) {
+        const bool is_extreme = random_between(0, 5) == 0;
+        put(dtype, data, i, is_extreme ? extremes[random_between(0, 6)] : random_between(-9, 9));
+        if (dtype == TCH_FLOAT32)
+            ((float *)data)[i] = has_nans && random_between(0, 99) == 0
+                                     ? NAN
+                                     : (float)random_between(-20, 20) / (is_extreme ? 1e-9F : 2);
+        if (!has_zeros && integer_at(dtype, data, i) == 0)
+            put(dtype, data, i, 1);
+    }
+    return data;
+}
+
+/* ---- Elementwise functions ---- */
+
+/* Nothing overflows in 128 bits, and the caller narrows the result. */
+static wide expected_of(integer_function function, wide x, wide y, wide z)
+{
+    const wide truncated = y != 0 ? x / y : 0;
+    const wide floored = truncated - (truncated * y != x && (x < 0) != (y < 0));
+    const wide results[] = {[INTEGER_CAST] = x,
+                            [INTEGER_ADD] = x + y,
+                            [INTEGER_SUB] = x - y,
+                            [INTEGER_MUL] = x * y,
+                            [INTEGER_MINIMUM] = x < y ? x : y,
+                            [INTEGER_MAXIMUM] = x < y ? y : x,
+                            [INTEGER_AND] = x & y,
+                            [INTEGER_OR] = x | y,
+                            [INTEGER_XOR] = x ^ y,
+                            [INTEGER_WHERE] = x ? y : z,
+                            [INTEGER_EQUAL] = x == y,
+                            [INTEGER_UNEQUAL] = x != y,
+                            [INTEGER_LESS] = x < y,
+                            [INTEGER_AT_MOST] = x <= y,
+                            [INTEGER_TRUNCATED_QUOTIENT] = truncated,
+                            [INTEGER_FLOORED_QUOTIENT] = floored,
+                            [INTEGER_TRUNCATED_REMAINDER] = x - truncated * y,
+                            [INTEGER_FLOORED_REMAINDER] = x - floored * y};
+    return results[function];
+}
+
+static bool expected_of_floats(integer_function function, float x, float y)
+{
+    return function == INTEGER_EQUAL     ? x == y
+           : function == INTEGER_UNEQUAL ? x != y
+           : function == INTEGER_LESS    ? x < y
+                                         : x <= y;
+}
+
+static bool compares(integer_function function)
+{
+    return function >= INTEGER_EQUAL && function <= INTEGER_AT_MOST;
+}
+
+static int64_t expected_element(const cpu_integer_map *map, const void *const *data, int64_t i)
+{
+    int64_t integers[3] = {0};
+    float floats[3] = {0};
+    bool compares_floats = false;
+    for (int k = 0; k < map->operand_count; k++) {
+        const integer_operand *in = &map->operands[k];
+        const int64_t at = offset_of(map->shape, in->strides, map->rank, i);
+        const bool stays_float = in->dtype == TCH_FLOAT32 && compares(map->function);
+        integers[k] = stays_float ? 0 : integer_at(in->dtype, data[k], at);
+        floats[k] = stays_float ? ((const float *)data[k])[at] : (float)integers[k];
+        compares_floats |= stays_float;
+    }
+    return compares_floats
+               ? expected_of_floats(map->function, floats[0], floats[1])
+               : (int64_t)expected_of(map->function, integers[0], integers[1], integers[2]);
+}
+
+KERNEL_TEST(integer_functions_take_any_dtypes_and_strides)
+{
+    for (int trial = 0; trial < 1800; trial++) {
+        const integer_function function = trial % (INTEGER_FLOORED_REMAINDER + 1);
+        cpu_integer_map map = {function, (int)random_between(1, 4),
+                               function == INTEGER_CAST ? 1 : 2 + (function == INTEGER_WHERE),
+                               .result = random_dtype(false)};
+        const int64_t count = choose_shape(map.shape, map.rank);
+        const void *data[3] = {0};
+        for (int k = 0; k < map.operand_count; k++) {
+            integer_operand *in = &map.operands[k];
+            in->dtype = random_dtype(function == INTEGER_CAST || compares(function));
+            data[k] =
+                random_numbers(in->dtype, lay_out(map.shape, map.rank, in->strides, true, true),
+                               k == 0 || function < INTEGER_TRUNCATED_QUOTIENT, compares(function));
+        }
+        const size_t bytes = (size_t)count * size_of(map.result);
+        void *out = guarded(bytes), *expected = guarded(bytes);
+        for (int64_t i = 0; i < count; i++)
+            put(map.result, expected, i, expected_element(&map, data, i));
+        cpu_thread_pool thread_pool = test_thread_pool(3, 0);
+        EXPECT(cpu_integer_map_run(&thread_pool, &map, data, out));
+        EXPECT(memcmp(out, expected, bytes) == 0);
+        free_guarded();
+    }
+}
+
+KERNEL_TEST(a_division_by_zero_anywhere_is_reported)
+{
+    const int64_t rows = 300, width = 150;
+    for (int trial = 0; trial < 20; trial++) {
+        const integer_operand operand = {random_dtype(false), {width, 1}};
+        const cpu_integer_map map = {INTEGER_TRUNCATED_QUOTIENT + trial % 4,
+                                     2,
+                                     2,
+                                     {rows, width},
+                                     {operand, operand},
+                                     TCH_INT8};
+        void *numbers = random_numbers(operand.dtype, rows * width, false, false);
+        put(operand.dtype, numbers, random_between(0, rows * width - 1), 0);
+        cpu_thread_pool thread_pool = test_thread_pool(3, 0);
+        EXPECT(!cpu_integer_map_run(&thread_pool, &map, (const void *[]){numbers, numbers},
+                                    guarded((size_t)(rows * width))));
+        free_guarded();
+    }
+}
+
+KERNEL_TEST(a_float_that_no_integer_holds_is_cast_as_on_x86)
+{
+    const float floats[] = {NAN, INFINITY, -INFINITY, 0x1p63F, -1e30F, 0x1p62F, -2.9F};
+    const int64_t none = INT64_MIN, expected[] = {none, none, none, none, none, 1LL << 62, -2};
+    const cpu_integer_map map = {INTEGER_CAST, 1, 1, {7}, {{TCH_FLOAT32, {1}}}, TCH_INT64};
+    int64_t out[7];
+    cpu_thread_pool thread_pool = test_thread_pool(1, 0);
+    ck_assert(cpu_integer_map_run(&thread_pool, &map, (const void *[]){floats}, out));
+    ck_assert_mem_eq(out, expected, sizeof out);
+}
+
+/* ---- Scans ---- */
+
+/* Whether element `i` displaces `best` as the first of the largest, or of the smallest. */
+static bool displaces(const cpu_scan *scan, const void *in, int64_t i, int64_t best)
+{
+    const int64_t greater = scan->function == SCAN_ARGMAX ? i : best, lesser = i + best - greater;
+    if (scan->dtype != TCH_FLOAT32)
+        return integer_at(scan->dtype, in, greater) > integer_at(scan->dtype, in, lesser);
+    const float *floats = in;
+    return !isnan(floats[best]) && (isnan(floats[i]) || floats[greater] > floats[lesser]);
+}
+
+KERNEL_TEST(scans_sum_or_find_the_first_extreme_of_each_row)
+{
+    for (int trial = 0; trial < 400; trial++) {
+        const scan_function function = trial % 4;
+        const cpu_scan scan = {function, random_dtype(function >= SCAN_ARGMAX),
+                               random_between(1, trial % 5 > 0 ? 9 : 200), random_between(1, 200)};
+        const void *in = random_numbers(scan.dtype, scan.rows * scan.width, true, true);
+        const bool is_running = function == SCAN_RUNNING_SUM;
+        int64_t *out = guarded((size_t)(scan.rows * (is_running ? scan.width : 1)) * sizeof *out);
+        cpu_thread_pool thread_pool = test_thread_pool(3, 0);
+        cpu_scan_run(&thread_pool, &scan, in, out);
+        for (int64_t row = 0; row < scan.rows; row++) {
+            int64_t start = row * scan.width, best = start;
+            wide sum = 0;
+            for (int64_t i = start; i < start + scan.width; i++) {
+                best = displaces(&scan, in, i, best) ? i : best;
+                sum += function <= SCAN_SUM ? integer_at(scan.dtype, in, i) : 0;
+                EXPECT(!is_running || out[i] == (int64_t)sum);
+            }
+            EXPECT(is_running || out[row] == (function == SCAN_SUM ? (int64_t)sum : best - start));
+        }
+        free_guarded();
+    }
+}
