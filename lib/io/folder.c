@@ -82,23 +82,17 @@ static const char *choose_weights(tch_scope *s, const char *folder, tch_strings 
 
 static weights_files pipeline_parts(tch_scope *s, const char *folder, tch_strings names)
 {
-    weights_files found = {scope_reserve(s, names.count, sizeof *found.files), .is_pipeline = true};
-    for (size_t i = 0; found.files != NULL && i < names.count && scope_ok(s); i++) {
+    weights_files found = {.parts = scope_reserve(s, names.count, sizeof *found.parts)};
+    for (size_t i = 0; found.parts != NULL && i < names.count && scope_ok(s); i++) {
         const char *part = scope_printf(s, "%s/%s", folder, names.data[i]);
         const char *path = names.data[i][0] != '.' && is_folder(part)
                                ? choose_weights(s, part, names_in(s, part))
                                : NULL;
         if (path != NULL)
-            found.files[found.count++] =
-                (weights_file){scope_printf(s, "%s.", names.data[i]), path};
+            found.parts[found.part_count++] =
+                (pipeline_part){scope_printf(s, "%s.", names.data[i]), path};
     }
     return found;
-}
-
-static weights_files only_file(tch_scope *s, const char *path)
-{
-    return (weights_files){scope_copy(s, &(weights_file){"", path}, 1, sizeof(weights_file)),
-                           .count = 1};
 }
 
 static weights_files weights_in(tch_scope *s, const char *folder)
@@ -106,13 +100,13 @@ static weights_files weights_in(tch_scope *s, const char *folder)
     tch_strings names = names_in(s, folder);
     const char *own = choose_weights(s, folder, names);
     if (own != NULL)
-        return only_file(s, own);
+        return (weights_files){.file = own};
     weights_files found = {0};
     if (find_match(names, 0, "model_index.json") < names.count)
         found = pipeline_parts(s, folder, names);
     else if (find_match(names, 0, "*" DISTRIBUTED_ENDING) < names.count)
         scope_fail(s, TCH_ERR_FORMAT, "\"%s\" is %s", folder, distributed_advice);
-    (void)scope_require(s, found.count > 0, TCH_ERR_IO,
+    (void)scope_require(s, found.part_count > 0, TCH_ERR_IO,
                         "\"%s\" is a folder with no model.safetensors, pytorch_model.bin or index "
                         "of either, and with no weights from diffusers",
                         folder);
@@ -121,6 +115,6 @@ static weights_files weights_in(tch_scope *s, const char *folder)
 
 weights_files weights_at(tch_scope *s, const char *path)
 {
-    weights_files found = is_folder(path) ? weights_in(s, path) : only_file(s, path);
+    weights_files found = is_folder(path) ? weights_in(s, path) : (weights_files){.file = path};
     return scope_ok(s) ? found : (weights_files){0};
 }

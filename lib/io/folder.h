@@ -5,14 +5,16 @@
 #include "scope/scope.h"
 
 typedef struct {
-    const char *prefix; /* of its tensors' names: "", or for a part of a pipeline such as "unet." */
+    const char *prefix; /* of its tensors' names, such as "unet." */
     const char *path;
-} weights_file;
+} pipeline_part;
 
+/* One file, or else the parts of a pipeline of diffusers, which has a folder for each of its
+ * models. It is all zeros after failing. */
 typedef struct {
-    weights_file *files; /* in the scope */
-    size_t count;        /* at least 1, unless finding them failed */
-    bool is_pipeline;    /* of diffusers, with a folder for each of its models */
+    const char *file;
+    pipeline_part *parts; /* in the scope */
+    size_t part_count;
 } weights_files;
 
 /* A path that is no folder stands for itself. */

@@ -112,8 +112,11 @@ static tch_state *read_any(archive *a, const char *index_path, bool wants_one)
     return is_read && archive_finish(a) ? a->state : NULL;
 }
 
+/* In a scope that has failed, `path` may be NULL. */
 static archive *open_archive(tch_scope *local, const char *path, file_access access)
 {
+    if (!scope_ok(local))
+        return NULL;
     archive *a = archive_new(local, scope_printf(local, "\"%s\"", path), access);
     return a != NULL && source_open(local, path, access == MAP_ON_DEMAND, &a->source) ? a : NULL;
 }
@@ -130,13 +133,13 @@ static tch_state *load_file(tch_scope *local, const char *path, file_access acce
     return a != NULL ? read_any(a, path, wants_one) : NULL;
 }
 
-static tch_state *load_pipeline(tch_scope *local, weights_files parts, file_access access)
+static tch_state *load_pipeline(tch_scope *local, weights_files found, file_access access)
 {
     tch_state *whole = tch_state_new(local);
-    for (size_t i = 0; i < parts.count && scope_ok(local); i++) {
-        const tch_state *part = load_file(local, parts.files[i].path, access, false);
-        if (tch_state_merge(local, whole, parts.files[i].prefix, part) == TCH_OK && part != NULL)
-            state_share_skipped(local, whole, parts.files[i].prefix, part);
+    for (size_t i = 0; i < found.part_count && scope_ok(local); i++) {
+        const tch_state *part = load_file(local, found.parts[i].path, access, false);
+        if (tch_state_merge(local, whole, found.parts[i].prefix, part) == TCH_OK && part != NULL)
+            state_share_skipped(local, whole, found.parts[i].prefix, part);
     }
     return scope_ok(local) ? whole : NULL;
 }
@@ -147,8 +150,8 @@ static tch_state *load_path(tch_scope *local, const char *path, file_access acce
     if (!scope_check_pointer(local, path, "path"))
         return NULL;
     weights_files found = weights_at(local, path);
-    if (!found.is_pipeline)
-        return found.count > 0 ? load_file(local, found.files[0].path, access, wants_one) : NULL;
+    if (found.part_count == 0)
+        return load_file(local, found.file, access, wants_one);
     return scope_require(local, !wants_one, TCH_ERR_FORMAT,
                          "\"%s\" is a pipeline of models, not one tensor: open it as a state", path)
                ? load_pipeline(local, found, access)
@@ -158,8 +161,7 @@ static tch_state *load_path(tch_scope *local, const char *path, file_access acce
 static tch_state *load_memory(tch_scope *local, const void *data, size_t bytes, bool wants_one)
 {
     scope_make_lasting(local);
-    if (bytes != 0 && !(scope_check_pointer(local, data, "data") &&
-                        scope_check_items(local, data, bytes, "data")))
+    if (!scope_check_items(local, data, bytes, "data"))
         return NULL;
     archive *a = archive_new(local, "the data", READ_AT_ONCE);
     if (a == NULL)
@@ -242,14 +244,13 @@ const char *tch_file_format(tch_scope *s, const char *path)
         return NULL;
     SCOPE_LOCAL(local, s);
     weights_files weights = weights_at(local, path);
-    if (weights.is_pipeline)
+    if (weights.part_count > 0)
         return "diffusers";
-    const char *file = weights.count > 0 ? weights.files[0].path : NULL;
-    archive *a = file != NULL ? open_archive(local, file, READ_ON_DEMAND) : NULL;
+    archive *a = open_archive(local, weights.file, READ_ON_DEMAND);
     if (a == NULL)
         return NULL;
     finding found;
-    bool is_known = recognize(a, file, &found);
+    bool is_known = recognize(a, weights.file, &found);
     input_close(&found.in);
     return is_known ? names[found.format] : NULL;
 }

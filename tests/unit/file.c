@@ -261,7 +261,7 @@ TEST(mistakes_name_their_cause)
     tch_state_load(s, "/dev/zero");
     assert_fails(s, TCH_ERR_IO, "it is a device");
     tch_state_load_memory(s, NULL, 1);
-    assert_fails(s, TCH_ERR_ARGUMENT, "'data' is NULL");
+    assert_fails(s, TCH_ERR_ARGUMENT, "'data' has 1 items but its data is NULL");
     tch_tensor_save(s, vector(1), temporary_path("a.txt"));
     assert_fails(s, TCH_ERR_ARGUMENT, "must end in .safetensors, .pt");
     tch_tensor_save(s, vector(1), temporary_path("missing/a.pt"));
