@@ -19,7 +19,7 @@ void *allocate(size_t bytes)
     std::array<char, 256> reason; // NOLINT(*-member-init): written before it is read
     if (void *data = hooks.allocate(bytes, reason.data(), reason.size()))
         return data;
-    // Reported at once, because TorchScript loses the type of an exception on its way out.
+    // The failure is reported before it is thrown, because TorchScript loses an exception's type.
     if (bridge_context *context = bridge_current_context())
         hooks.fail(context, TCH_ERR_MEMORY, reason.data());
     C10_THROW_ERROR(OutOfMemoryError, reason.data());
@@ -27,7 +27,8 @@ void *allocate(size_t bytes)
 
 void deallocate(void *data)
 {
-    // oneDNN's buffers come back to the current allocator, even those of a host that ran before us.
+    // oneDNN frees its buffers through the current allocator, even those that it got before ours
+    // was installed.
     if (data != nullptr && !hooks.deallocate(data))
         deallocate_earlier(data);
 }

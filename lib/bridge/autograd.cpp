@@ -44,7 +44,8 @@ at::Tensor take_over(bridge_tensor *tensor)
 
 using Owner = std::unique_ptr<void, void (*)(void *)>;
 
-// The engine carries the exception back to the thread that began the pass.
+// Throws for a failed callback. The autograd engine carries the exception back to the thread that
+// began the pass.
 void throw_if_failed(const bridge_outcome &outcome)
 {
     const Owner message(outcome.message, std::free);
@@ -59,13 +60,14 @@ std::vector<bridge_tensor *> peek_all(const variable_list &tensors)
     return peeked;
 }
 
-// The list's count if it is not there.
+// Returns the list's count if the tensor is not in the list.
 size_t position_in(bridge_tensors list, const bridge_tensor *tensor)
 {
     return std::find(list.data, list.data + list.count, tensor) - list.data;
 }
 
-// Nodes are counted by std::shared_ptr or by c10::intrusive_ptr.
+// Depending on libtorch's version, autograd's nodes are held by std::shared_ptr or by
+// c10::intrusive_ptr.
 template <typename Node>
 auto pointer_to(Node &node)
 {
@@ -89,12 +91,12 @@ template <typename Pass>
 bool run_pass(bridge_context *context, Pass &&pass)
 {
     return run(context, [&] {
-        // Made first, as the pass may fail for want of memory.
+        // The new queue is made before the pass, which may fail for want of memory.
         auto spare = std::make_shared<torch::autograd::ReadyQueue>();
         try {
             pass();
         } catch (...) {
-            // A pass within another shares its queue.
+            // A backward pass within another shares the outer one's queue, which must stay.
             if (torch::autograd::get_current_graph_task_exec_info() == nullptr)
                 QueueReplacer::replace(std::move(spare));
             throw;
@@ -120,7 +122,8 @@ public:
             saved.reset_data();
     }
 
-    // An output is saved as the caller gets it, so that a second derivative passes through here.
+    // An output is saved as the tensor that the caller gets, so that a second derivative passes
+    // through this node.
     void save(const bridge_forward_call &call, const variable_list &outputs)
     {
         for (const at::Tensor &output : outputs)
@@ -203,7 +206,8 @@ variable_list own_outputs(const bridge_forward_call &call, const variable_list &
     return outputs;
 }
 
-// Python's setter makes these checks; libtorch makes none, and its kernels rely on them.
+// Checks a gradient as Python's setter of `.grad` does. libtorch checks nothing, and its kernels
+// rely on these checks.
 void check_grad(const at::Tensor &tensor, const at::Tensor &grad)
 {
     if (grad.is_same(tensor))
@@ -240,7 +244,8 @@ bool bridge_get_grad(bridge_context *context, bridge_tensor *tensor, bridge_tens
 {
     return attempt(context, [&] {
         const at::Tensor t = to_tensor(tensor);
-        // An optimizer asks this of many leaves. Only other tensors warn, and so need the modes.
+        // An optimizer reads the gradients of many leaves, so the modes are applied only for a
+        // tensor that is no leaf, about which libtorch may warn.
         std::optional<ModeGuard> modes;
         if (!t.is_leaf())
             modes.emplace(context);

@@ -32,7 +32,7 @@ c10::FunctionSchema parse_schema(const char *text)
     return schema;
 }
 
-// One type for any number of results.
+// The single type that stands for all of a schema's results.
 c10::TypePtr result_type(const c10::FunctionSchema &schema)
 {
     std::vector<c10::TypePtr> types;
@@ -65,7 +65,8 @@ public:
             has_self_,
             {},
             "its callback failed"};
-        // C's calls note their own writes, and it must be able to reach a tensor's elements.
+        // Calls from C report their own writes, and the callback must be able to reach a tensor's
+        // elements, so writes are not intercepted while it runs.
         const WriteInterception writes(false);
         const bool worked = invoke_(owner_.get(), &invocation);
         const c10::IValue result = std::move(ivalue_of(&invocation.result));
@@ -165,7 +166,7 @@ bool bridge_operator_register(bridge_context *context, const char *schema, bridg
                                                          : c10::AliasAnalysisKind::CONSERVATIVE);
         auto kernel = std::make_unique<Kernel>(Callback(parsed, callback, owner));
 
-        // Never destroyed, because that would remove the operators.
+        // The libraries are never destroyed, because that would unregister their operators.
         static auto *const libraries = new std::list<torch::Library>;
         static std::mutex mutex;
         const std::lock_guard<std::mutex> lock(mutex);

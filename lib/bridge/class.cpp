@@ -15,7 +15,8 @@ using c10::ClassType;
 using torch::jit::CompilationUnit;
 using torch::jit::Function;
 
-// The deleter of a unit that C made. std::get_deleter finds it again from any handle.
+// The deleter of a compilation unit that C made. std::get_deleter finds this state again from any
+// pointer to the unit.
 struct UnitState {
     bool has_instances = false;
     void operator()(const CompilationUnit *unit) const { delete unit; }

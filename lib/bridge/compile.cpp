@@ -19,7 +19,7 @@ using torch::jit::SourceRange;
 using torch::jit::SugaredValue;
 using Sugared = std::shared_ptr<SugaredValue>;
 
-// torch.ops
+// What `torch.ops` stands for in TorchScript source: each attribute is a namespace of operators.
 struct Namespaces final : SugaredValue {
     std::string kind() const override { return "torch.ops"; }
 

@@ -37,7 +37,7 @@ namespace
     throw Failure(TCH_ERR_FORMAT, label + " cannot be loaded as an AOTInductor model: " + reason);
 }
 
-// Newer factories also ask whether to run without locks.
+// Newer versions' factories of runners also take whether to run without locks.
 template <typename Factory, typename... Arguments>
 auto make_runner(Factory factory, const Arguments &...arguments)
 {
@@ -47,7 +47,8 @@ auto make_runner(Factory factory, const Arguments &...arguments)
         return factory(arguments..., false);
 }
 
-// Overload resolution prefers this one, where the runner has the function.
+// Overload resolution prefers this overload to the next where the runner can load weights from a
+// file.
 template <typename Runner>
 auto load_weights(Runner &runner, const char *path)
     -> decltype(runner.update_constant_buffer_from_blob(path))

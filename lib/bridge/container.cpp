@@ -28,7 +28,8 @@ private:
     tch_destructor destructor_;
 };
 
-// IValue::deepcopy would do, but in 1.13 it gives two views of one storage the same copy.
+// Makes deep copies. IValue::deepcopy would do, but in 1.13 it gives two views of one storage the
+// same copy.
 class Copier
 {
 public:
@@ -103,7 +104,7 @@ c10::IValue deep_copy(const c10::IValue &value)
 
 using namespace bridge;
 
-// Without flatten, IValue's accessors stay calls, and take most of the time.
+// Without gnu::flatten, IValue's accessors are not inlined, and take most of the time.
 [[gnu::flatten]] size_t bridge_sequence_read_ints(const bridge_value *sequence, int64_t *out)
 {
     const c10::ArrayRef<c10::IValue> items = elements_of(ivalue_of(sequence));

@@ -27,7 +27,8 @@ tch_status status_of(const c10::Error &error)
     return TCH_ERR_TORCH;
 }
 
-// Only the caching allocator's exception has a type of its own, and TorchScript loses even that.
+// Running out of GPU memory is told by the message: only the caching allocator's exception has a
+// type of its own, and TorchScript loses even that.
 bool tells_of_full_gpu(std::string_view message)
 {
     for (const char *sign : {"CUDA out of memory", "CUDA error: out of memory",

@@ -22,7 +22,7 @@ namespace
 
 // ---- The driver. It is opened at run time, so that the library loads where there is none. ----
 
-// From <cuda.h>. The driver's ABI never changes them.
+// These numbers are from <cuda.h>. The driver's ABI never changes them.
 enum {
     DRIVER_OUT_OF_MEMORY = 2,
     DRIVER_IS_STUB = 34,
@@ -132,7 +132,7 @@ namespace allocator = c10::cuda::CUDACachingAllocator;
 int64_t allocator_bytes(bridge_device device, bool reserved, bool peak)
 {
     const auto stats = allocator::getDeviceStats(device.index);
-    // The first of each is the sum over all pools.
+    // The first item of each statistic is the sum over all of the allocator's pools.
     const auto &stat = (reserved ? stats.reserved_bytes : stats.allocated_bytes)[0];
     return peak ? stat.peak : stat.current;
 }
@@ -245,7 +245,7 @@ private:
         Streams streams;
     };
 
-    // Never destroyed, so that graphs can be released from atexit.
+    // The spare streams are never destroyed, so that graphs can be released from atexit.
     static Spares &spares()
     {
         static auto *const all = new Spares;
@@ -253,7 +253,7 @@ private:
     }
 
     c10::DeviceIndex device_;
-    Streams::node_type node_; // so that giving it back cannot fail
+    Streams::node_type node_; // allocated now, so that giving the stream back cannot fail
 };
 
 struct Captured {
@@ -277,7 +277,8 @@ std::function<void()> capture(c10::Device device,
     const std::lock_guard<std::mutex> lock(one_at_a_time);
     const c10::DeviceGuard on_device(device);
 
-    // Neither making the generator nor giving back cached memory is possible during a capture.
+    // The default generator cannot be made, nor cached memory given back, during a capture, so both
+    // come first.
     at::globalContext().defaultGenerator(device);
     c10::cuda::getCurrentCUDAStream().synchronize();
     empty_cache();
@@ -286,7 +287,8 @@ std::function<void()> capture(c10::Device device,
     const c10::Stream stream = captured->stream.get();
     const c10::StreamGuard on_stream(stream);
     {
-        // This makes tensors for the generator's state, which each replay changes in its own mode.
+        // capture_begin makes tensors for the generator's state. A replay writes to those in any
+        // mode, so they must not be inference tensors.
         const c10::InferenceMode lasting(false);
         // Other threads may go on using the GPU.
         captured->graph.capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);

@@ -1,4 +1,5 @@
-// Rehearsing, capturing and replaying.
+// CUDA graphs: checking in a trial run (a rehearsal) that code can be captured, capturing it, and
+// replaying it.
 #include "bridge/cuda_graph.h"
 
 #include <algorithm>
@@ -22,10 +23,10 @@ namespace bridge
 namespace
 {
 
-// A slot that libtorch itself leaves empty.
+// The slot of the thread's debug information that holds the monitor. libtorch leaves it empty.
 const auto monitor_slot = c10::DebugInfoKind::TEST_INFO_2;
 
-// Their CUDA kernels wait for the GPU, to learn a value or the size of their result.
+// Operators whose CUDA kernels wait for the GPU, to learn a value or the size of their result.
 constexpr std::array<std::string_view, 9> waiting_operators = {"aten::_local_scalar_dense",
                                                                "aten::nonzero",
                                                                "aten::masked_select",
@@ -48,8 +49,8 @@ bool draws_random_numbers(const at::RecordFunction &call)
     return schema && schema->argumentIndexWithName("generator");
 }
 
-// All that a graph has taken for granted about a tensor. One on the CPU is a single number, which
-// the graph has copied.
+// All that a captured graph assumes about a tensor. A tensor on the CPU is a single number whose
+// value the graph has copied, so its version counts too.
 auto placement_of(const at::Tensor &tensor)
 {
     const void *data = tensor.storage().data();
@@ -58,8 +59,8 @@ auto placement_of(const at::Tensor &tensor)
                            tensor.is_cpu() ? version_of(tensor) : 0);
 }
 
-// Some kernels send tables to the GPU through pinned memory. From this version on, a graph keeps
-// such memory for itself.
+// Some kernels send tables to the GPU through pinned memory, which can be replayed only in the
+// versions of libtorch whose graphs keep such memory for themselves.
 bool may_replay_upload(c10::ArrayRef<const c10::IValue> copy)
 {
     const at::Tensor &source = copy[1].toTensor();
@@ -225,7 +226,7 @@ void CallMonitor::see_tensor(const at::RecordFunction &call, const at::Tensor &t
     // libtorch passes numbers to its kernels as tensors on the CPU.
     const bool is_number = tensor.is_cpu() && (tensor.dim() == 0 || tensor.numel() == 0);
     if (tensor.device() != device_ && (!is_number || draws_random_numbers(call))) {
-        // A kernel's own scratch on the CPU matters only if it is copied.
+        // A temporary that a kernel keeps on the CPU matters only if it is copied to the GPU.
         if (call_depth == 1 || !tensor.is_cpu() || draws_random_numbers(call))
             object(c10::str("uses a tensor on ", tensor.device(), ", in ", call.name()));
         return;
@@ -275,7 +276,7 @@ public:
 
     bridge_graph(const bridge_graph &) = delete;
 
-    // The allocator would give out the graph's memory while a replay is still using it.
+    // Waits for the last replay, or else the allocator would give out memory that it still uses.
     ~bridge_graph()
     {
         try {
@@ -330,7 +331,7 @@ private:
 
     void make_inputs(bridge_tensors examples)
     {
-        // A replay writes to them in whatever mode it has.
+        // A replay writes to the inputs in any mode, so they must not be inference tensors.
         const c10::InferenceMode lasting(false);
         for (size_t i = 0; i < examples.count; i++)
             inputs_.push_back(at::empty_like(to_tensor(examples.data[i])));

@@ -21,7 +21,7 @@ namespace
 // libtorch keeps pinned memory for reuse, and the system can never swap it out.
 constexpr size_t most_staged_bytes = size_t{256} << 20;
 
-// The others have finished each call when it returns.
+// Whether a device runs calls asynchronously. The CPU and "meta" finish each before it returns.
 bool has_queue(c10::Device device)
 {
     return !device.is_cpu() && !device.is_meta();
@@ -34,7 +34,7 @@ int gpu_count()
                : 0;
 }
 
-// Empty if nothing is known to be missing.
+// Why the device cannot be used, or an empty string if nothing is known to be missing.
 std::string missing_part(c10::Device device)
 {
     if (!c10::impl::hasDeviceGuardImpl(device.type()))
@@ -55,11 +55,11 @@ bool may_stage(const at::Tensor &tensor, c10::Device target)
            tensor.nbytes() <= most_staged_bytes;
 }
 
-// Always a copy, so that nobody can write to it while it is read. libtorch reuses the memory only
-// once the reading has ended.
+// A copy of the tensor in pinned memory, even if it is pinned already, so that nobody can write to
+// it while the GPU reads it. libtorch reuses the memory only once the reading has ended.
 at::Tensor staged(const at::Tensor &tensor, c10::Device target)
 {
-    // Pinning starts the current GPU, which is otherwise the first.
+    // Pinning memory initialises the current GPU, which without this guard is GPU 0.
     const c10::DeviceGuard guard(target);
     return at::empty_like(tensor, tensor.options().pinned_memory(true)).copy_(tensor);
 }
@@ -154,7 +154,7 @@ bool bridge_device_synchronize(bridge_context *context)
 int bridge_gpu_count(bridge_context *context)
 {
     int count = 0;
-    // With the modes, so that a warning about the driver goes to the log.
+    // run() applies the context's modes, so that a warning about the driver goes to the log.
     run(context, [&] { count = gpu_count(); });
     return count;
 }

@@ -9,14 +9,16 @@ namespace bridge
 namespace
 {
 
-// The deleter of an exported module's unit. std::get_deleter finds it again from any instance.
+// The deleter of an exported module's compilation unit. std::get_deleter finds it again from any
+// instance of the module.
 struct ExportedUnit {
     std::shared_ptr<void> part;
 
     void operator()(const torch::jit::CompilationUnit *unit)
     {
         delete unit;
-        // The deleter itself lasts as long as the class does, which points weakly to its unit.
+        // `part` is released now, since the class points weakly to its unit and so keeps the
+        // deleter alive.
         part.reset();
     }
 };

@@ -20,7 +20,8 @@ Function &function_of(bridge_function *function)
     return *reinterpret_cast<Function *>(function);
 }
 
-// The switch makes a static object on first use. Made now, it outlasts the program's atexit calls.
+// GraphOptimizerEnabledGuard makes a static object on first use. Using it at load time makes that
+// object outlast the program's atexit calls.
 [[maybe_unused]] const bool switch_is_ready = (torch::jit::GraphOptimizerEnabledGuard(false), true);
 
 // The executor's optimizer works during the first calls, for seconds on a large graph, and gains

@@ -1,4 +1,4 @@
-// Random generators, and what makes one a mode.
+// Random generators, and making a scope's generator the one that every operator uses.
 //
 // Most random operators take no generator, and end in a kernel that does and finds it absent:
 // dropout in bernoulli_, randn in normal_. So each operator that takes one gets a kernel on a
@@ -48,7 +48,8 @@ void supply_generator(const c10::OperatorHandle &op, c10::DispatchKeySet keys,
 
 void register_kernels()
 {
-    // Never destroyed: that would take the kernels away from calls made at exit.
+    // The registrations are never destroyed, which would take the kernels away from calls made at
+    // exit.
     static auto *const others =
         new torch::Library(torch::Library::IMPL, "_", generator_key, __FILE__, __LINE__);
     static auto *const aten =
@@ -66,7 +67,8 @@ void register_kernels()
     }
 }
 
-// Every generator that C sees comes from here, so the kernels are there before it becomes a mode.
+// Every generator reaches C through this function, so the kernels are registered before any scope
+// can use one.
 void hand_over_generator(at::Generator generator, bridge_value *place)
 {
     static std::once_flag registered;

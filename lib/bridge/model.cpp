@@ -115,7 +115,8 @@ void restore_properties(const Module &model)
     }
 }
 
-// Not Module::train(), which asserts that no module is frozen and so without the flag.
+// Module::train() is not used, since it asserts that each module has the flag, which a frozen one
+// lacks.
 void set_training(const Module &model, bool training)
 {
     for (Module part : model.modules()) {
@@ -292,7 +293,8 @@ bool bridge_model_freeze(bridge_context *context, const bridge_value *model, tch
 {
     return run(context, [&] {
         check_all_script(module_of(model), "frozen");
-        // Or the constants would share the original's weights, and follow some of its changes.
+        // A copy is frozen, or else the constants would share the original's weights and follow
+        // some of its changes.
         const Module copy(deep_copy(ivalue_of(model)).toObject());
         std::vector<std::string> kept;
         for (const char *name : c10::ArrayRef<const char *>(keep.data, keep.count)) {

@@ -21,13 +21,13 @@ void forward_warning(const std::string &message)
 
 c10::WarningHandler *warning_handler()
 {
-    // Never destroyed, so that calls still work from atexit.
+    // The warning handler is never destroyed, so that calls still work from atexit.
     static auto *const handler = new compat::WarningHandler<forward_warning>;
     return handler;
 }
 
-// libtorch's set-up for a thread overwrites its count of OpenMP threads, which is the host's too.
-// So that count is put back, and libtorch's is a default that applies during our calls.
+// libtorch's set-up of a thread overwrites OpenMP's thread count, which the host program uses too.
+// So the host's count is put back, and libtorch's is kept here as the default for our calls.
 __thread struct {
     int libtorch, host; // 0 if they are equal
 } default_threads __attribute__((tls_model("initial-exec")));
@@ -35,7 +35,8 @@ __thread struct {
 void set_up_threads()
 {
     const int host = omp_get_max_threads();
-    // Each library has a flag of its own for the set-up: this one, and libtorch.
+    // This inline function has a "done" flag in each shared library, so both our copy and
+    // libtorch's must run.
     at::internal::lazy_init_num_threads();
     if (const int libtorch = at::get_num_threads(); libtorch != host) {
         default_threads = {libtorch, host};
@@ -49,7 +50,8 @@ int threads_for(const bridge_context &context)
         return 1;
     if (context.threads != 0 || default_threads.host == 0)
         return context.threads;
-    // A count that has changed since, as through torch.set_num_threads, is meant for libtorch.
+    // A thread count that has changed since the set-up, as through torch.set_num_threads, is meant
+    // for libtorch too.
     return omp_get_max_threads() == default_threads.host ? default_threads.libtorch : 0;
 }
 
@@ -70,7 +72,7 @@ c10::DeviceType checked_autocast_device(c10::DeviceType device, tch_dtype dtype)
     return device;
 }
 
-// As c10::InferenceMode changes them.
+// Changes the thread's dispatch keys as c10::InferenceMode does.
 c10::impl::LocalDispatchKeySet with_inference(bool inference, c10::impl::LocalDispatchKeySet keys)
 {
     constexpr c10::DispatchKey tracks_views = c10::DispatchKey::ADInplaceOrView;

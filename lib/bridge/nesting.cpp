@@ -1,4 +1,5 @@
-// Values as tensors and what surrounds them.
+// Splitting a value into its tensors and the tuples, lists and dicts that hold them, and joining
+// them again.
 #include "bridge/nesting.h"
 
 #include <algorithm>
@@ -14,7 +15,8 @@ namespace bridge
 namespace
 {
 
-// A copy of the containers, with what `leaf` gives for all else.
+// Copies a value's containers, and replaces each other value in them with what `leaf` returns for
+// it.
 template <typename Leaf>
 c10::IValue rebuild(const c10::IValue &value, Leaf &leaf)
 {

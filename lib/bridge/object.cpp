@@ -35,7 +35,7 @@ c10::IValue get(const c10::IValue &value, const std::string &name)
     refuse_missing(object, name);
 }
 
-// Follows all of `path` but its last name, which is left in it.
+// Follows a dotted path up to its last name, and leaves only that name in `path`.
 c10::IValue owner_of(c10::IValue value, std::string &path)
 {
     size_t start = 0;
@@ -94,7 +94,7 @@ void initialize(const c10::IValue &instance, std::vector<c10::IValue> arguments)
     if (torch::jit::Function *init = object.type()->findMethod("__init__")) {
         arguments.insert(arguments.begin(), instance);
         call(*init, std::move(arguments));
-        // Setting them again finds any that __init__ left out.
+        // The attributes are set again below, which finds any that __init__ left unset.
         arguments = object.slots();
     } else if (arguments.size() != slots) {
         throw Failure(TCH_ERR_ARGUMENT,

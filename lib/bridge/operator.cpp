@@ -53,7 +53,7 @@ bridge_slot list_slot_of(const c10::TypePtr &item)
     }
 }
 
-// Only the real type tells a dtype from an int.
+// Only an argument's real_type() tells a dtype from an int.
 bridge_slot slot_of(const c10::Argument &argument)
 {
     static constexpr std::pair<TypeKind, bridge_slot> slots[] = {
@@ -109,7 +109,8 @@ bool is_written(const c10::Argument &argument)
     return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
 }
 
-// An enum's default is one of libtorch's numbers, and so not plain.
+// An argument's default as plain C data. That of an enum is one of libtorch's own numbers, and is
+// left to libtorch.
 bridge_arg fallback_of(const c10::Argument &argument, bridge_slot slot)
 {
     if (const auto &value = argument.default_value()) {
@@ -121,8 +122,9 @@ bridge_arg fallback_of(const c10::Argument &argument, bridge_slot slot)
     return {BRIDGE_ARG_DEFAULT, {}};
 }
 
-// libtorch moves the versions of the tensors that one of its own operators returns. That leaves out
-// the fused and foreach kernels, lists of outputs, and the operators of extensions.
+// libtorch bumps the version counters of the tensors that one of its own operators writes and
+// returns. That leaves out the fused and foreach kernels, lists of outputs, and the operators of
+// extensions.
 bool may_forget_versions(const c10::FunctionSchema &schema)
 {
     const std::string &name = schema.name();
@@ -148,7 +150,8 @@ public:
         }
     }
 
-    // Moving one twice would spoil a result that autograd has just saved.
+    // Bumps the version counters that the call did not. Bumping one twice would invalidate a result
+    // that autograd has just saved.
     void move_the_rest() const
     {
         for (const auto &[tensor, version] : before_) {
@@ -282,7 +285,7 @@ public:
     }
 
 private:
-    // The dispatcher owns it, and destroys it at exit.
+    // The dispatcher owns the listener, and destroys it at exit.
     struct Listener final : c10::OpRegistrationListener {
         explicit Listener(Registry &owner) : registry(owner) {}
 
@@ -318,7 +321,8 @@ private:
         return entry.overload;
     }
 
-    // TorchScript's own, such as aten::add.int. Some exist only as nodes of a graph.
+    // Finds TorchScript's own operators, such as aten::add.int, except those that exist only as
+    // nodes of a graph.
     std::vector<const bridge_op *> find_builtins(const char *name, const char *overload)
     {
         std::vector<const bridge_op *> found;
@@ -337,7 +341,7 @@ private:
     std::unordered_map<std::string, std::list<Entry>> entries_;
     std::map<std::shared_ptr<torch::jit::Operator>, const Overload *> builtins_;
     std::deque<Overload> overloads_;
-    // Last, since the listener is told of every operator at once.
+    // This member comes last, since registering tells the listener of every operator at once.
     c10::RegistrationHandleRAII registration_ =
         c10::Dispatcher::singleton().addRegistrationListener(std::make_unique<Listener>(*this));
 };
@@ -374,7 +378,8 @@ bool bridge_op_call(bridge_context *context, const bridge_op *op, const bridge_a
     return run(context, [&] { static_cast<const Overload *>(op)->call(args, results); });
 }
 
-// In C++, because the library's constructors throw if an operator is registered twice.
+// dlopen is called from C++, because the library's constructors throw if an operator is registered
+// twice.
 bool bridge_load_library(bridge_context *context, const char *path)
 {
     return run(context, [&] {

@@ -32,7 +32,8 @@ std::optional<size_t> fixed_mode_argument(const Node &node)
     return *position;
 }
 
-// Whether a constant flag is true, or a constant chance is above 0.
+// Whether a constant turns an operator's training behaviour on: a flag that is true, or a
+// probability above 0.
 bool is_on(const Value *constant)
 {
     const auto value = torch::jit::toIValue(constant);

@@ -83,8 +83,8 @@ bridge_tensor *bridge_plain_detach(bridge_context *context, bridge_tensor *tenso
     attempt(context, [&] {
         if (!has_plain_keys(*Borrowed(tensor)))
             return;
-        // It takes its mode from the original. In inference mode no version counter is made in
-        // vain.
+        // The result is an inference tensor only if the original is. The guard keeps libtorch from
+        // making a version counter that would be replaced at once.
         const CreationGuard creating(true);
         const c10::TensorImpl *impl = impl_of(tensor);
         result =
@@ -102,7 +102,7 @@ try {
     *floats = {static_cast<float *>(t->data_ptr()), t->numel(), from_ints(t->sizes())};
     return floats->data != nullptr;
 } catch (...) {
-    // The storage is out of reach, and the operator will say why.
+    // The storage cannot be read, so the call goes to libtorch, whose error says why.
     return false;
 }
 

@@ -67,7 +67,8 @@ void intercept(const c10::OperatorHandle &op, torch::jit::Stack *stack)
     const c10::FunctionSchema &schema = op.schema();
     const auto arguments = torch::jit::last(*stack, schema.arguments().size());
     const uint64_t written = written_arguments(schema, arguments);
-    // A WriteInterception has the key on, or libtorch has handed it on to one of its own threads.
+    // With no tracer, the key is on for a WriteInterception, or libtorch has handed it on to one of
+    // its own threads.
     if (tracer == nullptr) {
         note_writes(arguments, written);
         return op.callBoxed(stack);
@@ -91,7 +92,7 @@ void intercept(const c10::OperatorHandle &op, torch::jit::Stack *stack)
 
 void register_fallback()
 {
-    // Never destroyed, like every kernel of ours.
+    // The registration is never destroyed, so that the fallback outlasts calls made at exit.
     static auto *const library =
         new torch::Library(torch::Library::IMPL, "_", recorder_key, __FILE__, __LINE__);
     library->fallback(torch::CppFunction::makeFromBoxedFunction<intercept>());
@@ -123,7 +124,7 @@ TracePause::~TracePause()
 
 WriteInterception::WriteInterception(bool is_on)
 {
-    // Only a recording makes detectors, so with one the fallback has been registered.
+    // Only a recording makes write detectors, so if any exists the fallback has been registered.
     if (bridge_current_tracer() == nullptr && (!is_on || are_writes_counted()))
         keys_.emplace(keys_with_tracing(is_on));
 }

@@ -54,7 +54,7 @@ bool leaves_no_trace(const Node &node)
                            "prim::rpc_sync",     "prim::rpc_remote"});
 }
 
-// Returns the names of the attributes that it reads.
+// Makes a graph ready to be traced, and returns the names of the attributes that it reads.
 std::set<std::string> prepare(torch::jit::Graph &graph)
 {
     std::set<std::string> names;
@@ -77,7 +77,8 @@ void run_traced(torch::jit::Function &function, std::vector<c10::IValue> &stack)
 {
     bridge_watch &watch = *bridge_current_tracer()->watch;
     if (!function.isGraphFunction()) {
-        // An exported program reads only its attributes, and calls each operator in plain sight.
+        // An exported program needs no preparing: it reads only its attributes, and the tracer sees
+        // each operator that it calls.
         if (function.name() != "forward" || stack.empty() || exported_part(stack[0]) == nullptr)
             stop_tracing("calls compiled code");
         watch.add_attributes(stack[0], nullptr);

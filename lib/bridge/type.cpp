@@ -55,7 +55,8 @@ tch_type_kind kind_of(const c10::Type &type)
     return TCH_TYPE_OTHER;
 }
 
-// A class's unit holds what its attributes need, so the search ends there.
+// Collects the compilation units that a type needs. A class's unit holds what its attributes need,
+// so the search ends at a class.
 void find_units(const c10::Type &type, Units &units)
 {
     if (const auto *a_class = type.castRaw<c10::ClassType>())
@@ -100,7 +101,8 @@ TypePtr make_enum(const bridge_type_recipe &recipe)
     std::vector<c10::EnumNameValue> members;
     for (std::string &name : part_names(recipe))
         members.emplace_back(std::move(name), ivalue_of(recipe.values[members.size()]));
-    // libtorch only compares an enum's unit, so an address of its own will do for one.
+    // libtorch only compares the address of an enum's compilation unit, so any unique address will
+    // do.
     const auto identity = std::make_shared<char>();
     const std::shared_ptr<torch::jit::CompilationUnit> unit(
         identity, reinterpret_cast<torch::jit::CompilationUnit *>(identity.get()));

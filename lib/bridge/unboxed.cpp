@@ -85,7 +85,7 @@ struct Argument<const at::Tensor &> {
     const at::Tensor &get() const { return *tensor; }
 };
 
-// It has a reference of its own, since a kernel may assign to it.
+// A tensor that is written gets a reference of its own, since a kernel may assign to it.
 template <>
 struct Argument<at::Tensor &> {
     static constexpr Kind kind = {BRIDGE_SLOT_TENSOR, false, false, true};
@@ -213,7 +213,7 @@ using Format = Maybe<c10::MemoryFormat>;
 template <typename... Signatures>
 constexpr std::array makers = {Caller<Signatures>::make...};
 
-// Each costs time to compile, so these are the ones that many operators, or the most used, have.
+// Each signature costs time to compile, so these are those of many operators, or of the most used.
 // clang-format off
 constexpr auto usual_signatures = makers<
     Tensor(In), Tensor(In, In), Tensor(In, In, In),

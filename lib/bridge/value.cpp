@@ -26,7 +26,7 @@ c10::IValue make_list(const c10::TypePtr &item_type, c10::ArrayRef<Item> items, 
     return list;
 }
 
-// Without flatten, each item costs a call.
+// Without gnu::flatten, each item of a list costs a function call.
 template <typename Number>
 [[gnu::flatten]] c10::IValue list_of_numbers(const bridge_arg &arg)
 {

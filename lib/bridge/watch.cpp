@@ -19,7 +19,7 @@ const void *data_of(const c10::Storage &storage)
     return std::as_const(*storage.unsafeGetStorageImpl()).data();
 }
 
-// Unlike ArrayRef::equals, this makes no call.
+// Unlike ArrayRef::equals, this does not call memcmp, which is slower for a few sizes.
 bool are_equal(c10::IntArrayRef a, c10::IntArrayRef b)
 {
     bool equal = a.size() == b.size();
@@ -199,7 +199,7 @@ bool bridge_tensor_is_shared(bridge_tensor *tensor)
 bool bridge_tensor_share(bridge_context *context, bridge_tensor *tensor)
 {
     return attempt(context, [&] {
-        // Its memory may be gone, or be written to, by the time of a replay.
+        // The tensor's memory may be gone, or be written to, by the time of a replay.
         if (bridge_current_tracer() != nullptr)
             stop_tracing("borrows or hands out a tensor's memory");
         mark_shared(to_tensor(tensor));

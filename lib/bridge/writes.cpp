@@ -167,7 +167,8 @@ bool may_write(const c10::FunctionSchema &schema)
            std::any_of(schema.arguments().begin(), schema.arguments().end(), is_statistic);
 }
 
-// libtorch has no use for this flag on the CPU.
+// Marks a storage as shared with its "received_cuda" flag, for which libtorch has no use on the
+// CPU.
 void mark_shared(const at::Tensor &tensor)
 {
     for_each_storage(tensor, [](c10::StorageImpl &storage) {
