@@ -266,7 +266,7 @@ TCH_API tch_tensor *tch_dropout3d(tch_scope *s, tch_tensor *input, double p, boo
  *
  * @param s              Scope that owns the result.
  * @param theta          Affine matrices, of shape (N, 2, 3) or (N, 3, 4).
- * @param size           The shape of the image to be sampled into.
+ * @param size           The shape of the image or feature map to be sampled into.
  * @param align_corners  As for tch_grid_sample_with().
  * @return A grid for tch_grid_sample().
  * @since 0.1

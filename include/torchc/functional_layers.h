@@ -23,7 +23,7 @@ TCH_BEGIN_DECLS
  * @param s          Scope that owns the result.
  * @param input      The input.
  * @param norm_type  The power, which is not 0.
- * @param kernel     Size of the window.
+ * @param kernel     Kernel size: that of the pooling window.
  * @param options    Options, or NULL.
  * @return The result.
  * @since 0.1
@@ -37,7 +37,7 @@ TCH_API tch_tensor *tch_lp_pool1d(tch_scope *s, tch_tensor *input, double norm_t
  * @param s          Scope that owns the result.
  * @param input      The input.
  * @param norm_type  The power, which is not 0.
- * @param kernel     Size of the window.
+ * @param kernel     Kernel size: that of the pooling window.
  * @param options    Options, or NULL.
  * @return The result.
  * @since 0.1
@@ -51,7 +51,7 @@ TCH_API tch_tensor *tch_lp_pool2d(tch_scope *s, tch_tensor *input, double norm_t
  * @param s          Scope that owns the result.
  * @param input      The input.
  * @param norm_type  The power, which is not 0.
- * @param kernel     Size of the window.
+ * @param kernel     Kernel size: that of the pooling window.
  * @param options    Options, or NULL.
  * @return The result.
  * @since 0.1
@@ -65,7 +65,7 @@ TCH_API tch_tensor *tch_lp_pool3d(tch_scope *s, tch_tensor *input, double norm_t
  * @param s            Scope that owns the result.
  * @param input        The input.
  * @param indices      From max pooling.
- * @param kernel       Size of the window.
+ * @param kernel       Kernel size: that of the pooling window.
  * @param output_size  Size of the output, or `TCH_ABSENT(tch_ints)`.
  * @param options      Options, or NULL.
  * @return The result.
@@ -82,7 +82,7 @@ TCH_API tch_tensor *tch_functional_max_unpool1d(tch_scope *s, tch_tensor *input,
  * @param s            Scope that owns the result.
  * @param input        The input.
  * @param indices      From max pooling.
- * @param kernel       Size of the window.
+ * @param kernel       Kernel size: that of the pooling window.
  * @param output_size  Size of the output, or `TCH_ABSENT(tch_ints)`.
  * @param options      Options, or NULL.
  * @return The result.
@@ -99,7 +99,7 @@ TCH_API tch_tensor *tch_functional_max_unpool2d(tch_scope *s, tch_tensor *input,
  * @param s            Scope that owns the result.
  * @param input        The input.
  * @param indices      From max pooling.
- * @param kernel       Size of the window.
+ * @param kernel       Kernel size: that of the pooling window.
  * @param output_size  Size of the output, or `TCH_ABSENT(tch_ints)`.
  * @param options      Options, or NULL.
  * @return The result.
@@ -115,7 +115,7 @@ TCH_API tch_tensor *tch_functional_max_unpool3d(tch_scope *s, tch_tensor *input,
  *
  * @param s             Scope that owns the result.
  * @param input         The input.
- * @param kernel        Size of the window.
+ * @param kernel        Kernel size: that of the pooling window.
  * @param output_size   Size of the output, or `TCH_ABSENT(tch_ints)`.
  * @param output_ratio  Its share of the input's size if @p output_size is absent; else
  *                      `TCH_ABSENT(tch_floats)`.
@@ -131,7 +131,7 @@ TCH_API tch_tensors tch_functional_fractional_max_pool2d(tch_scope *s, tch_tenso
  *
  * @param s             Scope that owns the result.
  * @param input         The input.
- * @param kernel        Size of the window.
+ * @param kernel        Kernel size: that of the pooling window.
  * @param output_size   Size of the output, or `TCH_ABSENT(tch_ints)`.
  * @param output_ratio  Its share of the input's size if @p output_size is absent; else
  *                      `TCH_ABSENT(tch_floats)`.

@@ -56,7 +56,7 @@ TCH_API void tch_nn_conv_options_init(tch_nn_conv_options *options, size_t size)
  * @param s        Scope that owns the result.
  * @param in       Channels of the input.
  * @param out      Channels of the output.
- * @param kernel   Size of the kernel.
+ * @param kernel   Kernel size.
  * @param options  Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -70,7 +70,7 @@ TCH_API tch_module *tch_nn_conv1d(tch_scope *s, int64_t in, int64_t out, tch_int
  * @param s        Scope that owns the result.
  * @param in       Channels of the input.
  * @param out      Channels of the output.
- * @param kernel   Size of the kernel.
+ * @param kernel   Kernel size.
  * @param options  Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -84,7 +84,7 @@ TCH_API tch_module *tch_nn_conv2d(tch_scope *s, int64_t in, int64_t out, tch_int
  * @param s        Scope that owns the result.
  * @param in       Channels of the input.
  * @param out      Channels of the output.
- * @param kernel   Size of the kernel.
+ * @param kernel   Kernel size.
  * @param options  Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -133,7 +133,7 @@ TCH_API void tch_nn_conv_transpose_options_init(tch_nn_conv_transpose_options *o
  * @param s        Scope that owns the result.
  * @param in       Channels of the input.
  * @param out      Channels of the output.
- * @param kernel   Size of the kernel.
+ * @param kernel   Kernel size.
  * @param options  Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -149,7 +149,7 @@ TCH_API tch_module *tch_nn_conv_transpose1d(tch_scope *s, int64_t in, int64_t ou
  * @param s        Scope that owns the result.
  * @param in       Channels of the input.
  * @param out      Channels of the output.
- * @param kernel   Size of the kernel.
+ * @param kernel   Kernel size.
  * @param options  Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -165,7 +165,7 @@ TCH_API tch_module *tch_nn_conv_transpose2d(tch_scope *s, int64_t in, int64_t ou
  * @param s        Scope that owns the result.
  * @param in       Channels of the input.
  * @param out      Channels of the output.
- * @param kernel   Size of the kernel.
+ * @param kernel   Kernel size.
  * @param options  Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -200,11 +200,11 @@ typedef struct {
 TCH_API void tch_nn_fold_options_init(tch_nn_fold_options *options, size_t size);
 
 /**
- * Make a `Fold` layer, which adds blocks up into an image.
+ * Make a `Fold` layer, which adds blocks up into an image or feature map (col2im).
  *
  * @param s            Scope that owns the result.
  * @param output_size  Height and width of the output.
- * @param kernel       Size of a block.
+ * @param kernel       Kernel size: that of a block.
  * @param options      Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -213,10 +213,10 @@ TCH_API tch_module *tch_nn_fold(tch_scope *s, tch_ints output_size, tch_ints ker
                                 const tch_nn_fold_options *options);
 
 /**
- * Make an `Unfold` layer, which cuts an image into blocks.
+ * Make an `Unfold` layer, which cuts an image or feature map into blocks (im2col).
  *
  * @param s        Scope that owns the result.
- * @param kernel   Size of a block.
+ * @param kernel   Kernel size: that of a block.
  * @param options  Options, or NULL.
  * @return The layer.
  * @since 0.1

@@ -14,14 +14,15 @@ TCH_BEGIN_DECLS
 /**
  * @defgroup nn_pool Pooling
  * @ingroup nn
- * Layers that reduce each window of an input to one number.
+ * Layers that reduce each window of a feature map to one number. The window's size is the
+ * kernel size, Python's `kernel_size`.
  * @{
  */
 
 /** Options of the max-pooling layers. */
 typedef struct {
     size_t size;         /**< Set by #TCH_NN_MAX_POOL_OPTIONS_INIT. */
-    int64_t stride[3];   /**< Default: 0, which means the kernel's size. */
+    int64_t stride[3];   /**< Default: 0, which means the kernel size. */
     int64_t padding[3];  /**< Default: 0. */
     int64_t dilation[3]; /**< Default: 1. */
     bool ceil_mode;      /**< Round the output's size up. Default: false. */
@@ -51,7 +52,7 @@ TCH_API void tch_nn_max_pool_options_init(tch_nn_max_pool_options *options, size
  * Make a `MaxPool1d` layer.
  *
  * @param s        Scope that owns the result.
- * @param kernel   Size of the window.
+ * @param kernel   Kernel size: that of the pooling window.
  * @param options  Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -63,7 +64,7 @@ TCH_API tch_module *tch_nn_max_pool1d(tch_scope *s, tch_ints kernel,
  * Make a `MaxPool2d` layer.
  *
  * @param s        Scope that owns the result.
- * @param kernel   Size of the window.
+ * @param kernel   Kernel size: that of the pooling window.
  * @param options  Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -75,7 +76,7 @@ TCH_API tch_module *tch_nn_max_pool2d(tch_scope *s, tch_ints kernel,
  * Make a `MaxPool3d` layer.
  *
  * @param s        Scope that owns the result.
- * @param kernel   Size of the window.
+ * @param kernel   Kernel size: that of the pooling window.
  * @param options  Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -86,9 +87,9 @@ TCH_API tch_module *tch_nn_max_pool3d(tch_scope *s, tch_ints kernel,
 /** Options of the average-pooling layers. */
 typedef struct {
     size_t size;              /**< Set by #TCH_NN_AVG_POOL_OPTIONS_INIT. */
-    int64_t stride[3];        /**< Default: 0, which means the kernel's size. */
+    int64_t stride[3];        /**< Default: 0, which means the kernel size. */
     int64_t padding[3];       /**< Default: 0. */
-    int64_t divisor_override; /**< Not for one dimension. Default: 0, the window's size. */
+    int64_t divisor_override; /**< Not for one dimension. Default: 0, the kernel size. */
     bool ceil_mode;           /**< Round the output's size up. Default: false. */
     bool count_include_pad;   /**< Average over the padding too. Default: true. */
     bool reserved[6];         /**< Leave false. */
@@ -116,7 +117,7 @@ TCH_API void tch_nn_avg_pool_options_init(tch_nn_avg_pool_options *options, size
  * Make an `AvgPool1d` layer.
  *
  * @param s        Scope that owns the result.
- * @param kernel   Size of the window.
+ * @param kernel   Kernel size: that of the pooling window.
  * @param options  Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -128,7 +129,7 @@ TCH_API tch_module *tch_nn_avg_pool1d(tch_scope *s, tch_ints kernel,
  * Make an `AvgPool2d` layer.
  *
  * @param s        Scope that owns the result.
- * @param kernel   Size of the window.
+ * @param kernel   Kernel size: that of the pooling window.
  * @param options  Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -140,7 +141,7 @@ TCH_API tch_module *tch_nn_avg_pool2d(tch_scope *s, tch_ints kernel,
  * Make an `AvgPool3d` layer.
  *
  * @param s        Scope that owns the result.
- * @param kernel   Size of the window.
+ * @param kernel   Kernel size: that of the pooling window.
  * @param options  Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -151,7 +152,7 @@ TCH_API tch_module *tch_nn_avg_pool3d(tch_scope *s, tch_ints kernel,
 /** Options of power-average pooling. */
 typedef struct {
     size_t size;       /**< Set by #TCH_NN_LP_POOL_OPTIONS_INIT. */
-    int64_t stride[3]; /**< Default: 0, which means the kernel's size. */
+    int64_t stride[3]; /**< Default: 0, which means the kernel size. */
     bool ceil_mode;    /**< Round the output's size up. Default: false. */
     bool reserved[7];  /**< Leave false. */
 } tch_nn_lp_pool_options;
@@ -179,7 +180,7 @@ TCH_API void tch_nn_lp_pool_options_init(tch_nn_lp_pool_options *options, size_t
  *
  * @param s          Scope that owns the result.
  * @param norm_type  The power, which is not 0.
- * @param kernel     Size of the window.
+ * @param kernel     Kernel size: that of the pooling window.
  * @param options    Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -192,7 +193,7 @@ TCH_API tch_module *tch_nn_lp_pool1d(tch_scope *s, double norm_type, tch_ints ke
  *
  * @param s          Scope that owns the result.
  * @param norm_type  The power, which is not 0.
- * @param kernel     Size of the window.
+ * @param kernel     Kernel size: that of the pooling window.
  * @param options    Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -205,7 +206,7 @@ TCH_API tch_module *tch_nn_lp_pool2d(tch_scope *s, double norm_type, tch_ints ke
  *
  * @param s          Scope that owns the result.
  * @param norm_type  The power, which is not 0.
- * @param kernel     Size of the window.
+ * @param kernel     Kernel size: that of the pooling window.
  * @param options    Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -285,7 +286,7 @@ TCH_API tch_module *tch_nn_adaptive_max_pool3d(tch_scope *s, tch_ints size);
  * Outputs: `output, indices`.
  *
  * @param s             Scope that owns the result.
- * @param kernel        Size of the window.
+ * @param kernel        Kernel size: that of the pooling window.
  * @param output_size   Size of the output, or `TCH_ABSENT(tch_ints)`.
  * @param output_ratio  Its share of the input's size if @p output_size is absent; else
  *                      `TCH_ABSENT(tch_floats)`.
@@ -301,7 +302,7 @@ TCH_API tch_module *tch_nn_fractional_max_pool2d(tch_scope *s, tch_ints kernel,
  * Outputs: `output, indices`.
  *
  * @param s             Scope that owns the result.
- * @param kernel        Size of the window.
+ * @param kernel        Kernel size: that of the pooling window.
  * @param output_size   Size of the output, or `TCH_ABSENT(tch_ints)`.
  * @param output_ratio  Its share of the input's size if @p output_size is absent; else
  *                      `TCH_ABSENT(tch_floats)`.
@@ -314,7 +315,7 @@ TCH_API tch_module *tch_nn_fractional_max_pool3d(tch_scope *s, tch_ints kernel,
 /** Options of unpooling. */
 typedef struct {
     size_t size;        /**< Set by #TCH_NN_MAX_UNPOOL_OPTIONS_INIT. */
-    int64_t stride[3];  /**< Default: 0, which means the kernel's size. */
+    int64_t stride[3];  /**< Default: 0, which means the kernel size. */
     int64_t padding[3]; /**< Default: 0. */
 } tch_nn_max_unpool_options;
 
@@ -342,7 +343,7 @@ TCH_API void tch_nn_max_unpool_options_init(tch_nn_max_unpool_options *options, 
  * Inputs: `input, indices, [output_size]`, which is a vector of integers.
  *
  * @param s        Scope that owns the result.
- * @param kernel   Size of the window.
+ * @param kernel   Kernel size: that of the pooling window.
  * @param options  Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -356,7 +357,7 @@ TCH_API tch_module *tch_nn_max_unpool1d(tch_scope *s, tch_ints kernel,
  * Inputs: `input, indices, [output_size]`, which is a vector of integers.
  *
  * @param s        Scope that owns the result.
- * @param kernel   Size of the window.
+ * @param kernel   Kernel size: that of the pooling window.
  * @param options  Options, or NULL.
  * @return The layer.
  * @since 0.1
@@ -370,7 +371,7 @@ TCH_API tch_module *tch_nn_max_unpool2d(tch_scope *s, tch_ints kernel,
  * Inputs: `input, indices, [output_size]`, which is a vector of integers.
  *
  * @param s        Scope that owns the result.
- * @param kernel   Size of the window.
+ * @param kernel   Kernel size: that of the pooling window.
  * @param options  Options, or NULL.
  * @return The layer.
  * @since 0.1

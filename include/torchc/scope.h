@@ -190,7 +190,7 @@ TCH_API tch_status tch_scope_set_inference(tch_scope *s, bool enabled);
 TCH_API bool tch_scope_inference(const tch_scope *s);
 
 /**
- * Run matrix products and convolutions on the scope's kind of device in lower precision.
+ * Run matrix multiplications and convolutions on the scope's kind of device in lower precision.
  *
  * Backward passes and optimizer steps ignore this mode, as PyTorch advises.
  *

@@ -46,7 +46,7 @@ TOPICS = (
     Topic(
         "linalg",
         "Linear algebra",
-        "Matrix products, decompositions, solvers, and the rest of `torch.linalg`.",
+        "Matrix multiplication (GEMM), decompositions, solvers, and the rest of `torch.linalg`.",
         r"linalg_.*|b?mm|mv|(chain_)?matmul|b?add(b?mm|mv|r)|v?dot|tensordot|einsum|inner|outer"
         r"|ger|kron|cross|matrix_(power|exp)|p?inverse|(s?log)?det|svd|cholesky.*|geqrf|or.qr"
         r"|lu_.*|triangular_solve|trace|[cp]dist|vander",
