@@ -97,12 +97,15 @@ TEST_IF(has_graphs(), steps_that_repeat_are_replayed_and_each_counts_once)
     ck_assert_int_eq(steps_taken(&x), 10);
     ck_assert_str_eq(tch_trainer_describe(s, x.trainer), "replayed");
 
-    /* Neither a new rate, nor removing the gradients, nor each epoch's short batch costs the graph.
-     */
+    /* None of these costs the graph: a new rate, each epoch's short batch, removing the gradients,
+     * and another handle for the same bias. */
     for (int epoch = 0; epoch < 8; epoch++) {
         tch_optimizer_set_lr(s, x.optimizer, 0.01 * epoch);
         ck_assert_int_eq(replays_in(&x, 1, 3), 0);
         tch_optimizer_zero_grad(s, x.optimizer);
+        tch_value *bias = tch_value_from_tensor(s, tch_module_parameter(s, x.net, "0.bias"));
+        tch_module_register_parameter(s, tch_module_child(s, x.net, "0"), "bias",
+                                      tch_value_to_tensor(s, bias));
         ck_assert_int_eq(replays_in(&x, 2, 4), 2);
     }
     ck_assert(tch_tensor_grad(s, tch_module_parameters(s, x.net).data[0]) != tch_tensor_none());

@@ -32,12 +32,19 @@ bool module_watch_add(tch_scope *s, module_watch *watch, const tch_module *m)
     return scope_ok(s);
 }
 
+/* Two handles may stand for one tensor, as after a move to the device that it was on. */
+static bool is_same_member(const void *now, const void *was)
+{
+    return now == was || (handle_is(now, HANDLE_TENSOR) && handle_is(was, HANDLE_TENSOR) &&
+                          ((const tch_tensor *)now)->impl == ((const tch_tensor *)was)->impl);
+}
+
 static bool is_unchanged(const watched_module *was)
 {
     const tch_module *m = was->module;
     bool is_same = m->training == was->training && m->member_count == was->member_count;
     for (size_t i = 0; is_same && i < was->member_count; i++)
-        is_same = m->members[i].handle == was->members[i];
+        is_same = is_same_member(m->members[i].handle, was->members[i]);
     return is_same;
 }
 
