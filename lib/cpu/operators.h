@@ -40,11 +40,11 @@ typedef struct {
     elementwise_operands operands;
     elementwise_dtypes dtypes;
     cpu_function function; /* with the constants that hold if no argument sets them */
+    bool is_unvectorized;  /* then libtorch is quicker on all but a few elements */
     struct {
         const char *name; /* NULL after the last */
         elementwise_role role;
     } parameters[ELEMENTWISE_MAX_PARAMETERS]; /* in the order of the schema */
-    bool is_unvectorized;                     /* so libtorch is quicker on all but a few elements */
 } elementwise_operator;
 
 #define WITH_CONSTANTS(first, second) .function.a = (first), .function.b = (second)
