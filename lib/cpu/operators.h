@@ -39,8 +39,8 @@ typedef struct {
     const char *names; /* apart by spaces; each also stands for its in-place and `out` forms */
     elementwise_operands operands;
     elementwise_dtypes dtypes;
-    cpu_function function; /* with the constants that hold if no argument sets them */
-    bool is_unvectorized;  /* then libtorch is quicker on all but a few elements */
+    cpu_function function;  /* with the constants that hold if no argument sets them */
+    bool is_only_for_plans; /* an eager call goes to libtorch, and gets its very bits */
     struct {
         const char *name; /* NULL after the last */
         elementwise_role role;
@@ -70,8 +70,8 @@ typedef struct {
     X(exp, "", OF_SELF, GIVES_FLOATS, CPU_EXP)                                             \
     X(log, "", OF_SELF, GIVES_FLOATS, CPU_LOG)                                             \
     X(erf, "", OF_SELF, GIVES_FLOATS, CPU_ERF)                                             \
-    X(sin, "", OF_SELF, GIVES_FLOATS, CPU_SIN, .is_unvectorized = true)                    \
-    X(cos, "", OF_SELF, GIVES_FLOATS, CPU_COS, .is_unvectorized = true)                    \
+    X(sin, "", OF_SELF, GIVES_FLOATS, CPU_SIN, .is_only_for_plans = true)                  \
+    X(cos, "", OF_SELF, GIVES_FLOATS, CPU_COS, .is_only_for_plans = true)                  \
     X(sqrt, "", OF_SELF, GIVES_FLOATS, CPU_SQRT)                                           \
     X(rsqrt, "", OF_SELF, GIVES_FLOATS, CPU_RSQRT)                                         \
     X(clamp, "clip", OF_SELF, GIVES_COMMON_DTYPE, CPU_CLAMP, WITHOUT_BOUNDS,               \
@@ -89,7 +89,7 @@ typedef struct {
     X(elu, "", OF_SELF, TAKES_FLOATS, CPU_ELU, WITH_CONSTANTS(1, 1),                       \
       WITH_PARAMETERS({"alpha", SETS_A}, {"scale", SETS_B}, {"input_scale", MUST_BE_ONE})) \
     X(celu, "", OF_SELF, TAKES_FLOATS, CPU_ELU, WITH_CONSTANTS(1, 1),                      \
-      WITH_PARAMETERS({"alpha", MUST_BE_ONE}))                                             \
+      WITH_PARAMETERS({"alpha", MUST_BE_ONE}), .is_only_for_plans = true)                  \
     X(selu, "", OF_SELF, TAKES_FLOATS, CPU_ELU, WITH_CONSTANTS(1.67326324F, 1.05070099F))  \
     X(sigmoid, "", OF_SELF, GIVES_FLOATS, CPU_SIGMOID)                                     \
     X(tanh, "", OF_SELF, GIVES_FLOATS, CPU_TANH)                                           \

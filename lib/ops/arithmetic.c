@@ -4,10 +4,6 @@
 #include "ops/shortcuts.h"
 #include "tensor/tensor.h"
 
-enum {
-    UNVECTORIZED_MOST_ELEMENTS = 32
-};
-
 static size_t operand_count(const elementwise_operator *row)
 {
     return elementwise_takes_other(row) ? 2 : 1;
@@ -71,7 +67,6 @@ static bridge_tensor *compute(tch_scope *s, const void *rule, const bridge_op *o
     broadcast_loops over;
     if (!shortcut_read_operand(s, &placed[is_reversed], &number, &x) ||
         (first == 2 && !shortcut_read_operand(s, &placed[!is_reversed], &number, &y)) ||
-        (row->is_unvectorized && x.count > UNVECTORIZED_MOST_ELEMENTS) ||
         !read_call(row, placed + first, end - first, &call) ||
         !broadcast_prepare(&over, operands, SMALL_MOST_ELEMENTS) || bridge_is_watched())
         return NULL;
@@ -106,7 +101,8 @@ op_shortcut arithmetic_shortcut_for(const char *name, const bridge_op *op)
     length -= op->params[0].is_written && length > 0 && name[length - 1] == '_';
     for (size_t i = 0; i < COUNT_OF(elementwise_operators); i++) {
         const elementwise_operator *row = &elementwise_operators[i];
-        if (is_among_words(row->names, name, length) && has_parameters_of(row, op))
+        if (!row->is_only_for_plans && is_among_words(row->names, name, length) &&
+            has_parameters_of(row, op))
             return (op_shortcut){compute, row};
     }
     return (op_shortcut){0};

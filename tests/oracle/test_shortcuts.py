@@ -27,11 +27,7 @@ def outcome(function, *arguments):
 ACTIVATIONS = [
     *[(name,) for name in ("exp", "log", "erf", "sqrt", "rsqrt", "square", "sigmoid", "tanh")],
     *[(name,) for name in ("silu", "mish", "selu", "relu6", "hardsigmoid", "hardswish")],
-    *[
-        (name,)
-        for name in ("hardtanh", "leaky_relu", "elu", "gelu", "celu", "negative", "absolute")
-    ],
-    ("celu", 2),
+    *[(name,) for name in ("hardtanh", "leaky_relu", "elu", "gelu", "negative", "absolute")],
     ("clip", -1, 0.5),
     ("softplus",),
     ("softplus", 2, 5),
@@ -85,11 +81,10 @@ class Small(TestCase):
         theirs = torch.nn.functional.gelu(x, approximate="tanh")
         assert_same(self.c.gelu_with(x, "tanh"), theirs, rtol=6e-7, atol=1e-6)
 
-    def test_sines_are_within_rounding_of_pytorchs(self):
-        x = torch.cat([torch.tensor([*SPECIAL, 1e10]), torch.randn(90) * 4])
-        for name, count in itertools.product(("sin", "cos"), (20, 100)):
-            ours, theirs = self.by_name(name, x[:count]), getattr(torch, name)(x[:count])
-            assert_same(ours, theirs, rtol=3e-7, atol=0)
+    def test_what_only_plans_compute_is_pytorchs_bit_for_bit(self):
+        x = torch.cat([torch.tensor(SPECIAL), torch.randn(500) * 4])
+        for name in ("sin", "cos", "celu"):
+            assert_same_bits(self.by_name(name, x), getattr(torch, name)(x))
 
     def test_other_names_and_overloads_give_pytorchs_results(self):
         x, y = torch.cartesian_prod(*[torch.tensor(SPECIAL)] * 2).T.contiguous()
