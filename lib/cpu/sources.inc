@@ -30,6 +30,8 @@ cpu_sources = \
 	lib/cpu/matvec.c \
 	lib/cpu/matvec.h \
 	lib/cpu/narrow.c \
+	lib/cpu/operators.c \
+	lib/cpu/operators.h \
 	lib/cpu/planar_conv.c \
 	lib/cpu/planar_conv.h \
 	lib/cpu/planar_pool.c \

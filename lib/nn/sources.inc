@@ -44,6 +44,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/nn/module/summary.c \
 	lib/nn/module/tree.c \
 	lib/nn/module/tree.h \
+	lib/nn/module/watch.c \
+	lib/nn/module/watch.h \
 	lib/nn/resample.c \
 	lib/nn/resample.h \
 	lib/nn/sizes.c \

@@ -7,6 +7,8 @@ tests_cpu_libcases_la_SOURCES = \
 	tests/cpu/elementwise.c \
 	tests/cpu/gemm.c \
 	tests/cpu/guards.c \
+	tests/cpu/indexing.c \
+	tests/cpu/integers.c \
 	tests/cpu/matmul.c \
 	tests/cpu/matvec.c \
 	tests/cpu/planar_conv.c \
@@ -16,4 +18,7 @@ tests_cpu_libcases_la_SOURCES = \
 	tests/cpu/resample.c \
 	tests/cpu/rows.c \
 	tests/cpu/support.c \
-	tests/cpu/support.h
+	tests/cpu/support.h \
+	tests/cpu/views.c \
+	lib/base/view_layout.c \
+	lib/base/view_operators.c

@@ -27,7 +27,8 @@ def outcome(function, *arguments):
 ACTIVATIONS = [
     *[(name,) for name in ("exp", "log", "erf", "sqrt", "rsqrt", "square", "sigmoid", "tanh")],
     *[(name,) for name in ("silu", "mish", "selu", "relu6", "hardsigmoid", "hardswish")],
-    *[(name,) for name in ("hardtanh", "leaky_relu", "elu", "gelu")],
+    *[(name,) for name in ("hardtanh", "leaky_relu", "elu", "gelu", "negative", "absolute")],
+    ("clip", -1, 0.5),
     ("softplus",),
     ("softplus", 2, 5),
     ("leaky_relu", -0.3),
@@ -79,6 +80,25 @@ class Small(TestCase):
                 assert_same(ours, theirs, rtol=6e-7, atol=1e-6 if name == "gelu" else 3e-7)
         theirs = torch.nn.functional.gelu(x, approximate="tanh")
         assert_same(self.c.gelu_with(x, "tanh"), theirs, rtol=6e-7, atol=1e-6)
+
+    def test_what_only_plans_compute_is_pytorchs_bit_for_bit(self):
+        x = torch.cat([torch.tensor(SPECIAL), torch.randn(500) * 4])
+        for name in ("sin", "cos", "celu"):
+            assert_same_bits(self.by_name(name, x), getattr(torch, name)(x))
+
+    def test_other_names_and_overloads_give_pytorchs_results(self):
+        x, y = torch.cartesian_prod(*[torch.tensor(SPECIAL)] * 2).T.contiguous()
+        for name in ("subtract", "multiply", "divide", "true_divide", "max", "min"):
+            assert_same(self.by_name(name, x, y), getattr(torch, name)(x, y))
+        for name in ("not_equal", "less", "less_equal", "greater", "greater_equal"):
+            assert_same(self.by_name(name, x, y), getattr(torch, name)(x, y))
+        for mode in (None, "floor", "trunc"):
+            ours = self.by_name("div.Tensor_mode", x, y, mode)
+            assert_same(ours, x.div(y, rounding_mode=mode))
+        assert_same(self.by_name("max", x), x.max())
+        assert_same(self.by_name("clamp.Tensor", x, y, None), x.clamp(y))
+        with self.fails("TORCH", "approximate"):
+            self.c.gelu_with(x, "")
 
     def test_shapes_broadcast_into_a_new_tensor_or_a_given_one(self):
         draw = random.Random(0)

@@ -97,12 +97,15 @@ TEST_IF(has_graphs(), steps_that_repeat_are_replayed_and_each_counts_once)
     ck_assert_int_eq(steps_taken(&x), 10);
     ck_assert_str_eq(tch_trainer_describe(s, x.trainer), "replayed");
 
-    /* Neither a new rate, nor removing the gradients, nor each epoch's short batch costs the graph.
-     */
+    /* None of these costs the graph: a new rate, each epoch's short batch, removing the gradients,
+     * and another handle for the same bias. */
     for (int epoch = 0; epoch < 8; epoch++) {
         tch_optimizer_set_lr(s, x.optimizer, 0.01 * epoch);
         ck_assert_int_eq(replays_in(&x, 1, 3), 0);
         tch_optimizer_zero_grad(s, x.optimizer);
+        tch_value *bias = tch_value_from_tensor(s, tch_module_parameter(s, x.net, "0.bias"));
+        tch_module_register_parameter(s, tch_module_child(s, x.net, "0"), "bias",
+                                      tch_value_to_tensor(s, bias));
         ck_assert_int_eq(replays_in(&x, 2, 4), 2);
     }
     ck_assert(tch_tensor_grad(s, tch_module_parameters(s, x.net).data[0]) != tch_tensor_none());
@@ -113,7 +116,7 @@ TEST_IF(has_graphs(), steps_that_repeat_are_replayed_and_each_counts_once)
 END_TEST
 
 enum {
-    CHANGE_COUNT = 12
+    CHANGE_COUNT = 14
 };
 
 static bool leave_gradient(tch_scope *scope, tch_grad_hook *self, tch_tensor *grad,
@@ -161,6 +164,13 @@ static void change(setup *x, int which)
         break;
     case 10:
         tch_model_set_training(s, tch_model_compile(s, "def forward(self):\n  pass"), true);
+        break;
+    case 11:
+        tch_module_set_training(s, tch_module_child(s, x->net, "0"), false);
+        break;
+    case 12: /* The old weight lives on in the optimizer, so only the module shows the change. */
+        tch_module_register_parameter(s, tch_module_child(s, x->net, "0"), "weight",
+                                      tch_zeros(s, TCH_INTS(2, 3)));
         break;
     default:
         tch_optimizer_add_group(s, x->optimizer, TCH_TENSORS(tch_ones(s, TCH_INTS(1))));

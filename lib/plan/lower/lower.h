@@ -18,8 +18,13 @@ typedef struct {
     int variant; /* from the rule */
 } lowering;
 
-/* Gives the first result its dtype and shape, from the arguments alone. False if the arguments do
- * not fit each other, or the case is too unusual: the network is then run to find out. */
+enum {
+    SHAPE_MAX_RESULTS = 3
+};
+
+/* Gives the first result its dtype and shape, from the arguments alone, and perhaps the next ones:
+ * `result` is SHAPE_MAX_RESULTS views of zeros. False if the arguments do not fit each other, or
+ * the case is too unusual: the network is then run to find out. */
 typedef bool shape_rule(const lowering *l, view *result);
 
 /* A row of the table of operators. An operator may have several, of which the first that has a
@@ -52,9 +57,6 @@ shape_rule shape_of_first, /* the first input's shape and dtype */
     shape_compared,        /* the same, but bool */
     shape_converted,       /* the first's shape, in the dtype of "dtype" or "other" */
     shape_reduced;         /* the first's shape, without the dimensions of "dim" */
-
-/* Widens the shape of `into` as broadcasting does. False if they do not fit. */
-bool broadcast(view *into, const view *v);
 
 /* The dtype in which PyTorch computes an elementwise call; TCH_DTYPE_DEFAULT if it is unusual. */
 tch_dtype common_dtype(const lowering *l);
