@@ -172,21 +172,23 @@ TCH_API tch_value *tch_plan_call(tch_scope *s, tch_plan *p, tch_values arguments
  * buffers that the model writes, such as a key-value cache.
  *
  * Each fork serves one stream or conversation. Forks may run at the same time, and fork again.
+ * Unless the network is an exported program, a fork never runs eagerly: it records each new shape
+ * at once, and a run that cannot be replayed is an error.
  *
  * @param s  Scope that owns the result.
- * @param p  A plan of an exported program, or a fork of one.
+ * @param p  A plan of an exported program, or one that has been recorded; or a fork.
  * @return The fork, whose state starts as that of @p p is now.
  * @since 0.2
  */
 TCH_API tch_plan *tch_plan_fork(tch_scope *s, tch_plan *p);
 
 /**
- * Put a plan's state back to what the model had when tch_plan_from_model() was called.
+ * Put a plan's state back to what it was when the plan was made, or was first recorded.
  *
  * After an error that left the state half written, the plan refuses to run until this is called.
  *
  * @param s  Scope that receives an error.
- * @param p  A plan of an exported program. Unless it is a fork, its state is the model's own.
+ * @param p  As for tch_plan_fork(). Unless it is a fork, its state is the network's own.
  * @return The scope's status.
  * @since 0.2
  */
@@ -196,8 +198,9 @@ TCH_API tch_status tch_plan_reset_state(tch_scope *s, tch_plan *p);
  * Get a plan's state, to read, save or overwrite between runs.
  *
  * @param s  Scope that owns the result.
- * @param p  A plan of an exported program.
- * @return The tensors themselves, under their names in the model.
+ * @param p  As for tch_plan_fork().
+ * @return The tensors themselves, under their names in the network. Those that are no buffer or
+ *         parameter, as a callback's, are named "0", "1" and so on.
  * @since 0.2
  */
 TCH_API tch_state *tch_plan_state(tch_scope *s, tch_plan *p);

@@ -1,7 +1,6 @@
-/* A schedule is cheap, and is made for each new shape at once. Recording costs several runs. So new
- * shapes are recorded only when they come a second time, and each recording has to be earned by
- * runs: shapes or weights that never settle pay next to nothing.
- */
+/* A schedule is cheap, and is made for each new shape at once. Recording costs several runs, so a
+ * new shape is recorded only when it comes a second time. Each run also adds a credit, of which a
+ * recording takes RUNS_PER_RECORDING: shapes or weights that never settle cost next to nothing. */
 #include "plan/cache.h"
 
 #include "plan/kernels/call.h"
@@ -20,37 +19,45 @@ enum {
 #define ONE_RUN (UINT64_C(1) << 24)
 #define USERS (ONE_RUN - ONE_USER)
 
-bool cache_init(tch_scope *s, plan_cache *cache, size_t slot_count)
+bool cache_init(tch_scope *s, plan_cache *cache, const plan_source *source)
 {
-    cache->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    size_t slot_count = (size_t)source->options.max_shapes;
+    cache->lock = cache->state.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     cache->slots = calloc(slot_count, sizeof *cache->slots);
     if (!scope_check_memory(s, cache->slots))
         return false;
     cache->slot_count = slot_count;
     cache->credit = FULL_CREDIT;
-    return true;
+    cache->state.is_managed = source->lists_state;
+    return !source->lists_state || state_learn(s, &cache->state, source_named_tensors(s, source));
 }
 
 /* False if a run is using it. */
-static bool try_to_empty(cache_slot *slot)
+static bool try_to_empty(plan_cache *cache, cache_slot *slot)
 {
     uint64_t idle = slot->state & ~USERS;
     if (slot->recording != NULL &&
         !atomic_compare_exchange_strong(&slot->state, &idle, idle & ~OPEN))
         return false;
+    if (cache->latest == slot->recording)
+        cache->latest = NULL;
     recording_free(slot->recording);
     slot->recording = NULL;
     return true;
 }
 
+/* No later run finds the recording, even if one is using it now. */
+static void drop(plan_cache *cache, cache_slot *slot)
+{
+    slot->hash = 0;
+    try_to_empty(cache, slot);
+}
+
 void cache_clear(plan_cache *cache)
 {
     pthread_mutex_lock(&cache->lock);
-    for (cache_slot *slot = cache->slots; slot != cache->slots + cache->slot_count; slot++) {
-        /* No later run finds one that is in use now. */
-        slot->hash = 0;
-        try_to_empty(slot);
-    }
+    for (cache_slot *slot = cache->slots; slot != cache->slots + cache->slot_count; slot++)
+        drop(cache, slot);
     workspaces_free(&cache->workspaces);
     handle_assign(&cache->model, NULL);
     cache->store.generation++;
@@ -61,6 +68,7 @@ void cache_clear(plan_cache *cache)
 void cache_free(plan_cache *cache)
 {
     cache_clear(cache);
+    state_free(&cache->state);
     free(cache->slots);
 }
 
@@ -151,11 +159,32 @@ static void drop_stale(plan_cache *cache)
     for (cache_slot *slot = cache->slots; slot != cache->slots + cache->slot_count; slot++) {
         const recording *r = slot->recording;
         if (r != NULL && (r->model != NULL ? r->model != cache->model : !guard_holds(&r->guard))) {
-            slot->hash = 0;
-            try_to_empty(slot);
+            drop(cache, slot);
             cache->store.generation++;
         }
     }
+}
+
+/* Drops the recordings that take any of the known state for weights, which a fork's is not. */
+static void drop_unforkable(plan_cache *cache)
+{
+    const tch_state *known = cache->state.own;
+    for (cache_slot *slot = cache->slots; slot != cache->slots + cache->slot_count; slot++) {
+        const tch_state *varying = slot->recording != NULL ? slot->recording->varying : NULL;
+        bool is_forkable = true;
+        for (size_t i = 0; varying != NULL && i < known->count; i++)
+            is_forkable &= state_find(varying, known->names[i]) != NULL;
+        if (!is_forkable)
+            drop(cache, slot);
+    }
+}
+
+void cache_manage_state(plan_cache *cache)
+{
+    pthread_mutex_lock(&cache->lock);
+    drop_unforkable(cache);
+    cache->state.is_managed = true;
+    pthread_mutex_unlock(&cache->lock);
 }
 
 /* Each shape may have constants of its own, such as masks, and those of old shapes give way. */
@@ -164,7 +193,7 @@ static void limit_constants(plan_cache *cache, const graph *latest)
     size_t limit = MOST_UNKEYED_BYTES + store_unkeyed_bytes_of(latest);
     while (cache->store.unkeyed_bytes > limit) {
         cache_slot *oldest = least_used(cache, cache->slot_count, false);
-        if (oldest == NULL || !try_to_empty(oldest))
+        if (oldest == NULL || !try_to_empty(cache, oldest))
             return;
     }
 }
@@ -174,12 +203,11 @@ static void spend_credit(plan_cache *cache)
     cache->credit = max_int(cache->credit - RUNS_PER_RECORDING, 0);
 }
 
-/* A new snapshot leads to packing every weight, so it has to be earned as a recording does. */
+/* A new snapshot leads to packing every weight, so it takes credit as a recording does. */
 static recording *try_to_schedule(tch_scope *s, plan_cache *cache, const plan_source *source,
                                   const plan_request *request, bool insists)
 {
-    if (source_exported(source) == NULL || request->is_on_gpu ||
-        s->context.autocast != TCH_DTYPE_DEFAULT)
+    if (!source->lists_state || request->is_on_gpu || s->context.autocast != TCH_DTYPE_DEFAULT)
         return NULL;
     if (cache->model == NULL && (insists || cache->credit >= RUNS_PER_RECORDING)) {
         cache->model = snapshot_new(s, source);
@@ -193,24 +221,42 @@ static recording *try_to_schedule(tch_scope *s, plan_cache *cache, const plan_so
     return r;
 }
 
+static recording *record(tch_scope *s, plan_cache *cache, const plan_source *source,
+                         const plan_request *request)
+{
+    SCOPE_LOCAL(local, s);
+    known_state *state = &cache->state;
+    spend_credit(cache);
+    tch_state *current = state_current(local, state, source);
+    recording *r = recording_new(local, source, request, &cache->store, current, state->is_managed);
+    if (r == NULL || r->obstacle != NULL || source->lists_state)
+        return r;
+    tch_state_merge(local, current, "", r->varying);
+    if (!state_learn(local, state, current)) {
+        recording_free(r);
+        return NULL;
+    }
+    if (state->is_managed)
+        drop_unforkable(cache);
+    return r;
+}
+
 static cache_slot *add(tch_scope *s, plan_cache *cache, const plan_source *source,
                        const plan_request *request, bool insists)
 {
     bool is_due = is_worth_recording(cache, request) || insists;
-    if (!is_due && source_exported(source) == NULL)
+    if (!is_due && !source->lists_state)
         return NULL;
     drop_stale(cache);
     recording *r = try_to_schedule(s, cache, source, request, insists);
-    if (r == NULL && is_due && scope_ok(s)) {
-        r = recording_new(s, source, request, &cache->store);
-        spend_credit(cache);
-    }
+    if (r == NULL && is_due && scope_ok(s))
+        r = record(s, cache, source, request);
     bool is_ready = r != NULL && (r->obstacle != NULL || r->gpu_graph != NULL ||
                                   workspaces_prepare(s, &cache->workspaces, &r->graph));
     if (is_ready)
         limit_constants(cache, &r->graph);
     cache_slot *slot = is_ready ? least_used(cache, slots_for(cache, request), true) : NULL;
-    if (slot == NULL || !try_to_empty(slot)) {
+    if (slot == NULL || !try_to_empty(cache, slot)) {
         recording_free(r);
         return NULL;
     }
@@ -242,11 +288,7 @@ cache_slot *cache_enter(tch_scope *s, plan_cache *cache, const plan_source *sour
 /* An eager run counts as one fallback, so that 0 always means that libtorch has no part in it. */
 static int64_t count_steps(const plan_cache *cache, bool only_fallbacks)
 {
-    const recording *r = NULL;
-    for (size_t i = 0; i < cache->slot_count; i++) {
-        if (cache->slots[i].recording == cache->latest)
-            r = cache->latest;
-    }
+    const recording *r = cache->latest;
     if (r == NULL || r->obstacle != NULL || (only_fallbacks && r->guard.is_void))
         return only_fallbacks;
     int64_t count = 0;

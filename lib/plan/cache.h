@@ -5,8 +5,8 @@
 
 #include <pthread.h>
 
-#include "plan/recording.h"
 #include "plan/replay.h"
+#include "plan/state.h"
 
 enum {
     REMEMBERED_MISSES = 64
@@ -23,6 +23,7 @@ typedef struct {
     cache_slot *slots;
     size_t slot_count;
     workspace_pool workspaces;
+    known_state state;
 
     pthread_mutex_t lock; /* guards all below, and changes to the slots */
     weight_store store;
@@ -31,13 +32,16 @@ typedef struct {
     int64_t credit;
     uint64_t miss_count, misses[REMEMBERED_MISSES];
     int64_t recording_count;
-    const recording *latest; /* unless no slot holds it any more */
+    const recording *latest; /* NULL once its slot has been emptied */
 } plan_cache;
 
-bool cache_init(tch_scope *s, plan_cache *cache, size_t slot_count);
+bool cache_init(tch_scope *s, plan_cache *cache, const plan_source *source);
 
 void cache_clear(plan_cache *cache);
 void cache_free(plan_cache *cache);
+
+/* Makes all recordings, from now on, fit for forks. */
+void cache_manage_state(plan_cache *cache);
 
 /* A slot whose recording is valid for the request, and stays until cache_leave(). NULL is no
  * failure in itself: the request has an obstacle, or recording does not pay and nobody `insists`.

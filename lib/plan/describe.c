@@ -60,8 +60,7 @@ static const double *time_nodes(tch_scope *local, tch_plan *p, const recording *
     placed_tensor *outputs = scope_reserve(local, g->output_count, sizeof *outputs);
     placed_tensor *state = scope_reserve(local, g->state_count, sizeof *state);
     if (tch_scope_set_generator(local, tch_generator_new(local, 0)) != TCH_OK ||
-        (g->state_count > 0 && !state_place(local, g, state_for(p, r), state)) ||
-        !replay_allocate(local, g, tensors, outputs))
+        !state_place(local, r, p->forked, state) || !replay_allocate(local, g, tensors, outputs))
         return NULL;
     double spent = 0;
     for (int run = 0; run < FEWEST_TIMED_RUNS || (run < MOST_TIMED_RUNS && spent < enough_seconds);
@@ -163,11 +162,8 @@ static void write_steps(tch_scope *local, FILE *out, const graph *g, const doubl
 static const char *describe(tch_scope *s, tch_scope *local, tch_plan *p,
                             const plan_request *request, const recording *r)
 {
-    const char *obstacle = r != NULL                   ? r->obstacle
-                           : request->obstacle != NULL ? request->obstacle
-                                                       : "has as many shapes in use as it may hold";
-    if (obstacle == NULL && r->gpu_graph != NULL &&
-        (obstacle = cuda_graph_obstacle(local, r)) == NULL)
+    const char *obstacle = recording_obstacle(local, r, request);
+    if (obstacle == NULL && r->gpu_graph != NULL)
         return scope_printf(s, "One CUDA graph replays its %zu operator calls.\n",
                             count_nodes(&r->graph));
     const double *seconds = obstacle == NULL ? time_nodes(local, p, r, request) : NULL;
@@ -188,7 +184,7 @@ static const char *describe_for(tch_scope *s, tch_scope *local, tch_plan *p, pla
 {
     local->context.grad = false;
     plan_request request;
-    if (!request_read(local, given, &request))
+    if (!request_read(local, given, p->forked, &request))
         return NULL;
     cache_slot *slot = cache_enter(local, &p->root->cache, &p->root->source, &request, true);
     const char *text = describe(s, local, p, &request, slot != NULL ? slot->recording : NULL);
@@ -210,5 +206,5 @@ const char *tch_plan_describe_call(tch_scope *s, tch_plan *p, tch_values argumen
     if (!plan_enter(s, p))
         return NULL;
     SCOPE_LOCAL(local, s);
-    return describe_for(s, local, p, source_arguments(local, &p->source, arguments));
+    return describe_for(s, local, p, source_arguments(local, &p->root->source, arguments));
 }

@@ -15,6 +15,15 @@ bool node_reads_mutated(const graph_node *n)
     return false;
 }
 
+bool node_writes_input(const graph_node *n)
+{
+    for (size_t i = n->input_count; i < n->count; i++) {
+        if (n->views[i].buffer != NULL && n->views[i].buffer->home == HOME_INPUT)
+            return true;
+    }
+    return false;
+}
+
 void graph_free(graph *g)
 {
     for (size_t i = 0; i < g->handle_count; i++)

@@ -97,6 +97,7 @@ struct graph {
     size_t input_count, output_count;
     size_t state_count; /* of the inputs, the last ones: a model's buffers that the graph writes */
     bool writes_inputs;
+    bool undoes_writes; /* a replay that gives up puts back what it has written to the inputs */
     const tch_value *result_nesting; /* of the outputs, if they are a model's */
 
     /* From pass_place(). */
@@ -129,6 +130,8 @@ static inline bool view_is_whole(const view *v)
 
 /* True if the node reads a buffer that is written later, so that it must keep its place. */
 bool node_reads_mutated(const graph_node *n);
+
+bool node_writes_input(const graph_node *n);
 
 void graph_free(graph *g);
 

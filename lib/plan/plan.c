@@ -19,7 +19,7 @@ void tch_plan_options_init(tch_plan_options *options, size_t size)
 static void finalize(void *object)
 {
     tch_plan *p = object;
-    state_free(p);
+    handle_release(p->forked);
     if (p->root != p) {
         handle_release(p->root);
         return;
@@ -60,7 +60,7 @@ static void record_examples(tch_scope *local, tch_plan *p, tch_tensors examples)
     /* Only their shapes matter, so they may need gradients. */
     local->context.grad = false;
     plan_request request;
-    cache_slot *slot = request_read(local, (plan_values){.tensors = examples}, &request)
+    cache_slot *slot = request_read(local, (plan_values){.tensors = examples}, NULL, &request)
                            ? cache_enter(local, &p->cache, &p->source, &request, true)
                            : NULL;
     if (slot != NULL)
@@ -78,10 +78,11 @@ static tch_plan *new_plan(tch_scope *s, const void *source, size_t outputs, tch_
     if (p == NULL)
         return NULL;
     options.method = strdup(options.method != NULL ? options.method : "forward");
-    p->source = (plan_source){handle_retain(source), options, outputs, NULL};
-    if (scope_check_memory(local, options.method) &&
-        cache_init(local, &p->cache, (size_t)options.max_shapes) && state_init(local, p) &&
-        examples.count != SIZE_MAX)
+    p->source = (plan_source){handle_retain(source), options, outputs, false};
+    if (!scope_check_memory(local, options.method))
+        return NULL;
+    p->source.lists_state = source_exported(&p->source) != NULL;
+    if (cache_init(local, &p->cache, &p->source) && examples.count != SIZE_MAX)
         record_examples(local, p, examples);
     return scope_ok(local) ? scope_share(s, p) : NULL;
 }
@@ -118,7 +119,7 @@ tch_plan *tch_plan_from_callback(tch_scope *s, tch_tensors examples, size_t outp
 }
 
 /* A recording holds its plan's lock. */
-static bool check_not_recording(tch_scope *s)
+bool plan_check_not_recording(tch_scope *s)
 {
     return scope_require(s, bridge_current_tracer() == NULL, TCH_ERR_ARGUMENT,
                          "this cannot be called while a plan records");
@@ -126,14 +127,14 @@ static bool check_not_recording(tch_scope *s)
 
 tch_status tch_plan_forget(tch_scope *s, tch_plan *p)
 {
-    if (plan_enter(s, p) && check_not_recording(s))
+    if (plan_enter(s, p) && plan_check_not_recording(s))
         cache_clear(&p->root->cache);
     return scope_outcome(s);
 }
 
 int64_t tch_plan_count(tch_scope *s, tch_plan *p, tch_plan_counter counter)
 {
-    if (!plan_enter(s, p) || !check_not_recording(s) ||
+    if (!plan_enter(s, p) || !plan_check_not_recording(s) ||
         !scope_require(s, (unsigned)counter <= TCH_PLAN_PACKED_BYTES, TCH_ERR_ARGUMENT,
                        "%d is not a counter", (int)counter))
         return 0;

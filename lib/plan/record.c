@@ -5,6 +5,7 @@
 #include <torchc/ops.h>
 #include <torchc/random.h>
 
+#include "base/names.h"
 #include "bridge/device.h"
 #include "bridge/storage.h"
 #include "plan/recorder.h"
@@ -26,9 +27,11 @@ bool recorder_stop(recorder *r, const char *format, ...)
     return false;
 }
 
+/* A callback with state is never refused, since it can run eagerly as it is. */
 static void blame_callback(recorder *r)
 {
-    r->verdict.is_refused |= recorder_goes_on(r) && r->has_entered_callback;
+    r->verdict.is_refused |= recorder_goes_on(r) && r->has_entered_callback &&
+                             !r->verdict.has_written && r->state->varying->count == 0;
 }
 
 /* False for a read within a layer, a loss or a model, which the user's code only called. */
@@ -81,16 +84,25 @@ graph_buffer *recorder_renew(recorder *r, traced_tensor *seen, buffer_home home)
     return *seen->tag = seen->view.buffer = buffer;
 }
 
+static void add_weight(recorder *r, traced_tensor *seen, bool is_trusted)
+{
+    tch_scope *s = r->graph->scope;
+    bool is_fixed = is_on_cpu(s, seen->tensor) && !recorder_is_state(r, seen->tensor) &&
+                    (is_trusted || !bridge_tensor_is_shared(seen->tensor));
+    recorder_renew(r, seen, is_fixed ? HOME_CONSTANT : HOME_LIVE)->is_foreign = true;
+    if (scope_require(s, array_make_room(&r->weights, r->weight_count, sizeof *r->weights),
+                      TCH_ERR_MEMORY, "out of memory"))
+        r->weights[r->weight_count++] =
+            (recorded_weight){seen->tag, tensor_adopt(s, bridge_tensor_retain(seen->tensor))};
+}
+
 bool recorder_find(recorder *r, bridge_tensor *tensor, traced_tensor *seen)
 {
     if (!recorder_look(r, tensor, seen) || tensor == NULL)
         return recorder_goes_on(r);
     bool is_trusted = r->source->options.pack_shared_weights;
-    if (seen->view.buffer == NULL) {
-        bool is_fixed =
-            is_on_cpu(r->graph->scope, tensor) && (is_trusted || !bridge_tensor_is_shared(tensor));
-        recorder_renew(r, seen, is_fixed ? HOME_CONSTANT : HOME_LIVE)->is_foreign = true;
-    }
+    if (seen->view.buffer == NULL)
+        add_weight(r, seen, is_trusted);
     const graph_buffer *buffer = seen->view.buffer;
     if (buffer->is_foreign)
         bridge_watch_tensor(&r->graph->scope->context, r->guard->watch, tensor,
@@ -147,7 +159,7 @@ static bool enter_callback(bridge_tracer *tracer)
 static void add_inputs(recorder *r)
 {
     graph *g = r->graph;
-    g->inputs = graph_allocate(g, r->given.tensors.count, sizeof(view));
+    g->inputs = graph_allocate(g, r->given.tensors.count + r->state->varying->count, sizeof(view));
     for (size_t i = 0; i < r->given.tensors.count && recorder_goes_on(r); i++) {
         traced_tensor seen;
         if (recorder_look(r, r->given.tensors.data[i]->impl, &seen) && seen.tensor != NULL)
@@ -156,7 +168,7 @@ static void add_inputs(recorder *r)
     }
 }
 
-static void add_outputs(recorder *r, plan_values results)
+static void add_outputs(tch_scope *s, recorder *r, plan_values results)
 {
     graph *g = r->graph;
     tch_tensors outputs = results.tensors;
@@ -166,9 +178,14 @@ static void add_outputs(recorder *r, plan_values results)
     g->outputs = graph_allocate(g, outputs.count, sizeof(view));
     for (size_t i = 0; i < outputs.count && recorder_goes_on(r); i++) {
         traced_tensor seen;
-        if (outputs.data[i] == tch_tensor_none())
+        tch_tensor *output = outputs.data[i];
+        if (output == tch_tensor_none())
             recorder_stop(r, "returns an undefined tensor");
-        if (recorder_find(r, outputs.data[i]->impl, &seen))
+        else if (recorder_is_state(r, output->impl))
+            output = tch_alias(s, output); /* which, like any call, gets the shadow */
+        if (output == NULL)
+            return;
+        if (recorder_find(r, output->impl, &seen))
             recorder_use(r, &seen);
         g->outputs[g->output_count++] = seen.view;
     }
@@ -205,7 +222,7 @@ static void run_traced(void *data)
     if (r->tracer.has_exposed_memory)
         recorder_stop(r, "takes the address of a tensor's elements");
     if (scope_ok(run->scope))
-        add_outputs(r, results);
+        add_outputs(run->scope, r, results);
     if (scope_ok(run->scope) && recorder_goes_on(r)) {
         tch_scope_reset(run->scope);
         bridge_trace_visit_tags(check_survivor, r);
@@ -224,7 +241,7 @@ static tch_tensors copy_inputs(tch_scope *s, tch_tensors inputs)
 }
 
 record_verdict record(graph *g, plan_guard *guard, const plan_source *source, plan_values given,
-                      const tch_scope *caller)
+                      recorded_state *state, const tch_scope *caller)
 {
     /* Apart from the graph's scope, which outlasts an error that only ends the recording. */
     tch_scope *s = tch_scope_open_isolated(caller);
@@ -236,16 +253,27 @@ record_verdict record(graph *g, plan_guard *guard, const plan_source *source, pl
                   guard,
                   source,
                   {copy_inputs(s, given.tensors), given.nesting, false},
+                  state,
+                  tch_state_new(g->scope),
                   .modes = &s->context};
     tch_generator *generator = tch_generator_new(s, 0);
-    if (tch_scope_set_generator(s, generator) == TCH_OK) {
+    if (tch_scope_set_generator(s, generator) == TCH_OK && r.shadows != NULL) {
         r.random_state = bridge_generator_state(&s->context, s->context.generator);
         bridge_trace(&g->scope->context, &r.tracer, run_traced, &(traced_run){&r, s});
         bridge_tensor_release(r.random_state);
     }
     const char *message = tch_scope_message(s);
-    if (!scope_ok(s) && recorder_goes_on(&r))
-        scope_fail(g->scope, s->status, "%s", message);
+    if (!scope_ok(s) && recorder_goes_on(&r)) {
+        if (r.verdict.has_written && state->defers_errors && s->status != TCH_ERR_MEMORY) {
+            guard->is_void = true;
+            recorder_stop(&r, "fails after a write: %s", message);
+        } else {
+            scope_fail(g->scope, s->status, "%s", message);
+        }
+    }
+    if (g->uses_gpu && (r.verdict.has_written || state->used->count > 0))
+        recorder_stop(&r, "uses a GPU, and has state or writes to an input");
+    free(r.weights);
     tch_scope_close(s);
     return r.verdict;
 }

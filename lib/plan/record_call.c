@@ -109,9 +109,12 @@ static bool add_input(void *state, size_t index, bridge_tensor *tensor)
     const view *v = &input.seen.view;
     if (tensor == NULL)
         return add_operand(p, input);
-    if (is_written(p, &input) && (v->buffer->is_foreign || v->buffer->home == HOME_INPUT))
-        return recorder_stop(r, "writes to %s (%s)",
-                             v->buffer->is_foreign ? "its own state" : "an input", p->call->name);
+    if (is_written(p, &input) && v->buffer->home == HOME_INPUT) {
+        r->verdict.has_written = r->graph->writes_inputs = true;
+        if (p->call->writes_only_geometry || strcmp(p->settings.name, "requires_grad_") == 0)
+            return recorder_stop(r, "changes more of an input or its state than the elements (%s)",
+                                 p->call->name);
+    }
     /* An input's strides and offset are those of the caller's tensor, which may be any. */
     if (v->buffer->home == HOME_INPUT && strncmp(p->call->name, "aten::as_strided", 16) == 0)
         return recorder_stop(r, "calls %s on an input", p->call->name);
@@ -192,7 +195,7 @@ static traced_tensor prepare_write(pending_call *p, size_t index, bool is_only_w
         preserve(r, input);
     if (!p->varies) {
         recorder_renew(r, &output, HOME_CONSTANT);
-    } else if (is_only_write && view_is_whole(&input->view)) {
+    } else if (is_only_write && before->home != HOME_INPUT && view_is_whole(&input->view)) {
         p->settings.renewed = index;
         recorder_renew(r, &output, HOME_SCRATCH);
     } else {
@@ -321,7 +324,8 @@ static bool record_call(pending_call *p)
     if (!recorder_goes_on(r) || !find_operator(p) || !check_modes(p))
         return false;
     p->settings.name = r->graph->operators = call->name + strlen("aten::");
-    if (!visit_tensors(call->values, call->count, add_input, p))
+    if (!recorder_redirect(r, call, p->settings.op) ||
+        !visit_tensors(call->values, call->count, add_input, p))
         return false;
     p->input_count = p->count;
     if (!add_values(p) || !check_shapes_are_fixed(p) || !prepare_writes(p))

@@ -1,9 +1,16 @@
-/* The state of a recording, for record.c and record_call.c. */
+/* The state of a recording, for the files that make one. */
 #ifndef PLAN_RECORDER_H
 #define PLAN_RECORDER_H
 
+#include "bridge/operator.h"
 #include "bridge/trace.h"
 #include "plan/record.h"
+
+/* The first tensor that was seen on a storage that the code did not make. */
+typedef struct {
+    void **tag;
+    tch_tensor *tensor;
+} recorded_weight;
 
 typedef struct {
     bridge_tracer tracer;
@@ -11,6 +18,10 @@ typedef struct {
     plan_guard *guard;
     const plan_source *source;
     plan_values given;
+    recorded_state *state;
+    tch_state *shadows; /* the copies of the state that the code gets */
+    recorded_weight *weights;
+    size_t weight_count;
     const bridge_context *modes; /* the modes that the code started with */
     bridge_tensor *random_state; /* of their generator, after the last operator */
     size_t node_count;
@@ -48,5 +59,12 @@ graph_buffer *recorder_renew(recorder *r, traced_tensor *seen, buffer_home home)
 void recorder_use(recorder *r, const traced_tensor *seen);
 
 bool recorder_intercept(bridge_tracer *tracer, bridge_call *call);
+
+/* ---- record_state.c ---- */
+
+bool recorder_is_state(const recorder *r, bridge_tensor *tensor);
+
+/* Puts shadows in place of the state among a call's arguments. False after stopping. */
+bool recorder_redirect(recorder *r, bridge_call *call, const bridge_op *op);
 
 #endif

@@ -15,9 +15,15 @@ typedef struct run_workspace {
 /* Where each part starts. */
 typedef struct {
     size_t bases, holders, arguments, workspace, scratch;
+    size_t undo;  /* for the inputs that the graph writes, if it undoes that */
     size_t spare; /* for outputs that overlap what the run reads */
     size_t end;
 } workspace_layout;
+
+static size_t written_bytes(const view *input)
+{
+    return input->buffer != NULL && input->buffer->is_mutated ? input->buffer->bytes : 0;
+}
 
 static workspace_layout layout_of(const graph *g)
 {
@@ -26,7 +32,10 @@ static workspace_layout layout_of(const graph *g)
     at.arguments = at.holders + g->space_count * sizeof(void *);
     at.workspace = whole_lines(at.arguments + g->most_arguments * sizeof(void *));
     at.scratch = at.workspace + whole_lines(g->workspace_bytes);
-    at.end = at.spare = at.scratch + g->scratch_bytes;
+    at.spare = at.undo = at.scratch + g->scratch_bytes;
+    for (size_t i = 0; g->undoes_writes && i < g->input_count; i++)
+        at.spare += whole_lines(written_bytes(&g->inputs[i]));
+    at.end = at.spare;
     for (size_t i = 0; i < g->output_count; i++)
         at.end += whole_lines(g->outputs[i].buffer->bytes);
     return at;
@@ -111,25 +120,19 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-static bool writes_input(const graph_node *n)
-{
-    for (size_t i = n->input_count; i < n->count; i++) {
-        if (n->views[i].buffer != NULL && n->views[i].buffer->home == HOME_INPUT)
-            return true;
-    }
-    return false;
-}
-
 /* Our own kernels write nothing if they give up. */
 static replay_outcome stop_at(const run_frame *frame, const graph *g, const graph_node *failed)
 {
-    bool is_torn = failed->kernel == &call_kernel && writes_input(failed);
+    replay_outcome if_whole = failed->kernel == &call_kernel ? REPLAY_GAVE_UP : REPLAY_REFUSED;
+    if (g->undoes_writes)
+        return if_whole;
+    bool is_torn = failed->kernel == &call_kernel && node_writes_input(failed);
     for (const graph_node *n = g->first; n != failed; n = n->next)
-        is_torn |= writes_input(n);
+        is_torn |= node_writes_input(n);
     if (is_torn)
         scope_fail(frame->scope, TCH_ERR_RANGE,
                    "%s met an index out of range, or a division by zero", failed->operators);
-    return is_torn ? REPLAY_TORN : REPLAY_GAVE_UP;
+    return is_torn ? REPLAY_TORN : if_whole;
 }
 
 static replay_outcome run_nodes(const run_frame *frame, const graph *g, double *seconds)
@@ -141,7 +144,22 @@ static replay_outcome run_nodes(const run_frame *frame, const graph *g, double *
         if (seconds != NULL)
             *seconds++ = now() - start;
     }
-    return scope_ok(frame->scope) ? REPLAY_DONE : g->writes_inputs ? REPLAY_TORN : REPLAY_GAVE_UP;
+    return scope_ok(frame->scope)                  ? REPLAY_DONE
+           : g->writes_inputs && !g->undoes_writes ? REPLAY_TORN
+                                                   : REPLAY_GAVE_UP;
+}
+
+/* Copies the inputs that the graph writes to `saved`, or back from there. */
+static void copy_written(const graph *g, const replay_operands *operands, char *saved,
+                         bool restores)
+{
+    for (size_t i = 0; i < g->input_count; i++) {
+        size_t bytes = written_bytes(&g->inputs[i]);
+        void *input = replay_input(g, operands, i)->data;
+        if (bytes > 0)
+            memcpy(restores ? input : saved, restores ? saved : input, bytes);
+        saved += whole_lines(bytes);
+    }
 }
 
 static bool overlap(const void *a, const graph_buffer *a_buffer, const void *b,
@@ -224,7 +242,11 @@ replay_outcome replay(tch_scope *local, workspace_pool *pool, const graph *g,
     for (size_t space = first_result_space(g); space < g->space_count; space++)
         frame.holders[space] = NULL;
 
+    if (g->undoes_writes)
+        copy_written(g, operands, memory + at.undo, false);
     replay_outcome outcome = run_nodes(&frame, g, seconds);
+    if (g->undoes_writes && outcome != REPLAY_DONE)
+        copy_written(g, operands, memory + at.undo, true);
 
     for (size_t i = 0; outcome == REPLAY_DONE && uses_spare && i < g->output_count; i++) {
         if (outputs[i].data != NULL)

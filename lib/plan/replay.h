@@ -37,6 +37,7 @@ bool replay_claim_inputs(tch_scope *local, const graph *g, const replay_operands
 typedef enum {
     REPLAY_DONE,
     REPLAY_GAVE_UP, /* with no input changed. Unless the scope has failed, run eagerly instead */
+    REPLAY_REFUSED, /* the same, since a kernel met a bad index or a division by zero */
     REPLAY_TORN     /* the replay failed after writing to an input */
 } replay_outcome;
 

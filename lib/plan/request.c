@@ -54,12 +54,14 @@ static bool read_input(tch_scope *local, tch_tensor *t, plan_request *request,
     return true;
 }
 
-bool request_read(tch_scope *local, plan_values given, plan_request *request)
+bool request_read(tch_scope *local, plan_values given, const tch_state *state,
+                  plan_request *request)
 {
     size_t count = given.tensors.count;
     if (!scope_ok(local) || !scope_check_handles(local, given.tensors, HANDLE_TENSOR, "inputs"))
         return false;
     request->given = given;
+    request->state = state;
     request->is_on_gpu = local->context.device.type != BRIDGE_CPU;
     request->obstacle = given.has_objects                 ? "takes an object"
                         : bridge_current_tracer() != NULL ? "runs inside another plan"

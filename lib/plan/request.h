@@ -27,7 +27,8 @@ typedef struct {
 
 typedef struct {
     plan_values given;
-    const char *obstacle; /* why it cannot be replayed, after "it"; or NULL */
+    const tch_state *state; /* a fork's, or NULL for the network's own */
+    const char *obstacle;   /* why it cannot be replayed, after "it"; or NULL */
     bool is_on_gpu;
     plan_key key;
     placed_tensor *inputs;
@@ -37,7 +38,8 @@ typedef struct {
 } plan_request;
 
 /* Checks the tensors. Any copies that it makes belong to `local`. */
-bool request_read(tch_scope *local, plan_values given, plan_request *request);
+bool request_read(tch_scope *local, plan_values given, const tch_state *state,
+                  plan_request *request);
 
 bool key_equals(const plan_key *a, const plan_key *b);
 

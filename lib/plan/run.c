@@ -1,14 +1,14 @@
 /* Running a plan: by replay where that can be done, and otherwise eagerly. */
 #include <torchc/ops.h>
 
-#include "bridge/autograd.h"
 #include "plan/cuda_graph.h"
 #include "plan/plan.h"
 #include "scope/text.h"
 #include "value/value.h"
 
 enum {
-    INLINE_OUTPUTS = 64
+    INLINE_OUTPUTS = 64,
+    INLINE_STATE = 256
 };
 
 typedef struct {
@@ -54,7 +54,8 @@ static bool place_targets(tch_scope *local, const graph *g, tch_tensors targets,
 }
 
 static replay_outcome try_replay(tch_scope *local, tch_plan *p, const graph *g,
-                                 const plan_request *request, plan_outputs *out)
+                                 const plan_request *request, const placed_tensor *state,
+                                 plan_outputs *out)
 {
     placed_tensor inline_placed[INLINE_OUTPUTS];
     placed_tensor *placed = inline_placed;
@@ -71,7 +72,7 @@ static replay_outcome try_replay(tch_scope *local, tch_plan *p, const graph *g,
     if (request->given.nesting != NULL)
         out->results.nesting = scope_share(local, g->result_nesting);
     return replay(local, &p->root->cache.workspaces, g,
-                  &(replay_operands){request->inputs, p->state.placed, placed}, NULL);
+                  &(replay_operands){request->inputs, state, placed}, NULL);
 }
 
 static void replay_on_gpu(tch_scope *local, const recording *r, const plan_request *request,
@@ -89,46 +90,88 @@ static void replay_on_gpu(tch_scope *local, const recording *r, const plan_reque
         out->results.nesting = scope_share(local, g->result_nesting);
 }
 
-static const int64_t *versions_of_state(tch_scope *s, const tch_plan *p)
+/* The state that an eager run could write, or NULL if there is none. */
+static const tch_state *state_at_risk(tch_scope *local, tch_plan *p)
 {
-    tch_tensor **tensors = state_tensors(s, p);
-    bridge_tensor **impls =
-        scope_ok(s)
-            ? tensor_unwrap_all(s, (tch_tensors){tensors, p->state.count}, false, "state", NULL)
-            : NULL;
-    return impls != NULL ? bridge_versions(&s->context, (bridge_tensors){impls, p->state.count})
-                         : NULL;
+    known_state *known = &p->root->cache.state;
+    return !known->is_present      ? NULL
+           : p->forked != NULL     ? p->forked
+           : p->source.lists_state ? source_named_tensors(local, &p->source)
+                                   : state_learnt(local, known);
 }
 
 static void run_eagerly(tch_scope *local, tch_plan *p, plan_values given, plan_outputs *out)
 {
-    SCOPE_LOCAL(observer, local); /* a scope that outlasts an error of the run's */
-    const int64_t *before = p->state.count > 0 ? versions_of_state(observer, p) : NULL;
-    if (!scope_ok(observer))
+    if (!scope_ok(local))
         return;
     atomic_fetch_add_explicit(&p->eager_runs, 1, memory_order_relaxed);
     out->is_in_targets = false;
-    out->results = source_run_apart(local, &p->source, given);
-    if (before != NULL && !scope_ok(local)) {
-        const int64_t *after = versions_of_state(observer, p);
-        p->state.is_torn =
-            after == NULL || memcmp(before, after, p->state.count * sizeof *after) != 0;
-    }
+    bool is_torn = false;
+    out->results = source_run_apart(local, &p->root->source, given, p->forked,
+                                    state_at_risk(local, p), &is_torn);
+    if (is_torn)
+        p->is_torn = true;
 }
 
-static bool can_replay(tch_scope *local, tch_plan *p, const recording *r,
-                       const plan_request *request)
+/* Why the recording cannot serve this run, after "it"; or NULL, having placed the state. */
+static const char *obstacle_to_replay(tch_scope *local, const recording *r,
+                                      const plan_request *request, placed_tensor *state)
 {
+    const char *obstacle = recording_obstacle(local, r, request);
+    if (obstacle != NULL)
+        return obstacle;
     const graph *g = &r->graph;
-    /* What was recorded has the model's own state built in. */
-    if (r->obstacle != NULL || (p->source.state != NULL && r->model == NULL))
-        return false;
-    if (r->gpu_graph != NULL)
-        return cuda_graph_obstacle(local, r) == NULL;
-    return (g->state_count == 0 || state_place(local, g, state_for(p, r), p->state.placed)) &&
-           (!g->writes_inputs ||
-            replay_claim_inputs(local, g,
-                                &(replay_operands){request->inputs, p->state.placed, NULL}));
+    if (g->state_count > 0 && !state_place(local, r, request->state, state))
+        return "uses state that was not there when the fork was made, or has another layout now";
+    return g->writes_inputs &&
+                   !replay_claim_inputs(local, g, &(replay_operands){request->inputs, state, NULL})
+               ? "writes to a tensor that is not contiguous, or that shares memory with another"
+               : NULL;
+}
+
+static bool check_may_run_eagerly(tch_scope *s, bool may, const char *obstacle)
+{
+    return scope_require(s, may, TCH_ERR_UNSUPPORTED,
+                         "this fork cannot run eagerly, and would have to, because it %s",
+                         obstacle);
+}
+
+static void run_with(tch_scope *local, tch_plan *p, recording *r, const plan_request *request,
+                     bool may_run_eagerly, plan_outputs *out)
+{
+    static const char shape_follows_values[] = "calls an operator whose shape depends on values";
+    placed_tensor inline_state[INLINE_STATE];
+    placed_tensor *state = r != NULL && r->graph.state_count > INLINE_STATE
+                               ? scope_reserve(local, r->graph.state_count, sizeof *state)
+                               : inline_state;
+    if (!scope_ok(local))
+        return;
+    const char *obstacle = obstacle_to_replay(local, r, request, state);
+    if (obstacle != NULL || r == NULL) {
+        if (check_may_run_eagerly(local, may_run_eagerly, obstacle))
+            run_eagerly(local, p, request->given, out);
+        return;
+    }
+    if (r->gpu_graph != NULL) {
+        replay_on_gpu(local, r, request, out);
+        return;
+    }
+    replay_outcome outcome = try_replay(local, p, &r->graph, request, state, out);
+    if (LIKELY(outcome == REPLAY_DONE))
+        return;
+    bool has_state = r->graph.state_count > 0;
+    if (outcome == REPLAY_TORN) {
+        p->is_torn = p->is_torn || has_state;
+    } else if (outcome == REPLAY_REFUSED &&
+               (!may_run_eagerly || (has_state && p->root->cache.state.is_managed))) {
+        /* An eager run would give a better message, but might write half of the state first. */
+        scope_fail(local, TCH_ERR_RANGE, "an index is out of range, or an integer is divided by 0");
+    } else if (check_may_run_eagerly(local, may_run_eagerly, shape_follows_values)) {
+        run_eagerly(local, p, request->given, out);
+        /* Where only the input was bad, the eager run has failed too. */
+        if (scope_ok(local))
+            r->obstacle = shape_follows_values;
+    }
 }
 
 static bool run(tch_scope *local, tch_plan *p, plan_values given, tch_tensors targets,
@@ -138,24 +181,13 @@ static bool run(tch_scope *local, tch_plan *p, plan_values given, tch_tensors ta
     out->results = (plan_values){0};
     out->is_in_targets = false;
     plan_request request;
-    if (!state_check_whole(local, p) || !request_read(local, given, &request))
+    tch_plan *root = p->root;
+    if ((root->cache.state.is_managed && !plan_check_whole(local, p)) ||
+        !request_read(local, given, p->forked, &request))
         return false;
-    cache_slot *slot = cache_enter(local, &p->root->cache, &p->root->source, &request, false);
-    recording *r =
-        slot != NULL && can_replay(local, p, slot->recording, &request) ? slot->recording : NULL;
-    replay_outcome outcome = r != NULL ? REPLAY_DONE : REPLAY_GAVE_UP;
-    if (r != NULL && r->gpu_graph != NULL)
-        replay_on_gpu(local, r, &request, out);
-    else if (r != NULL)
-        outcome = try_replay(local, p, &r->graph, &request, out);
-    if (outcome == REPLAY_TORN && p->state.count > 0)
-        p->state.is_torn = true;
-    if (outcome == REPLAY_GAVE_UP) {
-        run_eagerly(local, p, given, out);
-        /* Where only the input was bad, the eager run has failed too. */
-        if (r != NULL && scope_ok(local))
-            r->obstacle = "calls an operator whose shape depends on values";
-    }
+    bool may_run_eagerly = p->forked == NULL || root->source.lists_state;
+    cache_slot *slot = cache_enter(local, &root->cache, &root->source, &request, !may_run_eagerly);
+    run_with(local, p, slot != NULL ? slot->recording : NULL, &request, may_run_eagerly, out);
     if (slot != NULL)
         cache_leave(slot);
     return scope_ok(local);
@@ -217,6 +249,6 @@ tch_value *tch_plan_call(tch_scope *s, tch_plan *p, tch_values arguments)
         return NULL;
     SCOPE_LOCAL(local, s);
     plan_outputs out;
-    plan_values given = source_arguments(local, &p->source, arguments);
+    plan_values given = source_arguments(local, &p->root->source, arguments);
     return run(local, p, given, TCH_ABSENT(tch_tensors), &out) ? values_join(s, out.results) : NULL;
 }

@@ -4,6 +4,7 @@
 #include <torchc/ops.h>
 
 #include "bridge/nesting.h"
+#include "bridge/watch.h"
 #include "nn/module/module.h"
 #include "scope/callback.h"
 #include "value/value.h"
@@ -16,6 +17,35 @@ const exported *source_exported(const plan_source *source)
                    strcmp(source->options.method, "forward") == 0
                ? module->whole
                : NULL;
+}
+
+static void add_exported_state(tch_scope *local, tch_state *named, const tch_model *m,
+                               const exported *e)
+{
+    exported_instance instance;
+    if (e->state_count == 0 || !exported_read_instance(local, e, &m->box.value, &instance))
+        return;
+    for (size_t i = 0; i < e->state_count; i++) {
+        const program_weight *weight = &e->program.weights[e->state[i]];
+        tch_state_set(local, named, weight->path, instance.inputs[weight->input].tensor);
+    }
+}
+
+tch_state *source_named_tensors(tch_scope *s, const plan_source *source)
+{
+    SCOPE_LOCAL(local, s);
+    void *handle = source->handle;
+    tch_state *named = tch_state_new(local);
+    if (source->lists_state) {
+        add_exported_state(local, named, handle, source_exported(source));
+    } else if (handle_is(handle, HANDLE_MODEL)) {
+        tch_state_merge(local, named, "", tch_model_named_buffers(local, handle));
+        tch_state_merge(local, named, "", tch_model_named_parameters(local, handle));
+    } else if (handle_is(handle, HANDLE_MODULE)) {
+        tch_state_merge(local, named, "", tch_module_named_buffers(local, handle));
+        tch_state_merge(local, named, "", tch_module_named_parameters(local, handle));
+    }
+    return scope_ok(local) ? scope_share(s, named) : NULL;
 }
 
 plan_values values_split(tch_scope *local, const tch_value *value)
@@ -95,11 +125,6 @@ plan_values source_run(tch_scope *local, const plan_source *source, plan_values 
 {
     local->context.grad = false;
     void *handle = source->handle;
-    if (source->state != NULL)
-        return values_split(local,
-                            exported_forward(local, source_exported(source),
-                                             &((tch_model *)handle)->box.value,
-                                             source_model_arguments(local, given), source->state));
     if (handle_is(handle, HANDLE_MODEL))
         return values_split(local, tch_model_call(local, handle, source->options.method,
                                                   source_model_arguments(local, given)));
@@ -109,14 +134,25 @@ plan_values source_run(tch_scope *local, const plan_source *source, plan_values 
                        : run_callback(local, handle, given.tensors, source->output_count)};
 }
 
-plan_values source_run_apart(tch_scope *local, const plan_source *source, plan_values given)
+static plan_values run_fork(tch_scope *local, const plan_source *source, plan_values given,
+                            const tch_state *forked)
+{
+    return values_split(local,
+                        exported_forward(local, source_exported(source),
+                                         &((tch_model *)source->handle)->box.value,
+                                         source_model_arguments(local, given), forked->tensors));
+}
+
+static plan_values run_apart(tch_scope *local, const plan_source *source, plan_values given,
+                             const tch_state *forked)
 {
     local->context.grad = false;
     plan_values results;
     tch_tensor **tensors = NULL;
     {
         SCOPE_LOCAL(inner, local);
-        results = source_run(inner, source, given);
+        results = forked != NULL ? run_fork(inner, source, given, forked)
+                                 : source_run(inner, source, given);
         if (scope_ok(inner)) {
             tensors = scope_share_all(local, results.tensors.data, results.tensors.count);
             results.nesting = results.nesting != NULL ? scope_share(local, results.nesting) : NULL;
@@ -129,5 +165,19 @@ plan_values source_run_apart(tch_scope *local, const plan_source *source, plan_v
     }
     results.tensors =
         LIST_OR_FAILED(tch_tensors, scope_ok(local) ? tensors : NULL, results.tensors.count);
+    return results;
+}
+
+plan_values source_run_apart(tch_scope *local, const plan_source *source, plan_values given,
+                             const tch_state *forked, const tch_state *watched, bool *is_torn)
+{
+    bridge_watch *watch = watched != NULL ? bridge_watch_new(&local->context) : NULL;
+    for (size_t i = 0; watch != NULL && i < watched->count; i++)
+        bridge_watch_tensor(&local->context, watch, watched->tensors[i]->impl, BRIDGE_WATCH_WRITES);
+    plan_values results = {.tensors = FAILED_LIST(tch_tensors)};
+    if (scope_ok(local))
+        results = run_apart(local, source, given, forked);
+    *is_torn = watch != NULL && !scope_ok(local) && !bridge_watch_holds(watch);
+    bridge_watch_free(watch);
     return results;
 }

@@ -50,6 +50,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/record.c \
 	lib/plan/record.h \
 	lib/plan/record_call.c \
+	lib/plan/record_state.c \
 	lib/plan/recorder.h \
 	lib/plan/recording.c \
 	lib/plan/recording.h \
@@ -67,6 +68,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/source.c \
 	lib/plan/source.h \
 	lib/plan/state.c \
+	lib/plan/state.h \
 	lib/plan/store.c \
 	lib/plan/store.h \
 	lib/plan/view.c \

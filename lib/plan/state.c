@@ -1,114 +1,148 @@
-/* The state of a plan, and forks that each have their own. */
-#include <torchc/ops.h>
-#include <torchc/state.h>
+#include "plan/state.h"
 
+#include <torchc/ops.h>
+
+#include "bridge/nesting.h"
 #include "plan/plan.h"
 
-static void release_all(tch_tensor **tensors, size_t count)
+void state_free(known_state *known)
 {
-    for (size_t i = 0; tensors != NULL && i < count; i++)
-        handle_release(tensors[i]);
-    free(tensors);
+    handle_release(known->own);
+    handle_release(known->initial);
 }
 
-void state_free(tch_plan *p)
+static const tch_state *share_list(tch_scope *s, known_state *known, tch_state *const *list)
 {
-    release_all(p->state.initial, p->state.count);
-    release_all(p->source.state, p->state.count);
-    free(p->state.placed);
+    pthread_mutex_lock(&known->lock);
+    tch_state *shared = handle_retain(*list);
+    pthread_mutex_unlock(&known->lock);
+    return shared != NULL ? scope_adopt(s, shared) : NULL;
 }
 
-tch_tensor **state_tensors(tch_scope *s, const tch_plan *p)
+const tch_state *state_learnt(tch_scope *s, known_state *known)
 {
-    if (p->source.state != NULL)
-        return p->source.state;
-    const exported *e = source_exported(&p->source);
-    exported_instance instance;
-    tch_tensor **tensors = scope_reserve(s, p->state.count, sizeof(void *));
-    if (p->state.count == 0 ||
-        !exported_read_instance(s, e, &((tch_model *)p->source.handle)->box.value, &instance))
-        return scope_ok(s) ? tensors : NULL;
-    for (size_t i = 0; i < p->state.count; i++)
-        tensors[i] = instance.inputs[e->program.weights[e->state[i]].input].tensor;
-    return tensors;
+    return share_list(s, known, &known->own);
 }
 
-/* Gives `p` a place for each tensor of `from`'s state, and returns malloc'd copies of those. */
-static tch_tensor **copy_state(tch_scope *s, tch_plan *p, const tch_plan *from)
+tch_state *state_current(tch_scope *s, known_state *known, const plan_source *source)
+{
+    if (source->lists_state)
+        return source_named_tensors(s, source);
+    const tch_state *own = state_learnt(s, known);
+    const tch_state *named = own != NULL && own->count > 0 ? source_named_tensors(s, source) : NULL;
+    tch_state *current = tch_state_new(s);
+    for (size_t i = 0; named != NULL && i < own->count; i++) {
+        /* The network may have replaced a tensor, or have let go of one that has no name. */
+        tch_tensor *now = state_find(named, own->names[i]);
+        if (now != NULL || !bridge_tensor_is_alone(own->tensors[i]->impl))
+            tch_state_set(s, current, own->names[i], now != NULL ? now : own->tensors[i]);
+    }
+    return scope_ok(s) ? current : NULL;
+}
+
+static bool are_alike(tch_scope *s, const tch_tensor *a, const tch_tensor *b)
+{
+    bridge_tensor_info x, y;
+    return a != NULL && tensor_describe(s, a, "state", &x) && tensor_describe(s, b, "state", &y) &&
+           x.dtype == y.dtype && ints_equal(x.shape, y.shape);
+}
+
+/* A copy of each tensor, or else the one that `earlier` has of that name, shape and dtype. */
+static tch_state *copy_state(tch_scope *s, const tch_state *from, const tch_state *earlier)
 {
     SCOPE_LOCAL(local, s);
     scope_make_lasting(local);
-    size_t count = p->state.count = from->state.count;
-    tch_tensor **tensors = state_tensors(local, from);
-    tch_tensor **copies = calloc(count, sizeof(void *));
-    p->state.placed = calloc(count, sizeof *p->state.placed);
-    bool has_memory =
-        scope_check_memory(local, copies) && scope_check_memory(local, p->state.placed);
-    for (size_t i = 0; has_memory && i < count && scope_ok(local); i++)
-        copies[i] = handle_retain(tch_clone_with(local, tensors[i], TCH_FORMAT_CONTIGUOUS));
-    return copies;
+    tch_state *copies = tch_state_new(local);
+    for (size_t i = 0; scope_ok(local) && i < from->count; i++) {
+        tch_tensor *kept = earlier != NULL ? state_find(earlier, from->names[i]) : NULL;
+        tch_state_set(local, copies, from->names[i],
+                      are_alike(local, kept, from->tensors[i])
+                          ? kept
+                          : tch_clone_with(local, from->tensors[i], TCH_FORMAT_CONTIGUOUS));
+    }
+    return scope_ok(local) ? scope_share(s, copies) : NULL;
 }
 
-bool state_init(tch_scope *s, tch_plan *p)
+bool state_learn(tch_scope *s, known_state *known, tch_state *own)
 {
-    const exported *e = source_exported(&p->source);
-    p->state.count = e != NULL ? e->state_count : 0;
-    if (p->state.count > 0)
-        p->state.initial = copy_state(s, p, p);
-    return scope_ok(s);
+    tch_state *initial = copy_state(s, own, share_list(s, known, &known->initial));
+    if (initial == NULL)
+        return false;
+    pthread_mutex_lock(&known->lock);
+    handle_assign(&known->own, own);
+    handle_assign(&known->initial, initial);
+    known->is_present = own->count > 0;
+    pthread_mutex_unlock(&known->lock);
+    return true;
 }
 
-bool state_place(tch_scope *s, const graph *g, tch_tensor *const *tensors, placed_tensor *placed)
+bool state_place(tch_scope *s, const recording *r, const tch_state *forked, placed_tensor *placed)
 {
+    const graph *g = &r->graph;
     const view *wanted = g->inputs + g->input_count - g->state_count;
     for (size_t i = 0; i < g->state_count; i++) {
+        const tch_tensor *t =
+            forked != NULL ? state_find(forked, r->state->names[i]) : r->state->tensors[i];
         bridge_tensor_info info;
-        if (!bridge_tensor_describe(&s->context, tensors[i]->impl, &info) || info.data == NULL ||
-            info.dtype != wanted[i].dtype || !ints_equal(info.shape, view_shape(&wanted[i])))
+        if (t == NULL || !bridge_tensor_describe(&s->context, t->impl, &info) ||
+            info.data == NULL || info.dtype != wanted[i].dtype ||
+            !ints_equal(info.shape, view_shape(&wanted[i])))
             return false;
-        placed[i] = (placed_tensor){tensors[i]->impl, .data = info.data};
+        placed[i] = (placed_tensor){t->impl, .data = info.data};
     }
     return true;
 }
 
-bool state_check_whole(tch_scope *s, const tch_plan *p)
+/* ---- The public functions ---- */
+
+bool plan_check_whole(tch_scope *s, const tch_plan *p)
 {
     return scope_require(
-        s, !p->state.is_torn, TCH_ERR_ARGUMENT,
+        s, !p->is_torn, TCH_ERR_ARGUMENT,
         "an error has left the plan's state half written: call tch_plan_reset_state");
 }
 
-/* The state of anything else lies in objects that a plan cannot list. */
-static bool check_exported(tch_scope *s, const tch_plan *p)
+/* The tensors that a run would write now. From here on the plan's state is managed. */
+static const tch_state *manage(tch_scope *local, tch_plan *p)
 {
-    return scope_require(s, source_exported(&p->source) != NULL, TCH_ERR_TYPE,
-                         "only the plan of an exported program knows its state: clone the model or "
-                         "the module instead");
+    if (p->forked != NULL)
+        return p->forked;
+    known_state *known = &p->cache.state;
+    if (!scope_require(local, state_learnt(local, known) != NULL, TCH_ERR_ARGUMENT,
+                       "the plan's state is not known until it has been recorded: give it examples "
+                       "or run it, and see tch_plan_describe if it runs eagerly"))
+        return NULL;
+    if (!known->is_managed && plan_check_not_recording(local))
+        cache_manage_state(&p->cache);
+    return state_current(local, known, &p->source);
 }
 
 tch_plan *tch_plan_fork(tch_scope *s, tch_plan *p)
 {
-    if (!plan_enter(s, p) || !check_exported(s, p) || !state_check_whole(s, p))
+    if (!plan_enter(s, p) || !plan_check_whole(s, p))
         return NULL;
     SCOPE_LOCAL(local, s);
-    tch_plan *fork = plan_allocate(local, p->root);
+    tch_state *copies = copy_state(local, manage(local, p), NULL);
+    tch_plan *fork = copies != NULL ? plan_allocate(local, p->root) : NULL;
     if (fork == NULL)
         return NULL;
-    fork->source = p->root->source;
-    if (p->state.count > 0)
-        fork->source.state = copy_state(local, fork, p);
-    return scope_ok(local) ? scope_share(s, fork) : NULL;
+    fork->forked = handle_retain(copies);
+    return scope_share(s, fork);
 }
 
 tch_status tch_plan_reset_state(tch_scope *s, tch_plan *p)
 {
-    if (plan_enter(s, p) && check_exported(s, p)) {
+    if (plan_enter(s, p)) {
         SCOPE_LOCAL(local, s);
         local->context.grad = false;
-        tch_tensor **tensors = state_tensors(local, p);
-        for (size_t i = 0; i < p->state.count && scope_ok(local); i++) {
-            tch_copy_(local, tensors[i], p->root->state.initial[i]);
-            p->state.is_torn = !scope_ok(local);
+        known_state *known = &p->root->cache.state;
+        const tch_state *state = manage(local, p);
+        const tch_state *initial = share_list(local, known, &known->initial);
+        for (size_t i = 0; scope_ok(local) && i < state->count; i++) {
+            tch_tensor *first = state_find(initial, state->names[i]);
+            if (first != NULL)
+                tch_copy_(local, state->tensors[i], first);
+            p->is_torn = !scope_ok(local);
         }
     }
     return scope_outcome(s);
@@ -116,13 +150,8 @@ tch_status tch_plan_reset_state(tch_scope *s, tch_plan *p)
 
 tch_state *tch_plan_state(tch_scope *s, tch_plan *p)
 {
-    if (!plan_enter(s, p) || !check_exported(s, p) || !state_check_whole(s, p))
+    if (!plan_enter(s, p) || !plan_check_whole(s, p))
         return NULL;
     SCOPE_LOCAL(local, s);
-    const exported *e = source_exported(&p->source);
-    tch_tensor **tensors = state_tensors(local, p);
-    tch_state *named = tch_state_new(local);
-    for (size_t i = 0; i < p->state.count && scope_ok(local); i++)
-        tch_state_set(local, named, e->program.weights[e->state[i]].path, tensors[i]);
-    return scope_ok(local) ? scope_share(s, named) : NULL;
+    return scope_share(s, tch_state_select(local, manage(local, p), ""));
 }

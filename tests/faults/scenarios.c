@@ -99,6 +99,10 @@ const scenario scenarios[] = {
      "p = plan_fork(plan_from_model(m, [f32[2, 4], f32[2, 4]], NULL)); plan_reset_state(p);"
      "y = plan_run(p, [f32[2, 4], f32[2, 4]]).0; plan_state(p)",
      "round_decimals(y, 2)", NULL},
+    {"fork a recorded plan with state", "m = nn_batch_norm1d(4, NULL)",
+     "p = plan_fork(plan_from_module(m, [f32[2, 4]], NULL)); plan_reset_state(p);"
+     "y = plan_forward(p, f32[3, 4]); plan_state(p)",
+     "round_decimals(y, 2)", NULL},
     {"save an exported program", "m = model_load('corpus/exported/good-constants')",
      "model_save(m, 'mixed.pt2')", "model_forward(model_load('mixed.pt2'), f32[3, 4])",
      "mixed.pt2"},

@@ -70,18 +70,9 @@ class Remembers(nn.Module):
         return x * len(self.seen)
 
 
-class Accumulates(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.register_buffer("total", torch.zeros(3))
-
+class ReshapesItsInput(nn.Module):
     def forward(self, x):
-        return self.total.add_(x)
-
-
-class WritesToItsInput(nn.Module):
-    def forward(self, x):
-        return x.mul_(2)
+        return x.unsqueeze_(0) * 2
 
 
 class BranchesOnShapes(nn.Module):
@@ -154,8 +145,7 @@ class Meaning(PlanCase):
             (SelectsUnseen, "whose shape depends on values"),
             (Counts, "runs prim::SetAttr"),
             (Remembers, "changes a list"),
-            (Accumulates, r"writes to its own state \(aten::add_\)"),
-            (WritesToItsInput, "writes to an input"),
+            (ReshapesItsInput, r"changes more of an input .* \(aten::unsqueeze_\)"),
         ):
             with self.subTest(kind=kind.__name__):
                 module, example = kind(), VECTORS[0].clone()

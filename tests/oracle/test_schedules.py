@@ -157,7 +157,7 @@ class State(ScheduleCase):
         keys = self.c.state_get(self.c.plan_state(fork), "keys")
         keys.set_(keys.t().contiguous().t())
         self.assert_continues(fork, self.calls[1:])
-        self.assertEqual([self.length_in(plan), self.count(fork, "EAGER_RUNS")], [0, 4])
+        self.assertEqual([self.length_in(plan), self.count(fork, "EAGER_RUNS")], [0, 3])
 
     def test_it_is_only_what_is_written(self):
         state = self.c.plan_state(self.plan_of("kernels_region"))
@@ -177,7 +177,8 @@ class State(ScheduleCase):
         self.assert_continues(plan, self.calls[2:])
 
         plan = self.plan_of("kernels_cache")
-        c.model_set(self.model, "values", torch.zeros(2, 4))
+        # State that is not contiguous makes the run eager.
+        c.model_set(self.model, "values", torch.zeros(4, 2).t())
         with self.fails("(TORCH|RANGE)", "out of (bounds|range)"):
             c.plan_run(plan, self.calls[0]["args"])
         for refused in lambda: c.plan_run(plan, self.calls[0]["args"]), lambda: c.plan_fork(plan):
@@ -205,7 +206,3 @@ class State(ScheduleCase):
         found = self.c.plan_run(plan, [ours, ours[0, :3]])
         expected = self.call(self.c.model_load(sample("kernels_filter")), theirs, theirs[0, :3])
         assert_same([*found, ours], [expected, theirs], **NEAR)
-
-    def test_only_an_exported_program_has_it(self):
-        with self.fails("TYPE", "only the plan of an exported program"):
-            self.c.plan_fork(self.c.plan_from_module(self.c.nn_relu(), None, {}))

@@ -14,8 +14,8 @@ typedef struct {
     const exported *exported;
     plan_guard guard;
     exported_instance instance;
-    tch_tensor **state; /* the model's own tensors for it */
-    bool *is_live;      /* for each weight: it can change unseen, so each run has to read it */
+    const tch_state *state; /* the model's own tensors for it */
+    bool *is_live;          /* for each weight: it can change unseen, so each run has to read it */
     /* True if some node can never be scheduled. */
     bool is_unsupported;
 

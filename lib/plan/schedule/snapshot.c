@@ -162,8 +162,7 @@ static run_value *watch_weights(tch_scope *local, model_snapshot *model, bool pa
     for (size_t i = 0, state = 0; i < p->weight_count && scope_ok(local); i++) {
         tch_tensor *weight = model->instance.inputs[p->weights[i].input].tensor;
         bool is_state = state < e->state_count && e->state[state] == i;
-        if (is_state)
-            model->state[state++] = weight;
+        state += is_state;
         view place;
         if (!is_schedulable(local, weight, &place, &(bridge_storage_info){0})) {
             model->is_unsupported = true;
@@ -188,7 +187,7 @@ static void take_snapshot(model_snapshot *model, const plan_source *source)
     const exported *e = model->exported;
     const program *p = &e->program;
     model->guard.watch = bridge_watch_new(&s->context);
-    model->state = scope_reserve(s, e->state_count, sizeof(void *));
+    model->state = source_named_tensors(s, source);
     model->is_live = scope_reserve(s, p->weight_count, sizeof(bool));
     model->nodes = scope_reserve(s, p->node_count, sizeof *model->nodes);
     model->folded = scope_reserve(s, p->graph.value_count, sizeof *model->folded);
