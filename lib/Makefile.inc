@@ -55,9 +55,12 @@ include lib/ops/sources.inc
 include lib/optim/sources.inc
 include lib/plan/sources.inc
 include lib/pointer/sources.inc
+include lib/record/sources.inc
+include lib/runtime/sources.inc
 include lib/scope/sources.inc
 include lib/tensor/sources.inc
 include lib/trainer/sources.inc
 include lib/typeptr/sources.inc
 include lib/value/sources.inc
 include lib/variant/sources.inc
+include lib/walk/sources.inc

@@ -3,6 +3,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/base/base.h \
 	lib/base/code_changes.c \
 	lib/base/code_changes.h \
+	lib/base/dtypes.h \
 	lib/base/fork.c \
 	lib/base/fork.h \
 	lib/base/names.c \

@@ -4,7 +4,7 @@
 #include <torch/csrc/jit/frontend/resolver.h>
 #include <torch/csrc/jit/frontend/sugared_value.h>
 
-#include "bridge/dtypes.h"
+#include "base/dtypes.h"
 #include "bridge/function.h"
 #include "bridge/type.hpp"
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/dtypes.h"
 #include "bridge/convert.hpp"
-#include "bridge/dtypes.h"
 
 namespace bridge
 {

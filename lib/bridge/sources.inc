@@ -25,7 +25,6 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/cuda_rehearsal.hpp \
 	lib/bridge/device.cpp \
 	lib/bridge/device.h \
-	lib/bridge/dtypes.h \
 	lib/bridge/enums.cpp \
 	lib/bridge/exported.cpp \
 	lib/bridge/exported.h \

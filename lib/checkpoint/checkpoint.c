@@ -13,7 +13,7 @@
 #include "data/loader.h"
 #include "optim/scaler.h"
 #include "optim/scheduler.h"
-#include "tensor/random.h"
+#include "runtime/random.h"
 
 #define VERSION_NAME "torchc_checkpoint"
 #define RANDOM_NAME "random"

@@ -2,7 +2,7 @@
 #ifndef CHECKPOINT_PARTS_H
 #define CHECKPOINT_PARTS_H
 
-#include "tensor/archive.h"
+#include "runtime/archive.h"
 
 typedef struct {
     char *name;

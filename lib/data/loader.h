@@ -7,7 +7,7 @@
 #include "data/dataset.h"
 #include "data/sampler.h"
 #include "data/workers.h"
-#include "tensor/archive.h"
+#include "runtime/archive.h"
 
 /* Workers read it without a lock, so all but `served` changes only while there are none. */
 struct tch_loader {

@@ -1,12 +1,9 @@
 lib_libtorchc_la_SOURCES += \
-	lib/interpreter/aliases.c \
 	lib/interpreter/bind.c \
-	lib/interpreter/bookkeeping.c \
 	lib/interpreter/functionalized.c \
 	lib/interpreter/higher_order.c \
 	lib/interpreter/interpreter.h \
 	lib/interpreter/layout.c \
 	lib/interpreter/operator.c \
-	lib/interpreter/run.c \
 	lib/interpreter/step.h \
 	lib/interpreter/substitutes.c

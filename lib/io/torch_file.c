@@ -5,7 +5,7 @@
 #include <endian.h>
 #include <errno.h>
 
-#include "bridge/dtypes.h"
+#include "base/dtypes.h"
 #include "io/geometry.h"
 
 enum {

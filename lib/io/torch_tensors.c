@@ -1,5 +1,5 @@
 /* The calls by which a pickle asks torch._utils to rebuild a tensor, as descriptions. */
-#include "bridge/dtypes.h"
+#include "base/dtypes.h"
 #include "io/geometry.h"
 #include "io/torch_file.h"
 

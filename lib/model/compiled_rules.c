@@ -1,7 +1,7 @@
 #include "model/compiled_rules.h"
 
 #include "base/ascii.h"
-#include "bridge/dtypes.h"
+#include "base/dtypes.h"
 #include "file/identify.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include <torchc/random.h>
 
-#include "tensor/boxed.h"
+#include "runtime/boxed.h"
 #include "tensor/tensor.h"
 #include "variant/table.h"
 

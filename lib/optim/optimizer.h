@@ -5,8 +5,8 @@
 #include <torchc/optim.h>
 
 #include "optim/option.h"
+#include "runtime/archive.h"
 #include "scope/callback.h"
-#include "tensor/archive.h"
 
 enum {
     OPTIMIZER_MAX_BUFFERS = 3

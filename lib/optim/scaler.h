@@ -4,7 +4,7 @@
 
 #include <torchc/scaler.h>
 
-#include "tensor/archive.h"
+#include "runtime/archive.h"
 
 archive_visitor scaler_visit;
 

@@ -4,10 +4,10 @@
 #include <torchc/ops.h>
 #include <torchc/random.h>
 
-#include "plan/cuda_graph.h"
 #include "plan/kernels/call.h"
 #include "plan/plan.h"
 #include "plan/store.h"
+#include "record/cuda_graph.h"
 #include "scope/text.h"
 
 enum {

@@ -1,9 +1,9 @@
 #include "plan/recording.h"
 
-#include "plan/cuda_graph.h"
 #include "plan/kernels/call.h"
 #include "plan/passes.h"
-#include "plan/record.h"
+#include "record/cuda_graph.h"
+#include "record/record.h"
 
 static void run_passes(graph *g, bool uses_kernels)
 {

@@ -1,8 +1,8 @@
 /* Running a plan: by replay where that can be done, and otherwise eagerly. */
 #include <torchc/ops.h>
 
-#include "plan/cuda_graph.h"
 #include "plan/plan.h"
+#include "record/cuda_graph.h"
 #include "scope/text.h"
 #include "value/value.h"
 

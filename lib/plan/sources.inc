@@ -1,15 +1,12 @@
 lib_libtorchc_la_SOURCES += \
 	lib/plan/cache.c \
 	lib/plan/cache.h \
-	lib/plan/cuda_graph.c \
-	lib/plan/cuda_graph.h \
 	lib/plan/describe.c \
 	lib/plan/frame.h \
 	lib/plan/graph.c \
 	lib/plan/graph.h \
 	lib/plan/guard.c \
 	lib/plan/guard.h \
-	lib/plan/kernels/call.c \
 	lib/plan/kernels/call.h \
 	lib/plan/kernels/kernels.h \
 	lib/plan/kernels/map.c \
@@ -47,11 +44,6 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/passes.h \
 	lib/plan/plan.c \
 	lib/plan/plan.h \
-	lib/plan/record.c \
-	lib/plan/record.h \
-	lib/plan/record_call.c \
-	lib/plan/record_state.c \
-	lib/plan/recorder.h \
 	lib/plan/recording.c \
 	lib/plan/recording.h \
 	lib/plan/replay.c \
@@ -65,7 +57,6 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/schedule/scheduler.h \
 	lib/plan/schedule/snapshot.c \
 	lib/plan/schedule/views.c \
-	lib/plan/source.c \
 	lib/plan/source.h \
 	lib/plan/state.c \
 	lib/plan/state.h \

@@ -1,6 +1,6 @@
 #include "pointer/dtype.h"
 
-#include "bridge/dtypes.h"
+#include "base/dtypes.h"
 #include "scope/scope.h"
 
 typedef struct {

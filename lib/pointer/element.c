@@ -2,7 +2,7 @@
 
 #include <torchc/enumtype.h>
 
-#include "bridge/dtypes.h"
+#include "base/dtypes.h"
 #include "memory/heap.h"
 #include "pointer/dtype.h"
 #include "scope/callback.h"

@@ -1,5 +1,5 @@
 /* Makes types out of other types. */
-#include "tensor/boxed.h"
+#include "runtime/boxed.h"
 #include "typeptr/type.h"
 
 /* `parts` are checked handles that start with a tch_type. */

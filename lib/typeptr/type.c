@@ -2,7 +2,7 @@
 #include "typeptr/type.h"
 
 #include "bridge/singletons.h"
-#include "tensor/boxed.h"
+#include "runtime/boxed.h"
 
 void type_finalize(void *object)
 {

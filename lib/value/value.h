@@ -4,7 +4,7 @@
 
 #include <torchc/value.h>
 
-#include "tensor/boxed.h"
+#include "runtime/boxed.h"
 
 struct tch_value {
     boxed box;

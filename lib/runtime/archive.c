@@ -1,4 +1,4 @@
-#include "tensor/archive.h"
+#include "runtime/archive.h"
 
 #include <stdarg.h>
 

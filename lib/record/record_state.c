@@ -5,7 +5,7 @@
 #include "base/names.h"
 #include "bridge/storage.h"
 #include "plan/kernels/call.h"
-#include "plan/recorder.h"
+#include "record/recorder.h"
 
 static const void *storage_of(tch_scope *s, bridge_tensor *tensor)
 {

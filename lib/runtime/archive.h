@@ -2,8 +2,8 @@
  *
  * An object lists its fields once, in a function that serves all three passes. Restoring follows a
  * check that changes nothing, so a state that does not fit leaves every object as it was. */
-#ifndef TENSOR_ARCHIVE_H
-#define TENSOR_ARCHIVE_H
+#ifndef RUNTIME_ARCHIVE_H
+#define RUNTIME_ARCHIVE_H
 
 #include "tensor/state.h"
 

@@ -1,6 +1,6 @@
 /* Chooses one notation and width for a set of numbers, so that they line up as in Python. */
-#ifndef TENSOR_NOTATION_H
-#define TENSOR_NOTATION_H
+#ifndef RUNTIME_NOTATION_H
+#define RUNTIME_NOTATION_H
 
 #include "base/base.h"
 

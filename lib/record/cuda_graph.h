@@ -1,7 +1,7 @@
 /* A recording that uses a GPU is replayed as a CUDA graph of the network's own calls. The recorder
  * has by then accepted the code, and its guard keeps the weights alive and in place. */
-#ifndef PLAN_CUDA_GRAPH_H
-#define PLAN_CUDA_GRAPH_H
+#ifndef RECORD_CUDA_GRAPH_H
+#define RECORD_CUDA_GRAPH_H
 
 #include "plan/recording.h"
 

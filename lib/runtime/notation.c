@@ -1,4 +1,4 @@
-#include "tensor/notation.h"
+#include "runtime/notation.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* Random generators. */
-#include "tensor/random.h"
+#include "runtime/random.h"
 
 #include "bridge/device.h"
-#include "tensor/boxed.h"
+#include "runtime/boxed.h"
 #include "tensor/tensor.h"
 
 static const handle_class generator_class = {.kind = HANDLE_GENERATOR,

@@ -1,6 +1,6 @@
 /* Generators that the public functions do not reach. */
-#ifndef TENSOR_RANDOM_H
-#define TENSOR_RANDOM_H
+#ifndef RUNTIME_RANDOM_H
+#define RUNTIME_RANDOM_H
 
 #include <torchc/random.h>
 

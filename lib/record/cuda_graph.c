@@ -1,10 +1,10 @@
-#include "plan/cuda_graph.h"
+#include "record/cuda_graph.h"
 
 #include <torchc/ops.h>
 
 #include "autograd/engine_call.h"
 #include "bridge/device.h"
-#include "tensor/random.h"
+#include "runtime/random.h"
 
 /* The first that is not the CPU, of the inputs' and the scope's. */
 static bridge_device device_of(tch_scope *s, const plan_request *request)

@@ -1,8 +1,8 @@
 /* A tensor as text, laid out as Python lays it out. */
 #include "bridge/autograd.h"
 #include "bridge/device.h"
+#include "runtime/notation.h"
 #include "scope/text.h"
-#include "tensor/notation.h"
 #include "tensor/tensor.h"
 
 enum {

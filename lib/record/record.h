@@ -3,8 +3,8 @@
  * Whatever does not depend on the inputs is worked out then, and becomes a constant. Recording has
  * no effect outside: it has a random generator of its own, and the code gets copies of its inputs
  * and its state. */
-#ifndef PLAN_RECORD_H
-#define PLAN_RECORD_H
+#ifndef RECORD_RECORD_H
+#define RECORD_RECORD_H
 
 #include "plan/guard.h"
 #include "plan/source.h"

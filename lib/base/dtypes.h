@@ -1,8 +1,8 @@
 /* Every element type: our enumerator, Python's name, libtorch's name, its size and its family.
  * The bridge finds libtorch's numbers by name, so a type that an old libtorch lacks needs no #if.
  */
-#ifndef BRIDGE_DTYPES_H
-#define BRIDGE_DTYPES_H
+#ifndef BASE_DTYPES_H
+#define BASE_DTYPES_H
 
 #define DTYPES(X)                                                                 \
     X(TCH_UINT8, "uint8", "Byte", 1, DTYPE_INTEGER)                               \

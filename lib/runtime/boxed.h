@@ -1,6 +1,6 @@
 /* Handles that are no more than one of libtorch's values: generators, streams and tch_value. */
-#ifndef TENSOR_BOXED_H
-#define TENSOR_BOXED_H
+#ifndef RUNTIME_BOXED_H
+#define RUNTIME_BOXED_H
 
 #include "bridge/value.h"
 #include "scope/scope.h"

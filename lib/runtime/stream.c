@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "bridge/device.h"
-#include "tensor/boxed.h"
+#include "runtime/boxed.h"
 
 static const handle_class stream_class = {
     .kind = HANDLE_STREAM, .finalize = boxed_finalize, .equals = boxed_equals, .hash = boxed_hash};

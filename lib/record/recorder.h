@@ -1,10 +1,10 @@
 /* The state of a recording, for the files that make one. */
-#ifndef PLAN_RECORDER_H
-#define PLAN_RECORDER_H
+#ifndef RECORD_RECORDER_H
+#define RECORD_RECORDER_H
 
 #include "bridge/operator.h"
 #include "bridge/trace.h"
-#include "plan/record.h"
+#include "record/record.h"
 
 /* The first tensor that was seen on a storage that the code did not make. */
 typedef struct {

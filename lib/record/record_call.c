@@ -7,7 +7,7 @@
 #include "plan/kernels/call.h"
 #include "plan/kernels/kernels.h"
 #include "plan/operators.h"
-#include "plan/recorder.h"
+#include "record/recorder.h"
 #include "value/value.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "tensor/boxed.h"
+#include "runtime/boxed.h"
 
 void boxed_finalize(void *object)
 {

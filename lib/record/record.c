@@ -8,7 +8,7 @@
 #include "base/names.h"
 #include "bridge/device.h"
 #include "bridge/storage.h"
-#include "plan/recorder.h"
+#include "record/recorder.h"
 
 enum {
     LONGEST_OBSTACLE = 200

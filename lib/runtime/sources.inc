@@ -1,0 +1,13 @@
+lib_libtorchc_la_SOURCES += \
+	lib/runtime/archive.c \
+	lib/runtime/archive.h \
+	lib/runtime/boxed.c \
+	lib/runtime/boxed.h \
+	lib/runtime/gpu.c \
+	lib/runtime/notation.c \
+	lib/runtime/notation.h \
+	lib/runtime/print.c \
+	lib/runtime/random.c \
+	lib/runtime/random.h \
+	lib/runtime/stream.c \
+	lib/runtime/subscript.c
