@@ -38,6 +38,7 @@ EXTRA_lib_libtorchc_la_DEPENDENCIES = $(srcdir)/generated/libtorchc.map
 lib_libtorchc_la_SOURCES = $(generated_sources)
 
 include lib/autograd/sources.inc
+include lib/backend/sources.inc
 include lib/base/sources.inc
 include lib/bridge/sources.inc
 include lib/checkpoint/sources.inc

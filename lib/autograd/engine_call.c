@@ -1,5 +1,7 @@
 #include "autograd/engine_call.h"
 
+#include "runtime/modes.h"
+
 tch_scope *engine_call_begin(void)
 {
     tch_scope *s = callback_begin(scope_open_in_callback());

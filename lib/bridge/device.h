@@ -12,7 +12,6 @@ static inline bool devices_equal(bridge_device a, bridge_device b)
 }
 
 bool bridge_device_parse(bridge_context *context, const char *name, bridge_device *device);
-const char *bridge_device_name(bridge_context *context, bridge_device device);
 
 /* Fails with TCH_ERR_UNSUPPORTED unless tensors can be made on the device. A GPU gets its index,
  * since which one is current differs from thread to thread. */

@@ -24,9 +24,6 @@ bool bridge_nesting_is_same(const bridge_value *a, const bridge_value *b);
 
 uint64_t bridge_nesting_hash(const bridge_value *nesting);
 
-/* Whether the caller's reference is the only way to the tensor's elements. */
-bool bridge_tensor_is_alone(bridge_tensor *tensor);
-
 TCH_END_DECLS
 
 #endif

@@ -187,7 +187,7 @@ bool bridge_tensor_assign(bridge_context *context, bridge_tensor *tensor,
     });
 }
 
-bool bridge_tensor_pin(bridge_context *context, bridge_tensor *tensor, bridge_value *storage)
+bool bridge_tensor_pin(bridge_context *context, bridge_tensor *tensor)
 {
     return attempt(context, [&] {
         const c10::Storage &pinned = impl_of(tensor)->storage();
@@ -195,6 +195,5 @@ bool bridge_tensor_pin(bridge_context *context, bridge_tensor *tensor, bridge_va
         mark_shared(*Borrowed(tensor));
         if (bridge_tracer *tracer = bridge_current_tracer())
             tracer->has_exposed_memory = true;
-        hand_over(pinned, storage);
     });
 }

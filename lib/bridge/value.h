@@ -8,46 +8,6 @@
 
 TCH_BEGIN_DECLS
 
-typedef enum {
-    BRIDGE_ARG_NONE,
-    BRIDGE_ARG_NUMBER,        /* number */
-    BRIDGE_ARG_STRING,        /* list of char */
-    BRIDGE_ARG_DEVICE,        /* device */
-    BRIDGE_ARG_TENSOR,        /* tensor */
-    BRIDGE_ARG_STORAGE,       /* tensor, which stands for its storage */
-    BRIDGE_ARG_DTYPE,         /* choice */
-    BRIDGE_ARG_LAYOUT,        /* choice */
-    BRIDGE_ARG_MEMORY_FORMAT, /* choice */
-    BRIDGE_ARG_INTS,          /* list of int64_t */
-    BRIDGE_ARG_REPEATED_INT,  /* repeated */
-    BRIDGE_ARG_FLOATS,        /* list of double */
-    BRIDGE_ARG_SCALARS,       /* list of tch_scalar */
-    BRIDGE_ARG_TENSORS,       /* list of bridge_tensor * */
-    BRIDGE_ARG_MAYBE_TENSORS, /* the same, as Tensor?[]: NULL is None */
-    BRIDGE_ARG_VALUE,         /* value */
-    BRIDGE_ARG_DEFAULT        /* the default in an operator's schema */
-} bridge_arg_kind;
-
-/* Borrowed C data that the bridge can turn into an IValue. */
-typedef struct {
-    bridge_arg_kind kind;
-    union {
-        tch_scalar number;
-        int64_t choice; /* one of our enumerators */
-        bridge_device device;
-        bridge_tensor *tensor;
-        const bridge_value *value;
-        struct {
-            const void *data;
-            size_t count;
-        } list;
-        struct {
-            int64_t integer;
-            size_t count;
-        } repeated;
-    };
-} bridge_arg;
-
 bool bridge_value_make(bridge_context *context, const bridge_arg *arg, bridge_value *value);
 void bridge_value_copy(const bridge_value *from, bridge_value *to);
 void bridge_value_clear(bridge_value *value);

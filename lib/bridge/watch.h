@@ -33,9 +33,6 @@ bool bridge_watch_holds(const bridge_watch *watch);
 /* A storage is shared if it can be written in ways that no watch sees, as through a pointer. */
 bool bridge_tensor_is_shared(bridge_tensor *tensor);
 
-/* This ends a trace. */
-bool bridge_tensor_share(bridge_context *context, bridge_tensor *tensor);
-
 TCH_END_DECLS
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "classtype/function.h"
 #include "ops/lookup.h"
+#include "runtime/modes.h"
 #include "scope/callback.h"
 
 static void call_user(tch_scope *temporary, const closure *c, bridge_invocation *invocation)

@@ -82,7 +82,7 @@ static bool bind_higher_order(const served_operator *served, const program_node 
 
 static bool touches_files(const char *target, const bound_step *bound)
 {
-    const bridge_op *op = bound->callee != NULL ? bound->callee->op : NULL;
+    const bridge_op *op = bound->op;
     for (size_t i = 0; op != NULL && i < op->param_count; i++) {
         const char *name = op->params[i].name;
         if (op->params[i].slot == BRIDGE_SLOT_STRING &&

@@ -104,7 +104,7 @@ static bridge_arg argument_of(tch_scope *s, const bridge_param *param, tch_tenso
 
 void run_functionalized(node_run *run)
 {
-    const bridge_op *op = run->step->callee->op;
+    const bridge_op *op = run->step->op;
     const program_argument *bases = node_input(run->node, "_all_bases");
     copied_tensors all = {run, NULL, 0};
     if (bases != NULL)

@@ -4,6 +4,7 @@
 #include "interpreter/step.h"
 #include "ops/argument.h"
 #include "ops/lookup.h"
+#include "runtime/modes.h"
 #include "value/value.h"
 
 /* ---- From the node's arguments to the operator's ---- */
@@ -126,8 +127,8 @@ static bool read_device(const node_run *run, const char *name, bridge_device *de
     return is_known;
 }
 
-bool operator_read(const node_run *run, bridge_slot slot, const program_argument *argument,
-                   bridge_arg *arg)
+static bool operator_read(const node_run *run, bridge_slot slot, const program_argument *argument,
+                          bridge_arg *arg)
 {
     *arg = (bridge_arg){.kind = argument != NULL ? BRIDGE_ARG_NONE : BRIDGE_ARG_DEFAULT};
     if (argument == NULL || argument->kind == ARGUMENT_NONE)
@@ -158,9 +159,23 @@ static bool place(const node_run *run, const bridge_op *op, size_t param,
            op_fit_typed(run->scope, op, param, arg);
 }
 
-bool operator_place(const node_run *run, size_t param, bridge_arg *arg)
+bool backend_read_argument(const node_run *run, size_t position, bridge_arg *arg)
 {
-    return place(run, run->step->callee->op, param, run->step->arguments[param], arg);
+    if (run->step->op != NULL)
+        return place(run, run->step->op, position, run->step->arguments[position], arg);
+    const program_argument *given = &run->node->inputs.data[position];
+    return operator_read(run,
+                         given->kind == ARGUMENT_LIST    ? BRIDGE_SLOT_INTS
+                         : given->kind == ARGUMENT_DTYPE ? BRIDGE_SLOT_DTYPE
+                                                         : BRIDGE_SLOT_SCALAR,
+                         given, arg);
+}
+
+size_t backend_apply_view_rule(const node_run *run, const bridge_arg *arguments, const void *whole,
+                               void *views)
+{
+    const op_callee *callee = run->step->callee;
+    return view_rule_apply(callee->view, arguments, whole, views);
 }
 
 /* ---- Calling ---- */
@@ -185,7 +200,7 @@ static void yield_value(node_run *run, bridge_value *result)
 
 void operator_call(node_run *run, const bridge_arg *written)
 {
-    const bridge_op *op = run->step->callee->op;
+    const bridge_op *op = run->step->op;
     bridge_arg placed[OP_MAX_PARAMS];
     for (size_t i = 0; i < op->param_count; i++) {
         bool is_replaced = written != NULL && op->params[i].is_written;
@@ -193,7 +208,7 @@ void operator_call(node_run *run, const bridge_arg *written)
             placed[i] = written[i];
         if (!scope_require(run->scope,
                            is_replaced ? op_fit(run->scope, op, i, &placed[i])
-                                       : operator_place(run, i, &placed[i]),
+                                       : backend_read_argument(run, i, &placed[i]),
                            TCH_ERR_TYPE, "argument '%s' must be %s", op->params[i].name,
                            op->params[i].type_name))
             return;
@@ -293,7 +308,11 @@ bool operator_bind(tch_scope *s, interpreter *bound, const program_node *node, c
             return false;
     }
     *into = (bound_step){
-        run_operator, NULL, callee,
-        arena_copy(local, &bound->memory, arguments, callee->op->param_count * sizeof(void *))};
+        run_operator,
+        NULL,
+        callee->op,
+        arena_copy(local, &bound->memory, arguments, callee->op->param_count * sizeof(void *)),
+        callee,
+        callee->view != NULL};
     return scope_ok(local);
 }

@@ -8,6 +8,7 @@
 #include "file/output.h"
 #include "model/compiled_libraries.h"
 #include "model/compiled_processor.h"
+#include "runtime/modes.h"
 
 #define MODELS_FOLDER "data/aotinductor/"
 

@@ -6,6 +6,7 @@
 #include "classtype/function.h"
 #include "model/exported.h"
 #include "model/nesting.h"
+#include "runtime/modes.h"
 
 static bool read_leaf(tch_scope *local, const program *p, size_t leaf, const tch_value *v,
                       input_facts *facts, exported_instance *instance)

@@ -4,6 +4,7 @@
 #include "base/code_changes.h"
 #include "bridge/device.h"
 #include "model/exported.h"
+#include "runtime/modes.h"
 
 tch_strings model_names_in(tch_scope *s, const tch_value *dict)
 {

@@ -3,6 +3,7 @@
 #include <torchc/random.h>
 
 #include "runtime/boxed.h"
+#include "runtime/modes.h"
 #include "tensor/tensor.h"
 #include "variant/table.h"
 

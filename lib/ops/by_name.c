@@ -2,6 +2,7 @@
 #include <torchc/call.h>
 
 #include "ops/lookup.h"
+#include "runtime/modes.h"
 #include "scope/text.h"
 #include "tensor/tensor.h"
 #include "value/arguments.h"

@@ -7,7 +7,6 @@
 #include "scope/scope.h"
 
 enum {
-    OP_MAX_PARAMS = 64,
     OP_MAX_RESULTS = 32
 };
 

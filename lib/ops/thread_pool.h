@@ -2,17 +2,7 @@
 #ifndef OPS_THREAD_POOL_H
 #define OPS_THREAD_POOL_H
 
-#include "cpu/thread_pool.h"
-#include "scope/scope.h"
-
-typedef struct {
-    cpu_thread_pool thread_pool;
-    tch_scope *scope; /* fails if the threads cannot run */
-    void *block;
-    size_t block_bytes;
-} scope_thread_pool;
-
-scope_thread_pool thread_pool_of(tch_scope *s, int workers);
+#include "scope/thread_pool.h"
 
 /* A thread pool for about `cost` simple operations. Little work gets one worker, with no call into
  * libtorch. */

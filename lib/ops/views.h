@@ -5,11 +5,6 @@
 #include "ops/fit.h"
 #include "tensor/geometry.h"
 
-/* A split into more pieces is left to libtorch, as the cost of one call then counts for nothing. */
-enum {
-    VIEW_MOST_PIECES = 64
-};
-
 typedef struct view_rule view_rule;
 
 /* The rule of an operator such as "aten::view". NULL if this overload has none. */

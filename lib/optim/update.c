@@ -8,6 +8,7 @@
 
 #include "bridge/device.h"
 #include "bridge/hold.h"
+#include "bridge/tensor.h"
 #include "optim/tape.h"
 
 enum {

@@ -29,7 +29,7 @@ bool cache_init(tch_scope *s, plan_cache *cache, const plan_source *source)
     cache->slot_count = slot_count;
     cache->credit = FULL_CREDIT;
     cache->state.is_managed = source->lists_state;
-    return !source->lists_state || state_learn(s, &cache->state, source_named_tensors(s, source));
+    return !source->lists_state || state_learn(s, &cache->state, backend_named_tensors(s, source));
 }
 
 /* False if a run is using it. */
@@ -78,7 +78,7 @@ static cache_slot *find(plan_cache *cache, const plan_key *key)
         if (atomic_load_explicit(&slot->hash, memory_order_relaxed) != key->hash)
             continue;
         if ((atomic_fetch_add(&slot->state, ONE_USER) & OPEN) != 0 &&
-            key_equals(&slot->recording->key, key) && guard_holds(recording_guard(slot->recording)))
+            key_equals(&slot->recording->key, key) && backend_basis_holds(slot->recording->basis))
             return slot;
         atomic_fetch_sub(&slot->state, ONE_USER);
     }
@@ -152,13 +152,14 @@ static cache_slot *least_used(plan_cache *cache, size_t slot_count, bool takes_e
  * if a run is still using it. */
 static void drop_stale(plan_cache *cache)
 {
-    if (cache->model != NULL && !guard_holds(&cache->model->guard)) {
+    if (cache->model != NULL && !backend_basis_holds(cache->model->basis)) {
         handle_assign(&cache->model, NULL);
         cache->store.generation++;
     }
     for (cache_slot *slot = cache->slots; slot != cache->slots + cache->slot_count; slot++) {
         const recording *r = slot->recording;
-        if (r != NULL && (r->model != NULL ? r->model != cache->model : !guard_holds(&r->guard))) {
+        if (r != NULL &&
+            (r->model != NULL ? r->model != cache->model : !backend_basis_holds(r->basis))) {
             drop(cache, slot);
             cache->store.generation++;
         }
@@ -228,7 +229,8 @@ static recording *record(tch_scope *s, plan_cache *cache, const plan_source *sou
     known_state *state = &cache->state;
     spend_credit(cache);
     tch_state *current = state_current(local, state, source);
-    recording *r = recording_new(local, source, request, &cache->store, current, state->is_managed);
+    recording *r =
+        backend_record(local, source, request, &cache->store, current, state->is_managed);
     if (r == NULL || r->obstacle != NULL || source->lists_state)
         return r;
     tch_state_merge(local, current, "", r->varying);
@@ -251,7 +253,7 @@ static cache_slot *add(tch_scope *s, plan_cache *cache, const plan_source *sourc
     recording *r = try_to_schedule(s, cache, source, request, insists);
     if (r == NULL && is_due && scope_ok(s))
         r = record(s, cache, source, request);
-    bool is_ready = r != NULL && (r->obstacle != NULL || r->gpu_graph != NULL ||
+    bool is_ready = r != NULL && (r->obstacle != NULL || r->is_on_gpu ||
                                   workspaces_prepare(s, &cache->workspaces, &r->graph));
     if (is_ready)
         limit_constants(cache, &r->graph);
@@ -289,7 +291,7 @@ cache_slot *cache_enter(tch_scope *s, plan_cache *cache, const plan_source *sour
 static int64_t count_steps(const plan_cache *cache, bool only_fallbacks)
 {
     const recording *r = cache->latest;
-    if (r == NULL || r->obstacle != NULL || (only_fallbacks && r->guard.is_void))
+    if (r == NULL || r->obstacle != NULL || (only_fallbacks && r->is_for_one_run))
         return only_fallbacks;
     int64_t count = 0;
     for (const graph_node *n = r->graph.first; n != NULL; n = n->next)

@@ -1,13 +1,10 @@
 /* A plan's account of itself. */
 #include <math.h>
-
-#include <torchc/ops.h>
-#include <torchc/random.h>
+#include <stdio.h>
 
 #include "plan/kernels/call.h"
 #include "plan/plan.h"
 #include "plan/store.h"
-#include "record/cuda_graph.h"
 #include "scope/text.h"
 
 enum {
@@ -59,8 +56,8 @@ static const double *time_nodes(tch_scope *local, tch_plan *p, const recording *
     tch_tensor **tensors = scope_reserve(local, g->output_count, sizeof(void *));
     placed_tensor *outputs = scope_reserve(local, g->output_count, sizeof *outputs);
     placed_tensor *state = scope_reserve(local, g->state_count, sizeof *state);
-    if (tch_scope_set_generator(local, tch_generator_new(local, 0)) != TCH_OK ||
-        !state_place(local, r, p->forked, state) || !replay_allocate(local, g, tensors, outputs))
+    if (!backend_isolate_randomness(local) || !state_place(local, r, p->forked, state) ||
+        !replay_allocate(local, g, tensors, outputs))
         return NULL;
     double spent = 0;
     for (int run = 0; run < FEWEST_TIMED_RUNS || (run < MOST_TIMED_RUNS && spent < enough_seconds);
@@ -163,7 +160,7 @@ static const char *describe(tch_scope *s, tch_scope *local, tch_plan *p,
                             const plan_request *request, const recording *r)
 {
     const char *obstacle = recording_obstacle(local, r, request);
-    if (obstacle == NULL && r->gpu_graph != NULL)
+    if (obstacle == NULL && r->is_on_gpu)
         return scope_printf(s, "One CUDA graph replays its %zu operator calls.\n",
                             count_nodes(&r->graph));
     const double *seconds = obstacle == NULL ? time_nodes(local, p, r, request) : NULL;
@@ -180,7 +177,7 @@ static const char *describe(tch_scope *s, tch_scope *local, tch_plan *p,
     return text_end(s, &text);
 }
 
-static const char *describe_for(tch_scope *s, tch_scope *local, tch_plan *p, plan_values given)
+const char *plan_describe(tch_scope *s, tch_scope *local, tch_plan *p, plan_values given)
 {
     local->context.grad = false;
     plan_request request;
@@ -198,13 +195,5 @@ const char *tch_plan_describe(tch_scope *s, tch_plan *p, tch_tensors inputs)
     if (!plan_enter(s, p))
         return NULL;
     SCOPE_LOCAL(local, s);
-    return describe_for(s, local, p, (plan_values){.tensors = inputs});
-}
-
-const char *tch_plan_describe_call(tch_scope *s, tch_plan *p, tch_values arguments)
-{
-    if (!plan_enter(s, p))
-        return NULL;
-    SCOPE_LOCAL(local, s);
-    return describe_for(s, local, p, source_arguments(local, &p->root->source, arguments));
+    return plan_describe(s, local, p, (plan_values){.tensors = inputs});
 }

@@ -2,8 +2,8 @@
 #ifndef PLAN_FRAME_H
 #define PLAN_FRAME_H
 
-#include "ops/thread_pool.h"
 #include "plan/graph.h"
+#include "scope/thread_pool.h"
 
 /* Every buffer lies in a space, whose address a run knows. After these come a space for each input,
  * one for each output, and those that hold libtorch's results. */

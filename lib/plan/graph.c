@@ -1,9 +1,6 @@
 #include "plan/graph.h"
 
-#include <torchc/ops.h>
-
 #include "base/names.h"
-#include "bridge/storage.h"
 #include "plan/store.h"
 
 bool node_reads_mutated(const graph_node *n)
@@ -177,31 +174,4 @@ void graph_attach(graph *g, graph_buffer *buffer, bridge_tensor *tensor)
     bytes.shape[0] = (int64_t)(buffer->bytes = storage.bytes);
     buffer->tensor = tensor_adopt(g->scope, view_over(g->scope, &bytes, tensor, 0));
     buffer->data = storage.start;
-}
-
-view graph_constant(graph *g, tch_tensor *tensor)
-{
-    view v = {.dtype = TCH_FLOAT32};
-    bool is_described = scope_ok(g->scope) && view_describe(g->scope, tensor->impl, &v);
-    v.buffer = graph_add_buffer(g, HOME_CONSTANT, 0);
-    if (is_described)
-        graph_attach(g, v.buffer, tensor->impl);
-    return v;
-}
-
-tch_tensor *graph_tensor(graph *g, const view *v)
-{
-    return scope_ok(g->scope)
-               ? tensor_adopt(g->scope, view_over(g->scope, v, v->buffer->tensor->impl, 0))
-               : NULL;
-}
-
-const float *graph_floats(graph *g, const view *v)
-{
-    if (v->buffer == NULL)
-        return NULL;
-    tch_scope *s = g->scope;
-    tch_tensor *t = tch_contiguous(s, tch_tensor_to_dtype(s, graph_tensor(g, v), TCH_FLOAT32));
-    bridge_tensor_info info;
-    return t != NULL && tensor_describe(s, t, "weight", &info) ? info.data : NULL;
 }

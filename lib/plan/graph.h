@@ -169,12 +169,26 @@ bool view_describe(tch_scope *s, bridge_tensor *tensor, view *v);
 /* Makes the storage of `tensor` that of a constant or live buffer. */
 void graph_attach(graph *g, graph_buffer *buffer, bridge_tensor *tensor);
 
+/* The view in the storage of `holder`, where its buffer begins at byte `start`. */
+bridge_tensor *view_over(tch_scope *s, const view *v, bridge_tensor *holder, size_t start);
+
+/* ---- constants.c. Each lasts as long as the graph's scope, or the graph if a node uses it. ----
+ */
+
 /* A tensor of the graph's scope as a constant, and a constant or live view as such a tensor. */
 view graph_constant(graph *g, tch_tensor *tensor);
 tch_tensor *graph_tensor(graph *g, const view *v);
 
-/* The view in the storage of `holder`, where its buffer begins at byte `start`. */
-bridge_tensor *view_over(tch_scope *s, const view *v, bridge_tensor *holder, size_t start);
+/* Row-major constants, for the caller to fill in or change through `*data`, which is NULL after
+ * failing. */
+view constant_new(graph *g, view like, void **data);
+view constant_copy(graph *g, view v, void **data);
+
+/* A copy of a constant, in another shape with as many elements. */
+view constant_reshaped(graph *g, view v, tch_ints shape);
+
+/* A constant with no dimensions. It is absent if the dtype cannot hold the number. */
+view constant_number(graph *g, tch_scalar number, tch_dtype dtype);
 
 /* A constant as contiguous floats that last as long as the scope. NULL if absent or failed. */
 const float *graph_floats(graph *g, const view *v);

@@ -2,7 +2,7 @@
 #ifndef PLAN_OPERATORS_H
 #define PLAN_OPERATORS_H
 
-#include "bridge/operator.h"
+#include "backend/operator.h"
 
 /* The position of a parameter, or SIZE_MAX. */
 size_t param_position(const bridge_op *op, const char *name);

@@ -1,12 +1,8 @@
 /* Making plans, and counting what they hold. */
 #include "plan/plan.h"
 
-#include "bridge/trace.h"
-#include "scope/callback.h"
-
 enum {
-    MOST_SHAPES = 1024,
-    MOST_CALLBACK_OUTPUTS = 65536
+    MOST_SHAPES = 1024
 };
 
 static const tch_plan_options defaults = TCH_PLAN_OPTIONS_INIT;
@@ -67,8 +63,8 @@ static void record_examples(tch_scope *local, tch_plan *p, tch_tensors examples)
         cache_leave(slot);
 }
 
-static tch_plan *new_plan(tch_scope *s, const void *source, size_t outputs, tch_tensors examples,
-                          const tch_plan_options *given)
+tch_plan *plan_new(tch_scope *s, const void *source, bool is_exported, size_t outputs,
+                   tch_tensors examples, const tch_plan_options *given)
 {
     SCOPE_LOCAL(local, s);
     tch_plan_options options;
@@ -81,47 +77,16 @@ static tch_plan *new_plan(tch_scope *s, const void *source, size_t outputs, tch_
     p->source = (plan_source){handle_retain(source), options, outputs, false};
     if (!scope_check_memory(local, options.method))
         return NULL;
-    p->source.lists_state = source_exported(&p->source) != NULL;
+    p->source.lists_state = is_exported && strcmp(options.method, "forward") == 0;
     if (cache_init(local, &p->cache, &p->source) && examples.count != SIZE_MAX)
         record_examples(local, p, examples);
     return scope_ok(local) ? scope_share(s, p) : NULL;
 }
 
-tch_plan *tch_plan_from_model(tch_scope *s, tch_model *m, tch_tensors examples,
-                              const tch_plan_options *options)
-{
-    return scope_enter(s) && scope_check_handle(s, m, HANDLE_MODEL, "m")
-               ? new_plan(s, m, 0, examples, options)
-               : NULL;
-}
-
-tch_plan *tch_plan_from_module(tch_scope *s, tch_module *m, tch_tensors examples,
-                               const tch_plan_options *options)
-{
-    return scope_enter(s) && scope_check_handle(s, m, HANDLE_MODULE, "m")
-               ? new_plan(s, m, 0, examples, options)
-               : NULL;
-}
-
-tch_plan *tch_plan_from_callback(tch_scope *s, tch_tensors examples, size_t output_count,
-                                 const tch_plan_options *options, tch_plan_callback callback,
-                                 void *context, tch_destructor destructor)
-{
-    closure *c = closure_new(s, callback, context, destructor);
-    tch_plan *p =
-        c != NULL && scope_require(s, output_count >= 1 && output_count <= MOST_CALLBACK_OUTPUTS,
-                                   TCH_ERR_RANGE, "'output_count' must be from 1 to %d, not %zu",
-                                   MOST_CALLBACK_OUTPUTS, output_count)
-            ? new_plan(s, c, output_count, examples, options)
-            : NULL;
-    handle_release(c);
-    return p;
-}
-
 /* A recording holds its plan's lock. */
 bool plan_check_not_recording(tch_scope *s)
 {
-    return scope_require(s, bridge_current_tracer() == NULL, TCH_ERR_ARGUMENT,
+    return scope_require(s, !backend_is_recording(), TCH_ERR_ARGUMENT,
                          "this cannot be called while a plan records");
 }
 

@@ -2,35 +2,34 @@
 #ifndef PLAN_RECORDING_H
 #define PLAN_RECORDING_H
 
-#include "bridge/cuda_graph.h"
 #include "plan/request.h"
 #include "plan/schedule/schedule.h"
 #include "plan/store.h"
 
-typedef struct {
+typedef struct recording {
     graph graph;
     model_snapshot *model; /* what it was scheduled from; NULL if it was recorded */
-    plan_guard guard;      /* of one that was recorded */
+    plan_basis *basis;
     plan_key key;
     /* The network's tensors that the graph does not take for weights, and those of them that are
      * its last inputs. Both are NULL if there is an obstacle. */
     const tch_state *varying, *state;
     const char *_Atomic obstacle; /* why it runs eagerly, after "it"; or NULL */
-    bridge_graph *gpu_graph;      /* replays it instead, if it uses a GPU */
-    bool draws_on_gpu;
+    bool is_on_gpu;               /* the backend replays it, and the graph is only counted */
+    bool is_for_one_run;          /* its basis never holds */
 } recording;
 
-static inline const plan_guard *recording_guard(const recording *r)
-{
-    return r->model != NULL ? &r->model->guard : &r->guard;
-}
+/* Begins a recording, whose graph is made in `local`. NULL after failing. */
+recording *recording_begin(tch_scope *local, const plan_source *source, const plan_request *request,
+                           weight_store *store);
 
-/* Records and runs the passes. Of the `known` state, the graph takes what it does not write for
- * weights, unless `is_managed`. NULL after failing. */
-recording *recording_new(tch_scope *s, const plan_source *source, const plan_request *request,
-                         weight_store *store, const tch_state *known, bool is_managed);
+/* Turns the graph's calls into steps that can be replayed. */
+void recording_run_passes(recording *r, bool uses_kernels);
 
-/* As recording_new, by scheduling. NULL with no failure if that cannot be done. */
+/* Returns `r`, which may be NULL; or frees it and returns NULL if its scope has failed. */
+recording *recording_end(recording *r);
+
+/* Makes a whole one by scheduling. NULL with no failure if that cannot be done. */
 recording *recording_schedule(tch_scope *s, const plan_source *source, const plan_request *request,
                               weight_store *store, model_snapshot *model);
 

@@ -1,11 +1,5 @@
 #include "plan/request.h"
 
-#include <torchc/ops.h>
-
-#include "bridge/nesting.h"
-#include "bridge/trace.h"
-#include "value/value.h"
-
 static void add_word(plan_key *key, int64_t word)
 {
     key->words[key->length++] = word;
@@ -35,9 +29,9 @@ static bool read_input(tch_scope *local, tch_tensor *t, plan_request *request,
         return false;
     bool is_on_cpu = info.device.type == BRIDGE_CPU;
     request->is_on_gpu |= !is_on_cpu;
-    if (is_on_cpu && info.data == NULL && info.layout == TCH_LAYOUT_STRIDED &&
+    if (is_on_cpu && info.data == NULL && info.layout == TCH_LAYOUT_STRIDED && info.numel > 0 &&
         request->obstacle == NULL) {
-        t = tch_contiguous(local, t);
+        t = backend_clone(local, t);
         if (t == NULL || !bridge_tensor_describe(&local->context, t->impl, &info))
             return false;
     }
@@ -63,9 +57,9 @@ bool request_read(tch_scope *local, plan_values given, const tch_state *state,
     request->given = given;
     request->state = state;
     request->is_on_gpu = local->context.device.type != BRIDGE_CPU;
-    request->obstacle = given.has_objects                 ? "takes an object"
-                        : bridge_current_tracer() != NULL ? "runs inside another plan"
-                                                          : NULL;
+    request->obstacle = given.has_objects        ? "takes an object"
+                        : backend_is_recording() ? "runs inside another plan"
+                                                 : NULL;
     request->key = (plan_key){.words = request->inline_words, .nesting = given.nesting};
     request->inputs = request->inline_inputs;
     if (count > REQUEST_INLINE_INPUTS) {
@@ -80,9 +74,7 @@ bool request_read(tch_scope *local, plan_values given, const tch_state *state,
         if (!read_input(local, given.tensors.data[i], request, &request->inputs[i]))
             return false;
     }
-    if (given.nesting != NULL)
-        request->key.hash += bridge_nesting_hash(&given.nesting->box.value);
-    request->key.hash = request->key.hash << 1 | 1;
+    request->key.hash = (request->key.hash + given.nesting_hash) << 1 | 1;
     return true;
 }
 
@@ -92,5 +84,5 @@ bool key_equals(const plan_key *a, const plan_key *b)
            memcmp(a->words, b->words, a->length * sizeof *a->words) == 0 &&
            (a->nesting == NULL || b->nesting == NULL
                 ? a->nesting == b->nesting
-                : bridge_nesting_is_same(&a->nesting->box.value, &b->nesting->box.value));
+                : backend_nesting_is_same(a->nesting, b->nesting));
 }

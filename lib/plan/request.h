@@ -25,7 +25,7 @@ typedef struct {
     bool is_copy; /* of the caller's, which is not contiguous */
 } placed_tensor;
 
-typedef struct {
+typedef struct plan_request {
     plan_values given;
     const tch_state *state; /* a fork's, or NULL for the network's own */
     const char *obstacle;   /* why it cannot be replayed, after "it"; or NULL */

@@ -1,22 +1,10 @@
 /* Running a plan: by replay where that can be done, and otherwise eagerly. */
-#include <torchc/ops.h>
-
 #include "plan/plan.h"
-#include "record/cuda_graph.h"
 #include "scope/text.h"
-#include "value/value.h"
 
 enum {
-    INLINE_OUTPUTS = 64,
     INLINE_STATE = 256
 };
-
-typedef struct {
-    tch_tensors targets; /* the caller's outputs; absent for new ones */
-    plan_values results; /* unless they went straight into the targets */
-    bool is_in_targets;
-    tch_tensor *inline_tensors[INLINE_OUTPUTS];
-} plan_outputs;
 
 static bool check_target_count(tch_scope *s, tch_tensors targets, size_t count)
 {
@@ -85,7 +73,7 @@ static void replay_on_gpu(tch_scope *local, const recording *r, const plan_reque
         bridge_tensor_info wanted = {g->outputs[i].dtype, .shape = view_shape(&g->outputs[i])};
         fit = check_target(local, out->targets, i, &wanted, &(bridge_tensor_info){0});
     }
-    out->results = (plan_values){.tensors = cuda_graph_replay(local, r, request, out->targets)};
+    out->results = (plan_values){.tensors = backend_gpu_replay(local, r, request, out->targets)};
     if (request->given.nesting != NULL)
         out->results.nesting = scope_share(local, g->result_nesting);
 }
@@ -96,19 +84,20 @@ static const tch_state *state_at_risk(tch_scope *local, tch_plan *p)
     known_state *known = &p->root->cache.state;
     return !known->is_present      ? NULL
            : p->forked != NULL     ? p->forked
-           : p->source.lists_state ? source_named_tensors(local, &p->source)
+           : p->source.lists_state ? backend_named_tensors(local, &p->source)
                                    : state_learnt(local, known);
 }
 
-static void run_eagerly(tch_scope *local, tch_plan *p, plan_values given, plan_outputs *out)
+static void run_eagerly(tch_scope *local, tch_plan *p, const plan_request *request,
+                        plan_outputs *out)
 {
     if (!scope_ok(local))
         return;
     atomic_fetch_add_explicit(&p->eager_runs, 1, memory_order_relaxed);
     out->is_in_targets = false;
     bool is_torn = false;
-    out->results = source_run_apart(local, &p->root->source, given, p->forked,
-                                    state_at_risk(local, p), &is_torn);
+    out->results =
+        backend_run_eagerly(local, &p->root->source, request, state_at_risk(local, p), &is_torn);
     if (is_torn)
         p->is_torn = true;
 }
@@ -149,10 +138,10 @@ static void run_with(tch_scope *local, tch_plan *p, recording *r, const plan_req
     const char *obstacle = obstacle_to_replay(local, r, request, state);
     if (obstacle != NULL || r == NULL) {
         if (check_may_run_eagerly(local, may_run_eagerly, obstacle))
-            run_eagerly(local, p, request->given, out);
+            run_eagerly(local, p, request, out);
         return;
     }
-    if (r->gpu_graph != NULL) {
+    if (r->is_on_gpu) {
         replay_on_gpu(local, r, request, out);
         return;
     }
@@ -167,15 +156,15 @@ static void run_with(tch_scope *local, tch_plan *p, recording *r, const plan_req
         /* An eager run would give a better message, but might write half of the state first. */
         scope_fail(local, TCH_ERR_RANGE, "an index is out of range, or an integer is divided by 0");
     } else if (check_may_run_eagerly(local, may_run_eagerly, shape_follows_values)) {
-        run_eagerly(local, p, request->given, out);
+        run_eagerly(local, p, request, out);
         /* Where only the input was bad, the eager run has failed too. */
         if (scope_ok(local))
             r->obstacle = shape_follows_values;
     }
 }
 
-static bool run(tch_scope *local, tch_plan *p, plan_values given, tch_tensors targets,
-                plan_outputs *out)
+bool plan_run(tch_scope *local, tch_plan *p, plan_values given, tch_tensors targets,
+              plan_outputs *out)
 {
     out->targets = targets;
     out->results = (plan_values){0};
@@ -199,9 +188,10 @@ tch_tensors tch_plan_run(tch_scope *s, tch_plan *p, tch_tensors inputs)
         return FAILED_LIST(tch_tensors);
     SCOPE_LOCAL(local, s);
     plan_outputs out;
-    void *shared = run(local, p, (plan_values){.tensors = inputs}, TCH_ABSENT(tch_tensors), &out)
-                       ? scope_share_all(s, out.results.tensors.data, out.results.tensors.count)
-                       : NULL;
+    void *shared =
+        plan_run(local, p, (plan_values){.tensors = inputs}, TCH_ABSENT(tch_tensors), &out)
+            ? scope_share_all(s, out.results.tensors.data, out.results.tensors.count)
+            : NULL;
     return LIST_OR_FAILED(tch_tensors, shared, out.results.tensors.count);
 }
 
@@ -211,7 +201,8 @@ tch_tensor *tch_plan_forward(tch_scope *s, tch_plan *p, tch_tensor *input)
         return NULL;
     SCOPE_LOCAL(local, s);
     plan_outputs out;
-    return run(local, p, (plan_values){.tensors = {&input, 1}}, TCH_ABSENT(tch_tensors), &out) &&
+    return plan_run(local, p, (plan_values){.tensors = {&input, 1}}, TCH_ABSENT(tch_tensors),
+                    &out) &&
                    scope_require(local, out.results.tensors.count == 1, TCH_ERR_TYPE,
                                  "the plan has %zu outputs: use tch_plan_run",
                                  out.results.tensors.count)
@@ -229,7 +220,7 @@ static void copy_to_targets(tch_scope *local, tch_tensors results, tch_tensors t
               check_target(local, targets, i, &wanted, &info);
     }
     for (size_t i = 0; fit && i < results.count; i++)
-        tch_copy_(local, targets.data[i], results.data[i]);
+        backend_copy(local, targets.data[i], results.data[i]);
 }
 
 tch_status tch_plan_run_into(tch_scope *s, tch_plan *p, tch_tensors inputs, tch_tensors outputs)
@@ -237,18 +228,9 @@ tch_status tch_plan_run_into(tch_scope *s, tch_plan *p, tch_tensors inputs, tch_
     if (plan_enter(s, p) && scope_check_handles(s, outputs, HANDLE_TENSOR, "outputs")) {
         SCOPE_LOCAL(local, s);
         plan_outputs out;
-        if (run(local, p, (plan_values){.tensors = inputs}, outputs, &out) && !out.is_in_targets)
+        if (plan_run(local, p, (plan_values){.tensors = inputs}, outputs, &out) &&
+            !out.is_in_targets)
             copy_to_targets(local, out.results.tensors, outputs);
     }
     return scope_outcome(s);
-}
-
-tch_value *tch_plan_call(tch_scope *s, tch_plan *p, tch_values arguments)
-{
-    if (!plan_enter(s, p))
-        return NULL;
-    SCOPE_LOCAL(local, s);
-    plan_outputs out;
-    plan_values given = source_arguments(local, &p->root->source, arguments);
-    return run(local, p, given, TCH_ABSENT(tch_tensors), &out) ? values_join(s, out.results) : NULL;
 }

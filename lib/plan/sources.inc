@@ -1,12 +1,14 @@
 lib_libtorchc_la_SOURCES += \
 	lib/plan/cache.c \
 	lib/plan/cache.h \
+	lib/plan/constants.c \
 	lib/plan/describe.c \
 	lib/plan/frame.h \
 	lib/plan/graph.c \
 	lib/plan/graph.h \
 	lib/plan/guard.c \
 	lib/plan/guard.h \
+	lib/plan/kernels/call.c \
 	lib/plan/kernels/call.h \
 	lib/plan/kernels/kernels.h \
 	lib/plan/kernels/map.c \

@@ -1,8 +1,5 @@
 #include "plan/state.h"
 
-#include <torchc/ops.h>
-
-#include "bridge/nesting.h"
 #include "plan/plan.h"
 
 void state_free(known_state *known)
@@ -27,9 +24,10 @@ const tch_state *state_learnt(tch_scope *s, known_state *known)
 tch_state *state_current(tch_scope *s, known_state *known, const plan_source *source)
 {
     if (source->lists_state)
-        return source_named_tensors(s, source);
+        return backend_named_tensors(s, source);
     const tch_state *own = state_learnt(s, known);
-    const tch_state *named = own != NULL && own->count > 0 ? source_named_tensors(s, source) : NULL;
+    const tch_state *named =
+        own != NULL && own->count > 0 ? backend_named_tensors(s, source) : NULL;
     tch_state *current = tch_state_new(s);
     for (size_t i = 0; named != NULL && i < own->count; i++) {
         /* The network may have replaced a tensor, or have let go of one that has no name. */
@@ -58,7 +56,7 @@ static tch_state *copy_state(tch_scope *s, const tch_state *from, const tch_stat
         tch_state_set(local, copies, from->names[i],
                       are_alike(local, kept, from->tensors[i])
                           ? kept
-                          : tch_clone_with(local, from->tensors[i], TCH_FORMAT_CONTIGUOUS));
+                          : backend_clone(local, from->tensors[i]));
     }
     return scope_ok(local) ? scope_share(s, copies) : NULL;
 }
@@ -141,7 +139,7 @@ tch_status tch_plan_reset_state(tch_scope *s, tch_plan *p)
         for (size_t i = 0; scope_ok(local) && i < state->count; i++) {
             tch_tensor *first = state_find(initial, state->names[i]);
             if (first != NULL)
-                tch_copy_(local, state->tensors[i], first);
+                backend_copy(local, state->tensors[i], first);
             p->is_torn = !scope_ok(local);
         }
     }

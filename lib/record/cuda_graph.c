@@ -4,6 +4,7 @@
 
 #include "autograd/engine_call.h"
 #include "bridge/device.h"
+#include "record/basis.h"
 #include "runtime/random.h"
 
 /* The first that is not the CPU, of the inputs' and the scope's. */
@@ -150,14 +151,15 @@ static const char *try_capture(tch_scope *s, recording *r, const plan_source *so
     run_network(&run);
     bridge_rehearsal *rehearsal =
         scope_ok(s) ? bridge_rehearse(&s->context, device, run_network, &run) : NULL;
-    r->draws_on_gpu = gpu_generators_restore(r->graph.scope, saved);
+    r->basis->draws_on_gpu = gpu_generators_restore(r->graph.scope, saved);
     obstacle = scope_ok(s) ? bridge_rehearsal_objection(rehearsal) : NULL;
     if (obstacle != NULL)
         obstacle = scope_copy_text(s, obstacle);
     else if (scope_ok(s))
-        r->gpu_graph =
+        r->basis->gpu_graph =
             bridge_graph_capture(&s->context, &(bridge_capture){device, inputs, run.output_count,
                                                                 run_captured, &run, NULL});
+    r->is_on_gpu = r->basis->gpu_graph != NULL;
     bridge_rehearsal_free(rehearsal);
     return obstacle;
 }
@@ -186,16 +188,16 @@ void cuda_graph_capture(recording *r, const plan_source *source, const plan_requ
 
 /* ---- Replaying ---- */
 
-const char *cuda_graph_obstacle(const tch_scope *s, const recording *r)
+const char *backend_gpu_obstacle(const tch_scope *s, const recording *r)
 {
-    return r->draws_on_gpu && s->context.generator != NULL &&
+    return r->basis->draws_on_gpu && s->context.generator != NULL &&
                    !bridge_generator_is_for_cpu(s->context.generator)
                ? "draws random numbers, and the scope has a generator of its own for the GPU"
                : NULL;
 }
 
-tch_tensors cuda_graph_replay(tch_scope *local, const recording *r, const plan_request *request,
-                              tch_tensors targets)
+tch_tensors backend_gpu_replay(tch_scope *local, const recording *r, const plan_request *request,
+                               tch_tensors targets)
 {
     size_t count = r->graph.output_count;
     bool has_targets = targets.count != SIZE_MAX;
@@ -205,7 +207,7 @@ tch_tensors cuda_graph_replay(tch_scope *local, const recording *r, const plan_r
         return FAILED_LIST(tch_tensors);
     for (size_t i = 0; i < count; i++)
         outputs[i] = has_targets ? targets.data[i]->impl : NULL;
-    if (!bridge_graph_replay(&local->context, r->gpu_graph, inputs.data, outputs))
+    if (!bridge_graph_replay(&local->context, r->basis->gpu_graph, inputs.data, outputs))
         return FAILED_LIST(tch_tensors);
     return has_targets ? targets : tensor_adopt_all(local, outputs, count);
 }

@@ -4,6 +4,7 @@
 #define RECORD_CUDA_GRAPH_H
 
 #include "plan/recording.h"
+#include "record/source.h"
 
 /* Drawing on a GPU does not always go through a scope's generator. So whatever must leave no trace
  * is run between these two, which put the GPUs' own generators back if it has drawn from them. */
@@ -20,12 +21,5 @@ bool gpu_generators_restore(tch_scope *local, gpu_generators saved);
 /* Gives the recording a graph, or else an obstacle. The code runs in the modes of `caller`. */
 void cuda_graph_capture(recording *r, const plan_source *source, const plan_request *request,
                         const tch_scope *caller);
-
-/* Why the graph cannot serve this scope, after "it"; or NULL. */
-const char *cuda_graph_obstacle(const tch_scope *s, const recording *r);
-
-/* Writes to `targets`, which have been checked, or to new tensors if that list is absent. */
-tch_tensors cuda_graph_replay(tch_scope *local, const recording *r, const plan_request *request,
-                              tch_tensors targets);
 
 #endif

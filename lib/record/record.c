@@ -252,7 +252,7 @@ record_verdict record(graph *g, plan_guard *guard, const plan_source *source, pl
                   g,
                   guard,
                   source,
-                  {copy_inputs(s, given.tensors), given.nesting, false},
+                  {copy_inputs(s, given.tensors), .nesting = given.nesting},
                   state,
                   tch_state_new(g->scope),
                   .modes = &s->context};

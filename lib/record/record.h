@@ -6,8 +6,9 @@
 #ifndef RECORD_RECORD_H
 #define RECORD_RECORD_H
 
+#include "plan/graph.h"
 #include "plan/guard.h"
-#include "plan/source.h"
+#include "record/source.h"
 
 /* Why some code has to run eagerly. */
 typedef struct {

@@ -4,10 +4,10 @@
 #include "bridge/storage.h"
 #include "ops/bind.h"
 #include "ops/lookup.h"
-#include "plan/kernels/call.h"
 #include "plan/kernels/kernels.h"
 #include "plan/operators.h"
 #include "record/recorder.h"
+#include "record/step.h"
 #include "value/value.h"
 
 enum {
@@ -61,7 +61,7 @@ static bool find_operator(pending_call *p)
         const bridge_op *op = overloads.data[i].op;
         if (!op->script_only && strcmp(op->overload, call->overload) == 0) {
             p->settings.op = op;
-            p->settings.guard = r->must_check_next_call ? overloads.data[i].guard : NULL;
+            p->settings.callee = r->must_check_next_call ? &overloads.data[i] : NULL;
         }
     }
     r->must_check_next_call = false;
@@ -125,6 +125,32 @@ static bool add_input(void *state, size_t index, bridge_tensor *tensor)
     return add_operand(p, input);
 }
 
+/* An argument as lowering reads it. A list of anything but ints or floats stays a value. */
+static bridge_arg as_plain_data(graph *g, const bridge_value *value)
+{
+    bridge_arg whole = bridge_value_view(value);
+    if (bridge_value_kind(value) != TCH_VALUE_LIST)
+        return whole;
+    size_t count = bridge_value_count(value), floats = 0;
+    int64_t *items = graph_allocate(g, count, sizeof *items);
+    for (size_t i = 0; i < count; i++) {
+        bridge_value item;
+        bridge_value_item(value, i, &item);
+        bridge_arg number = bridge_value_view(&item);
+        tch_value_kind kind = bridge_value_kind(&item);
+        bridge_value_clear(&item);
+        if (items == NULL || (kind != TCH_VALUE_INT && kind != TCH_VALUE_FLOAT))
+            return whole;
+        floats += kind == TCH_VALUE_FLOAT;
+        memcpy(&items[i],
+               kind == TCH_VALUE_FLOAT ? (void *)&number.number.real : &number.number.integer,
+               sizeof *items);
+    }
+    return floats == 0       ? (bridge_arg){BRIDGE_ARG_INTS, .list = {items, count}}
+           : floats == count ? (bridge_arg){BRIDGE_ARG_FLOATS, .list = {items, count}}
+                             : whole;
+}
+
 /* Copies the arguments that are not tensors. */
 static bool add_values(pending_call *p)
 {
@@ -148,7 +174,7 @@ static bool add_values(pending_call *p)
                  : bridge_value_make(&r->graph->scope->context, &copy, &kept)))
             argument->owner = value_adopt(r->graph->scope, &kept);
         if (argument->owner != NULL)
-            argument->value = (bridge_arg){BRIDGE_ARG_VALUE, .value = &argument->owner->box.value};
+            argument->value = as_plain_data(r->graph, &argument->owner->box.value);
     }
     return recorder_goes_on(r);
 }

@@ -4,8 +4,8 @@
 
 #include "base/names.h"
 #include "bridge/storage.h"
-#include "plan/kernels/call.h"
 #include "record/recorder.h"
+#include "record/step.h"
 
 static const void *storage_of(tch_scope *s, bridge_tensor *tensor)
 {
@@ -73,7 +73,7 @@ static void add_state(recorder *r, traced_tensor *seen)
     const tch_state *from = state->known;
     size_t position = position_in(s, from, seen->tensor);
     if (position == NAME_NOT_FOUND) {
-        from = source_named_tensors(s, r->source);
+        from = backend_named_tensors(s, r->source);
         position = position_in(s, from, seen->tensor);
     }
     if (position != NAME_NOT_FOUND)

@@ -1,4 +1,4 @@
-#include "plan/source.h"
+#include "record/source.h"
 
 #include <torchc/model.h>
 #include <torchc/ops.h>
@@ -6,17 +6,15 @@
 #include "bridge/nesting.h"
 #include "bridge/watch.h"
 #include "nn/module/module.h"
+#include "plan/request.h"
 #include "scope/callback.h"
 #include "value/value.h"
 
-const exported *source_exported(const plan_source *source)
+const exported *exported_whole(const void *handle)
 {
     const exported_module *module =
-        handle_is(source->handle, HANDLE_MODEL) ? exported_module_of(source->handle) : NULL;
-    return module != NULL && exported_position(module) == 0 &&
-                   strcmp(source->options.method, "forward") == 0
-               ? module->whole
-               : NULL;
+        handle_is(handle, HANDLE_MODEL) ? exported_module_of(handle) : NULL;
+    return module != NULL && exported_position(module) == 0 ? module->whole : NULL;
 }
 
 static void add_exported_state(tch_scope *local, tch_state *named, const tch_model *m,
@@ -31,13 +29,13 @@ static void add_exported_state(tch_scope *local, tch_state *named, const tch_mod
     }
 }
 
-tch_state *source_named_tensors(tch_scope *s, const plan_source *source)
+tch_state *backend_named_tensors(tch_scope *s, const plan_source *source)
 {
     SCOPE_LOCAL(local, s);
     void *handle = source->handle;
     tch_state *named = tch_state_new(local);
     if (source->lists_state) {
-        add_exported_state(local, named, handle, source_exported(source));
+        add_exported_state(local, named, handle, exported_whole(source->handle));
     } else if (handle_is(handle, HANDLE_MODEL)) {
         tch_state_merge(local, named, "", tch_model_named_buffers(local, handle));
         tch_state_merge(local, named, "", tch_model_named_parameters(local, handle));
@@ -52,9 +50,10 @@ plan_values values_split(tch_scope *local, const tch_value *value)
 {
     bridge_parts parts;
     if (!scope_ok(local) || !bridge_nesting_split(&local->context, &value->box.value, &parts))
-        return (plan_values){FAILED_LIST(tch_tensors), NULL, false};
+        return (plan_values){.tensors = FAILED_LIST(tch_tensors)};
     tch_tensors tensors = tensor_adopt_all(local, parts.tensors, parts.count);
-    return (plan_values){tensors, value_adopt(local, &parts.nesting), parts.has_objects};
+    return (plan_values){tensors, value_adopt(local, &parts.nesting),
+                         .has_objects = parts.has_objects};
 }
 
 plan_values source_arguments(tch_scope *local, const plan_source *source, tch_values arguments)
@@ -62,7 +61,15 @@ plan_values source_arguments(tch_scope *local, const plan_source *source, tch_va
     if (scope_require(local, handle_is(source->handle, HANDLE_MODEL), TCH_ERR_TYPE,
                       "the plan is not a model's, and takes only tensors"))
         scope_check_handles(local, arguments, HANDLE_VALUE, "arguments");
-    return values_split(local, tch_value_tuple(local, arguments));
+    plan_values given = values_split(local, tch_value_tuple(local, arguments));
+    if (given.nesting != NULL)
+        given.nesting_hash = bridge_nesting_hash(&given.nesting->box.value);
+    return given;
+}
+
+bool backend_nesting_is_same(const tch_value *a, const tch_value *b)
+{
+    return bridge_nesting_is_same(&a->box.value, &b->box.value);
 }
 
 tch_value *values_join(tch_scope *s, plan_values values)
@@ -138,11 +145,12 @@ static plan_values run_fork(tch_scope *local, const plan_source *source, plan_va
                             const tch_state *forked)
 {
     return values_split(local,
-                        exported_forward(local, source_exported(source),
+                        exported_forward(local, exported_whole(source->handle),
                                          &((tch_model *)source->handle)->box.value,
                                          source_model_arguments(local, given), forked->tensors));
 }
 
+/* A result that anything else could reach or change is copied. */
 static plan_values run_apart(tch_scope *local, const plan_source *source, plan_values given,
                              const tch_state *forked)
 {
@@ -168,15 +176,16 @@ static plan_values run_apart(tch_scope *local, const plan_source *source, plan_v
     return results;
 }
 
-plan_values source_run_apart(tch_scope *local, const plan_source *source, plan_values given,
-                             const tch_state *forked, const tch_state *watched, bool *is_torn)
+plan_values backend_run_eagerly(tch_scope *local, const plan_source *source,
+                                const plan_request *request, const tch_state *watched,
+                                bool *is_torn)
 {
     bridge_watch *watch = watched != NULL ? bridge_watch_new(&local->context) : NULL;
     for (size_t i = 0; watch != NULL && i < watched->count; i++)
         bridge_watch_tensor(&local->context, watch, watched->tensors[i]->impl, BRIDGE_WATCH_WRITES);
     plan_values results = {.tensors = FAILED_LIST(tch_tensors)};
     if (scope_ok(local))
-        results = run_apart(local, source, given, forked);
+        results = run_apart(local, source, request->given, request->state);
     *is_torn = watch != NULL && !scope_ok(local) && !bridge_watch_holds(watch);
     bridge_watch_free(watch);
     return results;

@@ -1,9 +1,10 @@
-#include "plan/kernels/call.h"
+#include "record/step.h"
 
 #include <torchc/ops.h>
 
 #include "bridge/storage.h"
 #include "ops/bind.h"
+#include "ops/lookup.h"
 #include "plan/frame.h"
 #include "value/value.h"
 
@@ -37,15 +38,6 @@ bool visit_tensors(const bridge_value *values, size_t count, tensor_visitor *vis
     return goes_on;
 }
 
-static void prepare(graph *g, graph_node *n)
-{
-    const call_settings *call = n->settings;
-    for (size_t i = 0; i < call->argument_count; i++) {
-        if (call->arguments[i].owner != NULL)
-            graph_keep(g, call->arguments[i].owner);
-    }
-}
-
 static uintptr_t storage_address(tch_scope *s, bridge_tensor *tensor)
 {
     bridge_storage_info storage;
@@ -69,6 +61,8 @@ static bridge_arg argument_of(const call_settings *call, size_t index, bridge_te
 {
     const call_argument *argument = &call->arguments[index];
     bridge_slot slot = call->op->params[index].slot;
+    if (argument->owner != NULL)
+        return (bridge_arg){BRIDGE_ARG_VALUE, .value = &argument->owner->box.value};
     if (argument->count == 0)
         return argument->value;
     if (slot != BRIDGE_SLOT_TENSORS && slot != BRIDGE_SLOT_MAYBE_TENSORS)
@@ -112,11 +106,14 @@ static bool take_result(void *state, size_t value_index, bridge_tensor *tensor)
 
 static bool passes_guard(tch_scope *s, const call_settings *call, const bridge_arg *arguments)
 {
+    const op_callee *callee = call->callee;
+    if (callee == NULL || callee->guard == NULL)
+        return true;
     bridge_arg plain[OP_MAX_PARAMS];
     for (size_t i = 0; i < call->op->param_count; i++)
         plain[i] = arguments[i].kind == BRIDGE_ARG_VALUE ? bridge_value_view(arguments[i].value)
                                                          : arguments[i];
-    return op_guard_allows(s, call->guard, call->op, plain);
+    return op_guard_allows(s, callee->guard, call->op, plain);
 }
 
 static bool call_with(const run_frame *frame, const graph_node *n, bridge_tensor **tensors)
@@ -126,7 +123,7 @@ static bool call_with(const run_frame *frame, const graph_node *n, bridge_tensor
     bridge_value results[OP_MAX_RESULTS];
     for (size_t i = 0; i < call->op->param_count; i++)
         arguments[i] = argument_of(call, i, tensors);
-    if ((call->guard != NULL && !passes_guard(frame->scope, call, arguments)) ||
+    if (!passes_guard(frame->scope, call, arguments) ||
         !bridge_op_call(&frame->scope->context, call->op, arguments, results))
         return false;
     result_taker taker = {frame, node_output(n), node_output(n) + call->result_count,
@@ -138,9 +135,8 @@ static bool call_with(const run_frame *frame, const graph_node *n, bridge_tensor
     return fits;
 }
 
-static bool run(const run_frame *frame, const graph_node *n, void *const *operands)
+bool backend_run_step(const run_frame *frame, const graph_node *n)
 {
-    (void)operands;
     bridge_tensor **tensors = frame->arguments;
     for (size_t i = 0; i < n->input_count; i++)
         tensors[i] = tensor_for(frame, &n->views[i]);
@@ -150,4 +146,7 @@ static bool run(const run_frame *frame, const graph_node *n, void *const *operan
     return worked;
 }
 
-const node_kernel call_kernel = {"libtorch", prepare, run};
+bool backend_zeroes_blind_rows(tch_scope *s)
+{
+    return has_operator(s, "_safe_softmax");
+}

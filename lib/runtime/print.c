@@ -1,6 +1,7 @@
 /* A tensor as text, laid out as Python lays it out. */
 #include "bridge/autograd.h"
 #include "bridge/device.h"
+#include "bridge/tensor.h"
 #include "runtime/notation.h"
 #include "scope/text.h"
 #include "tensor/tensor.h"
@@ -197,4 +198,9 @@ const char *tch_tensor_str(tch_scope *s, tch_tensor *t)
         putc(')', p.out);
     }
     return text_end(s, &text);
+}
+
+const char *backend_tensor_text(tch_scope *s, tch_tensor *t)
+{
+    return tch_tensor_str(s, t);
 }

@@ -1,8 +1,10 @@
 /* Random generators. */
 #include "runtime/random.h"
 
+#include "backend/network.h"
 #include "bridge/device.h"
 #include "runtime/boxed.h"
+#include "runtime/modes.h"
 #include "tensor/tensor.h"
 
 static const handle_class generator_class = {.kind = HANDLE_GENERATOR,
@@ -90,4 +92,9 @@ tch_status tch_generator_set_state(tch_scope *s, tch_generator *g, tch_tensor *s
     if (scope_enter(s) && check_generator(s, g) && tensor_check(s, state, "state"))
         bridge_generator_set_state(&s->context, &g->box.value, state->impl);
     return scope_outcome(s);
+}
+
+bool backend_isolate_randomness(tch_scope *local)
+{
+    return tch_scope_set_generator(local, tch_generator_new(local, 0)) == TCH_OK;
 }

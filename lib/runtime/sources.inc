@@ -3,7 +3,10 @@ lib_libtorchc_la_SOURCES += \
 	lib/runtime/archive.h \
 	lib/runtime/boxed.c \
 	lib/runtime/boxed.h \
+	lib/runtime/copy.c \
 	lib/runtime/gpu.c \
+	lib/runtime/modes.c \
+	lib/runtime/modes.h \
 	lib/runtime/notation.c \
 	lib/runtime/notation.h \
 	lib/runtime/print.c \

@@ -5,6 +5,7 @@
 
 #include "bridge/device.h"
 #include "runtime/boxed.h"
+#include "runtime/modes.h"
 
 static const handle_class stream_class = {
     .kind = HANDLE_STREAM, .finalize = boxed_finalize, .equals = boxed_equals, .hash = boxed_hash};

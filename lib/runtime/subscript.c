@@ -1,6 +1,7 @@
 /* Python's t[...]. libtorch has the rules; this checks what it would take on trust. */
 #include <torchc/subscript.h>
 
+#include "bridge/tensor.h"
 #include "tensor/geometry.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "scope/callback.h"
 
-#include "bridge/trace.h"
+#include "backend/network.h"
 #include "scope/internal.h"
 
 static void finalize(void *object)
@@ -32,8 +32,7 @@ tch_scope *callback_begin(tch_scope *temporary)
 {
     if (scope_is_usable(temporary))
         temporary->is_lent = true;
-    bridge_tracer *tracer = bridge_current_tracer();
-    if (tracer != NULL && !tracer->enter_callback(tracer) && scope_ok(temporary))
+    if (!backend_allows_callback() && scope_ok(temporary))
         scope_fail(temporary, TCH_ERR_UNSUPPORTED, "this cannot be recorded for a plan");
     return temporary;
 }

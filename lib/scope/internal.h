@@ -13,7 +13,4 @@ void scope_pass_error(const tch_scope *from, tch_scope *to);
 void scope_release_results(tch_scope *s);
 void scope_free_blocks(scope_block **blocks);
 
-/* Whether it is a scope that can be changed, failed or not. */
-bool scope_is_usable(const tch_scope *s);
-
 #endif

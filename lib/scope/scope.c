@@ -88,15 +88,6 @@ tch_scope *tch_scope_open_manual(tch_scope *parent)
     return s;
 }
 
-tch_scope *scope_open_in_callback(void)
-{
-    bridge_context *caller = bridge_current_context();
-    tch_scope *s = tch_scope_open(caller != NULL ? scope_of(caller) : NULL);
-    if (s != &no_memory)
-        bridge_read_modes(&s->context);
-    return s;
-}
-
 tch_status tch_scope_close(tch_scope *s)
 {
     if (!scope_is_usable(s))

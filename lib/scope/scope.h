@@ -9,8 +9,8 @@
 #include <torchc/log.h>
 #include <torchc/scope.h>
 
+#include "backend/context.h"
 #include "base/options.h"
-#include "bridge/context.h"
 #include "memory/handle.h"
 #include "scope/holds.h"
 
@@ -85,9 +85,8 @@ static inline tch_status scope_outcome(const tch_scope *s)
 tch_scope *scope_open_local(tch_scope *storage, tch_scope *parent);
 void scope_close_local(tch_scope *local);
 
-/* A scope for C code that libtorch calls, perhaps on a thread of its own. It has the modes that
- * libtorch has there, and its error goes to the scope of the call that led here, if any. */
-tch_scope *scope_open_in_callback(void);
+/* Whether it is a scope that can be changed, failed or not. */
+bool scope_is_usable(const tch_scope *s);
 
 /* ---- Errors ---- */
 
@@ -198,12 +197,5 @@ static inline void scope_make_host(tch_scope *local)
     scope_make_lasting(local);
     local->context.device = BRIDGE_HOST;
 }
-
-/* NULL stands for the scope's device. */
-bool scope_parse_device(tch_scope *s, const char *name, bridge_device *device);
-
-/* `value` lies inside `owner`. Both may be NULL. */
-void scope_use_generator(tch_scope *s, void *owner, const bridge_value *value);
-void scope_use_stream(tch_scope *s, void *owner, const bridge_value *value);
 
 #endif

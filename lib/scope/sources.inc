@@ -17,4 +17,6 @@ lib_libtorchc_la_SOURCES += \
 	lib/scope/scope.h \
 	lib/scope/start.c \
 	lib/scope/text.c \
-	lib/scope/text.h
+	lib/scope/text.h \
+	lib/scope/thread_pool.c \
+	lib/scope/thread_pool.h

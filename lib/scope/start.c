@@ -1,4 +1,4 @@
-/* Connects the bridge to scopes, the log and the heap, once. */
+/* Connects the backend to scopes, the log and the heap, once. */
 #include <pthread.h>
 
 #include <torchc/version.h>

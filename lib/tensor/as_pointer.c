@@ -1,7 +1,4 @@
 /* A pointer as a tensor and a tensor as a pointer, over the same memory. */
-#include "bridge/storage.h"
-#include "bridge/value.h"
-#include "bridge/watch.h"
 #include "pointer/pointer.h"
 #include "scope/text.h"
 #include "tensor/tensor.h"
@@ -40,8 +37,7 @@ tch_tensor *tch_pointer_to_tensor(tch_scope *s, tch_pointer *p, tch_ints shape)
 static void release_storage(void *data, void *storage)
 {
     (void)data;
-    bridge_value_clear(storage);
-    free(storage);
+    bridge_tensor_release(storage);
 }
 
 tch_pointer *tch_pointer_from_tensor(tch_scope *s, tch_tensor *t)
@@ -55,12 +51,14 @@ tch_pointer *tch_pointer_from_tensor(tch_scope *s, tch_tensor *t)
                        "the elements do not lie in order in the CPU's memory: use tch_contiguous "
                        "or tch_tensor_read"))
         return NULL;
-    /* The storage, not the tensor, which tch_set_ can point at other memory. */
-    bridge_value *storage = calloc(1, sizeof *storage);
-    if (!scope_check_memory(s, storage))
+    /* An empty view keeps the storage, since tch_set_ can point the tensor at other memory. */
+    bridge_view empty = {TCH_UINT8, .shape = TCH_INTS(0), .strides = TCH_INTS(1)};
+    bridge_tensor *storage = bridge_tensor_pin(&s->context, t->impl)
+                                 ? bridge_storage_view(&s->context, t->impl, &empty)
+                                 : NULL;
+    if (storage == NULL)
         return NULL;
     SCOPE_LOCAL(local, s);
-    bridge_tensor_pin(&local->context, t->impl, storage);
     return scope_share(s, tch_pointer_wrap(local, tch_element_of_dtype(info.dtype), info.data,
                                            (size_t)info.numel, release_storage, storage));
 }
@@ -69,7 +67,6 @@ void *tch_tensor_data(tch_scope *s, tch_tensor *t)
 {
     bridge_tensor_info info;
     bridge_storage_info memory;
-    bridge_value storage;
     if (!scope_enter(s) || !tensor_describe(s, t, "t", &info) ||
         !scope_require(s, info.layout == TCH_LAYOUT_STRIDED, TCH_ERR_TYPE,
                        "only a strided tensor has an address: use tch_to_dense") ||
@@ -78,8 +75,7 @@ void *tch_tensor_data(tch_scope *s, tch_tensor *t)
                        "the elements have yet to be conjugated or negated: use tch_clone") ||
         !scope_require(s, memory.first != NULL || info.numel == 0, TCH_ERR_ARGUMENT,
                        "the tensor has no data") ||
-        !bridge_tensor_pin(&s->context, t->impl, &storage))
+        !bridge_tensor_pin(&s->context, t->impl))
         return NULL;
-    bridge_value_clear(&storage);
     return memory.first;
 }

@@ -1,5 +1,4 @@
 /* Tensors from C data, copied or borrowed. */
-#include "bridge/watch.h"
 #include "scope/text.h"
 #include "tensor/tensor.h"
 

@@ -1,8 +1,6 @@
 /* Tensor handles, and what a tensor says of itself. */
 #include "tensor/tensor.h"
 
-#include "bridge/device.h"
-
 static void finalize(void *object)
 {
     bridge_tensor_release(((tch_tensor *)object)->impl);
@@ -20,7 +18,7 @@ static uint64_t hash(const void *object)
 
 static const char *describe_handle(tch_scope *s, const void *object)
 {
-    return object == tch_tensor_none() ? "None" : tch_tensor_str(s, (tch_tensor *)object);
+    return object == tch_tensor_none() ? "None" : backend_tensor_text(s, (tch_tensor *)object);
 }
 
 static const handle_class tensor_class = {.kind = HANDLE_TENSOR,
@@ -156,13 +154,4 @@ tch_tensor *tch_tensor_to_dtype(tch_scope *s, tch_tensor *t, tch_dtype dtype)
     if (!scope_enter(s) || !tensor_check(s, t, "t") || !dtype_check(s, dtype, "dtype"))
         return NULL;
     return tensor_adopt(s, bridge_tensor_to(&s->context, t->impl, dtype, NULL));
-}
-
-tch_tensor *tch_tensor_to_device(tch_scope *s, tch_tensor *t, const char *device)
-{
-    bridge_device target;
-    if (!scope_enter(s) || !tensor_check(s, t, "t") || !scope_parse_device(s, device, &target) ||
-        (device != NULL && !bridge_device_check(&s->context, &target)))
-        return NULL;
-    return tensor_adopt(s, bridge_tensor_to(&s->context, t->impl, TCH_DTYPE_DEFAULT, &target));
 }

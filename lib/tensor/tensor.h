@@ -4,7 +4,7 @@
 
 #include <torchc/tensor.h>
 
-#include "bridge/tensor.h"
+#include "backend/tensor.h"
 #include "pointer/dtype.h"
 #include "scope/scope.h"
 

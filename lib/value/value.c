@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "bridge/device.h"
+#include "runtime/modes.h"
 #include "tensor/tensor.h"
 
 static const char *describe_handle(tch_scope *s, const void *object)

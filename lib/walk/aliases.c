@@ -1,5 +1,5 @@
 /* Which values of a graph may share a storage, and when each storage is last written. */
-#include "interpreter/step.h"
+#include "walk/walk.h"
 
 typedef struct {
     size_t *owner;      /* for each value, the first value that may have its storage */
@@ -25,8 +25,8 @@ static const program_argument *first_tensor(const program_node *node)
 
 bool step_writes(const bound_step *bound)
 {
-    for (size_t i = 0; bound->callee != NULL && i < bound->callee->op->param_count; i++) {
-        if (bound->callee->op->params[i].is_written)
+    for (size_t i = 0; bound->op != NULL && i < bound->op->param_count; i++) {
+        if (bound->op->params[i].is_written)
             return true;
     }
     return false;
@@ -48,7 +48,7 @@ static bool holds_write(const interpreter *bound, const program_node *node)
 static void follow(const storages *all, const program_node *node, const bound_step *bound,
                    size_t position)
 {
-    const bridge_op *op = bound->callee != NULL ? bound->callee->op : NULL;
+    const bridge_op *op = bound->op;
     const program_argument *source = first_tensor(node);
     /* Some operators may return their input, though their schemas do not say so. */
     if (op != NULL && node_input(node, "train") == NULL &&

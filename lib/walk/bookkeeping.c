@@ -1,9 +1,8 @@
 /* Operators that read a tensor's sizes or assert something, and compute nothing. Served here, they
  * are the same on every libtorch, and leave no step in a plan. */
-#include "bridge/storage.h"
 #include "file/identify.h"
-#include "interpreter/step.h"
 #include "scope/text.h"
+#include "walk/walk.h"
 
 static void yield_integer(node_run *run, int64_t integer)
 {

@@ -1,8 +1,7 @@
 /* Running graphs, and reading the arguments of their nodes. */
-#include <torchc/autograd.h>
+#include "walk/walk.h"
 
 #include "file/identify.h"
-#include "interpreter/step.h"
 
 run_value run_evaluate(const node_run *run, const program_argument *argument)
 {
@@ -62,26 +61,16 @@ tch_ints run_ints(const node_run *run, const char *name)
     return LIST_OR_FAILED(tch_ints, ints, count);
 }
 
-static void count_batch(const node_run *run)
-{
-    const program *p = run->interpreter->program;
-    if (run->node->batch_counter != NO_INDEX && run->settings->training[run->node->module])
-        tch_add_scalar_(run->scope,
-                        run->top_inputs[p->weights[run->node->batch_counter].input].tensor,
-                        TCH_INT(1));
-}
-
 static void run_node(tch_scope *s, node_run run)
 {
     const program_node *node = run.node;
     SCOPE_LOCAL(local, s);
     run.scope = local;
-    /* Adding 0 would do, but a plan cannot replay a write to a buffer. */
+    /* Adding 0 would do, but would make the counter part of a plan's state. */
     if (node->counts_batch && !arithmetic_is_true(run_number(&run, "other", TCH_NONE)))
         run_yield_tensor(&run, run_tensor(&run, "self"));
     else
         (run.substitute != NULL ? run.substitute : run.step->run)(&run);
-    count_batch(&run);
     /* No result and one None are the same in Python. */
     if (scope_ok(local) &&
         scope_require(local,
@@ -127,24 +116,5 @@ run_value *run_graph(tch_scope *s, const node_run *outer, const program_graph *g
     for (size_t v = 0; v < graph->value_count; v++)
         release(&run.values[v]);
     free(run.values);
-    return scope_ok(s) ? outputs : NULL;
-}
-
-run_value *interpreter_run(tch_scope *s, const interpreter *bound, const program_settings *settings,
-                           const run_value *inputs)
-{
-    const program *p = bound->program;
-    const run_value *laid_out =
-        bound->reads_strides ? lay_out_as_exported(s, bound, inputs) : inputs;
-    const node_run top = {s, bound, settings, inputs, .values = NULL};
-    run_value *outputs = laid_out != NULL ? run_graph(s, &top, &p->graph, laid_out) : NULL;
-    for (size_t i = 0; outputs != NULL && i < p->write_count; i++) {
-        SCOPE_LOCAL(local, s);
-        tch_tensor *target = inputs[p->writes[i].input].tensor;
-        /* The program can only have written to a parameter with gradients off. */
-        if (tch_tensor_requires_grad(local, target) && tch_is_leaf(local, target))
-            local->context.grad = false;
-        tch_copy_(local, target, outputs[p->writes[i].output].tensor);
-    }
     return scope_ok(s) ? outputs : NULL;
 }

@@ -4,6 +4,7 @@
 
 #include <torchc/ops/nn.h>
 
+#include "bridge/tensor.h"
 #include "nn/kernels/kernel.h"
 #include "nn/kernels/kernels.h"
 

@@ -7,6 +7,7 @@
 #include "bridge/device.h"
 #include "nn/module/tree.h"
 #include "nn/sizes.h"
+#include "runtime/modes.h"
 
 static bool can_have_gradient(tch_scope *local, tch_tensor *t)
 {

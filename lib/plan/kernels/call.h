@@ -1,22 +1,23 @@
-/* The node that calls one of libtorch's operators. A recording has no other kind. */
+/* The node that has the backend run an operator. Before lowering, a graph has hardly any other
+ * kind. */
 #ifndef PLAN_KERNELS_CALL_H
 #define PLAN_KERNELS_CALL_H
 
-#include "ops/guard.h"
+#include "backend/operator.h"
 #include "plan/graph.h"
 
 typedef struct {
     const char *name;
     size_t first, count; /* its tensors, among the node's inputs */
     bridge_arg value;    /* the argument, if it has no tensors */
-    tch_value *owner;    /* of a value that is no plain data, or NULL */
+    tch_value *owner;    /* the backend's own form of it, into which `value` may point; or NULL */
 } call_argument;
 
 /* The node's outputs are the tensors that the operator returns, absent where they are not new, and
  * then those that it writes to. */
 typedef struct {
-    const bridge_op *op;      /* NULL if this libtorch lacks it */
-    const op_guard *guard;    /* checks the values of its arguments at each run; or NULL */
+    const bridge_op *op;      /* NULL if the backend lacks it */
+    const void *callee;       /* the backend's record, if each run must check the arguments */
     const char *name;         /* without "aten::" */
     call_argument *arguments; /* one for each parameter */
     size_t argument_count, result_count;
@@ -27,9 +28,5 @@ typedef struct {
 } call_settings;
 
 extern const node_kernel call_kernel;
-
-/* Visits the tensors in values and in lists among them; an absent one in a list is NULL. */
-typedef bool tensor_visitor(void *state, size_t value_index, bridge_tensor *tensor);
-bool visit_tensors(const bridge_value *values, size_t count, tensor_visitor *visit, void *state);
 
 #endif

@@ -1,5 +1,5 @@
 /* The kernels that pack their weights. */
-#include <torchc/ops.h>
+#include <math.h>
 
 #include "plan/frame.h"
 #include "plan/kernels/kernels.h"
@@ -15,10 +15,16 @@ static view scaled_weight(graph *g, const conv_settings *c)
 {
     if (c->scales == NULL)
         return c->weight;
-    int64_t channels = c->conv.out_channels;
-    tch_tensor *scales = tch_tensor_from_data(g->scope, c->scales, (size_t)channels * sizeof(float),
-                                              TCH_FLOAT32, TCH_INTS(channels, 1, 1, 1));
-    return graph_constant(g, tch_mul(g->scope, graph_tensor(g, &c->weight), scales));
+    void *data = NULL;
+    view scaled = constant_copy(g, c->weight, &data);
+    float *row = data;
+    int64_t length = view_count(&scaled) / scaled.shape[0];
+    for (int64_t k = 0; data != NULL && k < scaled.shape[0]; k++, row += length) {
+#pragma omp simd
+        for (int64_t i = 0; i < length; i++)
+            row[i] *= c->scales[k];
+    }
+    return scaled;
 }
 
 static bool follows_relu(const graph_node *n)
@@ -37,8 +43,13 @@ static bool follows_relu(const graph_node *n)
 static void test_finite(graph *g, const graph_node *n, void *is_finite)
 {
     view weight = scaled_weight(g, n->settings);
-    *(bool *)is_finite =
-        isfinite(tch_tensor_item(g->scope, tch_sum(g->scope, graph_tensor(g, &weight))));
+    const float *elements = graph_floats(g, &weight);
+    int64_t count = elements != NULL ? view_count(&weight) : 0;
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t i = 0; i < count; i++)
+        sum += elements[i];
+    *(bool *)is_finite = isfinite(sum);
 }
 
 static bool has_finite_weights(graph *g, const graph_node *n)

@@ -13,20 +13,14 @@ static const call_argument *argument_named(const lowering *l, const char *name)
     return &lacking;
 }
 
-/* Only a list stays a BRIDGE_ARG_VALUE. */
 static bridge_arg value_named(const lowering *l, const char *name)
 {
     bridge_arg value = argument_named(l, name)->value;
-    if (value.kind == BRIDGE_ARG_DEFAULT)
-        return (bridge_arg){.kind = BRIDGE_ARG_NONE};
-    return value.kind == BRIDGE_ARG_VALUE ? bridge_value_view(value.value) : value;
+    return value.kind != BRIDGE_ARG_DEFAULT ? value : (bridge_arg){.kind = BRIDGE_ARG_NONE};
 }
 
 static size_t length_of(const bridge_arg *list)
 {
-    if (list->kind == BRIDGE_ARG_VALUE)
-        return bridge_value_kind(list->value) == TCH_VALUE_LIST ? bridge_value_count(list->value)
-                                                                : 0;
     return list->kind == BRIDGE_ARG_INTS || list->kind == BRIDGE_ARG_FLOATS ? list->list.count
            : list->kind == BRIDGE_ARG_REPEATED_INT                          ? list->repeated.count
                                                                             : 0;
@@ -91,13 +85,7 @@ tch_scalar arg_number_at(const lowering *l, const char *name, size_t index)
         return TCH_INT(value.repeated.integer);
     if (value.kind == BRIDGE_ARG_INTS)
         return TCH_INT(((const int64_t *)value.list.data)[index]);
-    if (value.kind == BRIDGE_ARG_FLOATS)
-        return TCH_FLOAT(((const double *)value.list.data)[index]);
-    bridge_value item;
-    bridge_value_item(value.value, index, &item);
-    value = bridge_value_view(&item);
-    bridge_value_clear(&item);
-    return value.kind == BRIDGE_ARG_NUMBER ? value.number : TCH_NONE;
+    return TCH_FLOAT(((const double *)value.list.data)[index]);
 }
 
 double arg_real_at(const lowering *l, const char *name, size_t index, double absent)

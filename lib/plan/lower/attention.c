@@ -1,7 +1,6 @@
 /* Attention, and the whole layers that PyTorch's transformer modules call in eval mode. */
 #include <math.h>
 
-#include "nn/layers/layer.h"
 #include "plan/lower/lower.h"
 
 enum {
@@ -107,8 +106,8 @@ static bool lower_scaled_attention(lowering *l)
         l, attend(g, v,
                   (cpu_attention){.scale = (float)scale,
                                   .is_causal = arg_int(l, "is_causal", false),
-                                  .zeroes_blind_rows = l->call->op == NULL ||
-                                                       has_operator(g->scope, "_safe_softmax")}));
+                                  .zeroes_blind_rows =
+                                      l->call->op == NULL || backend_zeroes_blind_rows(g->scope)}));
 }
 
 /* The mask of a whole layer is true, or not 0, where a key is hidden. */

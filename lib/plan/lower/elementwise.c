@@ -1,8 +1,6 @@
 /* Elementwise operators. Each function is a node of its own until pass_fuse. */
 #include <math.h>
 
-#include <torchc/ops.h>
-
 #include "cpu/integers.h"
 #include "plan/kernels/map.h"
 #include "plan/lower/lower.h"

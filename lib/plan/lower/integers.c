@@ -1,8 +1,6 @@
 /* Operators whose results are integers or bools. */
 #include "cpu/integers.h"
 
-#include <torchc/ops.h>
-
 #include "plan/kernels/map.h"
 #include "plan/lower/lower.h"
 

@@ -1,6 +1,4 @@
 /* Operators that only move elements. */
-#include <torchc/ops.h>
-
 #include "cpu/integers.h"
 #include "plan/lower/lower.h"
 
@@ -30,11 +28,8 @@ static bool lower_fill(lowering *l)
 {
     const view *result = recorded_result(l, 0);
     tch_scalar value = arg_is_given(l, "value") ? arg_number_at(l, "value", 0) : TCH_INT(0);
-    if (value.kind == TCH_SCALAR_NONE)
-        return false;
-    tch_tensor *filler = tch_scalar_tensor_with(l->graph->scope, value, result->dtype,
-                                                TCH_LAYOUT_DEFAULT, NULL, TCH_NONE);
-    return deliver(l, view_expand_as(graph_constant(l->graph, filler), result));
+    view filler = constant_number(l->graph, value, result->dtype);
+    return filler.buffer != NULL && deliver(l, view_expand_as(filler, result));
 }
 
 static bool shape_joined(const lowering *l, view *result)

@@ -2,8 +2,6 @@
  * its like, adaptive means, and the second half of a transposed convolution. */
 #include <math.h>
 
-#include <torchc/ops.h>
-
 #include "cpu/resample.h"
 #include "plan/lower/image.h"
 
@@ -200,8 +198,8 @@ static int64_t list_overlapping(const axis_job *job, int64_t place, cpu_tap *tap
 /* From [in, out, height, width] to [height * width * out, in]. */
 static view patch_weight(graph *g, const view *weight)
 {
-    tch_tensor *turned = tch_permute(g->scope, graph_tensor(g, weight), TCH_INTS(2, 3, 1, 0));
-    return graph_constant(g, tch_reshape(g->scope, turned, TCH_INTS(-1, weight->shape[0])));
+    return constant_reshaped(g, view_permute(*weight, (dim_order){{2, 3, 1, 0}}),
+                             TCH_INTS(view_count(weight) / weight->shape[0], weight->shape[0]));
 }
 
 static bool lower_transposed_conv(lowering *l)

@@ -1,8 +1,6 @@
 /* Sums, softmax and the norms. */
 #include <float.h>
 
-#include <torchc/ops.h>
-
 #include "cpu/rows.h"
 #include "plan/lower/lower.h"
 
@@ -153,33 +151,40 @@ static bool lower_group_norm(lowering *l)
     return deliver(l, scale_channels(g, x, arg_tensor(l, "weight"), arg_tensor(l, "bias")));
 }
 
-static tch_tensor *as_doubles(graph *g, view v, double absent)
+/* One float for each channel, or NULL if the argument is absent. */
+static const float *channel_floats(const lowering *l, const char *name)
 {
-    return v.buffer != NULL ? tch_tensor_to_dtype(g->scope, graph_tensor(g, &v), TCH_FLOAT64)
-                            : tch_scalar_tensor(g->scope, TCH_FLOAT(absent));
+    view v = arg_tensor(l, name);
+    return graph_floats(l->graph, &v);
 }
 
 /* A batch norm with its running statistics. pass_fuse folds the result into the layer before. */
 static bool lower_batch_norm(lowering *l)
 {
     graph *g = l->graph;
-    tch_scope *s = g->scope;
+    view x = arg_first(l);
     if (arg_int(l, "training", false) || !has_one_live_result(l))
         return false;
     for (size_t i = 1; i < l->node->input_count; i++) {
-        if (l->node->views[i].buffer != NULL && !view_is_constant(&l->node->views[i]))
+        const view *v = &l->node->views[i];
+        if (v->buffer != NULL && (!view_is_constant(v) || view_count(v) != x.shape[1]))
             return false;
     }
-    tch_tensor *variance = as_doubles(g, arg_tensor(l, "running_var"), 1);
-    tch_tensor *scale =
-        tch_mul(s, tch_rsqrt(s, tch_add_scalar(s, variance, TCH_FLOAT(arg_real(l, "eps", 0)))),
-                as_doubles(g, arg_tensor(l, "weight"), 1));
-    tch_tensor *shift = tch_sub(s, as_doubles(g, arg_tensor(l, "bias"), 0),
-                                tch_mul(s, as_doubles(g, arg_tensor(l, "running_mean"), 0), scale));
-    return deliver(l,
-                   scale_channels(g, arg_first(l),
-                                  graph_constant(g, tch_tensor_to_dtype(s, scale, TCH_FLOAT32)),
-                                  graph_constant(g, tch_tensor_to_dtype(s, shift, TCH_FLOAT32))));
+    const float *mean = channel_floats(l, "running_mean"),
+                *variance = channel_floats(l, "running_var");
+    const float *weight = channel_floats(l, "weight"), *bias = channel_floats(l, "bias");
+    view vector = {.dtype = TCH_FLOAT32, .rank = 1, .shape = {x.shape[1]}};
+    void *scales = NULL, *shifts = NULL;
+    view scale = constant_new(g, vector, &scales), shift = constant_new(g, vector, &shifts);
+    if (mean == NULL || variance == NULL || shifts == NULL)
+        return false;
+    double epsilon = arg_real(l, "eps", 0);
+    for (int64_t c = 0; c < x.shape[1]; c++) {
+        double factor = (weight != NULL ? weight[c] : 1) / sqrt(variance[c] + epsilon);
+        ((float *)scales)[c] = (float)factor;
+        ((float *)shifts)[c] = (float)((bias != NULL ? bias[c] : 0) - mean[c] * factor);
+    }
+    return deliver(l, scale_channels(g, x, scale, shift));
 }
 
 const lowering_rule row_rules[] = {

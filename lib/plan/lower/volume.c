@@ -1,7 +1,5 @@
 /* Convolutions and pooling in three dimensions. A volume with its channels last is a batch of
  * images, one for each slice. */
-#include <torchc/ops.h>
-
 #include "plan/lower/image.h"
 
 enum {
@@ -51,11 +49,12 @@ static bool lower_conv(lowering *l)
         return false;
     view out = image_for_result(l, VOLUME_DIMS);
     view in = stack_slices(l, as_image(arg_first(l), VOLUME_DIMS), weight.shape[2], out.shape[2]);
-    tch_tensor *flat =
-        tch_flatten_with(g->scope, tch_transpose(g->scope, graph_tensor(g, &weight), 1, 2), 1, 2);
+    const int64_t *size = weight.shape;
+    view flat = constant_reshaped(g, view_transpose(weight, 1, 2),
+                                  TCH_INTS(size[0], size[1] * size[2], size[3], size[4]));
     if (!scope_ok(g->scope))
         return false;
-    add_image_conv(l, graph_constant(g, flat), slices_of(in), slices_of(out), VOLUME_DIMS);
+    add_image_conv(l, flat, slices_of(in), slices_of(out), VOLUME_DIMS);
     return deliver_image(l, with_bias(l, out), VOLUME_DIMS);
 }
 

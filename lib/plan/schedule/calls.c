@@ -155,18 +155,23 @@ static size_t length_of(const program_argument *argument)
     return argument->kind == ARGUMENT_LIST ? argument->items.count : 1;
 }
 
-static void add_input(pending_node *p, call_argument *argument, tch_tensor *t)
+static void add_view(pending_node *p, call_argument *argument, view v)
 {
     if (argument->count++ == 0)
         argument->first = p->node.input_count;
-    if (argument == p->settings.arguments && argument->count == 1)
+    p->node.views[p->node.input_count++] = v;
+}
+
+static void add_input(pending_node *p, call_argument *argument, tch_tensor *t)
+{
+    if (argument == p->settings.arguments && argument->count == 0)
         p->source = as_symbolic(t);
-    p->node.views[p->node.input_count++] = scheduler_view(p->scheduler, t);
+    add_view(p, argument, scheduler_view(p->scheduler, t));
 }
 
 /* A number where the schema has a tensor, as in 1 - x. Like a tensor with no dimensions, it gives
  * way to the other operand's dtype. */
-static tch_tensor *number_as_tensor(const pending_node *p, tch_scalar number)
+static view number_as_tensor(const pending_node *p, tch_scalar number)
 {
     tch_dtype dtype = number.kind == TCH_SCALAR_FLOAT ? TCH_FLOAT32
                       : number.kind == TCH_SCALAR_INT ? TCH_INT64
@@ -177,10 +182,7 @@ static tch_tensor *number_as_tensor(const pending_node *p, tch_scalar number)
         if (other != NULL && dtype_family_of(other->view.dtype) == dtype_family_of(dtype))
             dtype = other->view.dtype;
     }
-    return number.kind != TCH_SCALAR_COMPLEX
-               ? tch_scalar_tensor_with(p->run->scope, number, dtype, TCH_LAYOUT_DEFAULT, NULL,
-                                        TCH_NONE)
-               : NULL;
+    return constant_number(p->scheduler->graph, number, dtype);
 }
 
 /* The lists of a node's arguments go with its scope, and a call's must last. */
@@ -195,7 +197,7 @@ static bool keep_value(graph *g, bridge_arg *value)
     return value->kind < BRIDGE_ARG_SCALARS || value->kind == BRIDGE_ARG_DEFAULT;
 }
 
-/* With no operator in this libtorch, the parameters are just those that the node names. */
+/* With no operator in the backend, the parameters are just those that the node names. */
 static bool read_argument(pending_node *p, size_t position)
 {
     node_run *run = p->run;
@@ -212,16 +214,11 @@ static bool read_argument(pending_node *p, size_t position)
                     .tensor);
         return true;
     }
-    if (op == NULL)
-        return operator_read(run,
-                             given->kind == ARGUMENT_LIST    ? BRIDGE_SLOT_INTS
-                             : given->kind == ARGUMENT_DTYPE ? BRIDGE_SLOT_DTYPE
-                                                             : BRIDGE_SLOT_SCALAR,
-                             given, &argument->value);
     tch_scalar number = run_evaluate(run, given).number;
-    if (op->params[position].slot != BRIDGE_SLOT_TENSOR || number.kind == TCH_SCALAR_NONE)
-        return operator_place(run, position, &argument->value);
-    add_input(p, argument, number_as_tensor(p, number));
+    if (op == NULL || op->params[position].slot != BRIDGE_SLOT_TENSOR ||
+        number.kind == TCH_SCALAR_NONE)
+        return backend_read_argument(run, position, &argument->value);
+    add_view(p, argument, number_as_tensor(p, number));
     return p->node.views[argument->first].buffer != NULL;
 }
 
@@ -266,7 +263,7 @@ static bool schedule_call(pending_node *p)
     const lowering_rule *rule = p->facts->rule;
     view result = {0};
     sc->model->is_unsupported |= rule == NULL && p->facts->view == NULL &&
-                                 p->run->step->callee != NULL && p->run->step->callee->view == NULL;
+                                 p->run->step->op != NULL && !p->run->step->has_view_rule;
     if (rule == NULL || !needs_one_result(p->run->node))
         return false;
     p->lowering.variant = rule->variant;
@@ -288,13 +285,12 @@ static bool schedule_call(pending_node *p)
 
 void schedule_operator(scheduler *sc, node_run *run, const node_facts *facts)
 {
-    const op_callee *callee = run->step->callee;
+    const bridge_op *op = run->step->op;
     call_argument arguments[OP_MAX_PARAMS];
-    pending_node p = {sc, run, facts,
-                      .settings = {callee != NULL ? callee->op : NULL,
-                                   callee != NULL ? callee->guard : NULL, facts->name, arguments,
-                                   .argument_count = callee != NULL ? callee->op->param_count
-                                                                    : run->node->inputs.count}};
+    pending_node p = {
+        sc, run, facts,
+        .settings = {op, run->step->callee, facts->name, arguments,
+                     .argument_count = op != NULL ? op->param_count : run->node->inputs.count}};
     p.lowering = (lowering){sc->graph, &p.node, &p.settings, 0};
     if (run->scope->context.autocast != TCH_DTYPE_DEFAULT || !read_arguments(&p) ||
         !(schedule_view(&p) || schedule_call(&p)) || !scope_ok(sc->graph->scope))

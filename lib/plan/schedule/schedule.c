@@ -1,7 +1,5 @@
 /* Walking a program for one set of shapes. */
-#include "bridge/nesting.h"
 #include "plan/schedule/scheduler.h"
-#include "value/value.h"
 
 /* An uninitialised tensor, for code that looks only at the shape and the dtype. */
 static tch_tensor *placeholder(tch_scope *s, const view *v)
@@ -132,16 +130,16 @@ static tch_tensor *add_live_weight(scheduler *sc, tch_tensor *weight)
 }
 
 /* The arguments are checked as placeholders, each of which then shows where its tensor goes. */
-static bool read_inputs(scheduler *sc, plan_values given, exported_instance *instance)
+static bool read_inputs(scheduler *sc, const plan_source *source, plan_values given,
+                        run_value *inputs)
 {
     graph *g = sc->graph;
     tch_scope *s = g->scope;
-    const exported *e = sc->model->exported;
-    const program *p = &e->program;
+    const program *p = sc->model->interpreter->program;
     size_t count = given.tensors.count;
     tch_tensor **symbols = scope_reserve(s, count, sizeof(void *));
     tch_tensor **placeholders = scope_reserve(s, count, sizeof(void *));
-    g->inputs = graph_allocate(g, count + e->state_count, sizeof(view));
+    g->inputs = graph_allocate(g, count + sc->model->state->count, sizeof(view));
     for (size_t i = 0; i < count && scope_ok(s); i++) {
         placeholders[i] = symbols[i] = given.tensors.data[i];
         if (!is_given(symbols[i]))
@@ -150,19 +148,19 @@ static bool read_inputs(scheduler *sc, plan_values given, exported_instance *ins
             placeholders[i] = placeholder(s, &as_symbolic(symbols[i])->view);
     }
     given.tensors.data = placeholders;
-    if (!scope_ok(s) || !exported_read_arguments(s, e, source_model_arguments(s, given), instance))
+    if (!scope_ok(s) || !backend_read_arguments(s, source, sc->model, &given, inputs))
         return false;
     for (size_t leaf = 0; leaf < p->parameters.leaf_count; leaf++) {
-        tch_tensor **input = &instance->inputs[p->input_positions[leaf]].tensor;
+        tch_tensor **input = &inputs[p->input_positions[leaf]].tensor;
         for (size_t i = 0; i < count && *input != NULL && as_symbolic(*input) == NULL; i++)
             *input = (*input)->impl == placeholders[i]->impl ? symbols[i] : *input;
     }
     for (size_t i = 0; i < p->weight_count && scope_ok(s); i++) {
-        tch_tensor **weight = &instance->inputs[p->weights[i].input].tensor;
-        if (g->state_count < e->state_count && e->state[g->state_count] == i) {
+        tch_tensor **weight = &inputs[p->weights[i].input].tensor;
+        if (sc->model->roles[i] == ROLE_STATE) {
             *weight = add_input(sc, *weight);
             g->state_count++;
-        } else if (sc->model->is_live[i]) {
+        } else if (sc->model->roles[i] == ROLE_LIVE) {
             *weight = add_live_weight(sc, *weight);
         }
     }
@@ -173,7 +171,7 @@ static void add_outputs(scheduler *sc, run_value *outputs)
 {
     graph *g = sc->graph;
     tch_scope *s = g->scope;
-    const program *p = &sc->model->exported->program;
+    const program *p = sc->model->interpreter->program;
     g->outputs = graph_allocate(g, p->result.leaf_count, sizeof(view));
     for (size_t leaf = 0; leaf < p->result.leaf_count && scope_ok(s); leaf++) {
         tch_tensor *output = outputs[p->result_positions[leaf]].tensor;
@@ -183,26 +181,21 @@ static void add_outputs(scheduler *sc, run_value *outputs)
     tch_tensor *blank = placeholder(s, &(view){.dtype = TCH_FLOAT32});
     for (size_t i = 0; i < p->graph.outputs.count; i++)
         outputs[i].tensor = outputs[i].tensor != NULL ? blank : NULL;
-    g->result_nesting = graph_keep(g, values_split(s, exported_result(s, p, outputs)).nesting);
+    g->result_nesting = graph_keep(g, backend_result_nesting(s, sc->model, outputs));
 }
 
-bool schedule(graph *g, model_snapshot *model, plan_values given)
+bool schedule(graph *g, const plan_source *source, model_snapshot *model, plan_values given)
 {
     tch_scope *s = g->scope;
-    const program *p = &model->exported->program;
+    const program *p = model->interpreter->program;
     scheduler sc = {.graph = g, .model = model};
-    exported_instance instance = model->instance;
-    instance.inputs = scope_copy(s, instance.inputs, p->graph.inputs.count, sizeof(run_value));
-    if (instance.inputs != NULL && read_inputs(&sc, given, &instance)) {
-        const node_run top = {s,
-                              &model->exported->interpreter,
-                              &instance.settings,
-                              instance.inputs,
-                              .substitute = schedule_node,
-                              .context = &sc};
-        run_value *outputs = run_graph(s, &top, &p->graph, instance.inputs);
+    run_value *inputs = scope_copy(s, model->inputs, p->graph.inputs.count, sizeof *inputs);
+    if (inputs != NULL && read_inputs(&sc, source, given, inputs)) {
+        const node_run top = {s,      model->interpreter,          &model->settings,
+                              inputs, .substitute = schedule_node, .context = &sc};
+        run_value *outputs = run_graph(s, &top, &p->graph, inputs);
         for (size_t i = 0; i < p->write_count && scope_ok(s); i++) {
-            symbolic_tensor *target = as_symbolic(instance.inputs[p->writes[i].input].tensor);
+            symbolic_tensor *target = as_symbolic(inputs[p->writes[i].input].tensor);
             if (target != NULL || scheduler_decline(s))
                 schedule_copy(&sc, target, outputs[p->writes[i].output].tensor);
         }

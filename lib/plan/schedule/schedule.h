@@ -4,20 +4,28 @@
 #ifndef PLAN_SCHEDULE_SCHEDULE_H
 #define PLAN_SCHEDULE_SCHEDULE_H
 
-#include "model/exported.h"
-#include "plan/guard.h"
+#include "plan/graph.h"
 #include "plan/source.h"
+#include "walk/walk.h"
+
+typedef enum {
+    ROLE_FIXED,
+    ROLE_LIVE, /* it can change unseen, so each run has to read it */
+    ROLE_STATE
+} weight_role;
 
 /* What all schedules of a model share for as long as the model does not change. */
-typedef struct {
+typedef struct model_snapshot {
     handle_header header;
-    const exported *exported;
-    plan_guard guard;
-    exported_instance instance;
-    const tch_state *state; /* the model's own tensors for it */
-    bool *is_live;          /* for each weight: it can change unseen, so each run has to read it */
-    /* True if some node can never be scheduled. */
-    bool is_unsupported;
+
+    /* From backend_read_weights(). */
+    const interpreter *interpreter;
+    plan_basis *basis;
+    program_settings settings;
+    run_value *inputs;      /* of the graph; only the weights are filled in */
+    const tch_state *state; /* the weights that the program writes, in their order */
+    weight_role *roles;     /* of each weight */
+    bool is_unsupported;    /* some node or weight can never be scheduled */
 
     struct node_facts *nodes; /* by their index */
     run_value *folded;        /* by value of the top graph: what follows from the weights alone */
@@ -29,11 +37,14 @@ typedef struct {
 /* A handle for the caller to own, or NULL after failing. */
 model_snapshot *snapshot_new(tch_scope *s, const plan_source *source);
 
+/* Describes a tensor, unless it is anything but plain numbers on the CPU. */
+bool is_schedulable(tch_scope *s, const tch_tensor *t, view *v, bridge_storage_info *storage);
+
 /* Ends the work in an isolated scope, whose error is dropped unless memory ran out. False if that
  * has failed `s`. */
 bool scheduler_end(tch_scope *isolated, tch_scope *s);
 
 /* Fills in the graph's inputs, calls and outputs. Only the shapes and dtypes of `given` matter. */
-bool schedule(graph *g, model_snapshot *model, plan_values given);
+bool schedule(graph *g, const plan_source *source, model_snapshot *model, plan_values given);
 
 #endif

@@ -1,11 +1,8 @@
-/* What the parts of the scheduler share. It is the interpreter, with another function for its
- * steps: a node whose inputs are all known runs as usual, and any other adds a call to the graph.
- */
+/* What the parts of the scheduler share. It walks the exported graph: a node whose inputs are all
+ * known runs as it was bound, and any other adds a call to the graph. */
 #ifndef PLAN_SCHEDULE_SCHEDULER_H
 #define PLAN_SCHEDULE_SCHEDULER_H
 
-#include "bridge/storage.h"
-#include "interpreter/step.h"
 #include "plan/lower/lower.h"
 #include "plan/schedule/schedule.h"
 
@@ -19,7 +16,7 @@ typedef struct node_facts {
     bool writes, holds_graph, is_folded;
 } node_facts;
 
-/* The interpreter's stand-in for a tensor that is not known until the run. */
+/* The stand-in for a tensor that is not known until the run. */
 typedef struct {
     tch_tensor handle;
     graph_buffer **storage; /* the buffer that stands for its storage now; its aliases share this */
@@ -58,9 +55,6 @@ bool snapshot_owns(const model_snapshot *model, const void *storage);
 
 /* ---- calls.c ---- */
 
-/* Describes a tensor, unless it is anything but plain numbers on the CPU. */
-bool is_schedulable(tch_scope *s, const tch_tensor *t, view *v, bridge_storage_info *storage);
-
 /* Fails the scope, so that the network is recorded. Returns false. */
 bool scheduler_decline(tch_scope *s);
 
@@ -80,7 +74,7 @@ void schedule_operator(scheduler *sc, node_run *run, const node_facts *facts);
 
 /* ---- views.c ---- */
 
-/* NULL unless an operator may return a view of its input that ops/views.c does not work out. */
+/* NULL unless an operator may return a view of its input and the backend has no rule for that. */
 const view_operator *view_operator_named(const char *name);
 
 /* False if the call makes no view, or after declining. */

@@ -1,13 +1,12 @@
 /* The part of scheduling that does not depend on shapes. */
 #include "base/training_flags.h"
-#include "bridge/storage.h"
 #include "plan/operators.h"
 #include "plan/schedule/scheduler.h"
 
 static void finalize(void *object)
 {
     model_snapshot *model = object;
-    guard_free(&model->guard);
+    handle_release(model->basis);
     tch_scope_close(model->owner);
 }
 
@@ -19,8 +18,8 @@ static bool is_on(const model_snapshot *model, const program_node *node, const c
 {
     const program_argument *flag = node_input(node, name);
     return flag != NULL && (flag->kind == ARGUMENT_SYMBOL ||
-                            arithmetic_is_true(argument_number(
-                                &model->exported->program, &model->instance.settings, node, flag)));
+                            arithmetic_is_true(argument_number(model->interpreter->program,
+                                                               &model->settings, node, flag)));
 }
 
 /* Whether running it once could stand for running it each time. */
@@ -33,14 +32,14 @@ static bool is_repeatable(const model_snapshot *model, const program_node *node,
     return !is_on(model, node, "dropout_p") &&
            !(node->counts_batch && is_on(model, node, "other")) &&
            strstr(node->target, "::rand") == NULL &&
-           (bound->callee == NULL || param_position(bound->callee->op, "generator") == SIZE_MAX);
+           (bound->op == NULL || param_position(bound->op, "generator") == SIZE_MAX);
 }
 
 static void note_facts(void *context, const program_graph *within, program_node *node)
 {
     (void)within;
     model_snapshot *model = context;
-    const bound_step *bound = &model->exported->interpreter.steps[node->index];
+    const bound_step *bound = &model->interpreter->steps[node->index];
     node_facts *facts = &model->nodes[node->index];
     const char *aten = text_after(node->target, "aten::");
     const char *nested = text_after(node->target, "higher_order::");
@@ -129,9 +128,9 @@ bool snapshot_owns(const model_snapshot *model, const void *storage)
 
 static void fold(tch_scope *local, model_snapshot *model, const run_value *inputs)
 {
-    const program_graph *whole = &model->exported->program.graph;
-    const node_run top = {local,  &model->exported->interpreter, &model->instance.settings,
-                          inputs, .substitute = fold_node,       .context = model};
+    const program_graph *whole = &model->interpreter->program->graph;
+    const node_run top = {local,  model->interpreter,      &model->settings,
+                          inputs, .substitute = fold_node, .context = model};
     memset(model->folded, 0, whole->value_count * sizeof *model->folded);
     const run_value *outputs = run_graph(local, &top, whole, inputs);
     for (size_t i = 0; outputs != NULL && i < whole->outputs.count; i++)
@@ -147,62 +146,37 @@ static void fold(tch_scope *local, model_snapshot *model, const run_value *input
     qsort(model->storages, model->storage_count, sizeof(void *), compare_addresses);
 }
 
-/* ---- Weights ---- */
-
-/* Returns the graph's inputs, with all unknown that can change from run to run. */
-static run_value *watch_weights(tch_scope *local, model_snapshot *model, bool packs_shared)
+/* The graph's inputs, with all unknown that can change from run to run. */
+static run_value *fixed_inputs(tch_scope *local, const model_snapshot *model)
 {
-    const exported *e = model->exported;
-    const program *p = &e->program;
+    const program *p = model->interpreter->program;
     run_value *inputs = scope_reserve(local, p->graph.inputs.count, sizeof *inputs);
-    if (inputs == NULL)
-        return NULL;
-    for (size_t i = 0; i < p->graph.inputs.count; i++)
+    for (size_t i = 0; inputs != NULL && i < p->graph.inputs.count; i++)
         inputs[i] = (run_value){.tensor = &unknown.handle};
-    for (size_t i = 0, state = 0; i < p->weight_count && scope_ok(local); i++) {
-        tch_tensor *weight = model->instance.inputs[p->weights[i].input].tensor;
-        bool is_state = state < e->state_count && e->state[state] == i;
-        state += is_state;
-        view place;
-        if (!is_schedulable(local, weight, &place, &(bridge_storage_info){0})) {
-            model->is_unsupported = true;
-            continue;
-        }
-        model->is_live[i] = !packs_shared && bridge_tensor_is_shared(weight->impl);
-        bool is_fixed = !is_state && !model->is_live[i];
-        if (is_fixed)
-            inputs[p->weights[i].input].tensor = weight;
-        bridge_watch_tensor(&local->context, model->guard.watch, weight->impl,
-                            !is_fixed      ? BRIDGE_WATCH_PLACE
-                            : packs_shared ? BRIDGE_WATCH_WRITES
-                                           : BRIDGE_WATCH_PRIVACY);
+    for (size_t i = 0; inputs != NULL && i < p->weight_count; i++) {
+        if (model->roles[i] == ROLE_FIXED)
+            inputs[p->weights[i].input] = model->inputs[p->weights[i].input];
     }
     return inputs;
 }
 
 static void take_snapshot(model_snapshot *model, const plan_source *source)
 {
-    const tch_model *m = source->handle;
     tch_scope *s = model->owner;
-    const exported *e = model->exported;
-    const program *p = &e->program;
-    model->guard.watch = bridge_watch_new(&s->context);
-    model->state = source_named_tensors(s, source);
-    model->is_live = scope_reserve(s, p->weight_count, sizeof(bool));
+    if (!backend_read_weights(model, source))
+        return;
+    const program *p = model->interpreter->program;
     model->nodes = scope_reserve(s, p->node_count, sizeof *model->nodes);
     model->folded = scope_reserve(s, p->graph.value_count, sizeof *model->folded);
     model->storages = scope_reserve(s, p->graph.value_count, sizeof(void *));
-    if (!scope_ok(s) || !bridge_watch_object(&s->context, model->guard.watch, &m->box.value) ||
-        !exported_read_instance(s, e, &m->box.value, &model->instance))
-        return;
-    model->is_unsupported = e->interpreter.reads_strides || !bridge_defaults_to_floats();
-    graph_visit_nodes(&p->graph, note_facts, model);
     SCOPE_LOCAL(local, s);
-    const run_value *inputs = watch_weights(local, model, source->options.pack_shared_weights);
-    if (scope_ok(local) && !model->is_unsupported)
+    const run_value *inputs = fixed_inputs(local, model);
+    if (!scope_ok(local))
+        return;
+    model->is_unsupported |= model->interpreter->reads_strides;
+    graph_visit_nodes(&p->graph, note_facts, model);
+    if (scope_ok(s) && !model->is_unsupported)
         fold(local, model, inputs);
-    if (scope_ok(local))
-        bridge_watch_finish(&local->context, model->guard.watch);
 }
 
 model_snapshot *snapshot_new(tch_scope *s, const plan_source *source)
@@ -210,7 +184,6 @@ model_snapshot *snapshot_new(tch_scope *s, const plan_source *source)
     model_snapshot *model = scope_allocate_handle(s, &snapshot_class, sizeof *model);
     if (model == NULL)
         return NULL;
-    model->exported = source_exported(source);
     tch_scope *owner = model->owner = tch_scope_open_isolated(s);
     if (scope_enter_as(owner, s->function)) {
         scope_make_host(owner);

@@ -1,5 +1,6 @@
 /* Operators that return views, which cost a schedule nothing. */
 #include "plan/schedule/scheduler.h"
+#include "tensor/geometry.h"
 
 typedef enum {
     ALWAYS_VIEW,
@@ -156,15 +157,14 @@ static size_t apply_to_source(const pending_node *p, geometry *views)
     bridge_arg placed[OP_MAX_PARAMS];
     for (size_t i = 0; i < p->settings.argument_count; i++)
         placed[i] = p->settings.arguments[i].value;
-    return view_rule_apply(p->run->step->callee->view, placed, &whole, views);
+    return backend_apply_view_rule(p->run, placed, &whole, views);
 }
 
 bool schedule_view(pending_node *p)
 {
     scheduler *sc = p->scheduler;
     const view_operator *op = p->facts->view;
-    const op_callee *callee = p->run->step->callee;
-    if (p->source == NULL || (op == NULL && (callee == NULL || callee->view == NULL)))
+    if (p->source == NULL || (op == NULL && !p->run->step->has_view_rule))
         return false;
     aliasing kind = op != NULL ? op->aliasing : ALWAYS_VIEW;
     /* A later write could tell a view from a copy. Only an input is known to lie as it seems to. */
