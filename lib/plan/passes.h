@@ -4,6 +4,9 @@
 
 #include "plan/graph.h"
 
+/* Runs them all, which turns a graph's calls into steps that can be replayed. */
+void graph_run_passes(graph *g, bool uses_kernels);
+
 /* Removes the nodes that no output needs, and leaves the uses counted. */
 void pass_prune(graph *g);
 

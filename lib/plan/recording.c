@@ -2,16 +2,6 @@
 
 #include "plan/passes.h"
 
-void recording_run_passes(recording *r, bool uses_kernels)
-{
-    graph *g = &r->graph;
-    pass_lower(g, uses_kernels);
-    void (*const passes[])(graph *) = {pass_prune, pass_fuse_layers, pass_prune, pass_fuse_maps,
-                                       pass_prune, pass_prepare,     pass_place};
-    for (size_t i = 0; i < COUNT_OF(passes) && scope_ok(g->scope); i++)
-        passes[i](g);
-}
-
 recording *recording_begin(tch_scope *local, const plan_source *source, const plan_request *request,
                            weight_store *store)
 {
@@ -52,7 +42,7 @@ recording *recording_schedule(tch_scope *s, const plan_source *source, const pla
         r->basis = handle_retain(model->basis);
         r->varying = r->state = model->state;
         if (schedule(&r->graph, source, model, request->given))
-            recording_run_passes(r, true);
+            graph_run_passes(&r->graph, true);
     }
     r = recording_end(r);
     scheduler_end(attempt, s);

@@ -23,9 +23,6 @@ typedef struct recording {
 recording *recording_begin(tch_scope *local, const plan_source *source, const plan_request *request,
                            weight_store *store);
 
-/* Turns the graph's calls into steps that can be replayed. */
-void recording_run_passes(recording *r, bool uses_kernels);
-
 /* Returns `r`, which may be NULL; or frees it and returns NULL if its scope has failed. */
 recording *recording_end(recording *r);
 

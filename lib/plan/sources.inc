@@ -43,6 +43,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/pass_place.c \
 	lib/plan/pass_prepare.c \
 	lib/plan/pass_prune.c \
+	lib/plan/passes.c \
 	lib/plan/passes.h \
 	lib/plan/plan.c \
 	lib/plan/plan.h \
@@ -54,6 +55,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/request.h \
 	lib/plan/run.c \
 	lib/plan/schedule/calls.c \
+	lib/plan/schedule/constants.c \
 	lib/plan/schedule/schedule.c \
 	lib/plan/schedule/schedule.h \
 	lib/plan/schedule/scheduler.h \

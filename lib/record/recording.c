@@ -1,5 +1,6 @@
 /* From one recorded run to a graph that a plan can replay. */
 #include "bridge/trace.h"
+#include "plan/passes.h"
 #include "record/basis.h"
 #include "record/cuda_graph.h"
 #include "record/record.h"
@@ -44,7 +45,7 @@ static void build(tch_scope *s, recording *r, const plan_source *source,
     if (g->uses_gpu)
         cuda_graph_capture(r, source, request, s);
     else /* Under autocast, libtorch alone knows in which dtype each operator computes. */
-        recording_run_passes(r, s->context.autocast == TCH_DTYPE_DEFAULT);
+        graph_run_passes(g, s->context.autocast == TCH_DTYPE_DEFAULT);
     g->undoes_writes = may_give_up_after_write(g);
 }
 

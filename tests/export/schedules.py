@@ -161,6 +161,32 @@ def kernels_table():
     return module(forward, table=randn(64, 1)), [(randn(n, 1),) for n in (3, 5)], [{0: free}]
 
 
+def kernels_constants():
+    """Positions, masks and filled tensors, which follow from the length alone."""
+
+    def forward(self, x):
+        n = x.shape[0]
+        at = torch.arange(n)
+        ranges = torch.arange(-3, 2 * n, 3), torch.arange(n, 0, -1), torch.arange(0.5, n), at[n:]
+        sized = (
+            torch.zeros(n, 2),
+            torch.full((n,), 7),
+            torch.full((2, n), True),
+            torch.ones(n).int(),
+        )
+        alike = x.new_ones(n, dtype=torch.int8), torch.full_like(at, 2.9), at.new_full((n,), -4)
+        wide = torch.ones_like(x, dtype=torch.float64), x.new_zeros(1, n), torch.zeros_like(x.t())
+        near = (at[:, None] >= at) & (at[:, None] - at < 3)
+        mask = torch.zeros(n, n).masked_fill(~near, -1e9)[None].expand(2, n, n)
+        moved = near.t().reshape(-1), torch.cat([at, at % 2]), near.cumsum(1), at.type_as(x)
+        rows = self.table[:n], self.table[at // 2], F.embedding(at, self.table)
+        buckets = ((at + 1).float().log() / torch.tensor(2.0).log()).long()
+        return ranges, sized, alike, wide, mask + x[:, 0], moved, rows, buckets
+
+    net = module(forward, table=randn(400, 2))
+    return net, [(randn(n, 3),) for n in SIZES], [{0: Dim("length", min=2, max=400)}]
+
+
 def fallbacks():
     def forward(self, x):
         turned = x.t()
@@ -220,7 +246,12 @@ def main(folder):
     torch.set_num_threads(1)
     for name, make in globals().items():
         if name.startswith("kernels_") or make is fallbacks:
-            write(folder, name, make, decomposes=make in (kernels_cache, kernels_filter))
+            write(
+                folder,
+                name,
+                make,
+                decomposes=make in (kernels_cache, kernels_filter, kernels_constants),
+            )
     for seed in range(RANDOM_PROGRAMS):
         write(folder, f"random_{seed}", lambda: random_program(seed), seed % 8 == 0)  # noqa: B023
 

@@ -59,6 +59,8 @@ bool broadcast(view *into, const view *v);
 /* The dtype in which PyTorch computes an elementwise call; TCH_DTYPE_DEFAULT if it is unusual. */
 tch_dtype common_dtype(const lowering *l);
 
+tch_dtype dtype_of_number(tch_scalar number);
+
 /* The dimension that an argument names, or -1 if the tensor has none such. */
 int arg_dim(const lowering *l, const char *name, int64_t absent, int rank);
 

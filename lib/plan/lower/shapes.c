@@ -26,7 +26,7 @@ static tch_dtype promote(tch_dtype a, tch_dtype b)
     return dtype_family_of(a) == DTYPE_INTEGER ? TCH_INT16 : TCH_FLOAT32;
 }
 
-static tch_dtype dtype_of_number(tch_scalar number)
+tch_dtype dtype_of_number(tch_scalar number)
 {
     return number.kind == TCH_SCALAR_BOOL    ? TCH_BOOL
            : number.kind == TCH_SCALAR_INT   ? TCH_INT64

@@ -34,9 +34,16 @@ symbolic_tensor *symbolic_alias(scheduler *sc, const symbolic_tensor *source, vi
     return scope_copy(sc->graph->scope, &made, 1, sizeof made);
 }
 
+symbolic_tensor *symbolic_over(scheduler *sc, view v)
+{
+    tch_scope *s = sc->graph->scope;
+    symbolic_tensor source = {.storage = scope_copy(s, &v.buffer, 1, sizeof(void *))};
+    return scope_ok(s) ? symbolic_alias(sc, &source, v) : NULL;
+}
+
 /* Kernels are for float32 and integers. A network in any other dtype is better recorded, since its
  * calls then get the layouts that libtorch likes. */
-static bool can_be_symbolic(const view *v)
+bool can_be_symbolic(const view *v)
 {
     int64_t count = 1;
     for (int d = 0; d < v->rank; d++) {
@@ -51,10 +58,8 @@ symbolic_tensor *symbolic_new(scheduler *sc, view like, buffer_home home)
     graph *g = sc->graph;
     if (!scope_ok(g->scope) || !(can_be_symbolic(&like) || scheduler_decline(g->scope)))
         return NULL;
-    graph_buffer *buffer = graph_add_buffer(g, home, view_bytes(&like));
-    symbolic_tensor source = {.storage = scope_copy(g->scope, &buffer, 1, sizeof(void *))};
-    return scope_ok(g->scope) ? symbolic_alias(sc, &source, view_packed(like, order_row_major()))
-                              : NULL;
+    like.buffer = graph_add_buffer(g, home, view_bytes(&like));
+    return symbolic_over(sc, view_packed(like, order_row_major()));
 }
 
 view scheduler_view(scheduler *sc, tch_tensor *t)
@@ -173,9 +178,7 @@ static void add_input(pending_node *p, call_argument *argument, tch_tensor *t)
  * way to the other operand's dtype. */
 static view number_as_tensor(const pending_node *p, tch_scalar number)
 {
-    tch_dtype dtype = number.kind == TCH_SCALAR_FLOAT ? TCH_FLOAT32
-                      : number.kind == TCH_SCALAR_INT ? TCH_INT64
-                                                      : TCH_BOOL;
+    tch_dtype dtype = dtype_of_number(number);
     for (size_t i = 0; i < p->run->node->inputs.count; i++) {
         const symbolic_tensor *other =
             as_symbolic(run_evaluate(p->run, &p->run->node->inputs.data[i]).tensor);

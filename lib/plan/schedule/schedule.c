@@ -8,7 +8,7 @@ static tch_tensor *placeholder(tch_scope *s, const view *v)
     return scope_ok(s) ? tensor_allocate(s, view_shape(v), v->dtype, &data) : NULL;
 }
 
-static bool is_symbolic(const node_run *run, const program_argument *argument)
+bool is_symbolic(const node_run *run, const program_argument *argument)
 {
     for (size_t i = 0; argument->kind == ARGUMENT_LIST && i < argument->items.count; i++) {
         if (is_symbolic(run, &argument->items.data[i]))
@@ -94,7 +94,7 @@ static void schedule_node(node_run *run)
         sc->depth--;
     } else if (varies) {
         schedule_operator(sc, run, facts);
-    } else {
+    } else if (!schedule_constant(sc, run, facts)) {
         run_on_placeholders(run, 0);
     }
     if (is_top)
@@ -119,13 +119,12 @@ static tch_tensor *add_input(scheduler *sc, const tch_tensor *like)
 static tch_tensor *add_live_weight(scheduler *sc, tch_tensor *weight)
 {
     view v = scheduler_view(sc, weight);
-    symbolic_tensor *live = symbolic_new(sc, v, HOME_LIVE);
+    symbolic_tensor *live =
+        can_be_symbolic(&v) || scheduler_decline(sc->graph->scope) ? symbolic_over(sc, v) : NULL;
     if (live == NULL)
         return NULL;
     v.buffer->home = HOME_LIVE;
     v.buffer->is_foreign = true;
-    *live->storage = v.buffer;
-    live->view = v;
     return &live->handle;
 }
 
@@ -188,7 +187,8 @@ bool schedule(graph *g, const plan_source *source, model_snapshot *model, plan_v
 {
     tch_scope *s = g->scope;
     const program *p = model->interpreter->program;
-    scheduler sc = {.graph = g, .model = model};
+    workspace_pool workspaces = {0};
+    scheduler sc = {g, model, .workspaces = &workspaces};
     run_value *inputs = scope_copy(s, model->inputs, p->graph.inputs.count, sizeof *inputs);
     if (inputs != NULL && read_inputs(&sc, source, given, inputs)) {
         const node_run top = {s,      model->interpreter,          &model->settings,
@@ -202,5 +202,6 @@ bool schedule(graph *g, const plan_source *source, model_snapshot *model, plan_v
         if (scope_ok(s))
             add_outputs(&sc, outputs);
     }
+    workspaces_free(&workspaces);
     return scope_ok(s);
 }

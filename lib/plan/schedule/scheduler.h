@@ -4,14 +4,17 @@
 #define PLAN_SCHEDULE_SCHEDULER_H
 
 #include "plan/lower/lower.h"
+#include "plan/replay.h"
 #include "plan/schedule/schedule.h"
 
+typedef struct filler filler;
 typedef struct view_operator view_operator;
 
 typedef struct node_facts {
     const char *name; /* without "aten::" and the overload */
     const lowering_rule *rule;
     const view_operator *view;
+    const filler *filler;
     uint64_t only_measured; /* a bit for each input of which only the shape and dtype matter */
     bool writes, holds_graph, is_folded;
 } node_facts;
@@ -33,8 +36,9 @@ static inline symbolic_tensor *as_symbolic(tch_tensor *t)
 typedef struct {
     graph *graph;
     model_snapshot *model;
-    int depth;              /* of nested graphs */
-    bool is_source_written; /* true if the running top node's source is written */
+    workspace_pool *workspaces; /* for computing constants */
+    int depth;                  /* of nested graphs */
+    bool is_source_written;     /* true if the running top node's source is written */
 } scheduler;
 
 /* A call whose arguments have been read. `lowering` sees its inputs, and no outputs. */
@@ -48,6 +52,11 @@ typedef struct {
     lowering lowering;
 } pending_node;
 
+/* ---- schedule.c ---- */
+
+/* Whether an argument is a symbolic tensor, or a list with one in it. */
+bool is_symbolic(const node_run *run, const program_argument *argument);
+
 /* ---- snapshot.c ---- */
 
 /* Whether a storage, by its identity, is that of a weight or a folded value. */
@@ -58,8 +67,12 @@ bool snapshot_owns(const model_snapshot *model, const void *storage);
 /* Fails the scope, so that the network is recorded. Returns false. */
 bool scheduler_decline(tch_scope *s);
 
+/* Whether kernels can take a tensor of this shape and dtype. */
+bool can_be_symbolic(const view *v);
+
 /* A tensor that lies in a new buffer, in row-major order. NULL after failing. */
 symbolic_tensor *symbolic_new(scheduler *sc, view like, buffer_home home);
+symbolic_tensor *symbolic_over(scheduler *sc, view v); /* in the view's own buffer */
 symbolic_tensor *symbolic_alias(scheduler *sc, const symbolic_tensor *source, view v);
 
 /* The view of a symbolic tensor or a constant; absent for NULL. */
@@ -71,6 +84,14 @@ void schedule_copy(scheduler *sc, symbolic_tensor *target, tch_tensor *source);
 
 /* Schedules a node that has a symbolic input. */
 void schedule_operator(scheduler *sc, node_run *run, const node_facts *facts);
+
+/* ---- constants.c ---- */
+
+/* NULL unless an operator makes a tensor that is full of one number. */
+const filler *filler_named(const char *name);
+
+/* Computes a node whose inputs are known. False if it leaves the node to the backend. */
+bool schedule_constant(const scheduler *outer, node_run *run, const node_facts *facts);
 
 /* ---- views.c ---- */
 

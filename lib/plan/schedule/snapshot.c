@@ -55,8 +55,9 @@ static void note_facts(void *context, const program_graph *within, program_node 
     if (name == NULL)
         return;
     /* Dropout that is off writes nothing, and any other is not repeatable. */
-    *facts = (node_facts){name, table_find_shape(name), view_operator_named(name),
-                          .writes = step_writes(bound) && strstr(name, "dropout") == NULL};
+    *facts =
+        (node_facts){name, table_find_shape(name), view_operator_named(name), filler_named(name),
+                     .writes = step_writes(bound) && strstr(name, "dropout") == NULL};
     for (size_t i = 0; i < node->inputs.count && i < OP_MAX_PARAMS; i++)
         facts->only_measured |= (uint64_t)!operator_reads_elements(name, i) << i;
     /* A schedule's tensors do not lie as libtorch's would. */
