@@ -11,7 +11,7 @@ TCH_BEGIN_DECLS
 
 enum {
     OP_MAX_PARAMS = 64,
-    VIEW_MOST_PIECES = 64 /* a split into more is an ordinary call, whose cost is then no matter */
+    VIEW_MOST_PIECES = 64 /* a split into more pieces is left to the operator itself */
 };
 
 typedef enum {

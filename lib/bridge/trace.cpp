@@ -91,10 +91,13 @@ void intercept(const c10::OperatorHandle &op, torch::jit::Stack *stack)
 
 void register_fallback()
 {
-    // Never destroyed, like every kernel of ours.
-    static auto *const library =
-        new torch::Library(torch::Library::IMPL, "_", recorder_key, __FILE__, __LINE__);
-    library->fallback(torch::CppFunction::makeFromBoxedFunction<intercept>());
+    static std::once_flag registered;
+    std::call_once(registered, [] {
+        // Never destroyed, like every kernel of ours.
+        static auto *const library =
+            new torch::Library(torch::Library::IMPL, "_", recorder_key, __FILE__, __LINE__);
+        library->fallback(torch::CppFunction::makeFromBoxedFunction<intercept>());
+    });
 }
 
 bool is_plain(const at::Tensor &t)
@@ -123,9 +126,11 @@ TracePause::~TracePause()
 
 WriteInterception::WriteInterception(bool is_on)
 {
-    // Only a recording makes detectors, so with one the fallback has been registered.
-    if (bridge_current_tracer() == nullptr && (!is_on || are_writes_counted()))
-        keys_.emplace(keys_with_tracing(is_on));
+    if (bridge_current_tracer() != nullptr || (is_on && !are_writes_counted()))
+        return;
+    if (is_on)
+        register_fallback();
+    keys_.emplace(keys_with_tracing(is_on));
 }
 
 void trace_read(bridge_tensor *tensor)
@@ -152,8 +157,7 @@ using namespace bridge;
 bool bridge_trace(bridge_context *context, bridge_tracer *tracer, void (*body)(void *), void *data)
 {
     return attempt(context, [&] {
-        static std::once_flag registered;
-        std::call_once(registered, register_fallback);
+        register_fallback();
         Trace trace{tracer, false, {}};
         const c10::impl::ForceDispatchKeyGuard keys(keys_with_tracing(true));
         Trace *const outer = std::exchange(current_trace, &trace);

@@ -30,7 +30,7 @@ static bool read_input(tch_scope *local, tch_tensor *t, plan_request *request,
     bool is_on_cpu = info.device.type == BRIDGE_CPU;
     request->is_on_gpu |= !is_on_cpu;
     if (is_on_cpu && info.data == NULL && info.layout == TCH_LAYOUT_STRIDED && info.numel > 0 &&
-        request->obstacle == NULL) {
+        dtype_family_of(info.dtype) != DTYPE_QUANTIZED && request->obstacle == NULL) {
         t = backend_clone(local, t);
         if (t == NULL || !bridge_tensor_describe(&local->context, t->impl, &info))
             return false;

@@ -35,6 +35,17 @@ TEST(a_module_and_a_method_outlive_their_exported_program)
 }
 END_TEST
 
+/* The process has recorded nothing before, as each case has one to itself. */
+TEST(torchscript_runs_beside_a_scheduled_plan)
+{
+    tch_model *model = load_classifier(s);
+    tch_model_set_training(s, model, false);
+    tch_plan_from_model(s, model, TCH_TENSORS(tch_zeros(s, TCH_INTS(3, 2, 4))), NULL);
+    tch_model *script = tch_model_compile(s, "def forward(self, x):\n    return x * 2\n");
+    assert_elements(tch_model_forward(s, script, tch_ones(s, TCH_INTS(2))), 2, 2);
+}
+END_TEST
+
 typedef struct {
     tch_model *model;
     tch_plan *plan;
