@@ -216,7 +216,8 @@ static recording *try_to_schedule(tch_scope *s, plan_cache *cache, const plan_so
             spend_credit(cache);
     }
     recording *r = cache->model != NULL && !cache->model->is_unsupported
-                       ? recording_schedule(s, source, request, &cache->store, cache->model)
+                       ? recording_schedule(s, source, request, &cache->store, cache->model,
+                                            &cache->workspaces)
                        : NULL;
     cache->can_schedule = r != NULL;
     return r;

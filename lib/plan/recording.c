@@ -30,7 +30,8 @@ recording *recording_end(recording *r)
 }
 
 recording *recording_schedule(tch_scope *s, const plan_source *source, const plan_request *request,
-                              weight_store *store, model_snapshot *model)
+                              weight_store *store, model_snapshot *model,
+                              workspace_pool *workspaces)
 {
     tch_scope *attempt = tch_scope_open_isolated(s);
     recording *r = scope_enter_as(attempt, s->function)
@@ -41,22 +42,13 @@ recording *recording_schedule(tch_scope *s, const plan_source *source, const pla
         r->model = handle_retain(model);
         r->basis = handle_retain(model->basis);
         r->varying = r->state = model->state;
-        if (schedule(&r->graph, source, model, request->given))
+        if (schedule(&r->graph, source, model, request->given, workspaces))
             graph_run_passes(&r->graph, true);
     }
     r = recording_end(r);
     scheduler_end(attempt, s);
     tch_scope_close(attempt);
     return r;
-}
-
-const char *recording_obstacle(const tch_scope *s, const recording *r, const plan_request *request)
-{
-    if (r == NULL)
-        return request->obstacle != NULL ? request->obstacle
-                                         : "has as many shapes in use as it may hold";
-    const char *obstacle = r->obstacle;
-    return obstacle == NULL && r->is_on_gpu ? backend_gpu_obstacle(s, r) : obstacle;
 }
 
 void recording_free(recording *r)

@@ -28,10 +28,19 @@ recording *recording_end(recording *r);
 
 /* Makes a whole one by scheduling. NULL with no failure if that cannot be done. */
 recording *recording_schedule(tch_scope *s, const plan_source *source, const plan_request *request,
-                              weight_store *store, model_snapshot *model);
+                              weight_store *store, model_snapshot *model,
+                              workspace_pool *workspaces);
 
 /* Why a request has to run eagerly, after "it"; or NULL. `r` is NULL if the cache gave none. */
-const char *recording_obstacle(const tch_scope *s, const recording *r, const plan_request *request);
+static inline const char *recording_obstacle(const tch_scope *s, const recording *r,
+                                             const plan_request *request)
+{
+    if (r == NULL)
+        return request->obstacle != NULL ? request->obstacle
+                                         : "has as many shapes in use as it may hold";
+    const char *obstacle = r->obstacle;
+    return obstacle == NULL && r->is_on_gpu ? backend_gpu_obstacle(s, r) : obstacle;
+}
 
 void recording_free(recording *r);
 

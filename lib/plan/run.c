@@ -136,7 +136,7 @@ static void run_with(tch_scope *local, tch_plan *p, recording *r, const plan_req
     if (!scope_ok(local))
         return;
     const char *obstacle = obstacle_to_replay(local, r, request, state);
-    if (obstacle != NULL || r == NULL) {
+    if (obstacle != NULL) {
         if (check_may_run_eagerly(local, may_run_eagerly, obstacle))
             run_eagerly(local, p, request, out);
         return;

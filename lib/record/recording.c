@@ -58,7 +58,7 @@ static recording *record_once(tch_scope *s, const plan_source *source, const pla
         build(s, r, source, request, state);
     /* The watch drops the tensors that nothing else holds, so the temporaries go first. */
     tch_scope_reset(local);
-    if (scope_ok(local))
+    if (r != NULL && scope_ok(local))
         bridge_watch_finish(&local->context, r->basis->guard.watch);
     return recording_end(r);
 }

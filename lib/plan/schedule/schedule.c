@@ -183,12 +183,12 @@ static void add_outputs(scheduler *sc, run_value *outputs)
     g->result_nesting = graph_keep(g, backend_result_nesting(s, sc->model, outputs));
 }
 
-bool schedule(graph *g, const plan_source *source, model_snapshot *model, plan_values given)
+bool schedule(graph *g, const plan_source *source, model_snapshot *model, plan_values given,
+              workspace_pool *workspaces)
 {
     tch_scope *s = g->scope;
     const program *p = model->interpreter->program;
-    workspace_pool workspaces = {0};
-    scheduler sc = {g, model, .workspaces = &workspaces};
+    scheduler sc = {g, model, .workspaces = workspaces};
     run_value *inputs = scope_copy(s, model->inputs, p->graph.inputs.count, sizeof *inputs);
     if (inputs != NULL && read_inputs(&sc, source, given, inputs)) {
         const node_run top = {s,      model->interpreter,          &model->settings,
@@ -202,6 +202,5 @@ bool schedule(graph *g, const plan_source *source, model_snapshot *model, plan_v
         if (scope_ok(s))
             add_outputs(&sc, outputs);
     }
-    workspaces_free(&workspaces);
     return scope_ok(s);
 }

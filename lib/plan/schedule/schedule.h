@@ -4,8 +4,7 @@
 #ifndef PLAN_SCHEDULE_SCHEDULE_H
 #define PLAN_SCHEDULE_SCHEDULE_H
 
-#include "plan/graph.h"
-#include "plan/source.h"
+#include "plan/replay.h"
 #include "walk/walk.h"
 
 typedef enum {
@@ -45,6 +44,7 @@ bool is_schedulable(tch_scope *s, const tch_tensor *t, view *v, bridge_storage_i
 bool scheduler_end(tch_scope *isolated, tch_scope *s);
 
 /* Fills in the graph's inputs, calls and outputs. Only the shapes and dtypes of `given` matter. */
-bool schedule(graph *g, const plan_source *source, model_snapshot *model, plan_values given);
+bool schedule(graph *g, const plan_source *source, model_snapshot *model, plan_values given,
+              workspace_pool *workspaces);
 
 #endif

@@ -4,7 +4,6 @@
 #define PLAN_SCHEDULE_SCHEDULER_H
 
 #include "plan/lower/lower.h"
-#include "plan/replay.h"
 #include "plan/schedule/schedule.h"
 
 typedef struct filler filler;
