@@ -38,6 +38,7 @@ EXTRA_lib_libtorchc_la_DEPENDENCIES = $(srcdir)/generated/libtorchc.map
 lib_libtorchc_la_SOURCES = $(generated_sources)
 
 include lib/autograd/sources.inc
+include lib/backend/sources.inc
 include lib/base/sources.inc
 include lib/bridge/sources.inc
 include lib/checkpoint/sources.inc
@@ -55,9 +56,12 @@ include lib/ops/sources.inc
 include lib/optim/sources.inc
 include lib/plan/sources.inc
 include lib/pointer/sources.inc
+include lib/record/sources.inc
+include lib/runtime/sources.inc
 include lib/scope/sources.inc
 include lib/tensor/sources.inc
 include lib/trainer/sources.inc
 include lib/typeptr/sources.inc
 include lib/value/sources.inc
 include lib/variant/sources.inc
+include lib/walk/sources.inc

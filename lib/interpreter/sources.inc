@@ -1,7 +1,5 @@
 lib_libtorchc_la_SOURCES += \
-	lib/interpreter/aliases.c \
 	lib/interpreter/bind.c \
-	lib/interpreter/bookkeeping.c \
 	lib/interpreter/functionalized.c \
 	lib/interpreter/higher_order.c \
 	lib/interpreter/interpreter.h \

@@ -2,7 +2,8 @@
 
 #include <torchc/random.h>
 
-#include "tensor/boxed.h"
+#include "runtime/boxed.h"
+#include "runtime/modes.h"
 #include "tensor/tensor.h"
 #include "variant/table.h"
 

@@ -1,6 +1,6 @@
 #include "ops/views.h"
 
-#include "tensor/plain_view.h"
+#include "runtime/plain_view.h"
 
 static int64_t int_or(const bridge_arg *arg, int64_t absent)
 {

@@ -5,11 +5,6 @@
 #include "ops/fit.h"
 #include "tensor/tensor.h"
 
-/* A split into more pieces is left to libtorch, as the cost of one call then counts for nothing. */
-enum {
-    VIEW_MOST_PIECES = 64
-};
-
 struct view;
 typedef struct view_rule view_rule;
 

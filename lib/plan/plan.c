@@ -1,12 +1,8 @@
 /* Making plans, and counting what they hold. */
 #include "plan/plan.h"
 
-#include "bridge/trace.h"
-#include "scope/callback.h"
-
 enum {
-    MOST_SHAPES = 1024,
-    MOST_CALLBACK_OUTPUTS = 65536
+    MOST_SHAPES = 1024
 };
 
 static const tch_plan_options defaults = TCH_PLAN_OPTIONS_INIT;
@@ -19,7 +15,7 @@ void tch_plan_options_init(tch_plan_options *options, size_t size)
 static void finalize(void *object)
 {
     tch_plan *p = object;
-    state_free(p);
+    handle_release(p->forked);
     if (p->root != p) {
         handle_release(p->root);
         return;
@@ -60,15 +56,15 @@ static void record_examples(tch_scope *local, tch_plan *p, tch_tensors examples)
     /* Only their shapes matter, so they may need gradients. */
     local->context.grad = false;
     plan_request request;
-    cache_slot *slot = request_read(local, (plan_values){.tensors = examples}, &request)
+    cache_slot *slot = request_read(local, (plan_values){.tensors = examples}, NULL, &request)
                            ? cache_enter(local, &p->cache, &p->source, &request, true)
                            : NULL;
     if (slot != NULL)
         cache_leave(slot);
 }
 
-static tch_plan *new_plan(tch_scope *s, const void *source, size_t outputs, tch_tensors examples,
-                          const tch_plan_options *given)
+tch_plan *plan_new(tch_scope *s, const void *source, bool is_exported, size_t outputs,
+                   tch_tensors examples, const tch_plan_options *given)
 {
     SCOPE_LOCAL(local, s);
     tch_plan_options options;
@@ -78,62 +74,32 @@ static tch_plan *new_plan(tch_scope *s, const void *source, size_t outputs, tch_
     if (p == NULL)
         return NULL;
     options.method = strdup(options.method != NULL ? options.method : "forward");
-    p->source = (plan_source){handle_retain(source), options, outputs, NULL};
-    if (scope_check_memory(local, options.method) &&
-        cache_init(local, &p->cache, (size_t)options.max_shapes) && state_init(local, p) &&
-        examples.count != SIZE_MAX)
+    p->source = (plan_source){handle_retain(source), options, outputs, false};
+    if (!scope_check_memory(local, options.method))
+        return NULL;
+    p->source.lists_state = is_exported && strcmp(options.method, "forward") == 0;
+    if (cache_init(local, &p->cache, &p->source) && examples.count != SIZE_MAX)
         record_examples(local, p, examples);
     return scope_ok(local) ? scope_share(s, p) : NULL;
 }
 
-tch_plan *tch_plan_from_model(tch_scope *s, tch_model *m, tch_tensors examples,
-                              const tch_plan_options *options)
-{
-    return scope_enter(s) && scope_check_handle(s, m, HANDLE_MODEL, "m")
-               ? new_plan(s, m, 0, examples, options)
-               : NULL;
-}
-
-tch_plan *tch_plan_from_module(tch_scope *s, tch_module *m, tch_tensors examples,
-                               const tch_plan_options *options)
-{
-    return scope_enter(s) && scope_check_handle(s, m, HANDLE_MODULE, "m")
-               ? new_plan(s, m, 0, examples, options)
-               : NULL;
-}
-
-tch_plan *tch_plan_from_callback(tch_scope *s, tch_tensors examples, size_t output_count,
-                                 const tch_plan_options *options, tch_plan_callback callback,
-                                 void *context, tch_destructor destructor)
-{
-    closure *c = closure_new(s, callback, context, destructor);
-    tch_plan *p =
-        c != NULL && scope_require(s, output_count >= 1 && output_count <= MOST_CALLBACK_OUTPUTS,
-                                   TCH_ERR_RANGE, "'output_count' must be from 1 to %d, not %zu",
-                                   MOST_CALLBACK_OUTPUTS, output_count)
-            ? new_plan(s, c, output_count, examples, options)
-            : NULL;
-    handle_release(c);
-    return p;
-}
-
 /* A recording holds its plan's lock. */
-static bool check_not_recording(tch_scope *s)
+bool plan_check_not_recording(tch_scope *s)
 {
-    return scope_require(s, bridge_current_tracer() == NULL, TCH_ERR_ARGUMENT,
+    return scope_require(s, !backend_is_recording(), TCH_ERR_ARGUMENT,
                          "this cannot be called while a plan records");
 }
 
 tch_status tch_plan_forget(tch_scope *s, tch_plan *p)
 {
-    if (plan_enter(s, p) && check_not_recording(s))
+    if (plan_enter(s, p) && plan_check_not_recording(s))
         cache_clear(&p->root->cache);
     return scope_outcome(s);
 }
 
 int64_t tch_plan_count(tch_scope *s, tch_plan *p, tch_plan_counter counter)
 {
-    if (!plan_enter(s, p) || !check_not_recording(s) ||
+    if (!plan_enter(s, p) || !plan_check_not_recording(s) ||
         !scope_require(s, (unsigned)counter <= TCH_PLAN_PACKED_BYTES, TCH_ERR_ARGUMENT,
                        "%d is not a counter", (int)counter))
         return 0;

@@ -4,21 +4,15 @@
 
 #include "plan/cache.h"
 
-/* The buffers that an exported model writes. A fork has its own, in its `source`. */
-typedef struct {
-    size_t count;
-    tch_tensor **initial;  /* copies from when the plan was made; a fork uses its root's */
-    placed_tensor *placed; /* for the run that is going on */
-    bool is_torn;          /* an error has left it half written */
-} plan_state;
-
+/* A fork has no source and no cache of its own. */
 struct tch_plan {
     handle_header header;
-    tch_plan *root; /* whose cache it uses: itself, unless it is a fork */
+    tch_plan *root;       /* whose source and cache it uses: itself, unless it is a fork */
+    tch_state *forked;    /* a fork's own state; NULL in a root, which uses the network's */
+    _Atomic bool is_torn; /* an error has left the state half written */
+    _Atomic int64_t eager_runs;
     plan_source source;
     plan_cache cache;
-    plan_state state;
-    _Atomic int64_t eager_runs;
 };
 
 #define plan_enter(s, p) (scope_enter(s) && scope_check_handle(s, p, HANDLE_PLAN, "p"))
@@ -26,23 +20,29 @@ struct tch_plan {
 /* One with nothing but a root, which is itself if `root` is NULL. The scope owns it. */
 tch_plan *plan_allocate(tch_scope *s, tch_plan *root);
 
-/* ---- state.c ---- */
+/* A plan that the scope owns, of a handle that the backend can run. `outputs` is for a closure. */
+tch_plan *plan_new(tch_scope *s, const void *source, bool is_exported, size_t outputs,
+                   tch_tensors examples, const tch_plan_options *given);
 
-bool state_init(tch_scope *s, tch_plan *p);
-void state_free(tch_plan *p);
+enum {
+    INLINE_OUTPUTS = 64
+};
 
-/* The tensors that a run would write now, in an array that lasts as long as the scope. */
-tch_tensor **state_tensors(tch_scope *s, const tch_plan *p);
+typedef struct {
+    tch_tensors targets; /* the caller's outputs; absent for new ones */
+    plan_values results; /* unless they went straight into the targets */
+    bool is_in_targets;
+    tch_tensor *inline_tensors[INLINE_OUTPUTS];
+} plan_outputs;
 
-/* As state_tensors without allocating, for a recording that was scheduled. */
-static inline tch_tensor *const *state_for(const tch_plan *p, const recording *r)
-{
-    return p->source.state != NULL ? p->source.state : r->model->state;
-}
+/* Replays, or else runs eagerly. `local` owns the results. */
+bool plan_run(tch_scope *local, tch_plan *p, plan_values given, tch_tensors targets,
+              plan_outputs *out);
 
-/* Fills in `placed`. False if a tensor is not what the graph was made for. */
-bool state_place(tch_scope *s, const graph *g, tch_tensor *const *tensors, placed_tensor *placed);
+/* The text lies in `s`. */
+const char *plan_describe(tch_scope *s, tch_scope *local, tch_plan *p, plan_values given);
 
-bool state_check_whole(tch_scope *s, const tch_plan *p);
+bool plan_check_not_recording(tch_scope *s);
+bool plan_check_whole(tch_scope *s, const tch_plan *p);
 
 #endif

@@ -1,21 +1,9 @@
 #include "plan/recording.h"
 
-#include "plan/cuda_graph.h"
 #include "plan/passes.h"
-#include "plan/record.h"
 
-static void run_passes(graph *g, bool uses_kernels)
-{
-    pass_lower(g, uses_kernels);
-    void (*const passes[])(graph *) = {pass_prune, pass_fuse_layers, pass_prune, pass_fuse_maps,
-                                       pass_prune, pass_prepare,     pass_place};
-    for (size_t i = 0; i < COUNT_OF(passes) && scope_ok(g->scope); i++)
-        passes[i](g);
-}
-
-/* Begins a recording, whose graph is made in `local`. NULL after failing. */
-static recording *begin(tch_scope *local, const plan_source *source, const plan_request *request,
-                        weight_store *store)
+recording *recording_begin(tch_scope *local, const plan_source *source, const plan_request *request,
+                           weight_store *store)
 {
     recording *r = malloc(sizeof *r);
     if (!scope_check_memory(local, r))
@@ -31,7 +19,7 @@ static recording *begin(tch_scope *local, const plan_source *source, const plan_
     return r;
 }
 
-static recording *end(recording *r)
+recording *recording_end(recording *r)
 {
     if (r != NULL && scope_ok(r->graph.scope)) {
         r->graph.scope = NULL;
@@ -41,58 +29,23 @@ static recording *end(recording *r)
     return NULL;
 }
 
-static void build(tch_scope *s, recording *r, const plan_source *source,
-                  const plan_request *request)
-{
-    graph *g = &r->graph;
-    tch_scope *local = g->scope;
-    gpu_generators generators = gpu_generators_save(local, request);
-    scope_make_host(local);
-    r->guard.watch = bridge_watch_new(&local->context);
-    if (!scope_ok(local))
-        return;
-
-    record_verdict verdict = record(g, &r->guard, source, request->given, s);
-    gpu_generators_restore(local, generators);
-    r->obstacle = verdict.obstacle;
-    if (verdict.is_refused)
-        scope_fail(local, TCH_ERR_ARGUMENT, "the callback %s, which a plan cannot repeat",
-                   verdict.obstacle);
-    if (r->obstacle != NULL || !scope_ok(local))
-        return;
-    if (g->uses_gpu)
-        cuda_graph_capture(r, source, request, s);
-    else /* Under autocast, libtorch alone knows in which dtype each operator computes. */
-        run_passes(g, s->context.autocast == TCH_DTYPE_DEFAULT);
-}
-
-recording *recording_new(tch_scope *s, const plan_source *source, const plan_request *request,
-                         weight_store *store)
-{
-    SCOPE_LOCAL(local, s);
-    recording *r = begin(local, source, request, store);
-    if (r != NULL)
-        build(s, r, source, request);
-    /* The watch drops the tensors that nothing else holds, so the temporaries go first. */
-    tch_scope_reset(local);
-    if (scope_ok(local))
-        bridge_watch_finish(&local->context, r->guard.watch);
-    return end(r);
-}
-
 recording *recording_schedule(tch_scope *s, const plan_source *source, const plan_request *request,
-                              weight_store *store, model_snapshot *model)
+                              weight_store *store, model_snapshot *model,
+                              workspace_pool *workspaces)
 {
     tch_scope *attempt = tch_scope_open_isolated(s);
-    recording *r =
-        scope_enter_as(attempt, s->function) ? begin(attempt, source, request, store) : NULL;
+    recording *r = scope_enter_as(attempt, s->function)
+                       ? recording_begin(attempt, source, request, store)
+                       : NULL;
     if (r != NULL) {
         scope_make_host(attempt);
         r->model = handle_retain(model);
-        if (schedule(&r->graph, model, request->given))
-            run_passes(&r->graph, true);
+        r->basis = handle_retain(model->basis);
+        r->varying = r->state = model->state;
+        if (schedule(&r->graph, source, model, request->given, workspaces))
+            graph_run_passes(&r->graph, true);
     }
-    r = end(r);
+    r = recording_end(r);
     scheduler_end(attempt, s);
     tch_scope_close(attempt);
     return r;
@@ -102,8 +55,7 @@ void recording_free(recording *r)
 {
     if (r == NULL)
         return;
-    bridge_graph_free(r->gpu_graph);
-    guard_free(&r->guard);
+    handle_release(r->basis);
     graph_free(&r->graph);
     handle_release(r->model);
     free(r);

@@ -1,8 +1,7 @@
 lib_libtorchc_la_SOURCES += \
 	lib/plan/cache.c \
 	lib/plan/cache.h \
-	lib/plan/cuda_graph.c \
-	lib/plan/cuda_graph.h \
+	lib/plan/constants.c \
 	lib/plan/describe.c \
 	lib/plan/frame.h \
 	lib/plan/graph.c \
@@ -44,13 +43,10 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/pass_place.c \
 	lib/plan/pass_prepare.c \
 	lib/plan/pass_prune.c \
+	lib/plan/passes.c \
 	lib/plan/passes.h \
 	lib/plan/plan.c \
 	lib/plan/plan.h \
-	lib/plan/record.c \
-	lib/plan/record.h \
-	lib/plan/record_call.c \
-	lib/plan/recorder.h \
 	lib/plan/recording.c \
 	lib/plan/recording.h \
 	lib/plan/replay.c \
@@ -59,14 +55,15 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/request.h \
 	lib/plan/run.c \
 	lib/plan/schedule/calls.c \
+	lib/plan/schedule/constants.c \
 	lib/plan/schedule/schedule.c \
 	lib/plan/schedule/schedule.h \
 	lib/plan/schedule/scheduler.h \
 	lib/plan/schedule/snapshot.c \
 	lib/plan/schedule/views.c \
-	lib/plan/source.c \
 	lib/plan/source.h \
 	lib/plan/state.c \
+	lib/plan/state.h \
 	lib/plan/store.c \
 	lib/plan/store.h \
 	lib/plan/view.h

@@ -1,5 +1,6 @@
 /* Batch normalisation in training, where libtorch sums the elements one by one. */
 #include "cpu/batch_norm.h"
+#include "bridge/tensor.h"
 
 #include <torchc/ops/nn.h>
 

@@ -1,25 +1,24 @@
-/* What the parts of the scheduler share. It is the interpreter, with another function for its
- * steps: a node whose inputs are all known runs as usual, and any other adds a call to the graph.
- */
+/* What the parts of the scheduler share. It walks the exported graph: a node whose inputs are all
+ * known runs as it was bound, and any other adds a call to the graph. */
 #ifndef PLAN_SCHEDULE_SCHEDULER_H
 #define PLAN_SCHEDULE_SCHEDULER_H
 
-#include "bridge/storage.h"
-#include "interpreter/step.h"
 #include "plan/lower/lower.h"
 #include "plan/schedule/schedule.h"
 
+typedef struct filler filler;
 typedef struct view_operator view_operator;
 
 typedef struct node_facts {
     const char *name; /* without "aten::" and the overload */
     const lowering_rule *rule;
     const view_operator *view;
+    const filler *filler;
     uint64_t only_measured; /* a bit for each input of which only the shape and dtype matter */
     bool writes, holds_graph, is_folded;
 } node_facts;
 
-/* The interpreter's stand-in for a tensor that is not known until the run. */
+/* The stand-in for a tensor that is not known until the run. */
 typedef struct {
     tch_tensor handle;
     graph_buffer **storage; /* the buffer that stands for its storage now; its aliases share this */
@@ -36,8 +35,9 @@ static inline symbolic_tensor *as_symbolic(tch_tensor *t)
 typedef struct {
     graph *graph;
     model_snapshot *model;
-    int depth;              /* of nested graphs */
-    bool is_source_written; /* true if the running top node's source is written */
+    workspace_pool *workspaces; /* for computing constants */
+    int depth;                  /* of nested graphs */
+    bool is_source_written;     /* true if the running top node's source is written */
 } scheduler;
 
 /* A call whose arguments have been read. `lowering` sees its inputs, and no outputs. */
@@ -51,6 +51,11 @@ typedef struct {
     lowering lowering;
 } pending_node;
 
+/* ---- schedule.c ---- */
+
+/* Whether an argument is a symbolic tensor, or a list with one in it. */
+bool is_symbolic(const node_run *run, const program_argument *argument);
+
 /* ---- snapshot.c ---- */
 
 /* Whether a storage, by its identity, is that of a weight or a folded value. */
@@ -58,14 +63,15 @@ bool snapshot_owns(const model_snapshot *model, const void *storage);
 
 /* ---- calls.c ---- */
 
-/* Describes a tensor, unless it is anything but plain numbers on the CPU. */
-bool is_schedulable(tch_scope *s, const tch_tensor *t, view *v, bridge_storage_info *storage);
-
 /* Fails the scope, so that the network is recorded. Returns false. */
 bool scheduler_decline(tch_scope *s);
 
+/* Whether kernels can take a tensor of this shape and dtype. */
+bool can_be_symbolic(const view *v);
+
 /* A tensor that lies in a new buffer, in row-major order. NULL after failing. */
 symbolic_tensor *symbolic_new(scheduler *sc, view like, buffer_home home);
+symbolic_tensor *symbolic_over(scheduler *sc, view v); /* in the view's own buffer */
 symbolic_tensor *symbolic_alias(scheduler *sc, const symbolic_tensor *source, view v);
 
 /* The view of a symbolic tensor or a constant; absent for NULL. */
@@ -78,9 +84,17 @@ void schedule_copy(scheduler *sc, symbolic_tensor *target, tch_tensor *source);
 /* Schedules a node that has a symbolic input. */
 void schedule_operator(scheduler *sc, node_run *run, const node_facts *facts);
 
+/* ---- constants.c ---- */
+
+/* NULL unless an operator makes a tensor that is full of one number. */
+const filler *filler_named(const char *name);
+
+/* Computes a node whose inputs are known. False if it leaves the node to the backend. */
+bool schedule_constant(const scheduler *outer, node_run *run, const node_facts *facts);
+
 /* ---- views.c ---- */
 
-/* NULL unless an operator may return a view of its input that ops/views.c does not work out. */
+/* NULL unless an operator may return a view of its input and the backend has no rule for that. */
 const view_operator *view_operator_named(const char *name);
 
 /* False if the call makes no view, or after declining. */
