@@ -1,5 +1,16 @@
 #include "call.h"
 
+tch_dtype parse_precision(struct argp_state *state, tch_scope *s, const char *text)
+{
+    static const tch_dtype precisions[] = {TCH_FLOAT32, TCH_BFLOAT16, TCH_INT8, TCH_INT4};
+    for (size_t i = 0; i < sizeof precisions / sizeof *precisions; i++) {
+        if (strcmp(text, tch_dtype_name(precisions[i])) == 0)
+            return precisions[i];
+    }
+    argp_error(state, "--precision is float32, bfloat16, int8 or int4, not %s", printable(s, text));
+    return TCH_DTYPE_DEFAULT;
+}
+
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     model_call *call = state->input;
@@ -7,13 +18,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         state->child_inputs[0] = call->scope;
     else if (key == 'm')
         call->options.method = text;
-    else if (key == 'p' && strcmp(text, "float32") == 0)
-        call->options.precision = TCH_DTYPE_DEFAULT;
-    else if (key == 'p' && strcmp(text, "bfloat16") == 0)
-        call->options.precision = TCH_BFLOAT16;
     else if (key == 'p')
-        argp_error(state, "--precision is float32 or bfloat16, not %s",
-                   printable(call->scope, text));
+        call->options.precision = parse_precision(state, call->scope, text);
     else if (key == ARGP_KEY_ARG && call->model_path == NULL)
         call->model_path = text;
     else if (key == ARGP_KEY_ARG)
@@ -28,7 +34,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static const struct argp_option options[] = {
     {"method", 'm', "NAME", 0, "Call this method (default: forward)", 0},
     {"precision", 'p', "NAME", 0,
-     "With bfloat16, layers may round their operands (default: float32)", 0},
+     "Let layers round their operands to bfloat16, or quantize them to int8 or int4 (default: "
+     "float32)",
+     0},
     {0},
 };
 static const struct argp parser = {.options = options,

@@ -23,6 +23,9 @@ typedef struct {
 /* Takes MODEL, the inputs, and the options of a model and of a plan. Its input is a model_call. */
 extern const struct argp_child call_options[];
 
+/* The dtype that --precision names. Any other text ends the program. */
+tch_dtype parse_precision(struct argp_state *state, tch_scope *s, const char *text);
+
 /* With room for `argc` inputs, unless the scope has failed. */
 model_call call_new(tch_scope *s, int argc);
 

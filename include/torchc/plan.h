@@ -24,7 +24,9 @@ TCH_BEGIN_DECLS
 typedef struct {
     size_t size;        /**< Set by #TCH_PLAN_OPTIONS_INIT. */
     const char *method; /**< The method of a model to run; NULL is "forward". */
-    /** ::TCH_BFLOAT16 lets linear, convolution and recurrent layers round their operands. */
+    /** ::TCH_BFLOAT16 lets linear, convolution and recurrent layers round their operands.
+     * ::TCH_INT8 and ::TCH_INT4 (since 0.2) quantize weights as they are packed, and activations
+     * as they come. */
     tch_dtype precision;
     int32_t max_shapes; /**< How many sets of input shapes stay planned: 1 to 1024. Default: 64. */
     /** Declares that the module's own callbacks and hooks depend on their tensors alone. */

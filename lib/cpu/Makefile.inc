@@ -11,7 +11,7 @@ lib_cpu_libbaseline_la_CPPFLAGS = $(cpu_cppflags)
 lib_cpu_libbaseline_la_CFLAGS = $(cpu_cflags)
 
 if X86_64
-avx2_cflags = $(cpu_cflags) -mavx2 -mfma -mbmi
+avx2_cflags = $(cpu_cflags) -mavx2 -mfma -mf16c -mbmi
 avx512_cflags = $(avx2_cflags) -mavx512f -mavx512vl -mavx512bw -mavx512dq
 avx2_libraries = lib/cpu/libavx2.la
 avx512_libraries = lib/cpu/libavx512.la

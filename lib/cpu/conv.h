@@ -14,6 +14,11 @@ typedef struct {
     cpu_function activation; /* of one operand */
     bool allows_bfloat16;
     bool expects_zeros; /* in the input, as behind a ReLU; every weight is then finite */
+    /* How to keep the weights. cpu_conv_prepare() makes it CPU_FLOAT32 if the method has no other.
+     */
+    cpu_weight_type weight_type;
+    /* For a quantized type: the input may be rounded to int8; some scale is not a bfloat16. */
+    bool rounds_inputs, has_float_scales;
 
     /* cpu_conv_prepare() fills in the rest. */
     const char *method; /* such as "winograd" */
@@ -27,12 +32,22 @@ typedef struct {
 
 void cpu_conv_prepare(cpu_conv *conv, int workers);
 
-/* The weight is [out channel][in channel of the group][y][x], with these four strides, and `bias`
- * may be NULL. Every byte of `packed`, which is aligned to a cache line, is written. Where they
- * can, those bytes do not depend on the size of the image or the batch, so that they can be shared.
+/* The weight has the `weight_type`, which is not quantized. It is [out channel][in channel of the
+ * group][y][x], with these four strides, and `bias` may be NULL. Every byte of `packed`, which is
+ * aligned to a cache line, is written. Where they can, those bytes do not depend on the size of the
+ * image or the batch, so that they can be shared.
  */
-void cpu_conv_pack(const cpu_conv *conv, const float *weight, const int64_t strides[4],
+void cpu_conv_pack(const cpu_conv *conv, const void *weight, const int64_t strides[4],
                    const float *bias, void *packed);
+
+/* Packs the product_panel_width() output channels from `first` on, or as many as are left. Each has
+ * its values in the order [y][x][in channel], padded with zeros to whole groups, and a scale for
+ * each group. `bias` is that of all channels, or NULL. */
+void cpu_conv_pack_quantized(const cpu_conv *conv, int64_t first, const int8_t *values,
+                             const float *scales, const float *bias, void *packed);
+
+/* The weights of one output of a linear layer on a single row, which so serves as a table too. */
+void cpu_conv_read_row(const cpu_conv *conv, const void *packed, int64_t row, float *to);
 
 /* `residual` may be NULL. `out` overlaps neither it nor `in`. */
 void cpu_conv_run(const cpu_thread_pool *thread_pool, const cpu_conv *conv, const void *packed,

@@ -1,4 +1,4 @@
-/* The ways to convolve. Each has the three functions of conv.h. */
+/* The ways to convolve. Each has the functions of conv.h that apply to it. */
 #ifndef CPU_CONV_METHODS_H
 #define CPU_CONV_METHODS_H
 
@@ -13,9 +13,10 @@ typedef struct {
 typedef struct conv_method {
     /* False, with no change, if it does not suit. */
     bool (*prepare)(cpu_conv *conv, int workers);
-    void (*pack)(const cpu_conv *conv, const float *weight, const int64_t strides[4],
+    void (*pack)(const cpu_conv *conv, const void *weight, const int64_t strides[4],
                  const float *bias, float *packed);
     void (*run)(const cpu_thread_pool *thread_pool, const conv_job *job);
+    void (*read_row)(const cpu_conv *conv, const float *packed, int64_t row, float *to);
 } conv_method;
 
 /* Whether each output pixel is made from the same input pixel alone, and from all of it. */
@@ -29,8 +30,12 @@ static inline bool conv_is_linear(const cpu_conv *c)
     return is_linear;
 }
 
-extern const conv_method depthwise_method, narrow_method, winograd_method, fast_method,
-    direct_method;
+extern const conv_method depthwise_method, few_outputs_method, winograd_method, quantized_method,
+    fast_method, direct_method;
+
+/* Stages the image if direct_method.prepare() said so, and returns the product that is left to run.
+ */
+product_job direct_begin(const cpu_thread_pool *thread_pool, const conv_job *job);
 
 /* ---- Between depthwise.c and its variants ---- */
 

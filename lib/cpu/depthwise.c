@@ -27,9 +27,10 @@ static bool prepare(cpu_conv *c, int workers)
     return true;
 }
 
-static void pack(const cpu_conv *c, const float *weight, const int64_t strides[4],
-                 const float *bias, float *packed)
+static void pack(const cpu_conv *c, const void *floats, const int64_t strides[4], const float *bias,
+                 float *packed)
 {
+    const float *weight = floats;
     memset(packed, 0, c->packed_bytes);
     for (int64_t i = 0; i < c->groups; i++, weight += strides[0]) {
         float *to = packed + (i - i % DEPTHWISE_BLOCK) * (1 + taps_of(c)) + i % DEPTHWISE_BLOCK;
@@ -50,4 +51,4 @@ static void run(const cpu_thread_pool *thread_pool, const conv_job *job)
             &(depthwise_job){*job, job->packed + weight_floats(c), thread_pool->workspace});
 }
 
-const conv_method depthwise_method = {prepare, pack, run};
+const conv_method depthwise_method = {prepare, pack, run, NULL};

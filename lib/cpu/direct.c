@@ -36,6 +36,19 @@ static int64_t staged_floats(const cpu_conv *c)
                          words_of(c, c->in_channels));
 }
 
+static product_format format_for(const cpu_conv *c, int64_t rows)
+{
+    const int64_t channels = c->in_channels / c->groups;
+    const int64_t weights = c->window.size[0] * c->window.size[1] * channels * c->out_channels;
+    const product_format rounded =
+        c->allows_bfloat16 ? product_rounded_format(rows, channels, weights) : PRODUCT_FLOATS;
+    if (c->weight_type == CPU_FLOAT32)
+        return rounded;
+    if (c->weight_type == CPU_FLOAT16)
+        return PRODUCT_HALVES;
+    return rounded == PRODUCT_PAIRS ? PRODUCT_PAIRS : PRODUCT_WIDENED;
+}
+
 static bool prepare(cpu_conv *c, int workers)
 {
     (void)workers;
@@ -43,10 +56,9 @@ static bool prepare(cpu_conv *c, int workers)
     int64_t rows = w->batch * w->out[0] * w->out[1];
     int64_t taps = w->size[0] * w->size[1];
     int64_t channels = c->in_channels / c->groups;
-    product_format format =
-        c->allows_bfloat16
-            ? product_rounded_format(rows, channels, taps * channels * c->out_channels)
-            : PRODUCT_FLOATS;
+    if (cpu_is_quantized(c->weight_type) || channels % 2 != 0)
+        c->weight_type = CPU_FLOAT32;
+    const product_format format = format_for(c, rows);
     cpu_product *p = &c->product;
     *p = product_of(format, rows, channels, c->out_channels / c->groups, 0, c->out_stride);
     bool stages = format == PRODUCT_PAIRS || !stays_inside(w, 0) || !stays_inside(w, 1);
@@ -77,27 +89,36 @@ static bool prepare(cpu_conv *c, int workers)
         p->row_starts = product_line(pixel);
         p->may_skip_zeros = c->expects_zeros && format == PRODUCT_FLOATS;
     }
-    c->method = format != PRODUCT_FLOATS ? "bfloat16 product" : "product";
+    c->method = format == PRODUCT_FLOATS   ? "product"
+                : format == PRODUCT_HALVES ? "float16 product"
+                                           : "bfloat16 product";
     c->packed_bytes = (size_t)packed_floats(c) * sizeof(float);
     c->workspace_bytes = (size_t)staged_floats(c) * sizeof(float);
     return true;
 }
 
-static void pack(const cpu_conv *c, const float *weight, const int64_t strides[4],
-                 const float *bias, float *packed)
+static void pack(const cpu_conv *c, const void *weight, const int64_t strides[4], const float *bias,
+                 float *packed)
 {
     const cpu_product *p = &c->product;
     const int64_t *size = c->window.size;
-    for (int64_t group = 0; group < c->groups; group++, weight += p->columns * strides[0]) {
+    for (int64_t group = 0; group < c->groups; group++) {
         product_pack_bias(bias != NULL ? bias + group * p->columns : NULL, p->columns,
                           packed + group * product_padded(p->columns));
         float *panels = packed + bias_floats(c) + group * p->panel_group_stride;
         for (int64_t tap = 0; tap < size[0] * size[1]; tap++) {
-            product_matrix matrix = {
-                weight + tap / size[1] * strides[2] + tap % size[1] * strides[3],
-                c->in_channels / c->groups, p->columns, strides[1], strides[0]};
-            product_pack(p->format, matrix, panels + tap * p->panel_stride / (size[0] * size[1]),
-                         p->panel_stride);
+            const int64_t first = group * p->columns * strides[0] + tap / size[1] * strides[2] +
+                                  tap % size[1] * strides[3];
+            product_matrix matrix = {NULL, c->in_channels / c->groups, p->columns, strides[1],
+                                     strides[0]};
+            float *to = panels + tap * p->panel_stride / (size[0] * size[1]);
+            if (c->weight_type != CPU_FLOAT32) {
+                product_pack_halves(p->format, (const uint16_t *)weight + first, matrix, to,
+                                    p->panel_stride);
+                continue;
+            }
+            matrix.data = (const float *)weight + first;
+            product_pack(p->format, matrix, to, p->panel_stride);
         }
     }
 }
@@ -138,8 +159,7 @@ static void stage_lines(const void *data, int64_t begin, int64_t end, int worker
     }
 }
 
-/* Stages the image, if it has to be. */
-static product_job begin_product(const cpu_thread_pool *thread_pool, const conv_job *job)
+product_job direct_begin(const cpu_thread_pool *thread_pool, const conv_job *job)
 {
     const cpu_conv *c = job->conv;
     const float *left = job->in;
@@ -148,17 +168,29 @@ static product_job begin_product(const cpu_thread_pool *thread_pool, const conv_
         cpu_run(thread_pool, c->window.batch * c->staged[0], c->staged[1] * c->in_channels,
                 stage_lines, &(conv_job){.conv = c, .in = job->in, .out = thread_pool->workspace});
     }
-    return (product_job){&c->product, left,          job->packed + bias_floats(c),
-                         job->packed, job->residual, .out = job->out};
+    return (product_job){&c->product,
+                         left,
+                         job->packed + bias_floats(c),
+                         job->packed,
+                         job->residual,
+                         .out = job->out,
+                         .workspace = c->product.worker_bytes > 0
+                                          ? (float *)thread_pool->workspace + staged_floats(c)
+                                          : NULL};
 }
 
 static void run(const cpu_thread_pool *thread_pool, const conv_job *job)
 {
-    product_job product = begin_product(thread_pool, job);
+    product_job product = direct_begin(thread_pool, job);
     product_run(thread_pool, &product);
 }
 
-const conv_method direct_method = {prepare, pack, run};
+static void read_row(const cpu_conv *c, const float *packed, int64_t row, float *to)
+{
+    product_read_column(&c->product, packed + bias_floats(c), row, to);
+}
+
+const conv_method direct_method = {prepare, pack, run, read_row};
 
 /* ---- The same, by fast_product.h. The weights decide, so that all sizes of input share them. ----
  */
@@ -168,16 +200,16 @@ static bool prepare_fast(cpu_conv *c, int workers)
     cpu_conv fast = *c;
     if (!prepare(&fast, workers) || !fast_product_suits(&fast.product))
         return false;
-    int64_t strips = workers * fast_product_strips(&fast.product);
-    if (strips > 0)
+    fast.product.worker_bytes = (size_t)fast_product_strips(&fast.product) * sizeof(staged_strip);
+    if (fast.product.worker_bytes > 0)
         fast.method = "fast product";
     fast.packed_bytes += (size_t)fast_product_survey_floats(&fast.product) * sizeof(float);
-    fast.workspace_bytes += (size_t)strips * sizeof(staged_strip);
+    fast.workspace_bytes += (size_t)workers * fast.product.worker_bytes;
     *c = fast;
     return true;
 }
 
-static void pack_fast(const cpu_conv *c, const float *weight, const int64_t strides[4],
+static void pack_fast(const cpu_conv *c, const void *weight, const int64_t strides[4],
                       const float *bias, float *packed)
 {
     pack(c, weight, strides, bias, packed);
@@ -187,12 +219,10 @@ static void pack_fast(const cpu_conv *c, const float *weight, const int64_t stri
 static void run_fast(const cpu_thread_pool *thread_pool, const conv_job *job)
 {
     const cpu_conv *c = job->conv;
-    product_job product = begin_product(thread_pool, job);
-    if (fast_product_strips(&c->product) > 0) {
+    product_job product = direct_begin(thread_pool, job);
+    if (product.workspace != NULL)
         product.survey = job->packed + packed_floats(c);
-        product.strips = (staged_strip *)((float *)thread_pool->workspace + staged_floats(c));
-    }
     product_run(thread_pool, &product);
 }
 
-const conv_method fast_method = {prepare_fast, pack_fast, run_fast};
+const conv_method fast_method = {prepare_fast, pack_fast, run_fast, read_row};

@@ -17,7 +17,7 @@ enum {
 };
 
 /* The rows of one tile, scaled, with a few numbers of each row in turn. */
-typedef struct staged_strip {
+typedef struct {
     float corrections[FAST_TILE_ROWS][2]; /* for the even vectors of a panel, and the odd ones */
     float unscales[FAST_TILE_ROWS];
     bool is_fit;

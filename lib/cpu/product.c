@@ -1,6 +1,8 @@
 #include "cpu/product.h"
 
+#include "cpu/copy.h"
 #include "cpu/fast_product.h"
+#include "cpu/quantized.h"
 
 enum {
     WIDEST_PANEL = 64
@@ -63,6 +65,40 @@ void product_pack(product_format format, product_matrix matrix, float *panels, i
     }
 }
 
+void product_pack_halves(product_format format, const uint16_t *data, product_matrix m,
+                         float *panels, int64_t panel_stride)
+{
+    const int64_t width = product_panel_width();
+    const bool is_paired = format != PRODUCT_HALVES;
+    const cpu_thread_pool alone = cpu_alone(NULL);
+    for (int64_t column = 0; column < m.columns; column += width, panels += panel_stride) {
+        cpu_copy copy = {3,
+                         sizeof *data,
+                         {m.depth / 2, 2, min_int(width, m.columns - column)},
+                         {2 * m.depth_stride, m.depth_stride, m.column_stride},
+                         {2 * width, is_paired ? 1 : width, is_paired ? 2 : 1}};
+        if (copy.shape[2] < width)
+            memset(panels, 0, (size_t)(m.depth * width) * sizeof *data);
+        cpu_copy_prepare(&copy);
+        cpu_copy_run(&alone, &copy, data + column * m.column_stride, panels);
+    }
+}
+
+void product_read_column(const cpu_product *p, const float *panels, int64_t column, float *to)
+{
+    const int64_t width = product_panel_width();
+    const float *panel = panels + column / width * p->panel_stride;
+    column %= width;
+    if (p->format == PRODUCT_FLOATS) {
+        cpu_widen(CPU_FLOAT32, panel + column, width, to, p->run_length);
+    } else if (p->format == PRODUCT_HALVES) {
+        cpu_widen(CPU_FLOAT16, (const uint16_t *)panel + column, width, to, 2 * p->run_length);
+    } else {
+        for (int64_t word = 0; word < p->run_length; word++)
+            cpu_widen(CPU_BFLOAT16, panel + word * width + column, 1, to + 2 * word, 2);
+    }
+}
+
 void product_pack_bias(const float *bias, int64_t columns, float *packed)
 {
     for (int64_t i = 0; i < product_padded(columns); i++)
@@ -72,6 +108,13 @@ void product_pack_bias(const float *bias, int64_t columns, float *packed)
 bool cpu_all_finite(const float *numbers, int64_t count)
 {
     return CPU_PICK(all_finite)(numbers, count);
+}
+
+static part_multiplier *multiplier_of(const cpu_product *p)
+{
+    return p->format < PRODUCT_INT8 ? CPU_PICK(multiply_part)
+           : p->rounds_left         ? CPU_PICK(multiply_rounded)
+                                    : CPU_PICK(multiply_widened);
 }
 
 typedef struct {
@@ -85,8 +128,8 @@ static void multiply_pieces(const void *data, int64_t begin, int64_t end, int wo
     const shared_product *shared = data;
     product_job job = *shared->job;
     const cpu_product *p = job.product;
-    if (job.survey != NULL)
-        job.strips += worker * fast_product_strips(p);
+    if (p->worker_bytes > 0)
+        job.workspace = (char *)job.workspace + (size_t)worker * p->worker_bytes;
     for (int64_t group = begin / shared->pieces; group * shared->pieces < end; group++) {
         int64_t first = max_int(begin - group * shared->pieces, 0) * shared->piece;
         int64_t last = (end - group * shared->pieces) * shared->piece;
@@ -94,7 +137,7 @@ static void multiply_pieces(const void *data, int64_t begin, int64_t end, int wo
             shared->splits_columns
                 ? (product_part){group, 0, p->rows, first, min_int(last, p->columns)}
                 : (product_part){group, first, min_int(last, p->rows), 0, p->columns};
-        CPU_PICK(multiply_part)(&job, part);
+        multiplier_of(p)(&job, part);
     }
 }
 
@@ -109,7 +152,7 @@ void product_run(const cpu_thread_pool *thread_pool, const product_job *job)
     const cpu_product *p = job->product;
     if (thread_pool->workers == 1) {
         for (int64_t group = 0; group < p->groups; group++)
-            CPU_PICK(multiply_part)(job, (product_part){group, 0, p->rows, 0, p->columns});
+            multiplier_of(p)(job, (product_part){group, 0, p->rows, 0, p->columns});
         return;
     }
     /* With rows of its own, each worker reads all the weights. With columns, it reads what the
@@ -118,7 +161,9 @@ void product_run(const cpu_thread_pool *thread_pool, const product_job *job)
     const double preference =
         depth * p->columns > 3 * p->rows * (p->run_length + p->columns) ? 0.9 : 1.1;
     int64_t width = product_panel_width();
-    int64_t height = job->survey != NULL ? FAST_TILE_ROWS : TILE_ROWS;
+    int64_t height = job->survey != NULL ? FAST_TILE_ROWS
+                     : p->rounds_left    ? QUANTIZED_TILE_ROWS
+                                         : TILE_ROWS;
     shared_product by_rows = {job, false, height, divide_up(p->rows, height)};
     shared_product by_columns = {job, true, width, divide_up(p->columns, width)};
     const shared_product *shared =

@@ -8,14 +8,17 @@
 #include <math.h>
 
 #include "cpu/elementwise.h"
-#include "cpu/variant.h"
+#include "cpu/weights.h"
 
 /* Depths count words of four bytes in a panel. */
 typedef enum {
     PRODUCT_FLOATS,
     PRODUCT_LISTED,  /* floats in one run; the right operand is read in place, at `right_rows` */
     PRODUCT_WIDENED, /* a word holds two bfloat16s, for two floats on the left */
-    PRODUCT_PAIRS    /* both operands hold pairs of bfloat16 */
+    PRODUCT_HALVES,  /* as many words as that; two rows of float16s take a row of them */
+    PRODUCT_PAIRS,   /* both operands hold pairs of bfloat16 */
+    PRODUCT_INT8,    /* for these two, see quantized.h; depths count numbers */
+    PRODUCT_INT4
 } product_format;
 
 enum {
@@ -26,6 +29,12 @@ enum {
     BLOCK_ROWS = 22 * TILE_ROWS,
     BLOCK_RUNS = 64
 };
+
+/* Whether a word of a panel takes two floats on the left. */
+static inline bool product_widens(product_format format)
+{
+    return format == PRODUCT_WIDENED || format == PRODUCT_HALVES;
+}
 
 /* Index i lies at i % sizes[0] * strides[0] + i / sizes[0] % sizes[1] * strides[1] + the rest *
  * strides[2]. */
@@ -50,6 +59,8 @@ typedef struct {
     /* For PRODUCT_LISTED: where each row of the right operand starts. Its last vector is read
      * whole, and `panel_stride` is the width of a panel. */
     const int64_t *right_rows;
+    bool rounds_left, has_float_scales; /* for the quantized formats */
+    size_t worker_bytes;                /* of the job's workspace, for each worker */
 } cpu_product;
 
 typedef struct {
@@ -58,9 +69,8 @@ typedef struct {
     const float *bias, *residual; /* may be NULL; each group's bias is as wide as its panels */
     float *out;
     bool goes_backwards; /* if true, what the last run left in the cache is read first */
-    /* For the method of fast_product.h, or NULL. */
-    const float *survey;
-    struct staged_strip *strips;
+    const float *survey; /* for the method of fast_product.h, or NULL */
+    void *workspace;
 } product_job;
 
 int64_t product_panel_width(void);
@@ -90,6 +100,13 @@ typedef struct {
 /* Fills the next rows of each panel. The depth is even unless the format is PRODUCT_FLOATS. */
 void product_pack(product_format format, product_matrix matrix, float *panels,
                   int64_t panel_stride);
+
+/* The same from 16-bit numbers, which the format holds as they are. `matrix` gives their shape. */
+void product_pack_halves(product_format format, const uint16_t *data, product_matrix matrix,
+                         float *panels, int64_t panel_stride);
+
+/* One column of a single run's panels, as floats. Not for the quantized formats. */
+void product_read_column(const cpu_product *p, const float *panels, int64_t column, float *to);
 
 /* Fills product_padded(columns) floats. NULL gives zeros. */
 void product_pack_bias(const float *bias, int64_t columns, float *packed);
@@ -130,6 +147,30 @@ CPU_DECLARE(finite_tester, all_finite);
 typedef struct {
     int64_t group, first_row, end_row, first_column, end_column;
 } product_part;
+
+/* Where indices from `first` on lie. */
+static inline void locate(const product_grid *grid, int64_t first, int64_t count, int64_t base,
+                          int64_t *places)
+{
+    int64_t inner = first;
+    int64_t middle = 0;
+    if (first >= grid->sizes[0]) {
+        int64_t line = first / grid->sizes[0];
+        inner = first % grid->sizes[0];
+        middle = line % grid->sizes[1];
+        base += line / grid->sizes[1] * grid->strides[2];
+    }
+    for (int64_t i = 0; i < count; i++) {
+        places[i] = base + middle * grid->strides[1] + inner * grid->strides[0];
+        if (++inner < grid->sizes[0])
+            continue;
+        inner = 0;
+        if (++middle == grid->sizes[1]) {
+            middle = 0;
+            base += grid->strides[2];
+        }
+    }
+}
 
 /* Equal pieces of at most `most`. */
 static inline int64_t even_piece(int64_t total, int64_t most)

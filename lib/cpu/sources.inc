@@ -10,7 +10,6 @@ cpu_sources = \
 	lib/cpu/conv_methods.h \
 	lib/cpu/copy.c \
 	lib/cpu/copy.h \
-	lib/cpu/thread_pool.h \
 	lib/cpu/cross_entropy.c \
 	lib/cpu/cross_entropy.h \
 	lib/cpu/depthwise.c \
@@ -18,6 +17,7 @@ cpu_sources = \
 	lib/cpu/elementwise.h \
 	lib/cpu/fast_product.c \
 	lib/cpu/fast_product.h \
+	lib/cpu/few_outputs.c \
 	lib/cpu/gemm.c \
 	lib/cpu/gemm.h \
 	lib/cpu/indexing.c \
@@ -29,7 +29,6 @@ cpu_sources = \
 	lib/cpu/matmul.h \
 	lib/cpu/matvec.c \
 	lib/cpu/matvec.h \
-	lib/cpu/narrow.c \
 	lib/cpu/operators.c \
 	lib/cpu/operators.h \
 	lib/cpu/planar_conv.c \
@@ -39,6 +38,8 @@ cpu_sources = \
 	lib/cpu/pool.h \
 	lib/cpu/product.c \
 	lib/cpu/product.h \
+	lib/cpu/quantized.c \
+	lib/cpu/quantized.h \
 	lib/cpu/recurrent.c \
 	lib/cpu/recurrent.h \
 	lib/cpu/resample.h \
@@ -46,10 +47,13 @@ cpu_sources = \
 	lib/cpu/scores.h \
 	lib/cpu/streaming.c \
 	lib/cpu/streaming.h \
+	lib/cpu/thread_pool.h \
 	lib/cpu/unpacked.c \
 	lib/cpu/unpacked.h \
 	lib/cpu/variant.c \
 	lib/cpu/variant.h \
+	lib/cpu/weights.c \
+	lib/cpu/weights.h \
 	lib/cpu/window.h \
 	lib/cpu/winograd.c \
 	lib/cpu/winograd.h \
@@ -67,12 +71,17 @@ cpu_vector_sources = \
 	lib/cpu/vector/gemm.c \
 	lib/cpu/vector/maths.h \
 	lib/cpu/vector/matvec.c \
+	lib/cpu/vector/narrow.h \
 	lib/cpu/vector/pack.c \
 	lib/cpu/vector/planar_conv.c \
 	lib/cpu/vector/planar_pool.c \
 	lib/cpu/vector/pool.c \
 	lib/cpu/vector/product.c \
+	lib/cpu/vector/quantized_panel.c \
+	lib/cpu/vector/quantized_panel.h \
+	lib/cpu/vector/quantized_tile.c \
 	lib/cpu/vector/resample.c \
+	lib/cpu/vector/round_strip.c \
 	lib/cpu/vector/rows.c \
 	lib/cpu/vector/skip_zeros.c \
 	lib/cpu/vector/skip_zeros.h \
@@ -80,4 +89,5 @@ cpu_vector_sources = \
 	lib/cpu/vector/tile.h \
 	lib/cpu/vector/tile_sums.h \
 	lib/cpu/vector/vector.h \
+	lib/cpu/vector/weights.c \
 	lib/cpu/vector/winograd.c

@@ -1,7 +1,11 @@
 #include "cpu/variant.h"
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 cpu_variant cpu_chosen;
-bool cpu_has_spare_adders;
+bool cpu_has_spare_adders, cpu_has_vnni;
 
 const char *cpu_variant_name(cpu_variant variant)
 {
@@ -9,12 +13,27 @@ const char *cpu_variant_name(cpu_variant variant)
     return names[variant];
 }
 
+#if defined(__x86_64__)
+/* Clang's __builtin_cpu_supports() knows neither of these before its version 18. */
+static bool has_f16c(void)
+{
+    unsigned a = 0, b = 0, c = 0, d = 0;
+    return __get_cpuid(1, &a, &b, &c, &d) && (c & bit_F16C) != 0;
+}
+
+static bool has_avx_vnni(void)
+{
+    unsigned a = 0, b = 0, c = 0, d = 0;
+    return __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a & bit_AVXVNNI) != 0;
+}
+#endif
+
 static cpu_variant last_that_runs(void)
 {
 #if defined(__x86_64__)
     __builtin_cpu_init();
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
-        !__builtin_cpu_supports("bmi"))
+        !__builtin_cpu_supports("bmi") || !has_f16c())
         return CPU_BASELINE;
     if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512vl") ||
         !__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512dq"))
@@ -34,5 +53,6 @@ __attribute__((constructor)) static void choose_variant(void)
 #if defined(__x86_64__)
     /* Zen 3 is the one CPU on which the gain has been measured. */
     cpu_has_spare_adders = cpu_chosen == CPU_AVX2 && __builtin_cpu_is("amdfam19h");
+    cpu_has_vnni = cpu_chosen >= CPU_AVX512 ? __builtin_cpu_supports("avx512vnni") : has_avx_vnni();
 #endif
 }

@@ -19,6 +19,9 @@ extern cpu_variant cpu_chosen;
 /* True if additions cost nothing beside a full load of multiply-adds. Only tests change it. */
 extern bool cpu_has_spare_adders;
 
+/* True if the chosen variant may use vpdpbusd. Only tests change it. */
+extern bool cpu_has_vnni;
+
 const char *cpu_variant_name(cpu_variant variant); /* "avx2" */
 
 /* In vector/, VARIANT(name) is this copy's own name for a function or a table. */

@@ -151,9 +151,10 @@ static void transform_weights(const cpu_conv *c, double factors[2][MOST_POINTS][
     }
 }
 
-static void pack(const cpu_conv *c, const float *weight, const int64_t strides[4],
-                 const float *bias, float *packed)
+static void pack(const cpu_conv *c, const void *floats, const int64_t strides[4], const float *bias,
+                 float *packed)
 {
+    const float *weight = floats;
     direct_method.pack(c, weight, strides, bias, packed);
     winograd_pack_shares(c, weight, strides, (winograd_shares *)(packed + first_share(c)));
     double factors[2][MOST_POINTS][3];
@@ -242,4 +243,4 @@ static void run(const cpu_thread_pool *thread_pool, const conv_job *job)
     }
 }
 
-const conv_method winograd_method = {prepare, pack, run};
+const conv_method winograd_method = {prepare, pack, run, NULL};

@@ -20,6 +20,14 @@ typedef enum {
 
 typedef struct graph_node graph_node;
 
+/* The int8 at offset i of a buffer stands for itself times scales[i / group]. */
+typedef struct {
+    const float *scales; /* at one address for all graphs of a plan */
+    int64_t group;
+    bool has_four_bits;      /* each value is from -8 to 7 */
+    bool rounds_activations; /* a layer with these weights may round its input to int8 */
+} weight_quantization;
+
 struct graph_buffer {
     buffer_home home;
     size_t bytes;
@@ -30,6 +38,7 @@ struct graph_buffer {
     tch_tensor *tensor; /* any on its storage */
     const char *data;
     size_t holders; /* the tensors of ours on the storage that was recorded */
+    const weight_quantization *quantization; /* NULL unless it is a quantized weight */
 
     /* While lowering: its elements may be elsewhere, in another layout. */
     struct buffer_move *move;
@@ -87,7 +96,8 @@ struct graph {
     const char *operators; /* for the nodes that come next */
 
     int workers;
-    bool allows_bfloat16, uses_gpu;
+    tch_dtype precision; /* the plan's option */
+    bool uses_gpu;
     struct weight_store *store;
     struct store_entry **stored; /* those that it uses */
     size_t stored_count;

@@ -19,6 +19,9 @@ void pass_fuse_layers(graph *g);
 /* Joins runs of elementwise functions. */
 void pass_fuse_maps(graph *g);
 
+/* Under int4, marks the tables that are also the weights of layers. */
+void pass_tie(graph *g);
+
 /* Lets each kernel pack its weights. */
 void pass_prepare(graph *g);
 

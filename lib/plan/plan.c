@@ -44,8 +44,9 @@ static bool read_options(tch_scope *s, tch_plan_options *o, const tch_plan_optio
                          "'method' is for models only") &&
            scope_require(s,
                          o->precision == TCH_DTYPE_DEFAULT || o->precision == TCH_FLOAT32 ||
-                             o->precision == TCH_BFLOAT16,
-                         TCH_ERR_ARGUMENT, "'precision' must be float32 or bfloat16") &&
+                             o->precision == TCH_BFLOAT16 || o->precision == TCH_INT8 ||
+                             o->precision == TCH_INT4,
+                         TCH_ERR_ARGUMENT, "'precision' must be float32, bfloat16, int8 or int4") &&
            scope_require(s, o->max_shapes >= 1 && o->max_shapes <= MOST_SHAPES, TCH_ERR_RANGE,
                          "'max_shapes' must be from 1 to %d, not %" PRId32, MOST_SHAPES,
                          o->max_shapes);

@@ -10,7 +10,7 @@ recording *recording_begin(tch_scope *local, const plan_source *source, const pl
         return NULL;
     *r = (recording){.graph = {.scope = local,
                                .workers = bridge_thread_count(&local->context),
-                               .allows_bfloat16 = source->options.precision == TCH_BFLOAT16,
+                               .precision = source->options.precision,
                                .store = store,
                                .end = &r->graph.first},
                      .key = request->key};

@@ -10,6 +10,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/guard.h \
 	lib/plan/kernels/call.c \
 	lib/plan/kernels/call.h \
+	lib/plan/kernels/conv_weight.c \
+	lib/plan/kernels/conv_weight.h \
 	lib/plan/kernels/kernels.h \
 	lib/plan/kernels/map.c \
 	lib/plan/kernels/map.h \
@@ -43,6 +45,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/pass_place.c \
 	lib/plan/pass_prepare.c \
 	lib/plan/pass_prune.c \
+	lib/plan/pass_tie.c \
 	lib/plan/passes.c \
 	lib/plan/passes.h \
 	lib/plan/plan.c \

@@ -19,6 +19,7 @@ tests_cpu_libcases_la_SOURCES = \
 	tests/cpu/rows.c \
 	tests/cpu/support.c \
 	tests/cpu/support.h \
+	tests/cpu/weights.c \
 	tests/cpu/views.c \
 	lib/base/view_layout.c \
 	lib/base/view_operators.c

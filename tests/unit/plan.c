@@ -271,7 +271,7 @@ TEST(bad_options_are_refused)
     options.max_shapes = 0;
     tch_plan_from_module(s, m, TCH_ABSENT(tch_tensors), &options);
     assert_fails(s, TCH_ERR_RANGE, "'max_shapes' must be from 1 to 1024, not 0");
-    options.precision = TCH_INT8;
+    options.precision = TCH_INT16;
     tch_plan_from_module(s, m, TCH_ABSENT(tch_tensors), &options);
     assert_fails(s, TCH_ERR_ARGUMENT, "'precision'");
     options.method = "encode";

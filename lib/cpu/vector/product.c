@@ -6,30 +6,6 @@ enum {
     BLOCK_WORDS = 16384 /* of the panels */
 };
 
-/* Where indices from `first` on lie. */
-static void locate(const product_grid *grid, int64_t first, int64_t count, int64_t base,
-                   int64_t *places)
-{
-    int64_t inner = first;
-    int64_t middle = 0;
-    if (first >= grid->sizes[0]) {
-        int64_t line = first / grid->sizes[0];
-        inner = first % grid->sizes[0];
-        middle = line % grid->sizes[1];
-        base += line / grid->sizes[1] * grid->strides[2];
-    }
-    for (int64_t i = 0; i < count; i++) {
-        places[i] = base + middle * grid->strides[1] + inner * grid->strides[0];
-        if (++inner < grid->sizes[0])
-            continue;
-        inner = 0;
-        if (++middle == grid->sizes[1]) {
-            middle = 0;
-            base += grid->strides[2];
-        }
-    }
-}
-
 typedef struct {
     const product_job *job;
     product_part part; /* narrowed to the block's rows */
@@ -80,7 +56,7 @@ static void multiply_strip(const block *b, tile *t, int64_t row, int64_t height,
 static void multiply_strip_fast(const block *b, tile *t, int64_t row, int64_t height,
                                 int64_t column, int64_t width)
 {
-    staged_strip *strip = &b->job->strips[divide_up(row, FAST_TILE_ROWS)];
+    staged_strip *strip = (staged_strip *)b->job->workspace + divide_up(row, FAST_TILE_ROWS);
     if (column == b->part.first_column) {
         aim_at_rows(b, t, row, height);
         VARIANT(stage_strip)(t, height, b->survey[product_padded(b->job->product->columns)], strip);
@@ -178,8 +154,8 @@ static void multiply_rows(block *b)
     FOR_EACH_DEPTH_BLOCK(d, p, has_blocks ? BLOCK_DEPTH : INT32_MAX) {
         t.run_count = d.run_count;
         t.run_length = d.run_length;
-        locate(&p->run_starts, d.run, d.run_count,
-               p->format == PRODUCT_WIDENED ? 2 * d.word : d.word, runs);
+        locate(&p->run_starts, d.run, d.run_count, product_widens(p->format) ? 2 * d.word : d.word,
+               runs);
         b->depth = d.run * p->run_length + d.word;
         b->panels = b->job->panels + b->part.group * p->panel_group_stride + b->depth * PANEL_WIDTH;
         if (p->format == PRODUCT_LISTED) {

@@ -1,18 +1,7 @@
 #include "cpu/vector/tile.h"
 
+#include "cpu/vector/narrow.h"
 #include "cpu/vector/tile_sums.h"
-
-typedef uint32_t vector_words __attribute__((vector_size(4 * LANES)));
-
-VECTOR_INLINE vector first_of_pairs(vector pairs)
-{
-    return (vector)((vector_words)pairs << 16);
-}
-
-VECTOR_INLINE vector second_of_pairs(vector pairs)
-{
-    return (vector)((vector_words)pairs & 0xffff0000U);
-}
 
 VECTOR_INLINE vector add_pairs(vector sum, const float *left, vector right)
 {
@@ -29,22 +18,38 @@ VECTOR_INLINE vector add_pairs(vector sum, const float *left, vector right)
 #endif
 }
 
+/* Vector `v` of the first or the second row of weights in a word. */
+VECTOR_INLINE vector weights_at(const product_format format, const float *right,
+                                int64_t panel_stride, int half, int v)
+{
+    const float *panel = right + v / PANEL_VECTORS * panel_stride;
+    if (format == PRODUCT_HALVES)
+        return vector_from_float16(
+            ((const vector_halves *)panel)[half * PANEL_VECTORS + v % PANEL_VECTORS]);
+    const vector word = ((const vector *)panel)[v % PANEL_VECTORS];
+    if (format != PRODUCT_WIDENED)
+        return word;
+    return half == 0 ? first_of_pairs(word) : second_of_pairs(word);
+}
+
 /* Adds word `k` of a run. */
 VECTOR_INLINE void add_word(const product_format format, const int rows, const int vectors,
                             tile_sums sums, const float *const *left, int64_t k, const float *right,
                             int64_t panel_stride)
 {
-    EACH(r, rows) {
-        EACH(v, vectors) {
-            vector b = *(const vector *)(right + v / PANEL_VECTORS * panel_stride +
-                                         v % PANEL_VECTORS * LANES);
-            if (format == PRODUCT_FLOATS || format == PRODUCT_LISTED)
-                sums[r][v] += left[r][k] * b;
-            else if (format == PRODUCT_PAIRS)
-                sums[r][v] = add_pairs(sums[r][v], &left[r][k], b);
-            else
-                sums[r][v] = sums[r][v] + left[r][2 * k] * first_of_pairs(b) +
-                             left[r][2 * k + 1] * second_of_pairs(b);
+    const int halves = product_widens(format) ? 2 : 1;
+    EACH(half, halves) {
+        /* Keeping a word for its second half would take a register that a whole tile lacks. */
+        if (half > 0 && rows > 3)
+            __asm__("" : "+r"(right));
+        EACH(r, rows) {
+            EACH(v, vectors) {
+                vector b = weights_at(format, right, panel_stride, half, v);
+                if (format == PRODUCT_PAIRS)
+                    sums[r][v] = add_pairs(sums[r][v], &left[r][k], b);
+                else
+                    sums[r][v] += left[r][halves * k + half] * b;
+            }
         }
     }
 }
@@ -113,16 +118,17 @@ VECTOR_INLINE void multiply_tiles(const tile *t, const product_format format, co
 #define UP_TO_8(X, format, rows) \
     UP_TO_4(X, format, rows)     \
     X(format, rows, 5) X(format, rows, 6) X(format, rows, 7) X(format, rows, 8)
-#define LOW_TILES(X, format) UP_TO_8(X, format, 1) UP_TO_4(X, format, 2)
 #define ALL_TILES(X, format, ONE_PANEL) \
-    LOW_TILES(X, format)                \
+    UP_TO_8(X, format, 1)               \
+    UP_TO_4(X, format, 2)               \
     UP_TO_4(X, format, 3) ONE_PANEL(X, format, 4) ONE_PANEL(X, format, 5) ONE_PANEL(X, format, 6)
+#define USUAL_TILES(X, ONE_PANEL)   \
+    ALL_TILES(X, FLOATS, ONE_PANEL) \
+    ALL_TILES(X, LISTED, ONE_PANEL) ALL_TILES(X, WIDENED, ONE_PANEL) ALL_TILES(X, HALVES, ONE_PANEL)
 #if PANEL_VECTORS == 4
-#define TILES(X)          \
-    LOW_TILES(X, WIDENED) \
-    ALL_TILES(X, FLOATS, UP_TO_4) ALL_TILES(X, LISTED, UP_TO_4) ALL_TILES(X, PAIRS, UP_TO_4)
+#define TILES(X) USUAL_TILES(X, UP_TO_4) ALL_TILES(X, PAIRS, UP_TO_4)
 #else
-#define TILES(X) LOW_TILES(X, WIDENED) ALL_TILES(X, FLOATS, UP_TO_2) ALL_TILES(X, LISTED, UP_TO_2)
+#define TILES(X) USUAL_TILES(X, UP_TO_2)
 #endif
 
 #define DEFINE_TILE(format, rows, vectors)                        \
@@ -139,15 +145,9 @@ tile_function *const VARIANT(tiles)[PRODUCT_PAIRS + 1][TILE_ROWS][MOST_TILE_VECT
 
 void VARIANT(round_floats)(const float *from, void *to, int64_t count)
 {
-    typedef uint16_t halves __attribute__((vector_size(2 * LANES)));
-    const uint32_t quiet = 0x400000;
     FOR_EACH_VECTOR(i, n, count, {
-        vector x = vector_load(from + i, n);
-        vector_words bits = (vector_words)x;
-        vector nearest_even = (vector)(bits + 0x7fff + (bits >> 16 & 1));
-        vector_words chosen =
-            (vector_words)vector_choose(x != x, (vector)(bits | quiet), nearest_even);
-        halves rounded = __builtin_convertvector(chosen >> 16, halves);
+        vector_words nearest = (vector_words)vector_round_to_bfloat16(vector_load(from + i, n));
+        vector_halves rounded = __builtin_convertvector(nearest >> 16, vector_halves);
         memcpy((uint16_t *)to + i, &rounded, (size_t)n * sizeof(uint16_t));
     });
 }

@@ -10,18 +10,19 @@
  * name. */
 extern const node_kernel copy_kernel, /* from; to */
     conv_kernel,                      /* in, residual; out. conv_settings */
-    recurrent_kernel,                 /* gates, h, c; out, h, c. recurrent_settings */
-    matmul_kernel,                    /* left, right; out */
-    attention_kernel,                 /* query, key, value, mask; out */
-    norm_kernel,                      /* in, scale, shift; out */
-    softmax_kernel,                   /* in; out */
-    sum_kernel,                       /* in; out */
-    pool_kernel,                      /* in; out */
-    resample_kernel,                  /* in; out */
-    integer_map_kernel,               /* up to three; out */
-    scan_kernel,                      /* in; out */
-    gather_kernel,                    /* table, indices; out. cpu_indexing */
-    scatter_kernel;                   /* values, indices; table. cpu_indexing */
+    lookup_kernel,      /* indices; rows. conv_settings, as for a linear layer on the table */
+    recurrent_kernel,   /* gates, h, c; out, h, c. recurrent_settings */
+    matmul_kernel,      /* left, right; out */
+    attention_kernel,   /* query, key, value, mask; out */
+    norm_kernel,        /* in, scale, shift; out */
+    softmax_kernel,     /* in; out */
+    sum_kernel,         /* in; out */
+    pool_kernel,        /* in; out */
+    resample_kernel,    /* in; out */
+    integer_map_kernel, /* up to three; out */
+    scan_kernel,        /* in; out */
+    gather_kernel,      /* table, indices; out. cpu_indexing */
+    scatter_kernel;     /* values, indices; table. cpu_indexing */
 
 enum {
     CONV_IN,
@@ -33,6 +34,7 @@ typedef struct {
     cpu_conv conv;
     view weight;                /* constant, with four dimensions */
     const float *scales, *bias; /* for each output channel, or NULL; the scales are the weight's */
+    bool is_tied;               /* is both a table and a layer's weight */
     const void *packed;
 } conv_settings;
 

@@ -1,31 +1,8 @@
 /* The kernels that pack their weights. */
-#include <math.h>
-
 #include "plan/frame.h"
-#include "plan/kernels/kernels.h"
+#include "plan/kernels/conv_weight.h"
 #include "plan/kernels/map.h"
 #include "plan/store.h"
-
-static const float *elements_of(const view *v)
-{
-    return (const float *)v->buffer->data + v->offset;
-}
-
-static view scaled_weight(graph *g, const conv_settings *c)
-{
-    if (c->scales == NULL)
-        return c->weight;
-    void *data = NULL;
-    view scaled = constant_copy(g, c->weight, &data);
-    float *row = data;
-    int64_t length = view_count(&scaled) / scaled.shape[0];
-    for (int64_t k = 0; data != NULL && k < scaled.shape[0]; k++, row += length) {
-#pragma omp simd
-        for (int64_t i = 0; i < length; i++)
-            row[i] *= c->scales[k];
-    }
-    return scaled;
-}
 
 static bool follows_relu(const graph_node *n)
 {
@@ -39,55 +16,13 @@ static bool follows_relu(const graph_node *n)
     return last.kind == CPU_RELU;
 }
 
-/* A sum that overflows only costs a short cut. */
-static void test_finite(graph *g, const graph_node *n, void *is_finite)
-{
-    view weight = scaled_weight(g, n->settings);
-    const float *elements = graph_floats(g, &weight);
-    int64_t count = elements != NULL ? view_count(&weight) : 0;
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t i = 0; i < count; i++)
-        sum += elements[i];
-    *(bool *)is_finite = isfinite(sum);
-}
-
-static bool has_finite_weights(graph *g, const graph_node *n)
-{
-    const conv_settings *c = n->settings;
-    const bool *is_finite = store_make(
-        g, n, &(store_recipe){c->weight, {(intptr_t)c->scales}, sizeof(bool), false, test_finite});
-    return is_finite != NULL && *is_finite;
-}
-
-static void pack_conv(graph *g, const graph_node *n, void *packed)
-{
-    const conv_settings *c = n->settings;
-    view weight = scaled_weight(g, c);
-    if (scope_ok(g->scope))
-        cpu_conv_pack(&c->conv, elements_of(&weight), weight.strides, c->bias, packed);
-}
-
 static void prepare_conv(graph *g, graph_node *n)
 {
-    conv_settings *c = n->settings;
-    cpu_conv *conv = &c->conv;
-    c->scales = store_floats(g, c->scales, conv->out_channels);
-    c->bias = store_floats(g, c->bias, conv->out_channels);
-    conv->allows_bfloat16 = g->allows_bfloat16;
-    conv->expects_zeros = follows_relu(n) && has_finite_weights(g, n);
-    cpu_conv_prepare(conv, g->workers);
-    n->workspace = conv->workspace_bytes;
-    n->method = conv->method;
-    n->multiplications = view_count(node_output(n)) / conv->out_channels * view_count(&c->weight);
-    c->packed = store_make(
-        g, n,
-        &(store_recipe){c->weight,
-                        {(intptr_t)c->scales, (intptr_t)c->bias, (intptr_t)conv->how, conv->groups,
-                         conv->product.format, conv->winograd_tile, conv->product.run_count},
-                        conv->packed_bytes,
-                        true,
-                        pack_conv});
+    const conv_settings *c = n->settings;
+    conv_weight_prepare(g, n, follows_relu(n));
+    n->workspace = c->conv.workspace_bytes;
+    n->method = c->conv.method;
+    n->multiplications = view_count(node_output(n)) / c->conv.out_channels * view_count(&c->weight);
 }
 
 static bool run_conv(const run_frame *frame, const graph_node *n, void *const *operands)
@@ -99,6 +34,42 @@ static bool run_conv(const run_frame *frame, const graph_node *n, void *const *o
 }
 
 const node_kernel conv_kernel = {"conv", prepare_conv, run_conv};
+
+static void prepare_lookup(graph *g, graph_node *n)
+{
+    conv_weight_prepare(g, n, false);
+}
+
+typedef struct {
+    const conv_settings *table;
+    const int64_t *indices;
+    float *out;
+} lookup_job;
+
+static void look_up_rows(const void *data, int64_t begin, int64_t end, int worker)
+{
+    (void)worker;
+    const lookup_job *job = data;
+    const cpu_conv *conv = &job->table->conv;
+    for (int64_t i = begin; i < end; i++)
+        cpu_conv_read_row(conv, job->table->packed, job->indices[i],
+                          job->out + i * conv->in_channels);
+}
+
+static bool run_lookup(const run_frame *frame, const graph_node *n, void *const *operands)
+{
+    const lookup_job job = {n->settings, operands[0], operands[1]};
+    const int64_t count = view_count(&n->views[0]), cost_of_a_number = 16;
+    for (int64_t i = 0; i < count; i++) {
+        if (job.indices[i] < 0 || job.indices[i] >= job.table->conv.out_channels)
+            return false;
+    }
+    cpu_run(&frame->team.thread_pool, count, cost_of_a_number * job.table->conv.in_channels,
+            look_up_rows, &job);
+    return true;
+}
+
+const node_kernel lookup_kernel = {"lookup", prepare_lookup, run_lookup};
 
 static void pack_recurrent(graph *g, const graph_node *n, void *packed)
 {
@@ -113,7 +84,7 @@ static void prepare_recurrent(graph *g, graph_node *n)
 {
     recurrent_settings *r = n->settings;
     cpu_recurrent *layer = &r->layer;
-    layer->allows_bfloat16 = g->allows_bfloat16;
+    layer->allows_bfloat16 = g->precision == TCH_BFLOAT16;
     cpu_recurrent_prepare(layer, g->workers);
     n->workspace = layer->workspace_bytes;
     n->multiplications = layer->length * layer->batch * view_count(&r->weight);

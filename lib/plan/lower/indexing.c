@@ -131,6 +131,12 @@ static bool lower_gather(lowering *l)
     view table = arg_first(l);
     if (!select_from(l, &table, &chosen))
         return false;
+    bool is_quantizing = l->graph->precision == TCH_INT8 || l->graph->precision == TCH_INT4;
+    bool is_narrow = table.dtype == TCH_BFLOAT16 || table.dtype == TCH_FLOAT16 ||
+                     table.buffer->quantization != NULL;
+    if (l->variant == BY_ROW && view_is_constant(&table) &&
+        recorded_result(l, 0)->dtype == TCH_FLOAT32 && (is_narrow || is_quantizing))
+        return deliver(l, lookup(l->graph, table, arg_tensor(l, "indices")));
     view result = graph_add_tensor(l->graph, chosen.table, order_row_major());
     add_indexing(l->graph, &gather_kernel, &chosen, result);
     return deliver(l, result);

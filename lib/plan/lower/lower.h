@@ -151,6 +151,10 @@ view choose(graph *g, view condition, view if_true, view if_false);
 /* `weight` is [out, in], and `bias` may be absent. */
 view linear(graph *g, view x, view weight, view bias);
 
+/* Rows of a constant table, as float32. The table is packed as a linear layer's weight is, and so
+ * may be narrow, and shares its copy with a layer that is tied to it. */
+view lookup(graph *g, view table, view indices);
+
 /* Multiplies as aten::matmul does. */
 view matmul(graph *g, view left, view right);
 
@@ -172,7 +176,8 @@ static inline view per_channel(view v, int rank)
     return v;
 }
 
-/* The weight is a constant. pass_fuse takes in the bias. */
+/* The weight is a constant: float32, bfloat16, float16, or int8 with a `quantization`. pass_fuse
+ * takes in the bias. */
 void add_conv(graph *g, cpu_conv conv, view weight, view in, view out);
 
 /* As add_conv, for a weight of [out, in], and rows of `in` that are `in_stride` apart. */

@@ -7,16 +7,36 @@ void add_conv(graph *g, cpu_conv conv, view weight, view in, view out)
     ADD_NODE(g, conv_kernel, settings, 2, in, {0}, out);
 }
 
+static conv_settings linear_settings(view weight, int64_t rows, int64_t in_stride)
+{
+    return (conv_settings){{.window = {1, {1, rows}, {1, rows}, {1, 1}, {1, 1}, {0, 0}, {1, 1}},
+                            .in_channels = weight.shape[1],
+                            .out_channels = weight.shape[0],
+                            .groups = 1,
+                            .in_stride = in_stride,
+                            .out_stride = weight.shape[0]},
+                           .weight = view_unsqueeze(view_unsqueeze(weight, 2), 2)};
+}
+
 void add_linear(graph *g, view weight, view in, int64_t in_stride, view out)
 {
-    int64_t rows = view_count(&in) / weight.shape[1];
-    cpu_conv conv = {.window = {1, {1, rows}, {1, rows}, {1, 1}, {1, 1}, {0, 0}, {1, 1}},
-                     .in_channels = weight.shape[1],
-                     .out_channels = weight.shape[0],
-                     .groups = 1,
-                     .in_stride = in_stride,
-                     .out_stride = weight.shape[0]};
-    add_conv(g, conv, view_unsqueeze(view_unsqueeze(weight, 2), 2), in, out);
+    conv_settings layer = linear_settings(weight, view_count(&in) / weight.shape[1], in_stride);
+    add_conv(g, layer.conv, layer.weight, in, out);
+}
+
+view lookup(graph *g, view table, view indices)
+{
+    conv_settings settings = linear_settings(table, 1, table.shape[1]);
+    indices = arrange(g, cast(g, indices, TCH_INT64), order_row_major());
+    view rows = view_unsqueeze(indices, indices.rank);
+    rows.dtype = TCH_FLOAT32;
+    rows.shape[indices.rank] = table.shape[1];
+    rows = graph_add_tensor(g, rows, order_row_major());
+    graph_node *n = ADD_NODE(g, lookup_kernel, settings, 1, indices, rows);
+    /* A bad index is an error even if nothing reads the result. */
+    if (n != NULL)
+        n->has_effects = true;
+    return rows;
 }
 
 /* The distance between the rows of `x`, in some order of them, or 0 if there is no one distance. */

@@ -33,9 +33,10 @@ static bool prepare(cpu_conv *c, int workers)
     return true;
 }
 
-static void pack(const cpu_conv *c, const float *weight, const int64_t strides[4],
-                 const float *bias, float *packed)
+static void pack(const cpu_conv *c, const void *floats, const int64_t strides[4], const float *bias,
+                 float *packed)
 {
+    const float *weight = floats;
     memset(packed, 0, c->packed_bytes);
     product_pack_bias(bias, c->out_channels, packed);
     for (int64_t out = 0; out < c->out_channels; out++) {
@@ -80,4 +81,4 @@ static void run(const cpu_thread_pool *thread_pool, const conv_job *job)
             PIECE_ROWS * c->in_channels * c->out_channels, multiply_pieces, job);
 }
 
-const conv_method narrow_method = {prepare, pack, run};
+const conv_method few_outputs_method = {prepare, pack, run, NULL};
