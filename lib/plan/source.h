@@ -19,7 +19,7 @@ typedef struct plan_values {
     tch_tensors tensors;
     const tch_value *nesting; /* what surrounds them, or NULL if they are a plain list */
     bool has_objects;
-    uint64_t nesting_hash; /* of arguments; 0 for a plain list */
+    uint32_t nesting_hash; /* of arguments; 0 for a plain list */
 } plan_values;
 
 #endif

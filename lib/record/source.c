@@ -63,7 +63,7 @@ plan_values source_arguments(tch_scope *local, const plan_source *source, tch_va
         scope_check_handles(local, arguments, HANDLE_VALUE, "arguments");
     plan_values given = values_split(local, tch_value_tuple(local, arguments));
     if (given.nesting != NULL)
-        given.nesting_hash = bridge_nesting_hash(&given.nesting->box.value);
+        given.nesting_hash = (uint32_t)bridge_nesting_hash(&given.nesting->box.value);
     return given;
 }
 

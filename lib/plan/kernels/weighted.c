@@ -1,4 +1,5 @@
 /* The kernels that pack their weights. */
+#include <float.h>
 #include <math.h>
 
 #include "plan/frame.h"
@@ -11,19 +12,27 @@ static const float *elements_of(const view *v)
     return (const float *)v->buffer->data + v->offset;
 }
 
+/* The weight, or a copy, in which the elements of each output channel lie together with no gaps. */
+static view with_dense_channels(graph *g, view weight)
+{
+    return view_is_dense(&weight) && weight.strides[0] * weight.shape[0] == view_count(&weight)
+               ? weight
+               : constant_copy(g, weight, &(void *){NULL});
+}
+
 static view scaled_weight(graph *g, const conv_settings *c)
 {
     if (c->scales == NULL)
         return c->weight;
+    view weight = with_dense_channels(g, c->weight);
     void *data = NULL;
-    view scaled = constant_copy(g, c->weight, &data);
-    float *row = data;
+    view scaled = constant_new(g, weight, &data);
+    memcpy(scaled.strides, weight.strides, sizeof scaled.strides);
     int64_t length = view_count(&scaled) / scaled.shape[0];
-    for (int64_t k = 0; data != NULL && k < scaled.shape[0]; k++, row += length) {
-#pragma omp simd
-        for (int64_t i = 0; i < length; i++)
-            row[i] *= c->scales[k];
-    }
+    for (int64_t k = 0; data != NULL && k < scaled.shape[0]; k++)
+        cpu_apply((cpu_function){.kind = CPU_MUL},
+                  (cpu_operand[]){{elements_of(&weight) + k * length, 1}, {&c->scales[k], 0}},
+                  (float *)data + k * length, length);
     return scaled;
 }
 
@@ -39,17 +48,19 @@ static bool follows_relu(const graph_node *n)
     return last.kind == CPU_RELU;
 }
 
-/* A sum that overflows only costs a short cut. */
 static void test_finite(graph *g, const graph_node *n, void *is_finite)
 {
     view weight = scaled_weight(g, n->settings);
-    const float *elements = graph_floats(g, &weight);
-    int64_t count = elements != NULL ? view_count(&weight) : 0;
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
+    weight = view_is_dense(&weight) ? weight : with_dense_channels(g, weight);
+    if (!scope_ok(g->scope))
+        return;
+    const float *elements = elements_of(&weight);
+    int64_t count = view_count(&weight);
+    int infinite = 0;
+#pragma omp simd reduction(| : infinite)
     for (int64_t i = 0; i < count; i++)
-        sum += elements[i];
-    *(bool *)is_finite = isfinite(sum);
+        infinite |= !(fabsf(elements[i]) <= FLT_MAX);
+    *(bool *)is_finite = !infinite;
 }
 
 static bool has_finite_weights(graph *g, const graph_node *n)
