@@ -2,7 +2,6 @@
 
 #include <stdatomic.h>
 
-#include "cpu/streaming.h"
 #include "cpu/unpacked.h"
 
 enum {
@@ -25,9 +24,7 @@ typedef struct {
 static layout lay_out(const cpu_attention *a)
 {
     const int64_t band = a->is_causal && a->queries <= LONGEST_SHORT ? SHORT_BAND : LONG_BAND;
-    /* An odd count of cache lines puts the rows of a tile in different sets. */
-    layout l = {product_padded(min_int(band, a->queries)),
-                workspace_for(a->keys) | workspace_for(1),
+    layout l = {product_padded(min_int(band, a->queries)), odd_stride_for(a->keys),
                 .panel = workspace_for(a->keys * product_panel_width())};
     const int64_t weights = l.band / product_panel_width() * l.panel;
     l.key_grads = l.turned_keys + a->width * l.key_stride;
@@ -84,16 +81,15 @@ static void backward_panel(const head *h, int64_t first, int64_t count, int64_t 
     float *grads = h->workspace + h->at.score_grads + place;
     multiply_pairs(h, h->keys, keys, h->queries, first, count, weights);
     multiply_pairs(h, h->values, keys, h->out_grads, first, count, grads);
-    CPU_PICK(backward_scores)
-    (&(score_panel){keys, count, a->is_causal ? first : keys, a->scale}, weights, grads);
+    const score_panel panel = {keys, count, a->is_causal ? first : keys, a->scale};
+    CPU_PICK(backward_scores)(&panel, weights, grads);
 
     float *turned = h->workspace + h->at.spare;
     const cpu_product p =
         product_of(PRODUCT_FLOATS, a->width, keys, count, h->at.key_stride, count);
     product_run_alone(&(product_job){&p, h->workspace + h->at.turned_keys, grads, .out = turned});
-    CPU_PICK(transpose_tile)
-    (&(copy_tile){{count, 1, h->query_grad_stride}, {a->width, count, 1}, sizeof(float)}, turned,
-     h->query_grads + first * h->query_grad_stride);
+    transpose_block(turned, count, h->query_grads + first * h->query_grad_stride,
+                    h->query_grad_stride, count, a->width);
     if (!cpu_all_finite(turned, a->width * count))
         *h->is_finite = false;
 }
@@ -151,9 +147,9 @@ static void deliver(const backward_job *job, int input, int64_t index, const flo
 {
     const cpu_attention *a = job->attention;
     const cpu_strides *strides = &job->pass->grad_strides[input];
-    CPU_PICK(copy_short_runs)
-    (&(copy_tile){{a->keys, width, strides->row}, {width, 1, 1}, sizeof(float)}, sums,
-     job->pass->grads[input] + batch_offset(strides, a->batch, index));
+    const copy_tile rows = {{a->keys, width, strides->row}, {width, 1, 1}, sizeof(float)};
+    float *grads = job->pass->grads[input] + batch_offset(strides, a->batch, index);
+    CPU_PICK(copy_short_runs)(&rows, sums, grads);
     if (!cpu_all_finite(sums, a->keys * width))
         *job->is_finite = false;
 }
@@ -177,9 +173,8 @@ static void backward_heads(const void *data, int64_t begin, int64_t end, int wor
                         pass->grads[ATTENTION_QUERY] + batch_offset(query_strides, a->batch, i),
                         query_strides->row,
                         job->is_finite};
-        CPU_PICK(transpose_tile)
-        (&(copy_tile){{a->width, 1, at.key_stride}, {a->keys, a->key.row, 1}, sizeof(float)},
-         h.keys.data, workspace + at.turned_keys);
+        transpose_block(h.keys.data, a->key.row, workspace + at.turned_keys, at.key_stride,
+                        a->width, a->keys);
         memset(workspace + at.key_grads, 0, (size_t)(at.weights - at.key_grads) * sizeof(float));
         backward_bands(&h);
         deliver(job, ATTENTION_KEY, i, workspace + at.key_grads, a->width);

@@ -3,7 +3,6 @@
 #include "cpu/gemm.h"
 
 #include "cpu/matvec.h"
-#include "cpu/streaming.h"
 #include "cpu/unpacked.h"
 
 enum {
@@ -49,7 +48,7 @@ static int64_t worker_floats(const cpu_gemm *g)
 {
     const bool copies_left = !g->swaps_operands && g->left.column_stride != 1;
     return GEMM_PANEL_FLOATS +
-           (copies_left ? min_int(g->left.rows, GEMM_ROWS) * (GEMM_DEPTH + workspace_for(1)) : 0);
+           (copies_left ? min_int(g->left.rows, GEMM_ROWS) * odd_stride_for(GEMM_DEPTH) : 0);
 }
 
 void cpu_gemm_prepare(cpu_gemm *g, int workers)
@@ -116,13 +115,11 @@ static void multiply_swapped(const cpu_gemm *g, product_part part, float *worksp
     const int64_t rows = g->left.rows;
     const int64_t stride = g->right.columns;
     const cpu_gemm swapped = {cpu_transposed(g->right), cpu_transposed(g->left), .out = turned};
-    CPU_PICK(multiply_blocks)
-    (&swapped, (product_part){0, part.first_column, part.end_column, 0, rows}, workspace);
+    const product_part turned_part = {0, part.first_column, part.end_column, 0, rows};
+    CPU_PICK(multiply_blocks)(&swapped, turned_part, workspace);
     const int64_t columns = part.end_column - part.first_column;
     float *out = g->out + part.first_column;
-    CPU_PICK(transpose_tile)
-    (&(copy_tile){{rows, 1, stride}, {columns, rows, 1}, sizeof(float)},
-     turned + part.first_column * rows, out);
+    transpose_block(turned + part.first_column * rows, rows, out, stride, rows, columns);
     const cpu_operand bias = {g->bias != NULL ? g->bias + part.first_column : NULL, 1};
     for (int64_t row = 0; row < rows; row++)
         finish_row(g, out + row * stride, bias, columns);

@@ -106,9 +106,8 @@ static void pad_example(const conv_job *job, int64_t example, float *padded)
     const int64_t area = c->in[0] * c->in[1];
     const plane_copy copy = {
         c->in_channels, c->in[0], c->in[1], {area, c->in[1]}, {g->plane, g->pitch}};
-    CPU_PICK(copy_planes)
-    (&copy, job->in + example * c->in_channels * area, NULL,
-     padded + c->padding[0] * g->pitch + c->padding[1]);
+    float *inside = padded + c->padding[0] * g->pitch + c->padding[1];
+    CPU_PICK(copy_planes)(&copy, job->in + example * c->in_channels * area, NULL, inside);
 }
 
 static void convolve_examples(const void *data, int64_t begin, int64_t end, int worker)

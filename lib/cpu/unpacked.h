@@ -1,9 +1,10 @@
-/* A product whose right operand is not known in advance, for matmul.c and attention.c. */
+/* What the kernels share whose right operand is not known in advance. */
 #ifndef CPU_UNPACKED_H
 #define CPU_UNPACKED_H
 
 #include "cpu/matmul.h"
 #include "cpu/product.h"
+#include "cpu/streaming.h"
 
 static inline int64_t batch_offset(const cpu_strides *strides, const int64_t sizes[2],
                                    int64_t index)
@@ -16,6 +17,20 @@ static inline int64_t workspace_for(int64_t floats)
 {
     const int64_t line = CACHE_LINE / sizeof(float);
     return divide_up(floats, line) * line;
+}
+
+/* Floats in an odd count of cache lines, which as a stride puts rows in different sets. */
+static inline int64_t odd_stride_for(int64_t floats)
+{
+    return workspace_for(floats) | workspace_for(1);
+}
+
+/* to[row][column] = from[column][row], on the calling thread. */
+static inline void transpose_block(const float *from, int64_t from_stride, float *to,
+                                   int64_t to_stride, int64_t rows, int64_t columns)
+{
+    const copy_tile t = {{rows, 1, to_stride}, {columns, from_stride, 1}, sizeof(float)};
+    CPU_PICK(transpose_tile)(&t, from, to);
 }
 
 typedef struct {

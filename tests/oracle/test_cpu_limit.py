@@ -1,4 +1,4 @@
-"""TORCHC_CPU is read as the library loads, so other files' tests run in a process for each value."""
+"""TORCHC_CPU is read as the library loads, so other tests run in a process for each value."""
 
 import os
 import subprocess

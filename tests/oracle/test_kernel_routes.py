@@ -255,7 +255,7 @@ class Operators(TestCase):
         assert_near([*seen, w.grad], [3 * x.sum(0).expand(6, 9)] * 2)
 
     def test_what_libtorch_lets_change_in_place_may_change(self):
-        """As in `x += frozen(x)`. Only libtorch's LSTM differs with its version in what it keeps."""
+        """As in `x += frozen(x)`. What libtorch's LSTM keeps depends on its version."""
         for name, arguments, _ in taken():
             count = len(trainable(name, arguments)) if name != "lstm" else 0
             for trained, changed in ((i, k) for i in range(count) for k in range(count + 1)):

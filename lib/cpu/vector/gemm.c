@@ -1,7 +1,6 @@
 /* Walks over the blocks of a part of a GEMM, and packs each as it comes. */
 #include "cpu/gemm.h"
 
-#include "cpu/streaming.h"
 #include "cpu/unpacked.h"
 #include "cpu/vector/skip_zeros.h"
 
@@ -34,11 +33,8 @@ static cpu_matrix in_rows(cpu_matrix m, float *workspace)
 {
     if (m.column_stride == 1)
         return m;
-    /* An odd count of cache lines puts the rows in different sets. */
-    const int64_t stride = workspace_for(m.columns) | workspace_for(1);
-    VARIANT(transpose_tile)
-    (&(copy_tile){{m.rows, 1, stride}, {m.columns, m.column_stride, 1}, sizeof(float)}, m.data,
-     workspace);
+    const int64_t stride = odd_stride_for(m.columns);
+    transpose_block(m.data, m.column_stride, workspace, stride, m.rows, m.columns);
     return (cpu_matrix){workspace, m.rows, m.columns, stride, 1};
 }
 
@@ -89,14 +85,25 @@ static void multiply_block(const walk *w, cpu_matrix right, int64_t k, int64_t c
     float *out = g->out + w->part.first_row * stride + column;
     const cpu_function activation =
         k + right.rows == g->right.rows ? g->activation : (cpu_function){CPU_IDENTITY, 0, 0};
-    VARIANT(pack_panels)
-    ((product_matrix){right.data, right.rows, right.columns, right.row_stride, right.column_stride},
-     w->panels, w->panel_stride);
+    const product_matrix unpacked = {right.data, right.rows, right.columns, right.row_stride,
+                                     right.column_stride};
+    VARIANT(pack_panels)(unpacked, w->panels, w->panel_stride);
     if (g->skips_zeros && has_finite_panels(w, right)) {
-        VARIANT(multiply_strip_skipping_zeros)
-        (&(strip){left.rows, 1, right.columns, left.data, w->panels, k > 0 ? out : bias, w->masks,
-                  out, left.row_stride, w->panel_stride, k > 0 ? stride : 0, stride, 1,
-                  block_after(w, k, column + right.columns)});
+        const strip s = {.rows = left.rows,
+                         .blocks = 1,
+                         .columns = right.columns,
+                         .left = left.data,
+                         .right = w->panels,
+                         .start = k > 0 ? out : bias,
+                         .masks = w->masks,
+                         .out = out,
+                         .left_stride = left.row_stride,
+                         .panel_stride = w->panel_stride,
+                         .start_stride = k > 0 ? stride : 0,
+                         .out_stride = stride,
+                         .mask_stride = 1,
+                         .ahead = block_after(w, k, column + right.columns)};
+        VARIANT(multiply_strip_skipping_zeros)(&s);
         if (activation.kind != CPU_IDENTITY)
             VARIANT(activate_rows)(&activation, out, left.rows, right.columns, stride);
         return;

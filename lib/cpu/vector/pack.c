@@ -1,5 +1,5 @@
 /* Puts a matrix of floats into the panels that a product reads. */
-#include "cpu/streaming.h"
+#include "cpu/unpacked.h"
 #include "cpu/vector/tile.h"
 
 static void pack_rows(product_matrix m, float *panels, int64_t panel_stride)
@@ -31,9 +31,7 @@ void VARIANT(pack_panels)(product_matrix m, float *panels, int64_t panel_stride)
         const float *from = m.data + column * m.column_stride;
         float *to = panels + column / PANEL_WIDTH * panel_stride;
         if (m.depth_stride == 1) {
-            VARIANT(transpose_tile)
-            (&(copy_tile){{m.depth, 1, PANEL_WIDTH}, {count, m.column_stride, 1}, sizeof(float)},
-             from, to);
+            transpose_block(from, m.column_stride, to, PANEL_WIDTH, m.depth, count);
             continue;
         }
         for (int64_t i = 0; i < count; i++) {
