@@ -97,6 +97,12 @@ KERNEL_TEST(a_small_dense_batch_is_packed_in_place_of_the_weight)
     }
 }
 
+KERNEL_TEST(a_swapped_result_with_a_stride_of_a_power_of_two)
+{
+    cpu_matrix left = random_matrix(63, 130, false, 1);
+    ck_assert(check_gemm(left, random_matrix(130, 256, true, 1)).swaps_operands);
+}
+
 KERNEL_TEST(zero_times_infinity_is_nan)
 {
     for (int i = 0; i < 12; i++) {

@@ -115,7 +115,7 @@ const scenario scenarios[] = {
     TRAINS("an LSTM on its kernel", "nn_lstm(4, 16, {num_layers=2})", "f32[4, 8, 4]"),
     {"train with typed operators", "x = f32[2, 2, 8, 4]; tensor_set_requires_grad(x, true)",
      "q = transpose(linear(transpose(x, 0, 1), f32[4, 4]), 0, 1);"
-     "y = functional_scaled_dot_product_attention(q, x, x, none, 0, true, 0.5);"
+     "y = functional_scaled_dot_product_attention(q, x, x, tensor_none(), 0, true, 0.5);"
      "backward(cross_entropy_loss(reshape(max_pool2d(y, [2]), [4, 8]), i64[4]))",
      "tensor_grad(x)", NULL},
     {"classify", "x = leaf", "backward(cross_entropy(x, i64[4]))", "tensor_grad(x)", NULL},

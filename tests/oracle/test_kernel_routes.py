@@ -117,6 +117,8 @@ def first_derivatives(outputs, leaves, **options):
 class Operators(TestCase):
     def setUp(self):
         super().setUp()
+        self.addCleanup(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(2)
         self.c.scope_set_threads(2)
         torch.manual_seed(0)
 

@@ -74,14 +74,20 @@ __attribute__((noinline)) static void transpose_whole_squares(const float *from,
 static void transpose_floats(const copy_tile *t, const void *from, void *to)
 {
     const copy_axis rows = t->rows, columns = t->columns;
-    for (int64_t column = 0; column < columns.size; column += LANES) {
-        const float *in = (const float *)from + column * columns.from;
-        float *out = (float *)to + column;
-        int64_t row = column + LANES <= columns.size ? rows.size - rows.size % LANES : 0;
-        transpose_whole_squares(in, columns.from, out, rows.to, row);
-        for (; row < rows.size; row += LANES)
-            transpose_square(in + row, columns.from, out + row * rows.to, rows.to, rows.size - row,
-                             columns.size - column);
+    /* Rows at such a stride share a few sets of the cache, so only some may be half written. */
+    const int64_t clashing_stride = 256;
+    const int64_t band = rows.to % clashing_stride == 0 ? LANES : rows.size;
+    for (int64_t first = 0; first < rows.size; first += band) {
+        const int64_t count = min_int(band, rows.size - first);
+        for (int64_t column = 0; column < columns.size; column += LANES) {
+            const float *in = (const float *)from + first + column * columns.from;
+            float *out = (float *)to + first * rows.to + column;
+            int64_t row = column + LANES <= columns.size ? count - count % LANES : 0;
+            transpose_whole_squares(in, columns.from, out, rows.to, row);
+            for (; row < count; row += LANES)
+                transpose_square(in + row, columns.from, out + row * rows.to, rows.to, count - row,
+                                 columns.size - column);
+        }
     }
 }
 

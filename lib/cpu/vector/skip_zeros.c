@@ -5,6 +5,8 @@
 
 enum {
     LINE_FLOATS = CACHE_LINE / sizeof(float),
+    /* Panels that were packed in advance may all start in one set of the cache, so fewer fit. */
+    PACKED_PANELS = LANES == 16 ? 2 : 6,
     BAND_ROWS = 64,
     MOST_MASKS = 16 * BAND_ROWS
 };
@@ -146,7 +148,7 @@ static void multiply_band(const product_job *job, product_part part, int64_t dep
     /* One row uses nothing twice, so its sums stay in registers to the end. */
     s.blocks = s.rows == 1 ? blocks : 1;
     int64_t panels = divide_up(part.end_column - part.first_column, PANEL_WIDTH);
-    int64_t width = even_piece(panels, STRIP_PANELS) * PANEL_WIDTH;
+    int64_t width = even_piece(panels, PACKED_PANELS) * PANEL_WIDTH;
     for (int64_t column = part.first_column; column < part.end_column; column += width) {
         const float *right =
             job->panels + column / PANEL_WIDTH * p->panel_stride + depth * PANEL_WIDTH;
