@@ -75,6 +75,7 @@ oracle_tests = \
 	tests/oracle/test_operators.py \
 	tests/oracle/test_optim.py \
 	tests/oracle/test_plan_layers.py \
+	tests/oracle/test_plan_precision.py \
 	tests/oracle/test_plan_rules.py \
 	tests/oracle/test_plan_state.py \
 	tests/oracle/test_plan_writes.py \

@@ -30,6 +30,17 @@ typedef struct {
     int64_t winograd_floats; /* in the matrix of one point */
 } cpu_conv;
 
+/* Whether each output pixel is made from the same input pixel alone, and from all of it. */
+static inline bool conv_is_linear(const cpu_conv *c)
+{
+    const cpu_window *w = &c->window;
+    bool is_linear = c->groups == 1;
+    for (int axis = 0; axis < 2; axis++)
+        is_linear &= w->size[axis] == 1 && w->stride[axis] == 1 && w->padding[axis] == 0 &&
+                     w->in[axis] == w->out[axis];
+    return is_linear;
+}
+
 void cpu_conv_prepare(cpu_conv *conv, int workers);
 
 /* The weight has the `weight_type`, which is not quantized. It is [out channel][in channel of the

@@ -19,17 +19,6 @@ typedef struct conv_method {
     void (*read_row)(const cpu_conv *conv, const float *packed, int64_t row, float *to);
 } conv_method;
 
-/* Whether each output pixel is made from the same input pixel alone, and from all of it. */
-static inline bool conv_is_linear(const cpu_conv *c)
-{
-    const cpu_window *w = &c->window;
-    bool is_linear = c->groups == 1;
-    for (int axis = 0; axis < 2; axis++)
-        is_linear &= w->size[axis] == 1 && w->stride[axis] == 1 && w->padding[axis] == 0 &&
-                     w->in[axis] == w->out[axis];
-    return is_linear;
-}
-
 extern const conv_method depthwise_method, few_outputs_method, winograd_method, quantized_method,
     fast_method, direct_method;
 

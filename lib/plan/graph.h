@@ -42,6 +42,7 @@ struct graph_buffer {
 
     /* While lowering: its elements may be elsewhere, in another layout. */
     struct buffer_move *move;
+    graph_node *filling_copy; /* the copy that gave it all of its elements, or NULL */
 
     /* From graph_count_uses(). An output of the graph, or an input that it writes, counts as a
      * read. */

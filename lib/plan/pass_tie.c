@@ -8,7 +8,7 @@ void pass_tie(graph *g)
         for (graph_node *other = g->first; table != NULL && other != NULL; other = other->next) {
             conv_settings *layer = other->kernel == &conv_kernel ? other->settings : NULL;
             if (layer != NULL && layer->weight.buffer->data == table->weight.buffer->data)
-                layer->is_tied = table->is_tied = true;
+                layer->allows_int4 = table->allows_int4 = false;
         }
     }
 }

@@ -13,13 +13,19 @@ void pass_prune(graph *g);
 /* Replaces calls of libtorch with kernels, which choose their layouts. */
 void pass_lower(graph *g, bool uses_kernels);
 
+/* Makes one node of each RMS norm that is spelled out. */
+void pass_fuse_norms(graph *g);
+
 /* Puts biases, batch norms, residuals and activations into the layers before them. */
 void pass_fuse_layers(graph *g);
 
 /* Joins runs of elementwise functions. */
 void pass_fuse_maps(graph *g);
 
-/* Under int4, marks the tables that are also the weights of layers. */
+/* Narrows linear layers to the rows of their results that are read. */
+void pass_hoist_slices(graph *g);
+
+/* Keeps int4 from the tables that are also the weights of layers. */
 void pass_tie(graph *g);
 
 /* Lets each kernel pack its weights. */

@@ -42,6 +42,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/operators.h \
 	lib/plan/pass_fuse_layers.c \
 	lib/plan/pass_fuse_maps.c \
+	lib/plan/pass_fuse_norms.c \
+	lib/plan/pass_hoist_slices.c \
 	lib/plan/pass_place.c \
 	lib/plan/pass_prepare.c \
 	lib/plan/pass_prune.c \

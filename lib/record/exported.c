@@ -4,6 +4,21 @@
 #include "record/basis.h"
 #include "record/source.h"
 
+/* A file may have a second name for a buffer that the graph writes. Watching that for writes would
+ * have the plan made anew for each run. */
+static bool shares_storage_with_state(const model_snapshot *model, const exported *e,
+                                      const void *identity)
+{
+    for (size_t i = 0; i < e->state_count; i++) {
+        const tch_tensor *state = model->inputs[e->program.weights[e->state[i]].input].tensor;
+        bridge_storage_info storage;
+        if (is_schedulable(model->owner, state, &(view){0}, &storage) &&
+            storage.identity == identity)
+            return true;
+    }
+    return false;
+}
+
 static void watch_weights(model_snapshot *model, const exported *e, bool packs_shared)
 {
     tch_scope *s = model->owner;
@@ -13,11 +28,13 @@ static void watch_weights(model_snapshot *model, const exported *e, bool packs_s
         bool is_state = state < e->state_count && e->state[state] == i;
         state += is_state;
         model->roles[i] = is_state ? ROLE_STATE : ROLE_LIVE;
-        if (!is_schedulable(s, weight, &(view){0}, &(bridge_storage_info){0})) {
+        bridge_storage_info storage;
+        if (!is_schedulable(s, weight, &(view){0}, &storage)) {
             model->is_unsupported = true;
             continue;
         }
-        bool is_fixed = !is_state && (packs_shared || !bridge_tensor_is_shared(weight->impl));
+        bool is_fixed = !is_state && (packs_shared || !bridge_tensor_is_shared(weight->impl)) &&
+                        !shares_storage_with_state(model, e, storage.identity);
         if (is_fixed)
             model->roles[i] = ROLE_FIXED;
         bridge_watch_tensor(&s->context, model->basis->guard.watch, weight->impl,

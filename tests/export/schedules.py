@@ -93,6 +93,40 @@ def kernels_images():
     return net, [(randn(2, 4, 9, n + 6),) for n in SIZES[:3]], [{3: free}]
 
 
+def kernels_decoder():
+    """A spelled-out RMS norm, grouped keys in a cache, and a tied table. Only the last logits are kept."""
+
+    def forward(self, tokens):
+        places = self.length + torch.arange(tokens.shape[1])
+        x = self.embed(tokens)
+        y = self.gain * (x * torch.rsqrt(x.pow(2).mean(-1, keepdim=True) + 1e-5))
+        query, key, value = (
+            self.project(y).unflatten(2, (8, 16)).transpose(1, 2).split([4, 2, 2], 1)
+        )
+        self.keys.index_copy_(2, places, key)
+        self.values.index_copy_(2, places, value)
+        self.length.add_(tokens.shape[1])
+        shared = [
+            cache[:, :, None].expand(2, 2, 2, 40, 16).reshape(2, 4, 40, 16)
+            for cache in (self.keys, self.values)
+        ]
+        y = F.scaled_dot_product_attention(query, *shared, torch.arange(40) <= places[:, None])
+        return F.linear(x + y.transpose(1, 2).flatten(2), self.embed.weight)[:, -1] / 64
+
+    length = torch.zeros(1, dtype=torch.long)
+    net = module(
+        forward,
+        embed=nn.Embedding(512, 64),
+        project=nn.Linear(64, 128),
+        gain=randn(64),
+        keys=torch.zeros(2, 2, 40, 16),
+        values=torch.zeros(2, 2, 40, 16),
+        length=length,
+        length_again=length[:],
+    )
+    return net, [(randint(512, (2, n)),) for n in (3, 1, 1, 30)], [{1: Dim("count", max=39)}]
+
+
 def kernels_cache():
     """One layer of attention over all that it has seen."""
 

@@ -127,7 +127,7 @@ VECTOR_INLINE void multiply_tile(const product_format format, const bool uses_vn
                       t->sums);
             continue;
         }
-        for (int stream = 0; stream < STREAMS; stream++) {
+        EACH(stream, STREAMS) {
             const float *block = t->panel + stream * t->stream_stride + g->place;
             EACH(line, lines)
                 __builtin_prefetch(block + 512 + 16 * line);

@@ -162,10 +162,8 @@ static void choose_type(graph *g, const graph_node *n, conv_settings *c)
         conv->has_float_scales = c->scales != NULL || has_float_scales == NULL || *has_float_scales;
         conv->weight_type = type_of(&c->weight);
     } else if (conv->rounds_inputs) {
-        /* Four bits are too few for a convolution, and for an output layer that is tied. */
-        const bool is_linear = filter_length(&c->weight) == c->weight.shape[1] && c->scales == NULL;
         conv->weight_type =
-            g->precision == TCH_INT4 && q == NULL && is_linear && !c->is_tied ? CPU_INT4 : CPU_INT8;
+            g->precision == TCH_INT4 && q == NULL && c->allows_int4 ? CPU_INT4 : CPU_INT8;
     } else {
         /* Folding scales into 16 bits would round the weights a second time. */
         conv->weight_type = q != NULL || c->scales != NULL ? CPU_FLOAT32 : type_of(&c->weight);

@@ -34,7 +34,7 @@ typedef struct {
     cpu_conv conv;
     view weight;                /* constant, with four dimensions */
     const float *scales, *bias; /* for each output channel, or NULL; the scales are the weight's */
-    bool is_tied;               /* is both a table and a layer's weight */
+    bool allows_int4; /* four bits are too few for a convolution, or a tied output layer */
     const void *packed;
 } conv_settings;
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "plan/lower/lower.h"
+#include "plan/lower/moves.h"
 
 enum {
     QUERY,
@@ -29,6 +30,28 @@ static void add_attention(graph *g, const view *v, const void *settings)
     graph_add_node(g, &attention_kernel, v, OUT, OPERAND_COUNT, &a, sizeof a);
 }
 
+/* Models share a key and a value among several heads by expanding and copying them. This splits the
+ * heads of each operand into such groups, and reads the two where they were, so that the copies are
+ * not needed. */
+static void share_copied_heads(view v[OPERAND_COUNT], int heads)
+{
+    for (int64_t groups = 1; groups <= v[KEY].shape[heads]; groups++) {
+        if (v[KEY].shape[heads] % groups != 0)
+            continue;
+        view key = view_unflatten(v[KEY], heads, groups);
+        view value = view_unflatten(v[VALUE], heads, groups);
+        view originals[2];
+        if (!move_find_original(&key, &originals[0]) ||
+            !move_find_original(&value, &originals[1]) || originals[0].strides[key.rank - 1] != 1 ||
+            originals[1].strides[key.rank - 1] != 1)
+            continue;
+        for (int i = 0; i < OPERAND_COUNT; i++)
+            v[i] =
+                i == KEY || i == VALUE ? originals[i - KEY] : view_unflatten(v[i], heads, groups);
+        return;
+    }
+}
+
 /* `v` is the query, the key, the value, and a mask to add or none. The query has the whole batch.
  */
 static view attend(graph *g, view v[OPERAND_COUNT], cpu_attention options)
@@ -54,6 +77,8 @@ static view attend(graph *g, view v[OPERAND_COUNT], cpu_attention options)
         int64_t groups = v[KEY].shape[heads];
         for (int i = 0; i < OPERAND_COUNT; i++)
             v[i] = view_unflatten(v[i], heads, groups);
+    } else if (heads >= 0 && v[KEY].rank == rank && v[VALUE].rank == rank) {
+        share_copied_heads(v, heads);
     }
     v[KEY] = expand_batch(v[KEY], &v[OUT]);
     v[VALUE] = expand_batch(v[VALUE], &v[OUT]);

@@ -1,11 +1,20 @@
 #include "plan/lower/moves.h"
 
+#include "plan/kernels/call.h"
 #include "plan/kernels/kernels.h"
 
 typedef struct buffer_move {
     view from, to;
     bool is_copied_back;
 } buffer_move;
+
+static void fill(graph *g, view from, view to)
+{
+    graph_node **added = g->end;
+    add_copy(g, from, to);
+    if (view_is_whole(&to) && !to.buffer->is_mutated)
+        to.buffer->filling_copy = *added;
+}
 
 void move_add(graph *g, view recorded, view actual)
 {
@@ -14,14 +23,14 @@ void move_add(graph *g, view recorded, view actual)
         buffer->move =
             graph_copy(g, &(buffer_move){recorded, actual, false}, 1, sizeof(buffer_move));
     else
-        add_copy(g, actual, recorded);
+        fill(g, actual, recorded);
 }
 
 static view copy_back(graph *g, view recorded)
 {
     buffer_move *move = recorded.buffer->move;
     if (!move->is_copied_back)
-        add_copy(g, move->to, move->from);
+        fill(g, move->to, move->from);
     move->is_copied_back = true;
     return recorded;
 }
@@ -43,4 +52,24 @@ view move_follow_exactly(graph *g, view recorded)
     recorded.buffer = found.buffer;
     recorded.offset = found.offset;
     return recorded;
+}
+
+bool move_find_original(const view *copied, view *found)
+{
+    enum {
+        MOST_NODES_BETWEEN = 32 /* keeps lowering linear in the graph */
+    };
+    const graph_node *copy = copied->buffer->filling_copy;
+    if (copy == NULL)
+        return false;
+    int between = 0;
+    for (const graph_node *n = copy->next; n != NULL; n = n->next) {
+        for (size_t i = n->input_count; i < n->count; i++) {
+            if (n->views[i].buffer == copy->views[0].buffer)
+                return false;
+        }
+        if (n->kernel == &call_kernel || ++between > MOST_NODES_BETWEEN)
+            return false;
+    }
+    return view_follow(copied, node_output(copy), &copy->views[0], found);
 }

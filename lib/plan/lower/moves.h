@@ -13,4 +13,8 @@ view move_follow(graph *g, view recorded);
 /* As move_follow, with the recorded strides. */
 view move_follow_exactly(graph *g, view recorded);
 
+/* Finds the elements of `copied` in the tensor that they were copied from, if nothing has written
+ * to that since and some strides reach them. */
+bool move_find_original(const view *copied, view *found);
+
 #endif

@@ -15,13 +15,14 @@ static conv_settings linear_settings(view weight, int64_t rows, int64_t in_strid
                             .groups = 1,
                             .in_stride = in_stride,
                             .out_stride = weight.shape[0]},
-                           .weight = view_unsqueeze(view_unsqueeze(weight, 2), 2)};
+                           .weight = view_unsqueeze(view_unsqueeze(weight, 2), 2),
+                           .allows_int4 = true};
 }
 
 void add_linear(graph *g, view weight, view in, int64_t in_stride, view out)
 {
     conv_settings layer = linear_settings(weight, view_count(&in) / weight.shape[1], in_stride);
-    add_conv(g, layer.conv, layer.weight, in, out);
+    ADD_NODE(g, conv_kernel, layer, 2, in, {0}, out);
 }
 
 view lookup(graph *g, view table, view indices)
