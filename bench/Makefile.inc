@@ -10,6 +10,7 @@ PEER_CXXFLAGS = $(LIBTORCH_CXXFLAGS) $(WARNINGS)
 
 include bench/core/Makefile.inc
 include bench/files/Makefile.inc
+include bench/generation/Makefile.inc
 include bench/gpu/Makefile.inc
 include bench/mpi/Makefile.inc
 include bench/plan/Makefile.inc

@@ -1,11 +1,11 @@
 /* Plans. The first argument, before those of every runner, is "exported" for programs from
- * torch.export, in float32 and in bfloat16, or "traced" for the same networks as TorchScript. */
+ * torch.export, in float32, bfloat16 and int8, or "traced" for the same networks as TorchScript. */
 #include <torchc/torchc.h>
 
 #include "network.h"
 
 /* Eight bits of precision, through dozens of layers. */
-#define BFLOAT16_TOLERANCE 0.1
+#define NARROW_TOLERANCE 0.1
 
 typedef struct {
     tch_scope *scope;
@@ -35,10 +35,10 @@ static void time_plan(const network *n, const char *file, const char *who, tch_d
     tch_tensor_read(s, c.output, TCH_FLOAT32, found, n->output.count * sizeof *found);
     require(tch_scope_close(s) == TCH_OK, n->title, "the plan failed");
 
-    if (precision == TCH_BFLOAT16) {
-        printf("%s: in bfloat16, the largest error is %.1e of the largest output\n", n->title,
-               check_output(n, found, BFLOAT16_TOLERANCE));
-        printf("%s, bfloat16\ttorchc\t%g\n", n->title, seconds);
+    if (precision != TCH_DTYPE_DEFAULT) {
+        printf("%s: in %s, the largest error is %.1e of the largest output\n", n->title,
+               tch_dtype_name(precision), check_output(n, found, NARROW_TOLERANCE));
+        printf("%s, %s\ttorchc\t%g\n", n->title, tch_dtype_name(precision), seconds);
     } else {
         check_output(n, found, FLOAT32_TOLERANCE);
         if (fallbacks > 0)
@@ -82,6 +82,7 @@ static void time_exported(const network *n)
     }
     time_plan(n, "model.pt2", "torchc", TCH_DTYPE_DEFAULT);
     time_plan(n, "model.pt2", "torchc", TCH_BFLOAT16);
+    time_plan(n, "model.pt2", "torchc", TCH_INT8);
 }
 
 static void time_traced(const network *n)
