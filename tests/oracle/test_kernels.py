@@ -129,6 +129,21 @@ class Perceptrons(LayerTest):
         assert_near([self.c.module_forward(module, x)], [reference(x)])
         self.assertEqual(seen, [1])
 
+    def test_a_transformer_layer_fuses_its_linear_layers_unless_it_drops_out(self):
+        for dropout, is_fused in ((0.0, True), (0.5, False)):
+            keywords = {"dim_feedforward": 70, "dropout": dropout}
+            module = self.make("TransformerEncoderLayer", (8, 2), keywords)
+            reference = torch.nn.TransformerEncoderLayer(8, 2, **keywords)
+            self.c.module_load_state(module, self.state_of(reference.state_dict()))
+            x = randn(9, 3, 8)
+            ours, theirs = self.c.module_forward(module, x), reference(x)
+            self.assertEqual("PerceptronBackward" in node_names(ours), is_fused)
+            if is_fused:
+                assert_near(
+                    [ours, *gradients([ours], self.c.module_parameters(module))],
+                    [theirs, *gradients([theirs], list(reference.parameters()))],
+                )
+
     def test_scores_that_are_not_finite(self):
         for bad in (math.nan, math.inf, -math.inf, 1e38):
             for place in (0, 1):

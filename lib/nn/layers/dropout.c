@@ -49,6 +49,11 @@ static tch_tensor *forward(tch_scope *local, const tch_module *m, tch_tensor *in
     return d->drop(local, input, d->p, m->training);
 }
 
+bool dropout_is_idle(const tch_module *m)
+{
+    return !m->training || SETTINGS_OF(dropout_settings, m)->p == 0;
+}
+
 #define DEFINE_DROPOUT(function, name)                                                    \
     tch_module *tch_nn_##function(tch_scope *s, double p)                                 \
     {                                                                                     \

@@ -66,4 +66,7 @@ static inline tch_tensors layer_share_all(tch_scope *s, const tch_scope *local, 
     return LIST_OR_FAILED(tch_tensors, shared, results.count);
 }
 
+/* Whether a dropout layer passes its input on as it is. */
+bool dropout_is_idle(const tch_module *m);
+
 #endif

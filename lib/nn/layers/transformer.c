@@ -6,6 +6,7 @@
 
 #include "nn/layers/layer.h"
 #include "nn/layers/multihead.h"
+#include "ops/kernels/kernels.h"
 #include "variant/variant.h"
 
 DEFINE_OPTIONS(transformer_layer, TCH_NN_TRANSFORMER_LAYER_OPTIONS_INIT)
@@ -48,6 +49,25 @@ static tch_tensor *activate(tch_scope *local, const tch_module *m, const tch_var
     return scope_ok(local) ? output : NULL;
 }
 
+/* Both linear layers and a ReLU as one step of autograd. NULL if anything else lies between. */
+static tch_tensor *feed_forward_fused(tch_scope *local, const tch_module *m, size_t first,
+                                      tch_tensor *x)
+{
+    const tch_variant *activation = module_at(m, first + ACTIVATION);
+    if (activation->callback != NULL || activation->alternative == TCH_TAG_GELU ||
+        !module_is_unhooked(m, first + LINEAR1, "Linear") ||
+        !module_is_unhooked(m, first + LINEAR2, "Linear") ||
+        !module_is_unhooked(m, first + INNER_DROPOUT, "Dropout") ||
+        !dropout_is_idle(module_at(m, first + INNER_DROPOUT)))
+        return NULL;
+    const tch_module *inner = module_at(m, first + LINEAR1);
+    const tch_module *outer = module_at(m, first + LINEAR2);
+    return kernel_perceptron(local,
+                             TCH_TENSORS(x, module_at(inner, WEIGHT), module_at(inner, BIAS),
+                                         module_at(outer, WEIGHT), module_at(outer, BIAS)),
+                             false);
+}
+
 static tch_tensor *run_block(tch_scope *local, const tch_module *m, size_t block, tch_tensor *x,
                              tch_tensor *const *inputs)
 {
@@ -58,6 +78,9 @@ static tch_tensor *run_block(tch_scope *local, const tch_module *m, size_t block
             local, module_at(m, block),
             TCH_TENSORS(x, source, source, inputs[2 * sources + block], inputs[sources + block]));
     }
+    tch_tensor *fused = feed_forward_fused(local, m, sources, x);
+    if (fused != NULL)
+        return fused;
     x = module_apply(local, module_at(m, sources + LINEAR1), x);
     x = activate(local, m, module_at(m, sources + ACTIVATION), x);
     x = module_apply(local, module_at(m, sources + INNER_DROPOUT), x);
@@ -93,16 +116,16 @@ static tch_module *new_norm(tch_scope *local, int64_t d_model,
 static void add_attentions(tch_scope *local, tch_module *m, size_t sources, int64_t d_model,
                            int64_t heads, const tch_nn_transformer_layer_options *o)
 {
-    tch_nn_multihead_attention_options attention = TCH_NN_MULTIHEAD_ATTENTION_OPTIONS_INIT;
-    attention.dropout = o->dropout;
-    attention.dtype = o->dtype;
-    attention.bias = o->bias;
-    attention.batch_first = o->batch_first;
-    attention.need_weights = false;
+    tch_nn_multihead_attention_options chosen = TCH_NN_MULTIHEAD_ATTENTION_OPTIONS_INIT;
+    chosen.dropout = o->dropout;
+    chosen.dtype = o->dtype;
+    chosen.bias = o->bias;
+    chosen.batch_first = o->batch_first;
+    chosen.need_weights = false;
     for (size_t i = 0; i < sources; i++) {
-        attention.is_causal = o->is_causal && i == 0;
+        chosen.is_causal = o->is_causal && i == 0;
         module_add(local, m, MEMBER_CHILD, i == 0 ? "self_attn" : "multihead_attn",
-                   multihead_new(local, d_model, heads, &attention, o->dropout > 0));
+                   multihead_new(local, d_model, heads, &chosen, o->dropout > 0));
     }
 }
 

@@ -28,7 +28,7 @@ static size_t inputs_wanted(const tch_module *m)
 }
 
 /* A user's module has no name here, whatever it is called. */
-static bool is_unhooked(const tch_module *m, size_t position, const char *name)
+bool module_is_unhooked(const tch_module *m, size_t position, const char *name)
 {
     if (position >= m->member_count || m->members[position].kind != MEMBER_CHILD)
         return false;
@@ -44,7 +44,7 @@ static tch_tensor *run_fused(tch_scope *step, const tch_module *m, size_t *posit
     size_t length = 0;
     size_t count = 1;
     for (; length < 2 * PERCEPTRON_MAX_LAYERS &&
-           is_unhooked(m, *position + length, length % 2 ? "ReLU" : "Linear");
+           module_is_unhooked(m, *position + length, length % 2 ? "ReLU" : "Linear");
          length++) {
         for (size_t i = 0; length % 2 == 0 && i < 2; i++)
             inputs[count++] = module_at(module_at(m, *position + length), i);

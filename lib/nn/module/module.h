@@ -103,6 +103,9 @@ module_member *module_find(const tch_module *m, const char *name, size_t length)
 /* The handle at the end of a path, or NULL after failing. */
 void *module_follow(tch_scope *s, const tch_module *m, member_kind kind, const char *path);
 
+/* Whether a member is the built-in layer of that name with no hooks, which a parent may fuse. */
+bool module_is_unhooked(const tch_module *m, size_t position, const char *name);
+
 /* ---- Running, with hooks. Inputs are checked, and `s` owns the outputs. ---- */
 
 /* Returns the count of outputs, or 0 after failing. */
