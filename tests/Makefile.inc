@@ -70,6 +70,7 @@ oracle_tests = \
 	tests/oracle/test_kernel_routes.py \
 	tests/oracle/test_kernels.py \
 	tests/oracle/test_layers.py \
+	tests/oracle/test_mapped_models.py \
 	tests/oracle/test_models.py \
 	tests/oracle/test_modules.py \
 	tests/oracle/test_operators.py \

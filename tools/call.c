@@ -82,7 +82,7 @@ void call_open(model_call *call)
 {
     tch_scope *s = call->scope;
     tch_scope_set_grad(s, false);
-    call->model = tch_model_load(s, call->model_path);
+    call->model = tch_model_map(s, call->model_path);
     tch_value **arguments = allocate_addresses(s, call->input_paths.count);
     call->arguments = (tch_values){arguments, call->input_paths.count};
     for (size_t i = 0; arguments != NULL && i < call->input_paths.count; i++) {

@@ -1,4 +1,4 @@
-bench_programs += bench/plan/libtorch_peer bench/plan/plans
+bench_programs += bench/plan/libtorch_peer bench/plan/memory bench/plan/plans
 EXTRA_DIST += bench/plan/export.py bench/plan/network.h bench/plan/networks.py \
 	bench/plan/onnxruntime_peer.c bench/plan/openvino_peer.py bench/plan/published.py bench/plan/python_peer.py bench/plan/run
 

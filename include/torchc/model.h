@@ -34,6 +34,23 @@ TCH_BEGIN_DECLS
 TCH_API tch_model *tch_model_load(tch_scope *s, const char *path);
 
 /**
+ * Load a model from a file that will not change, so that a plan keeps its weights in memory once.
+ *
+ * An exported program's weights stay in the file, and take memory only as they are touched. A plan
+ * gives that memory back once it has packed a weight. The model can still be run, changed and
+ * saved, and changing it leaves the file alone, but a mapped weight cannot be resized. While its
+ * weights live, the file may be deleted or replaced, but no program may write into it, as
+ * `torch.export.save` does: they would change, or the process would get `SIGBUS`. Checksums are
+ * verified. Other kinds of model are copied.
+ *
+ * @param s     Scope that owns the result.
+ * @param path  What tch_model_load() takes.
+ * @return The model.
+ * @since 0.2
+ */
+TCH_API tch_model *tch_model_map(tch_scope *s, const char *path);
+
+/**
  * Run a model whose `forward` takes one tensor and returns one.
  *
  * @param s      Scope that owns the result.

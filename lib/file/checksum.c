@@ -13,7 +13,8 @@
 
 enum {
     STEP_BYTES = 256 << 10,
-    FEWEST_SHARED_STEPS = 4
+    FEWEST_SHARED_STEPS = 4,
+    MAPPED_STEP_BYTES = 4 << 20
 };
 
 _Static_assert((int)STEP_BYTES > (int)LARGEST_BUFFERED_READ, "threads may not share the buffer");
@@ -39,6 +40,19 @@ uint32_t checksum_extend(uint32_t crc, const void *data, size_t bytes)
 {
     /* libdeflate takes a null pointer as a request to start again. */
     return bytes > 0 ? libdeflate_crc32(crc, data, bytes) : crc;
+}
+
+uint32_t checksum_of_mapped(const uint8_t *data, size_t bytes)
+{
+    uint32_t crc = 0;
+    for (size_t done = 0, step = 0; done < bytes; done += step) {
+        /* Steps end between pages, so that each page is discarded by one of them. */
+        step = MAPPED_STEP_BYTES - (uintptr_t)(data + done) % MAPPED_STEP_BYTES;
+        step = step < bytes - done ? step : bytes - done;
+        crc = checksum_extend(crc, data + done, step);
+        mapping_discard(data + done, step);
+    }
+    return crc;
 }
 
 static uint32_t join_crcs(uint32_t first, uint32_t second, size_t second_bytes)

@@ -11,4 +11,7 @@ uint32_t checksum_extend(uint32_t crc, const void *data, size_t bytes);
 bool checksum_read(tch_scope *s, const file_source *from, const char *label, size_t offset,
                    void *out, size_t bytes, uint32_t *crc);
 
+/* The checksum of a range of a mapping that has not been written to. Leaves few pages resident. */
+uint32_t checksum_of_mapped(const uint8_t *data, size_t bytes);
+
 #endif

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,43 +14,11 @@ enum {
     MAX_PIPE_GIB = 4
 };
 
-struct file_mapping {
-    _Atomic size_t owners;
-    void *data;
-    size_t size;
-};
-
-file_mapping *mapping_retain(file_mapping *mapping)
-{
-    mapping->owners++;
-    return mapping;
-}
-
-void mapping_release(void *mapping)
-{
-    file_mapping *released = mapping;
-    if (released != NULL && --released->owners == 0) {
-        munmap(released->data, released->size);
-        free(released);
-    }
-}
-
 static bool map(tch_scope *s, const char *path, int descriptor, file_source *from, size_t size)
 {
-    /* Without MAP_NORESERVE, a file that is larger than memory and swap would be refused. */
-    void *data =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
-    if (data == MAP_FAILED)
-        return file_fail(s, "map", path);
-    from->mapping = malloc(sizeof *from->mapping);
-    if (!scope_check_memory(s, from->mapping)) {
-        munmap(data, size);
-        return false;
-    }
-    *from->mapping = (file_mapping){1, data, size};
-    from->data = data;
-    from->size = size;
-    return true;
+    from->mapping = mapping_new(s, path, descriptor, size, &from->data);
+    from->size = from->mapping != NULL ? size : 0;
+    return from->mapping != NULL;
 }
 
 static bool make_room(tch_scope *s, const char *path, file_source *from, size_t capacity)
@@ -161,16 +128,6 @@ bool source_fetch(tch_scope *s, const file_source *from, const char *label, size
            source_fail(s, label, errno);
 }
 
-/* Only whole pages: the rest of one may belong to a tensor that has been changed. */
-static void unmap_pages(const file_source *from, size_t start, size_t end)
-{
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    start = (start + page - 1) / page * page;
-    end = end / page * page;
-    if (start < end)
-        (void)madvise((char *)from->mapping->data + start, end - start, MADV_DONTNEED);
-}
-
 bool source_read(const file_source *from, size_t offset, void *out, size_t bytes)
 {
     if (from->file != NULL)
@@ -179,7 +136,7 @@ bool source_read(const file_source *from, size_t offset, void *out, size_t bytes
         size_t step = bytes - done < COPY_STEP ? bytes - done : COPY_STEP;
         memcpy((char *)out + done, from->data + offset + done, step);
         if (from->mapping != NULL)
-            unmap_pages(from, offset + done, offset + done + step);
+            mapping_discard(from->data + offset + done, step);
         done += step;
     }
     return true;

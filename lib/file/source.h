@@ -2,11 +2,8 @@
 #ifndef FILE_SOURCE_H
 #define FILE_SOURCE_H
 
+#include "file/mapping.h"
 #include "file/open_file.h"
-#include "scope/scope.h"
-
-/* A private, writable mapping of a whole file, which outlives its source while it has owners. */
-typedef struct file_mapping file_mapping;
 
 typedef struct {
     const uint8_t *data; /* of an open file, only the first few KiB and what has been fetched */
@@ -34,8 +31,5 @@ bool source_fetch(tch_scope *s, const file_source *from, const char *label, size
  * set if reading failed, for source_fail to report. */
 bool source_read(const file_source *from, size_t offset, void *out, size_t bytes);
 bool source_fail(tch_scope *s, const char *label, int error);
-
-file_mapping *mapping_retain(file_mapping *mapping);
-void mapping_release(void *mapping);
 
 #endif

@@ -5,6 +5,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/file/identify.h \
 	lib/file/json.c \
 	lib/file/json.h \
+	lib/file/mapping.c \
+	lib/file/mapping.h \
 	lib/file/open_file.c \
 	lib/file/open_file.h \
 	lib/file/output.c \

@@ -25,7 +25,7 @@ enum {
 
 /* When and how the storages come into memory. */
 typedef enum {
-    READ_AT_ONCE,
+    READ_AT_ONCE, /* from a source that is mapped, they are checked and then used in place */
     READ_ON_DEMAND,
     MAP_ON_DEMAND
 } file_access;

@@ -3,6 +3,7 @@
 #include <torchc/ops.h>
 #include <torchc/value.h>
 
+#include "file/checksum.h"
 #include "io/input.h"
 #include "io/sparse.h"
 
@@ -46,6 +47,15 @@ static void *in_mapping(const input *in, const storage *wanted)
     return is_usable ? (void *)data : NULL;
 }
 
+static bool verify_in_mapping(const input *in)
+{
+    archive *a = in->file;
+    zip_member member = in->where.member;
+    return a->access == MAP_ON_DEMAND || member.checksum == 0 ||
+           zip_reader_verify(a->scope, &a->zip, member,
+                             checksum_of_mapped(a->source.data + in->start, member.size));
+}
+
 static bool fill(input *in, const storage *wanted, void *data)
 {
     if (wanted->where.kind == PLACE_MEMORY) {
@@ -66,6 +76,8 @@ static bridge_tensor *load_on_cpu(input *in, const storage *wanted)
 {
     bridge_context *context = &in->file->scope->context;
     void *data = in_mapping(in, wanted);
+    if (data != NULL && !verify_in_mapping(in))
+        return NULL;
     if (data != NULL)
         return bridge_storage_borrow(context, data, wanted->bytes, BRIDGE_HOST, mapping_release,
                                      mapping_retain(in->file->source.mapping));

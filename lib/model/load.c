@@ -79,15 +79,25 @@ static bool check_not_folder(tch_scope *s, const char *path)
                          path, weights_advice);
 }
 
-tch_model *tch_model_load(tch_scope *s, const char *path)
+static tch_model *load_path(tch_scope *s, const char *path, bool may_map)
 {
-    if (!scope_enter(s) || !scope_check_pointer(s, path, "path") || !check_not_folder(s, path))
+    if (!scope_check_pointer(s, path, "path") || !check_not_folder(s, path))
         return NULL;
     SCOPE_LOCAL(local, s);
     file_source from;
-    tch_model *m = source_open(local, path, false, &from)
+    tch_model *m = source_open(local, path, may_map, &from)
                        ? load(local, &from, scope_printf(local, "\"%s\"", path))
                        : NULL;
     source_close(&from);
     return scope_share(s, m);
+}
+
+tch_model *tch_model_load(tch_scope *s, const char *path)
+{
+    return scope_enter(s) ? load_path(s, path, false) : NULL;
+}
+
+tch_model *tch_model_map(tch_scope *s, const char *path)
+{
+    return scope_enter(s) ? load_path(s, path, true) : NULL;
 }

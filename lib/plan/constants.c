@@ -2,7 +2,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "plan/graph.h"
+#include "plan/store.h"
 
 view graph_constant(graph *g, tch_tensor *tensor)
 {
@@ -45,6 +45,7 @@ view constant_copy(graph *g, view v, void **data)
     cpu_copy_prepare(&copy);
     cpu_copy_run(&(cpu_thread_pool){.workers = 1}, &copy,
                  v.buffer->data + v.offset * copy.element_size, *data);
+    store_discard_original(&v);
     return made;
 }
 

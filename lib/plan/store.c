@@ -1,6 +1,7 @@
 #include "plan/store.h"
 
 #include "base/names.h"
+#include "file/mapping.h"
 
 enum {
     SAMPLED_BYTES = 128,   /* of an entry's content, for its hash */
@@ -26,12 +27,22 @@ typedef struct store_entry {
     entry_key key;
 } store_entry;
 
+static const char *first_element(const view *v)
+{
+    return v->buffer->data + v->offset * (int64_t)tch_dtype_size(v->dtype);
+}
+
+void store_discard_original(const view *constant)
+{
+    if (view_is_dense(constant))
+        mapping_discard_unchanged(first_element(constant), view_bytes(constant));
+}
+
 static entry_key key_of(const weight_store *store, const store_recipe *recipe)
 {
     const view *w = &recipe->weight;
-    entry_key key = {store->generation,
-                     (intptr_t)(w->buffer->data + w->offset * (int64_t)tch_dtype_size(w->dtype)),
-                     w->dtype, .maker = (intptr_t)recipe->make};
+    entry_key key = {store->generation, (intptr_t)first_element(w), w->dtype,
+                     .maker = (intptr_t)recipe->make};
     for (int d = 0; d < w->rank; d++) {
         key.shape[d] = w->shape[d];
         key.strides[d] = w->shape[d] > 1 ? w->strides[d] : 0;
@@ -134,8 +145,10 @@ const void *store_make(graph *g, const graph_node *n, const store_recipe *recipe
             return make_room_for_use(g) ? use(g, known)->data : NULL;
     }
     void *out = allocate(g, &wanted);
-    if (out != NULL)
+    if (out != NULL) {
         recipe->make(g, n, out);
+        store_discard_original(&recipe->weight);
+    }
     return data_of(use_or_add(g, wanted));
 }
 

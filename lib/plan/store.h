@@ -34,6 +34,10 @@ typedef struct {
  * time, and shared if they come out the same. */
 const void *store_make(graph *g, const graph_node *n, const store_recipe *recipe);
 
+/* For a constant that has just been copied: frees its memory if a mapped file has the same bytes.
+ * It can still be read and written. store_make does this itself. */
+void store_discard_original(const view *constant);
+
 /* A lasting copy of some floats, at an address that equal ones share. NULL for NULL. */
 const float *store_floats(graph *g, const float *floats, int64_t count);
 

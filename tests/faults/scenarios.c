@@ -95,6 +95,12 @@ const scenario scenarios[] = {
     {"schedule an exported program", "m = model_load('corpus/exported/good-constants')",
      "p = plan_from_model(m, [f32[2, 4]], NULL); y = plan_forward(p, f32[3, 4])",
      "round_decimals(y, 2)", NULL},
+    {"schedule a mapped program",
+     "m = model_load('corpus/exported/good-tied-2.8');"
+     "model_set(m, '2.weight', value_from_tensor(ones([70000, 4])));"
+     "model_set(m, '2.bias', value_from_tensor(ones([70000]))); model_save(m, 'mixed.pt2')",
+     "y = plan_forward(plan_from_model(model_map('mixed.pt2'), [i64[4]], NULL), i64[4])",
+     "round_decimals(y, 2)", NULL},
     {"fork a plan with state", "m = model_load('corpus/exported/good-writes')",
      "p = plan_fork(plan_from_model(m, [f32[2, 4], f32[2, 4]], NULL)); plan_reset_state(p);"
      "y = plan_run(p, [f32[2, 4], f32[2, 4]]).0; plan_state(p)",

@@ -303,7 +303,8 @@ const recipe recipes[] = {
     {"class_add_forward_hook",
      "f=function_new('h(Any self, Any x, Any y) -> ()', callback, NULL, callback)"},
     {"object_*", "object=object method='m' keywords=['x']"},
-    {"model_load*", "path='model.pt' data=contents('model.pt') bytes=size_of('model.pt')"},
+    {"model_load* model_map",
+     "path='model.pt' data=contents('model.pt') bytes=size_of('model.pt')"},
     {"model_*",
      "method='forward' keywords=['x'] source='def forward(self, x):\n  return x' name='training' "
      "value=value_from_bool(true) v=model_to_value(model) keep=[]"},

@@ -2,6 +2,7 @@
 #include "base/training_flags.h"
 #include "plan/operators.h"
 #include "plan/schedule/scheduler.h"
+#include "plan/store.h"
 
 static void finalize(void *object)
 {
@@ -147,6 +148,21 @@ static void fold(tch_scope *local, model_snapshot *model, const run_value *input
     qsort(model->storages, model->storage_count, sizeof(void *), compare_addresses);
 }
 
+/* Folding may have read any fixed weight, and so may an earlier eager run. */
+static void discard_originals(tch_scope *local, const model_snapshot *model)
+{
+    const program *p = model->interpreter->program;
+    for (size_t i = 0; i < p->weight_count && scope_ok(local); i++) {
+        view weight;
+        bridge_storage_info storage;
+        if (model->roles[i] != ROLE_FIXED ||
+            !is_schedulable(local, model->inputs[p->weights[i].input].tensor, &weight, &storage))
+            continue;
+        weight.buffer = &(graph_buffer){.data = storage.start};
+        store_discard_original(&weight);
+    }
+}
+
 /* The graph's inputs, with all unknown that can change from run to run. */
 static run_value *fixed_inputs(tch_scope *local, const model_snapshot *model)
 {
@@ -176,8 +192,10 @@ static void take_snapshot(model_snapshot *model, const plan_source *source)
         return;
     model->is_unsupported |= model->interpreter->reads_strides;
     graph_visit_nodes(&p->graph, note_facts, model);
-    if (scope_ok(s) && !model->is_unsupported)
-        fold(local, model, inputs);
+    if (!scope_ok(s) || model->is_unsupported)
+        return;
+    fold(local, model, inputs);
+    discard_originals(local, model);
 }
 
 model_snapshot *snapshot_new(tch_scope *s, const plan_source *source)
