@@ -55,3 +55,8 @@ bool heap_free(void *data)
     reuse_give(found->block, found->bytes + OVERHEAD);
     return true;
 }
+
+void heap_forget_size(size_t bytes)
+{
+    reuse_drop(bytes + OVERHEAD);
+}

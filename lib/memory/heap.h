@@ -14,4 +14,8 @@ void *heap_allocate(size_t bytes, char *reason, size_t reason_size);
 /* False, and nothing is done, if `data` came from malloc's family rather than from here. */
 bool heap_free(void *data);
 
+/* Freed memory is kept for the next request of its size. This undoes that, after freeing something
+ * of a size that is not likely to come again. */
+void heap_forget_size(size_t bytes);
+
 #endif

@@ -125,6 +125,12 @@ void reuse_give(void *block, size_t bytes)
     unlock(sh);
 }
 
+void reuse_drop(size_t bytes)
+{
+    if (is_kept_size(bytes))
+        free(take_from(shelf_for(bytes)));
+}
+
 int64_t reuse_flush(void)
 {
     int64_t freed = 0;

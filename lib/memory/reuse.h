@@ -10,6 +10,9 @@ void *reuse_take(size_t bytes);
 /* `bytes` is what the block was taken for. */
 void reuse_give(void *block, size_t bytes);
 
+/* Frees one kept block that would serve for that size, if there is one. */
+void reuse_drop(size_t bytes);
+
 /* Frees the kept blocks, and returns their size. */
 int64_t reuse_flush(void);
 

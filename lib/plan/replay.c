@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "memory/heap.h"
 #include "plan/frame.h"
 #include "plan/kernels/call.h"
 
@@ -43,8 +44,11 @@ static workspace_layout layout_of(const graph *g)
 
 static void workspace_free(run_workspace *w)
 {
-    if (w != NULL)
-        handle_release(w->tensor);
+    if (w == NULL)
+        return;
+    size_t bytes = w->bytes;
+    handle_release(w->tensor);
+    heap_forget_size(bytes);
 }
 
 static run_workspace *workspace_take(tch_scope *s, workspace_pool *pool, size_t bytes)

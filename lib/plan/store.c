@@ -2,6 +2,7 @@
 
 #include "base/names.h"
 #include "file/mapping.h"
+#include "memory/heap.h"
 
 enum {
     SAMPLED_BYTES = 128,   /* of an entry's content, for its hash */
@@ -206,6 +207,8 @@ static void remove_entry(weight_store *store, store_entry *entry)
     store->packed_bytes -= entry->is_packed_weight ? entry->bytes : 0;
     store->unkeyed_bytes -= entry->weight == NULL ? entry->bytes : 0;
     handle_release(entry->tensor);
+    if (entry->weight == NULL)
+        heap_forget_size(entry->bytes);
     handle_release(entry->weight);
     free(entry);
 }

@@ -8,7 +8,7 @@
         "save " file, MIXED_STATE("70000"), "state_save(st, '" file "')", \
             "state_load('" file "')", file                                \
     }
-/* A file of over 1 MiB is mapped. */
+/* A file of over 1 MiB is read in parts. */
 #define LOADS(file)                                                                          \
     {                                                                                        \
         "load " file, MIXED_STATE("270000") "; state_save(st, '" file "')",                  \
@@ -77,6 +77,8 @@ const scenario scenarios[] = {
     LOADS("mixed.pt"),
     LOADS("mixed.safetensors"),
     LOADS("mixed.npz"),
+    {"map mixed.pt", MIXED_STATE("270000") "; state_save(st, 'mixed.pt')",
+     "a = state_map('mixed.pt'); state_tensors(a)", "a", NULL},
     READS("idx/good-gzipped"),
     READS("npy/good-f"),
     READS("pickle/good-numpy"),
@@ -97,10 +99,11 @@ const scenario scenarios[] = {
      "round_decimals(y, 2)", NULL},
     {"schedule a mapped program",
      "m = model_load('corpus/exported/good-tied-2.8');"
-     "model_set(m, '2.weight', value_from_tensor(ones([70000, 4])));"
-     "model_set(m, '2.bias', value_from_tensor(ones([70000]))); model_save(m, 'mixed.pt2')",
-     "y = plan_forward(plan_from_model(model_map('mixed.pt2'), [i64[4]], NULL), i64[4])",
-     "round_decimals(y, 2)", NULL},
+     "w = value_from_tensor(ones([70000, 4])); model_set(m, '0.weight', w);"
+     "model_set(m, '2.weight', w);"
+     "model_set(m, '2.bias', value_from_tensor(ones([70000]))); model_save(m, 'mixed.pt2');"
+     "m = model_map('mixed.pt2')",
+     "y = plan_forward(plan_from_model(m, [i64[4]], NULL), i64[4])", "round_decimals(y, 2)", NULL},
     {"fork a plan with state", "m = model_load('corpus/exported/good-writes')",
      "p = plan_fork(plan_from_model(m, [f32[2, 4], f32[2, 4]], NULL)); plan_reset_state(p);"
      "y = plan_run(p, [f32[2, 4], f32[2, 4]]).0; plan_state(p)",

@@ -121,6 +121,29 @@ class Weights(ScheduleCase):
         self.assertLess(lib.tch_memory_total_bytes() - before, 100 << 20)
         self.assertEqual(self.count(plan, "EAGER_RUNS"), 0)
 
+    def test_memory_of_old_shapes_is_not_kept_for_reuse(self):
+        plan = self.plan_of("kernels_table")
+        self.c.plan_run(plan, [torch.randn(100, 1)])
+        before = lib.tch_memory_total_bytes()
+        lib.tch_memory_trim()
+        self.c.plan_forget(plan)
+        self.assertLess(lib.tch_memory_trim(), (before - lib.tch_memory_total_bytes()) / 2)
+
+    def test_outgrown_workspaces_are_not_kept_for_reuse(self):
+        model = self.c.model_load(feature("perceptron"))
+        for name, shape in {
+            "0.weight": (8192, 4),
+            "0.bias": (8192,),
+            "2.weight": (3, 8192),
+        }.items():
+            self.c.model_set(model, name, torch.randn(shape))
+        plan = self.c.plan_from_model(model, [torch.randn(2, 4)], {})
+        lib.tch_memory_trim()
+        for rows in range(8, 65, 4):
+            self.c.plan_run(plan, [torch.randn(rows, 4)])
+        # The last one takes over 2 MiB, and the others 10 together.
+        self.assertLess(lib.tch_memory_trim(), 2 << 20)
+
     def test_threads_bring_new_shapes_at_once(self):
         model, wrong = self.c.model_load(feature("perceptron")), []
         plan = self.c.plan_from_model(model, [torch.randn(2, 4)], {"max_shapes": 8})
