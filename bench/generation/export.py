@@ -1,4 +1,4 @@
-"""Usage: export.py FOLDER. Writes SmolLM2-135M for torchc and for llama.cpp, and a text's logits."""
+"""Usage: export.py FOLDER. Writes SmolLM2-135M for torchc and llama.cpp, and a text's logits."""
 
 import sys
 from pathlib import Path

@@ -95,6 +95,8 @@ struct graph {
     /* While it is being made. */
     tch_scope *scope;
     const char *operators; /* for the nodes that come next */
+    view bool_mask,
+        added_mask; /* attention's latest mask, which most layers share, in both forms */
 
     int workers;
     tch_dtype precision; /* the plan's option */

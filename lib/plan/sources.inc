@@ -6,8 +6,6 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/frame.h \
 	lib/plan/graph.c \
 	lib/plan/graph.h \
-	lib/plan/guard.c \
-	lib/plan/guard.h \
 	lib/plan/kernels/call.c \
 	lib/plan/kernels/call.h \
 	lib/plan/kernels/conv_weight.c \

@@ -4,7 +4,7 @@
 
 #include "backend/network.h"
 #include "bridge/cuda_graph.h"
-#include "plan/guard.h"
+#include "record/guard.h"
 #include "scope/scope.h"
 
 struct plan_basis {

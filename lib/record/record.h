@@ -7,7 +7,7 @@
 #define RECORD_RECORD_H
 
 #include "plan/graph.h"
-#include "plan/guard.h"
+#include "record/guard.h"
 #include "record/source.h"
 
 /* Why some code has to run eagerly. */

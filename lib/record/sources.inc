@@ -5,6 +5,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/record/cuda_graph.h \
 	lib/record/exported.c \
 	lib/record/plans.c \
+	lib/record/guard.c \
+	lib/record/guard.h \
 	lib/record/record.c \
 	lib/record/record.h \
 	lib/record/record_call.c \

@@ -94,7 +94,7 @@ def kernels_images():
 
 
 def kernels_decoder():
-    """A spelled-out RMS norm, grouped keys in a cache, and a tied table. Only the last logits are kept."""
+    """A spelled-out RMS norm, grouped keys in a cache, a tied table, and the last logits."""
 
     def forward(self, tokens):
         places = self.length + torch.arange(tokens.shape[1])

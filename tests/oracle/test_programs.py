@@ -68,7 +68,7 @@ class Programs(TestCase):
 
     def test_bench_refuses_mistakes(self):
         self.assertIn("from 1 to 1000000, not 0", self.start("bench", "-n0", "net é.pt", status=2))
-        self.assertIn("float32 or bfloat16", self.start("bench", "-pint8", "net é.pt", status=2))
+        self.assertIn("int4, not int2", self.start("bench", "-pint2", "net é.pt", status=2))
         self.assertIn("a model is missing", self.start("bench", status=2))
         self.assertIn("'x'", self.start("bench", "net é.pt", status=1))
 

@@ -116,6 +116,15 @@ static bool shape_attention(const lowering *l, view *result)
     return fits;
 }
 
+static view mask_to_add(graph *g, view mask)
+{
+    if (mask.buffer->is_mutated || !view_equals(&mask, &g->bool_mask)) {
+        g->bool_mask = mask;
+        g->added_mask = choose(g, mask, number(g, 0), number(g, -INFINITY));
+    }
+    return g->added_mask;
+}
+
 static bool lower_scaled_attention(lowering *l)
 {
     graph *g = l->graph;
@@ -125,7 +134,7 @@ static bool lower_scaled_attention(lowering *l)
         !have_one_batch(&v[KEY], &v[VALUE]) || v[MASK].rank > v[QUERY].rank)
         return false;
     if (v[MASK].dtype == TCH_BOOL)
-        v[MASK] = choose(g, v[MASK], number(g, 0), number(g, -INFINITY));
+        v[MASK] = mask_to_add(g, v[MASK]);
     double scale = arg_real(l, "scale", 1 / sqrt((double)view_last_size(&v[QUERY])));
     return deliver(
         l, attend(g, v,

@@ -1,6 +1,6 @@
 /* All that a recording rests on, apart from the shapes of its inputs. */
-#ifndef PLAN_GUARD_H
-#define PLAN_GUARD_H
+#ifndef RECORD_GUARD_H
+#define RECORD_GUARD_H
 
 #include "bridge/watch.h"
 #include "nn/module/watch.h"

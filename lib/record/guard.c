@@ -1,4 +1,4 @@
-#include "plan/guard.h"
+#include "record/guard.h"
 
 bool guard_holds(const plan_guard *guard)
 {
