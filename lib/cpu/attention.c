@@ -1,4 +1,6 @@
 /* A block of queries at a time, so that their scores stay in the cache. */
+#include <float.h>
+
 #include "cpu/scores.h"
 #include "cpu/unpacked.h"
 
@@ -8,18 +10,61 @@ enum {
 
 typedef struct {
     const cpu_attention *attention;
-    const float *query, *key, *value, *mask;
+    const float *query;
+    const void *key, *value;
+    const float *mask;
     float *out, *workspace;
 } attention_job;
 
-static product_matrix keys_of(const cpu_attention *a, const float *data)
+/* The keys or the values. Those in 16 bits are widened a head at a time, as far as it needs them.
+ */
+typedef struct {
+    cpu_weight_type type;
+    const cpu_strides *strides;
+    int64_t width;
+} stored_rows;
+
+static stored_rows stored_keys(const cpu_attention *a)
 {
-    return (product_matrix){data, a->width, a->keys, 1, a->key.row};
+    return (stored_rows){a->key_type, &a->key, a->width};
 }
 
-static product_matrix values_of(const cpu_attention *a, const float *data)
+static stored_rows stored_values(const cpu_attention *a)
 {
-    return (product_matrix){data, a->keys, a->value_width, a->value.row, 1};
+    return (stored_rows){a->value_type, &a->value, a->value_width};
+}
+
+static int64_t float_stride(stored_rows rows)
+{
+    return rows.type == CPU_FLOAT32 ? rows.strides->row : rows.width;
+}
+
+static int64_t widening_workspace(stored_rows rows, int64_t count)
+{
+    return rows.type == CPU_FLOAT32 ? 0 : workspace_for(count * rows.width);
+}
+
+/* The first `count` rows from `offset` on, as floats. */
+static const float *read_rows(stored_rows rows, const void *data, int64_t offset, int64_t count,
+                              float *workspace)
+{
+    if (rows.type == CPU_FLOAT32)
+        return (const float *)data + offset;
+    const int64_t stride = rows.strides->row, together = stride == rows.width ? count : 1;
+    for (int64_t row = 0; row < count; row += together)
+        cpu_widen(rows.type, (const uint16_t *)data + offset + row * stride, 1,
+                  workspace + row * rows.width, together * rows.width);
+    return workspace;
+}
+
+static product_matrix keys_of(const cpu_attention *a)
+{
+    return (product_matrix){NULL, a->width, a->keys, 1, float_stride(stored_keys(a))};
+}
+
+static product_matrix values_of(const cpu_attention *a)
+{
+    return (product_matrix){NULL, a->keys, a->value_width, float_stride(stored_values(a)), 1};
 }
 
 /* An odd count of cache lines, so that the rows of a tile fall in different sets. */
@@ -30,14 +75,21 @@ static int64_t score_stride(const cpu_attention *a)
 
 static int64_t worker_workspace(const cpu_attention *a)
 {
-    return right_workspace(keys_of(a, NULL), a->queries) +
-           right_workspace(values_of(a, NULL), a->queries) +
+    return widening_workspace(stored_keys(a), a->keys) +
+           widening_workspace(stored_values(a), a->keys) + right_workspace(keys_of(a), a->queries) +
+           right_workspace(values_of(a), a->queries) +
            min_int(a->queries, BLOCK_QUERIES) * score_stride(a);
 }
 
 size_t cpu_attention_workspace(const cpu_attention *attention, int workers)
 {
     return (size_t)(workers * worker_workspace(attention)) * sizeof(float);
+}
+
+/* The lowest finite number of the keys' type, with which many models mask. */
+static float lowest_of(cpu_weight_type type)
+{
+    return type == CPU_FLOAT16 ? -65504 : type == CPU_BFLOAT16 ? -0x1.fep127F : -FLT_MAX;
 }
 
 /* The keys that some queries of a head must look at. The weights of all later ones are 0. */
@@ -52,7 +104,8 @@ static int64_t keys_needed(const attention_job *job, int64_t index, int64_t firs
     for (int64_t row = end - 1; row >= (a->mask.row != 0 ? first : end - 1) && needed < most;
          row--) {
         /* A row that is masked throughout may weigh all keys alike. */
-        int64_t open = CPU_PICK(count_open_keys)(mask + row * a->mask.row, most);
+        int64_t open =
+            CPU_PICK(count_open_keys)(mask + row * a->mask.row, most, lowest_of(a->key_type));
         needed = open > 0 ? max_int(needed, open) : most;
     }
     return needed;
@@ -68,12 +121,18 @@ static head prepare_head(const attention_job *job, int64_t index, float *workspa
 {
     const cpu_attention *a = job->attention;
     cpu_thread_pool alone = cpu_alone(NULL);
-    product_matrix keys = keys_of(a, job->key + batch_offset(&a->key, a->batch, index));
-    product_matrix values = values_of(a, job->value + batch_offset(&a->value, a->batch, index));
-    float *value_workspace = workspace + right_workspace(keys, a->queries);
+    product_matrix keys = keys_of(a), values = values_of(a);
+    float *wide_keys = workspace;
+    float *wide_values = wide_keys + widening_workspace(stored_keys(a), a->keys);
+    float *key_workspace = wide_values + widening_workspace(stored_values(a), a->keys);
+    float *value_workspace = key_workspace + right_workspace(keys, a->queries);
     float *scores = value_workspace + right_workspace(values, a->queries);
-    keys.columns = values.depth = keys_needed(job, index, 0, a->queries);
-    return (head){index, right_prepare(&alone, keys, a->queries, workspace),
+    const int64_t count = keys.columns = values.depth = keys_needed(job, index, 0, a->queries);
+    keys.data = read_rows(stored_keys(a), job->key, batch_offset(&a->key, a->batch, index), count,
+                          wide_keys);
+    values.data = read_rows(stored_values(a), job->value, batch_offset(&a->value, a->batch, index),
+                            count, wide_values);
+    return (head){index, right_prepare(&alone, keys, a->queries, key_workspace),
                   right_prepare(&alone, values, a->queries, value_workspace), scores};
 }
 
@@ -117,7 +176,7 @@ static void attend(const void *data, int64_t begin, int64_t end, int worker)
 }
 
 void cpu_attention_run(const cpu_thread_pool *thread_pool, const cpu_attention *a,
-                       const float *query, const float *key, const float *value, const float *mask,
+                       const float *query, const void *key, const void *value, const float *mask,
                        float *out)
 {
     int64_t cost =

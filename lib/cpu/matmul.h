@@ -3,6 +3,7 @@
 #define CPU_MATMUL_H
 
 #include "cpu/thread_pool.h"
+#include "cpu/weights.h"
 
 /* From one matrix to the next in two batch dimensions, and within a matrix. Any may be 0. */
 typedef struct {
@@ -27,12 +28,13 @@ typedef struct {
     float scale;
     bool is_causal;         /* query i sees keys 0 to i */
     bool zeroes_blind_rows; /* a query that is masked from every key gives 0, not NaN */
+    cpu_weight_type key_type, value_type; /* float32, bfloat16 or float16 */
 } cpu_attention;
 
 size_t cpu_attention_workspace(const cpu_attention *attention, int workers);
 /* `mask` may be NULL. */
 void cpu_attention_run(const cpu_thread_pool *thread_pool, const cpu_attention *attention,
-                       const float *query, const float *key, const float *value, const float *mask,
+                       const float *query, const void *key, const void *value, const float *mask,
                        float *out);
 
 #endif

@@ -24,9 +24,9 @@ typedef void row_scaler(float *data, int64_t rows, int64_t width, int64_t stride
                         const float *factors);
 CPU_DECLARE(row_scaler, scale_rows);
 
-/* The keys up to the last one that a row of a mask lets through. Minus infinity hides a key, and so
- * does the lowest float, which many models use instead. */
-typedef int64_t key_counter(const float *mask, int64_t keys);
+/* The keys up to the last one that a row of a mask lets through. A number of `lowest` or less hides
+ * a key. */
+typedef int64_t key_counter(const float *mask, int64_t keys, float lowest);
 CPU_DECLARE(key_counter, count_open_keys);
 
 #endif

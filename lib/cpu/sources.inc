@@ -20,6 +20,8 @@ cpu_sources = \
 	lib/cpu/few_outputs.c \
 	lib/cpu/gemm.c \
 	lib/cpu/gemm.h \
+	lib/cpu/halves.c \
+	lib/cpu/halves.h \
 	lib/cpu/indexing.c \
 	lib/cpu/indexing.h \
 	lib/cpu/integers.c \
@@ -69,6 +71,7 @@ cpu_vector_sources = \
 	lib/cpu/vector/elementwise.c \
 	lib/cpu/vector/fast_product.c \
 	lib/cpu/vector/gemm.c \
+	lib/cpu/vector/halves.c \
 	lib/cpu/vector/maths.h \
 	lib/cpu/vector/matvec.c \
 	lib/cpu/vector/narrow.h \

@@ -21,6 +21,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/lower/attention.c \
 	lib/plan/lower/einsum.c \
 	lib/plan/lower/elementwise.c \
+	lib/plan/lower/halves.c \
+	lib/plan/lower/halves.h \
 	lib/plan/lower/image.c \
 	lib/plan/lower/image.h \
 	lib/plan/lower/image_shapes.c \

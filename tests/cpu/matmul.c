@@ -3,11 +3,13 @@
 
 #include <math.h>
 
+#include "cpu/halves.h"
 #include "support.h"
 
 typedef struct {
     cpu_strides strides;
     float *data;
+    int64_t count;
 } matrices;
 
 typedef enum {
@@ -26,7 +28,8 @@ static matrices make_matrices(const int64_t batch[2], int64_t rows, int64_t colu
     int64_t inner = kind == ROW_MAJOR_OUTPUT || random_between(0, 3) ? size : 0;
     int64_t count = (batch[0] - 1) * batch[1] * size + (batch[1] - 1) * inner + size;
     return (matrices){{{batch[1] * size, inner}, strides[layout][0], strides[layout][1]},
-                      kind == ROW_MAJOR_OUTPUT ? guarded_floats(count) : random_floats(count)};
+                      kind == ROW_MAJOR_OUTPUT ? guarded_floats(count) : random_floats(count),
+                      count};
 }
 
 static float *at(const matrices *m, const int64_t batch[2], int64_t index, int64_t row,
@@ -128,9 +131,20 @@ static void check_query(const attention_case *c, int64_t n, int64_t i)
     }
 }
 
+/* The matrices' elements in that type. Their floats are rounded to match. */
+static const void *stored_as(cpu_weight_type type, const matrices *m)
+{
+    if (type == CPU_FLOAT32)
+        return m->data;
+    uint16_t *halves = guarded((size_t)m->count * sizeof *halves);
+    CPU_PICK(round_to_halves)(type, m->data, halves, m->count);
+    cpu_widen(type, halves, 1, m->data, m->count);
+    return halves;
+}
+
 KERNEL_TEST(attention_with_masks_and_blind_rows)
 {
-    for (int round = 0; round < 80; round++) {
+    for (int round = 0; round < 160; round++) {
         attention_case c = {.a = {{random_between(1, 2), random_between(1, 2)},
                                   random_between(1, round % 3 ? 60 : 3),
                                   random_between(1, MOST_KEYS),
@@ -140,6 +154,10 @@ KERNEL_TEST(attention_with_masks_and_blind_rows)
                                   random_between(0, 1),
                                   random_between(0, 1)}};
         cpu_attention *a = &c.a;
+        if (round >= 80) {
+            a->key_type = (cpu_weight_type)random_between(CPU_FLOAT32, CPU_FLOAT16);
+            a->value_type = (cpu_weight_type)random_between(CPU_FLOAT32, CPU_FLOAT16);
+        }
         a->query = (c.query = make_matrices(a->batch, a->queries, a->width, ROW_MAJOR)).strides;
         a->key = (c.key = make_matrices(a->batch, a->keys, a->width, ROW_MAJOR)).strides;
         a->value = (c.value = make_matrices(a->batch, a->keys, a->value_width, ROW_MAJOR)).strides;
@@ -159,8 +177,8 @@ KERNEL_TEST(attention_with_masks_and_blind_rows)
         int workers = (int)random_between(1, 3);
         cpu_thread_pool thread_pool =
             test_thread_pool(workers, cpu_attention_workspace(a, workers));
-        cpu_attention_run(&thread_pool, a, c.query.data, c.key.data, c.value.data, c.mask.data,
-                          c.out.data);
+        cpu_attention_run(&thread_pool, a, c.query.data, stored_as(a->key_type, &c.key),
+                          stored_as(a->value_type, &c.value), c.mask.data, c.out.data);
         for (int64_t i = 0; i < a->batch[0] * a->batch[1] * a->queries; i++)
             check_query(&c, i / a->queries, i % a->queries);
         free_guarded();

@@ -7,6 +7,7 @@ tests_cpu_libcases_la_SOURCES = \
 	tests/cpu/elementwise.c \
 	tests/cpu/gemm.c \
 	tests/cpu/guards.c \
+	tests/cpu/halves.c \
 	tests/cpu/indexing.c \
 	tests/cpu/integers.c \
 	tests/cpu/matmul.c \

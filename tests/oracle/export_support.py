@@ -26,6 +26,7 @@ SCRIPTS_OF = {
     "schedules": ["features", "schedules"],
     "training": ["training"],
     "architectures": ["features", "architectures"],
+    "halves": ["features", "architectures", "halves"],
     "pretrained": ["features", "architectures", "pretrained"],
 }
 OLDER = SOURCE / "tests/data/exported"
@@ -58,7 +59,7 @@ def samples(kind):
         if not (folder / key.hexdigest()).exists():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            if kind in ("schedules", "training"):
+            if kind in ("halves", "schedules", "training"):
                 run_script(f"{kind}.py", folder)
             else:
                 run_script(

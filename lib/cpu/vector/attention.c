@@ -99,13 +99,13 @@ void VARIANT(scale_rows)(float *data, int64_t rows, int64_t width, int64_t strid
     }
 }
 
-int64_t VARIANT(count_open_keys)(const float *mask, int64_t keys)
+int64_t VARIANT(count_open_keys)(const float *mask, int64_t keys, float lowest)
 {
     int64_t end = keys;
     while (end >= LANES &&
-           vector_nonzeros((vector) ~(vector_load(mask + end - LANES, LANES) <= -FLT_MAX)) == 0)
+           vector_nonzeros((vector) ~(vector_load(mask + end - LANES, LANES) <= lowest)) == 0)
         end -= LANES;
-    while (end > 0 && mask[end - 1] <= -FLT_MAX)
+    while (end > 0 && mask[end - 1] <= lowest)
         end--;
     return end;
 }

@@ -17,6 +17,7 @@ extern const node_kernel copy_kernel, /* from; to */
     norm_kernel,        /* in, scale, shift; out */
     softmax_kernel,     /* in; out */
     sum_kernel,         /* in; out */
+    round_kernel,       /* in; out */
     pool_kernel,        /* in; out */
     resample_kernel,    /* in; out */
     integer_map_kernel, /* up to three; out */

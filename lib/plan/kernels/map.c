@@ -1,5 +1,6 @@
 #include "plan/kernels/map.h"
 
+#include "cpu/halves.h"
 #include "plan/frame.h"
 
 enum {
@@ -18,7 +19,7 @@ typedef struct map_layout {
 bool map_reads(tch_dtype dtype)
 {
     return dtype == TCH_FLOAT32 || dtype == TCH_BOOL || dtype == TCH_UINT8 || dtype == TCH_INT32 ||
-           dtype == TCH_INT64;
+           dtype == TCH_INT64 || is_half(dtype);
 }
 
 static void prepare(graph *g, graph_node *n)
@@ -64,6 +65,8 @@ static void convert(const void *data, tch_dtype dtype, int64_t offset, int64_t s
         memcpy(out, (const float *)data + offset, (size_t)count * sizeof *out);
     else if (dtype == TCH_FLOAT32)
         CONVERT(float);
+    else if (is_half(dtype))
+        cpu_widen(float_type_of(dtype), (const uint16_t *)data + offset, step, out, count);
     else if (dtype == TCH_INT64)
         CONVERT(int64_t);
     else if (dtype == TCH_INT32)

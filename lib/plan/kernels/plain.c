@@ -1,4 +1,5 @@
 /* The kernels that have no weights to pack. */
+#include "cpu/halves.h"
 #include "cpu/indexing.h"
 #include "cpu/integers.h"
 #include "cpu/matmul.h"
@@ -38,6 +39,7 @@ DEFINE_KERNEL(attention, prepare_attention, operands[0], operands[1], operands[2
 DEFINE_KERNEL(norm, NULL, operands[0], operands[1], operands[2], operands[3]);
 DEFINE_KERNEL(softmax, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(sum, NULL, operands[0], operands[1]);
+DEFINE_KERNEL(round, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(scan, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(pool, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(resample, NULL, operands[0], operands[1]);

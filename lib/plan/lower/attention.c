@@ -1,7 +1,7 @@
 /* Attention, and the whole layers that PyTorch's transformer modules call in eval mode. */
 #include <math.h>
 
-#include "plan/lower/lower.h"
+#include "plan/lower/halves.h"
 
 enum {
     QUERY,
@@ -21,6 +21,8 @@ static void add_attention(graph *g, const view *v, const void *settings)
     a.keys = v[KEY].shape[2];
     a.width = v[KEY].shape[3];
     a.value_width = v[VALUE].shape[3];
+    a.key_type = float_type_of(v[KEY].dtype);
+    a.value_type = float_type_of(v[VALUE].dtype);
     cpu_strides *steps[] = {&a.query, &a.key, &a.value, &a.mask, &a.out};
     for (int i = 0; i < OPERAND_COUNT; i++) {
         *steps[i] = strides_of(&v[i]);

@@ -3,7 +3,7 @@
 
 #include "cpu/operators.h"
 #include "plan/kernels/map.h"
-#include "plan/lower/lower.h"
+#include "plan/lower/halves.h"
 
 static view integer(graph *g, int64_t value)
 {
@@ -38,10 +38,19 @@ static view pair(graph *g, integer_function function, tch_dtype dtype, view x, v
     return add_map(g, function, dtype, (view[]){x, y}, 2);
 }
 
+bool can_cast(tch_dtype dtype)
+{
+    return cpu_integers_take(computed_dtype(dtype));
+}
+
 view cast(graph *g, view v, tch_dtype dtype)
 {
     if (v.dtype == dtype)
         return v;
+    if (is_half(v.dtype))
+        return cast(g, widen(g, v), dtype);
+    if (is_half(dtype))
+        return round_to_halves(g, cast(g, v, TCH_FLOAT32), dtype);
     if (dtype == TCH_BOOL)
         return pair(g, INTEGER_UNEQUAL, dtype, v, integer(g, 0));
     if (dtype != TCH_FLOAT32)
@@ -56,6 +65,12 @@ static bool holds(tch_dtype dtype, int64_t value)
                    : dtype == TCH_UINT8 ? UINT8_MAX
                                         : INT64_MAX >> (64 - 8 * tch_dtype_size(dtype));
     return value <= most && value >= (dtype == TCH_BOOL || dtype == TCH_UINT8 ? 0 : -most - 1);
+}
+
+/* A comparison or a truncation would show the bits that a half lacks, so its operands lose them. */
+static view as_held_in(graph *g, view v, tch_dtype recorded)
+{
+    return is_half(recorded) ? widen(g, cast(g, v, recorded)) : v;
 }
 
 /* A tensor or a number, as the dtype that the call computes in would hold it. */
@@ -94,6 +109,8 @@ static bool lower_binary(lowering *l)
     if (result == TCH_DTYPE_DEFAULT || (dtype == TCH_FLOAT32 && !compares) ||
         !read_operand(l, "self", dtype, &v[0]) || !read_operand(l, "other", dtype, &v[1]))
         return false;
+    for (int i = 0; i < 2 && dtype == TCH_FLOAT32; i++)
+        v[i] = as_held_in(g, v[i], common_dtype(&(lowering){g, l->recorded, .call = l->call}));
     bool is_swapped = l->variant & SWAPPED;
     int64_t alpha = arg_int(l, "alpha", 1);
     view second = alpha != 1 ? pair(g, INTEGER_MUL, dtype, v[!is_swapped], integer(g, alpha))
@@ -125,7 +142,7 @@ static bool lower_unary(lowering *l)
     if (dtype == TCH_DTYPE_DEFAULT || !cpu_integers_take(x.dtype))
         return false;
     if (l->variant == CAST)
-        return deliver(l, cast(g, x, dtype));
+        return deliver(l, cast(g, as_held_in(g, x, l->recorded->views[0].dtype), dtype));
     if (l->variant == LOGICAL_NOT || (l->variant == BITWISE_NOT && dtype == TCH_BOOL))
         return deliver(l, pair(g, INTEGER_EQUAL, dtype, x, integer(g, 0)));
     view negated = pair(g, INTEGER_SUB, l->variant == ABSOLUTE ? TCH_INT64 : dtype,

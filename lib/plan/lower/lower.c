@@ -1,6 +1,7 @@
 /* The pass that finds a rule for each call. */
 #include "plan/lower/lower.h"
 
+#include "plan/lower/halves.h"
 #include "plan/lower/moves.h"
 #include "plan/passes.h"
 
@@ -14,7 +15,7 @@ static void keep_call(graph *g, graph_node *n)
     for (size_t i = 0; i < n->input_count; i++) {
         view *input = &n->views[i];
         if (i == call->renewed) {
-            add_copy(g, move_follow(g, *input), n->views[n->count - 1]);
+            add_rounding_copy(g, move_follow(g, *input), n->views[n->count - 1]);
             *input = n->views[n->count - 1];
         } else {
             *input = move_follow_exactly(g, *input);
@@ -36,8 +37,9 @@ bool has_one_live_result(const lowering *l)
 
 bool deliver_at(const lowering *l, size_t index, view result)
 {
-    view recorded = *recorded_result(l, index);
-    if (recorded.buffer == NULL || recorded.dtype != result.dtype)
+    view recorded = node_output(l->recorded)[index];
+    if (recorded.buffer == NULL ||
+        (result.dtype != recorded.dtype && result.dtype != computed_dtype(recorded.dtype)))
         return false;
     if (!ints_equal(view_shape(&recorded), view_shape(&result))) {
         if (!view_is_packed(&recorded, order_row_major()) ||
@@ -45,6 +47,7 @@ bool deliver_at(const lowering *l, size_t index, view result)
             return false;
         view reshaped = view_packed(result, order_row_major());
         reshaped.buffer = recorded.buffer;
+        reshaped.dtype = recorded.dtype;
         reshaped.offset = recorded.offset;
         recorded = reshaped;
     }
@@ -75,11 +78,12 @@ static void settle_outputs(graph *g)
     g->operators = "output";
     for (view *output = g->outputs; output != g->outputs + g->output_count; output++) {
         view found = move_follow(g, *output);
-        *output = found;
-        if (found.buffer->home != HOME_SCRATCH || !view_is_whole(&found) ||
-            !view_is_packed(&found, order_row_major())) {
-            *output = graph_add_tensor(g, found, order_row_major());
-            add_copy(g, found, *output);
+        if (found.buffer->home == HOME_SCRATCH && found.dtype == output->dtype &&
+            view_is_whole(&found) && view_is_packed(&found, order_row_major())) {
+            *output = found;
+        } else {
+            *output = graph_add_tensor(g, *output, order_row_major());
+            add_rounding_copy(g, found, *output);
         }
         output->buffer->home = HOME_OUTPUT;
     }

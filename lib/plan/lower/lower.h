@@ -15,7 +15,8 @@ typedef struct {
     graph *graph;
     const graph_node *node;
     const call_settings *call;
-    int variant; /* from the rule */
+    int variant;                /* from the rule */
+    const graph_node *recorded; /* `node` before its halves were converted; NULL for a shape rule */
 } lowering;
 
 enum {
@@ -139,7 +140,8 @@ view fill_around(graph *g, view whole, int dim, int64_t before, int64_t length, 
 /* A tensor, or a number as a float32. False if it is absent, or map_reads() not its dtype. */
 bool read_float_operand(const lowering *l, const char *name, view *v);
 
-/* Between the dtypes that cpu_integers_take(). */
+/* Whether it is a half, or a dtype that cpu_integers_take(). */
+bool can_cast(tch_dtype dtype);
 view cast(graph *g, view v, tch_dtype dtype);
 
 /* The elementwise functions below broadcast, and take any dtype that map_reads(). */

@@ -1,10 +1,41 @@
 /* Operators that only move elements. */
-#include "cpu/integers.h"
-#include "plan/lower/lower.h"
+#include "plan/lower/halves.h"
 
 static bool lower_clone(lowering *l)
 {
     return deliver(l, arg_first(l));
+}
+
+/* Whether a result's only use is to meet a weight of its own dtype, as when a norm in float32 goes
+ * back to the network's 16 bits. */
+static bool only_meets_weight(const view *result)
+{
+    const graph_node *reader = result->buffer->last_user;
+    if (result->buffer->reads != 1 || reader == NULL)
+        return false;
+    bool is_read = false, has_weight = false;
+    for (const view *v = reader->views; v != reader->views + reader->input_count; v++) {
+        is_read |= v->buffer == result->buffer;
+        has_weight |= view_is_constant(v) && v->rank > 0 && v->dtype == result->dtype;
+    }
+    return is_read && has_weight;
+}
+
+/* `v` holds an input that was recorded as `from`. A program may cast to a half just to round. */
+static view cast_to_result(const lowering *l, view v, tch_dtype from)
+{
+    const view *result = node_output(l->recorded);
+    if (!can_cast(from) || !can_cast(result->dtype) || from == result->dtype)
+        return v;
+    return cast(l->graph, v,
+                only_meets_weight(result) ? computed_dtype(result->dtype) : result->dtype);
+}
+
+static bool lower_half_cast(lowering *l)
+{
+    const tch_dtype from = l->recorded->views[0].dtype, to = node_output(l->recorded)->dtype;
+    return (is_half(to) || (is_half(from) && to == TCH_FLOAT32)) &&
+           deliver(l, cast_to_result(l, arg_first(l), from));
 }
 
 static bool shape_overwritten(const lowering *l, view *result)
@@ -15,10 +46,8 @@ static bool shape_overwritten(const lowering *l, view *result)
 
 static bool lower_copy(lowering *l)
 {
-    view source = arg_tensor(l, "src");
+    view source = cast_to_result(l, arg_tensor(l, "src"), l->recorded->views[1].dtype);
     const view *result = recorded_result(l, 0);
-    if (cpu_integers_take(source.dtype) && cpu_integers_take(result->dtype))
-        source = cast(l->graph, source, result->dtype);
     /* The kernel may not read what it writes. */
     return source.rank <= result->rank && source.buffer != result->buffer &&
            deliver(l, view_expand_as(source, result));
@@ -192,6 +221,7 @@ static bool lower_roll(lowering *l)
 const lowering_rule movement_rules[] = {
     {"clone", shape_of_first, lower_clone, 0},
     {"contiguous reshape reshape_as flatten", NULL, lower_clone, 0},
+    {"to type_as _to_copy", NULL, lower_half_cast, 0},
     {"copy", shape_overwritten, lower_copy, 0},
     {"fill zero", shape_of_first, lower_fill, 0},
     {"cat concat concatenate", shape_joined, lower_cat, false},

@@ -1,6 +1,6 @@
 #include "plan/lower/moves.h"
 
-#include "plan/kernels/kernels.h"
+#include "plan/lower/halves.h"
 
 typedef struct buffer_move {
     view from, to;
@@ -14,14 +14,21 @@ void move_add(graph *g, view recorded, view actual)
         buffer->move =
             graph_copy(g, &(buffer_move){recorded, actual, false}, 1, sizeof(buffer_move));
     else
-        add_copy(g, actual, recorded);
+        add_rounding_copy(g, actual, recorded);
+}
+
+void move_share(graph *g, view original, view copy)
+{
+    graph_buffer *buffer = original.buffer;
+    if (view_is_whole(&original) && !buffer->is_mutated && buffer->move == NULL)
+        buffer->move = graph_copy(g, &(buffer_move){original, copy, true}, 1, sizeof(buffer_move));
 }
 
 static view copy_back(graph *g, view recorded)
 {
     buffer_move *move = recorded.buffer->move;
     if (!move->is_copied_back)
-        add_copy(g, move->to, move->from);
+        add_rounding_copy(g, move->to, move->from);
     move->is_copied_back = true;
     return recorded;
 }
@@ -32,13 +39,16 @@ view move_follow(graph *g, view recorded)
     view found;
     if (move == NULL)
         return recorded;
-    return view_follow(&recorded, &move->from, &move->to, &found) ? found : copy_back(g, recorded);
+    if (!view_follow(&recorded, &move->from, &move->to, &found))
+        return copy_back(g, recorded);
+    found.dtype = move->to.dtype;
+    return found;
 }
 
 view move_follow_exactly(graph *g, view recorded)
 {
     view found = move_follow(g, recorded);
-    if (!view_same_layout(&found, &recorded))
+    if (found.dtype != recorded.dtype || !view_same_layout(&found, &recorded))
         return copy_back(g, recorded);
     recorded.buffer = found.buffer;
     recorded.offset = found.offset;

@@ -1,7 +1,7 @@
 /* The table of operators, by name. */
 #include <pthread.h>
 
-#include "plan/lower/lower.h"
+#include "plan/lower/halves.h"
 
 typedef enum {
     ANY_DTYPES,
@@ -9,15 +9,19 @@ typedef enum {
     FLOATS_ONLY    /* and so is each input that is not an integer or a bool */
 } dtype_need;
 
-static const struct {
+typedef struct {
     const lowering_rule *rules;
-    dtype_need need;
-} parts[] = {{movement_rules, ANY_DTYPES},       {indexing_rules, ANY_DTYPES},
-             {elementwise_rules, FLOAT_OUTPUTS}, {integer_rules, ANY_DTYPES},
-             {product_rules, FLOATS_ONLY},       {image_rules, FLOATS_ONLY},
-             {volume_rules, FLOATS_ONLY},        {resampling_rules, FLOATS_ONLY},
-             {einsum_rules, FLOATS_ONLY},        {row_rules, FLOATS_ONLY},
-             {attention_rules, FLOATS_ONLY},     {recurrent_rules, FLOATS_ONLY}};
+    dtype_need need; /* for which a half counts as float32 */
+    half_support halves;
+} table_part;
+
+static const table_part parts[] = {
+    {movement_rules, ANY_DTYPES, MOVES_HALVES},    {indexing_rules, ANY_DTYPES, MOVES_HALVES},
+    {elementwise_rules, FLOAT_OUTPUTS, NO_HALVES}, {integer_rules, ANY_DTYPES, NO_HALVES},
+    {product_rules, FLOATS_ONLY, HALF_WEIGHTS},    {image_rules, FLOATS_ONLY, HALF_WEIGHTS},
+    {volume_rules, FLOATS_ONLY, HALF_WEIGHTS},     {resampling_rules, FLOATS_ONLY, HALF_WEIGHTS},
+    {einsum_rules, FLOATS_ONLY, NO_HALVES},        {row_rules, FLOATS_ONLY, NO_HALVES},
+    {attention_rules, FLOATS_ONLY, HALF_WEIGHTS},  {recurrent_rules, FLOATS_ONLY, HALF_WEIGHTS}};
 
 enum {
     SLOT_COUNT = 1024 /* about three times the names in all rows */
@@ -27,7 +31,7 @@ typedef struct {
     const char *name;
     size_t length;
     const lowering_rule *rule;
-    dtype_need need;
+    const table_part *part;
 } slot;
 
 /* Open addressing, so the rows of one name follow each other in the table's order. */
@@ -41,7 +45,7 @@ static void fill_slots(void)
                 size_t length = strcspn(name, " "), at = hash_bytes(name, length) % SLOT_COUNT;
                 while (slots[at].rule != NULL)
                     at = (at + 1) % SLOT_COUNT;
-                slots[at] = (slot){name, length, rule, parts[i].need};
+                slots[at] = (slot){name, length, rule, &parts[i]};
                 name += length;
             }
         }
@@ -83,7 +87,8 @@ static bool meets(const graph_node *n, dtype_need need)
         bool must_be_float = is_output ? need != ANY_DTYPES : need == FLOATS_ONLY && is_floating;
         /* Rules add up to two dimensions. Only `cat` passes over an empty tensor. */
         if (v->buffer != NULL && !is_unread &&
-            (v->rank > VIEW_MAX_RANK - 2 || (must_be_float && v->dtype != TCH_FLOAT32) ||
+            (v->rank > VIEW_MAX_RANK - 2 ||
+             (must_be_float && computed_dtype(v->dtype) != TCH_FLOAT32) ||
              (view_count(v) == 0 && (is_output || strstr(call->name, "cat") == NULL))))
             return false;
     }
@@ -92,11 +97,12 @@ static bool meets(const graph_node *n, dtype_need need)
 
 bool table_lower(graph *g, const graph_node *call)
 {
-    lowering l = {g, call, call->settings, 0};
+    lowering l = {g, call, call->settings, .recorded = call};
     for (const slot *row = next_row(l.call->name, NULL); row != NULL;
          row = next_row(l.call->name, row)) {
         l.variant = row->rule->variant;
-        if (row->rule->lower != NULL && meets(call, row->need) && row->rule->lower(&l))
+        if (row->rule->lower != NULL && meets(call, row->part->need) &&
+            lower_with_halves(l, row->rule->lower, row->part->halves))
             return true;
     }
     return false;

@@ -1,5 +1,5 @@
 /* Symbolic tensors, and the calls that make them. */
-#include "cpu/integers.h"
+#include "plan/lower/halves.h"
 #include "plan/schedule/scheduler.h"
 
 enum {
@@ -41,8 +41,8 @@ symbolic_tensor *symbolic_over(scheduler *sc, view v)
     return scope_ok(s) ? symbolic_alias(sc, &source, v) : NULL;
 }
 
-/* Kernels are for float32 and integers. A network in any other dtype is better recorded, since its
- * calls then get the layouts that libtorch likes. */
+/* Kernels are for float32, halves and integers. A network in any other dtype is better recorded,
+ * since its calls then get the layouts that libtorch likes. */
 bool can_be_symbolic(const view *v)
 {
     int64_t count = 1;
@@ -50,7 +50,7 @@ bool can_be_symbolic(const view *v)
         if (v->shape[d] < 1 || __builtin_mul_overflow(count, v->shape[d], &count))
             return false;
     }
-    return count >> MOST_ELEMENTS_LOG2 == 0 && cpu_integers_take(v->dtype);
+    return count >> MOST_ELEMENTS_LOG2 == 0 && can_cast(v->dtype);
 }
 
 symbolic_tensor *symbolic_new(scheduler *sc, view like, buffer_home home)
@@ -180,7 +180,8 @@ static void add_input(pending_node *p, call_argument *argument, tch_tensor *t)
 }
 
 /* A number where the schema has a tensor, as in 1 - x. Like a tensor with no dimensions, it gives
- * way to the other operand's dtype. */
+ * way to the other operand's dtype. It is not rounded to a half, unless that decides the result's.
+ */
 static view number_as_tensor(const pending_node *p, tch_scalar number)
 {
     tch_dtype dtype = dtype_of_number(number);
@@ -188,7 +189,7 @@ static view number_as_tensor(const pending_node *p, tch_scalar number)
         const symbolic_tensor *other =
             as_symbolic(run_evaluate(p->run, &p->run->node->inputs.data[i]).tensor);
         if (other != NULL && dtype_family_of(other->view.dtype) == dtype_family_of(dtype))
-            dtype = other->view.dtype;
+            dtype = other->view.rank > 0 ? computed_dtype(other->view.dtype) : other->view.dtype;
     }
     return constant_number(p->scheduler->graph, number, dtype);
 }
@@ -275,7 +276,7 @@ static bool schedule_call(pending_node *p)
         return false;
     view results[SHAPE_MAX_RESULTS] = {0};
     p->lowering.variant = rule->variant;
-    if (!rule->shape(&p->lowering, results))
+    if (!shape_with_halves(&p->lowering, rule->shape, results))
         return false;
     size_t count = 1;
     while (count < SHAPE_MAX_RESULTS && results[count].dtype != TCH_DTYPE_DEFAULT)
@@ -307,7 +308,7 @@ void schedule_operator(scheduler *sc, node_run *run, const node_facts *facts)
         sc, run, facts,
         .settings = {op, run->step->callee, facts->name, arguments,
                      .argument_count = op != NULL ? op->param_count : run->node->inputs.count}};
-    p.lowering = (lowering){sc->graph, &p.node, &p.settings, 0};
+    p.lowering = (lowering){sc->graph, &p.node, .call = &p.settings};
     if (run->scope->context.autocast != TCH_DTYPE_DEFAULT || !read_arguments(&p) ||
         !(schedule_view(&p) || schedule_call(&p)) || !scope_ok(sc->graph->scope))
         scheduler_decline(run->scope);
