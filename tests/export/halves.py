@@ -114,7 +114,8 @@ def write_with_exact(folder, name, make, dtype):
 def main(folder):
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
-    programs = {name: architecture(name) for name in ("bert", "llama", "gpt2", "vit", "resnet")}
+    published = "bert", "llama", "gpt2", "t5_encoder", "vit", "resnet"
+    programs = {name: architecture(name) for name in published}
     programs.update((make.__name__, make) for make in (cached_llama, layers, masked, memory))
     for name, make in programs.items():
         for dtype in "bfloat16", "float16":

@@ -39,7 +39,7 @@ class Exported(ExportCase):
         self.assert_planned(plan, arguments_of(call))
 
     def test_they_run_on_kernels_alone_and_lose_no_more_than_pytorch(self):
-        for name in *ARCHITECTURES, "layers", "masked", "memory":
+        for name in *ARCHITECTURES, "t5_encoder", "layers", "masked", "memory":
             for dtype in DTYPES:
                 with self.subTest(name, dtype=dtype):
                     self.assert_no_worse_than_eager(sample(name, dtype))
@@ -117,6 +117,16 @@ class Recorded(ExportCase):
     def test_integers_and_truths_come_from_rounded_numbers(self):
         x = (torch.arange(200) / 10).bfloat16()
         self.assert_exact(lambda x: (x == 0.1, x * 3 <= 2.1, (x * 10).long(), x.argmax()), x)
+
+    def test_guards_against_overflow_see_it(self):
+        def guarded(x):
+            y = x * 4
+            bounded = y.clamp(-x[0], x[0]), y.clamp(max=x[1:2])
+            return y.isinf(), y.isnan(), y.isfinite(), *bounded
+
+        x = torch.tensor([9, 1, -3, 1e38, -1e38, float("nan"), float("inf")])
+        for dtype in torch.float32, torch.bfloat16:
+            self.assert_exact(guarded, x.to(dtype))
 
     def test_an_operator_with_no_kernel_gets_its_own_dtype(self):
         x = torch.randn(5, 40).bfloat16()

@@ -259,6 +259,5 @@ const lowering_rule elementwise_rules[] = {
      0},
     {"floor ceil round trunc sign", shape_promoted, NULL, 0},
     {"threshold hardshrink softshrink", shape_of_floats, NULL, 0},
-    {"isnan isinf isfinite", shape_compared, NULL, 0},
     ELEMENTWISE_OPERATORS(LISTED_RULE){0},
 };

@@ -1,6 +1,8 @@
 /* Operators whose results are integers or bools. */
 #include "cpu/integers.h"
 
+#include <math.h>
+
 #include "cpu/operators.h"
 #include "plan/kernels/map.h"
 #include "plan/lower/halves.h"
@@ -151,10 +153,27 @@ static bool lower_unary(lowering *l)
                    l->variant == ABSOLUTE ? pair(g, INTEGER_MAXIMUM, dtype, x, negated) : negated);
 }
 
+/* isnan is x != x, isinf is |x| == infinity, and isfinite is |x| < infinity. */
+static bool lower_float_test(lowering *l)
+{
+    graph *g = l->graph;
+    const integer_function test = (integer_function)l->variant;
+    view x = arg_first(l);
+    if (x.dtype != TCH_FLOAT32)
+        return false;
+    x = apply(g, (cpu_function){.kind = CPU_ABS}, as_held_in(g, x, l->recorded->views[0].dtype));
+    return deliver(l,
+                   pair(g, test, TCH_BOOL, x, test == INTEGER_UNEQUAL ? x : number(g, INFINITY)));
+}
+
+/* It takes floats too if a bound is a tensor, as where a float16 network guards against overflow.
+ */
 static bool lower_clamp(lowering *l)
 {
     static const char *const names[] = {"min", "max"};
-    tch_dtype dtype = result_dtype(l);
+    const bool has_floats = recorded_result(l, 0)->dtype == TCH_FLOAT32 &&
+                            arg_list_length(l, "min") + arg_list_length(l, "max") > 0;
+    tch_dtype dtype = has_floats ? TCH_FLOAT32 : result_dtype(l);
     view x, bound;
     if (!read_operand(l, "self", dtype, &x))
         return false;
@@ -163,7 +182,9 @@ static bool lower_clamp(lowering *l)
             continue;
         if (!read_operand(l, names[i], dtype, &bound))
             return false;
-        x = pair(l->graph, i == 0 ? INTEGER_MAXIMUM : INTEGER_MINIMUM, dtype, x, bound);
+        x = has_floats
+                ? combine(l->graph, i == 0 ? CPU_MAXIMUM : CPU_MINIMUM, x, bound)
+                : pair(l->graph, i == 0 ? INTEGER_MAXIMUM : INTEGER_MINIMUM, dtype, x, bound);
     }
     return deliver(l, x);
 }
@@ -281,6 +302,9 @@ const lowering_rule integer_rules[] = {
     {"logical_and", shape_compared, lower_binary, INTEGER_AND | ON_BOOLS},
     {"logical_or", shape_compared, lower_binary, INTEGER_OR | ON_BOOLS},
     {"logical_xor", shape_compared, lower_binary, INTEGER_XOR | ON_BOOLS},
+    {"isnan", shape_compared, lower_float_test, INTEGER_UNEQUAL},
+    {"isinf", shape_compared, lower_float_test, INTEGER_EQUAL},
+    {"isfinite", shape_compared, lower_float_test, INTEGER_LESS},
     {"clamp clip clamp_min clamp_max", NULL, lower_clamp, 0},
     {"where", NULL, lower_choice, 0},
     {"masked_fill", NULL, lower_choice, 1},
