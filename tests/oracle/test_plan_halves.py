@@ -108,6 +108,13 @@ class Recorded(ExportCase):
             self.assert_exact(lambda x, to=dtype: (x.to(to), x.to(to).float() * 2), x)
             self.assert_exact(lambda x: (x.float(), x[::3].half(), x.bfloat16()), every)
 
+    def test_parts_are_joined_however_they_are_held(self):
+        def joined(x):
+            parts = x[:0], x.new_zeros(0), x.t(), x * 2, x[0].expand(3, 4), x.new_ones(1, 4)
+            return [torch.cat(parts[first:]) for first in range(5)], torch.cat([x, x.float()])
+
+        self.assert_exact(joined, torch.randn(4, 4).bfloat16())
+
     def test_a_copy_into_16_bits_rounds(self):
         def through_copy(x):
             return torch.zeros_like(x, dtype=torch.bfloat16).copy_(x.t()).float()

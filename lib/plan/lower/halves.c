@@ -22,9 +22,10 @@ static view convert_constant(graph *g, view v, tch_dtype dtype)
     view made = constant_new(g, like, &to);
     if (to == NULL || view_count(&v) == 0)
         return made;
+    const cpu_thread_pool alone = cpu_alone(NULL);
     const void *from = v.buffer->data + v.offset * (int64_t)tch_dtype_size(v.dtype);
     if (is_half(dtype))
-        CPU_PICK(round_to_halves)(float_type_of(dtype), from, to, view_count(&v));
+        cpu_round_run(&alone, &(cpu_round){float_type_of(dtype), view_count(&v)}, from, to);
     else
         cpu_widen(float_type_of(v.dtype), from, 1, to, view_count(&v));
     return made;
