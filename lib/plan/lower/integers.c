@@ -1,9 +1,11 @@
 /* Operators whose results are integers or bools. */
 #include "cpu/integers.h"
 
+#include <math.h>
+
 #include "cpu/operators.h"
 #include "plan/kernels/map.h"
-#include "plan/lower/lower.h"
+#include "plan/lower/halves.h"
 
 static view integer(graph *g, int64_t value)
 {
@@ -38,10 +40,19 @@ static view pair(graph *g, integer_function function, tch_dtype dtype, view x, v
     return add_map(g, function, dtype, (view[]){x, y}, 2);
 }
 
+bool can_cast(tch_dtype dtype)
+{
+    return cpu_integers_take(computed_dtype(dtype));
+}
+
 view cast(graph *g, view v, tch_dtype dtype)
 {
     if (v.dtype == dtype)
         return v;
+    if (is_half(v.dtype))
+        return cast(g, widen(g, v), dtype);
+    if (is_half(dtype))
+        return round_to_halves(g, cast(g, v, TCH_FLOAT32), dtype);
     if (dtype == TCH_BOOL)
         return pair(g, INTEGER_UNEQUAL, dtype, v, integer(g, 0));
     if (dtype != TCH_FLOAT32)
@@ -56,6 +67,12 @@ static bool holds(tch_dtype dtype, int64_t value)
                    : dtype == TCH_UINT8 ? UINT8_MAX
                                         : INT64_MAX >> (64 - 8 * tch_dtype_size(dtype));
     return value <= most && value >= (dtype == TCH_BOOL || dtype == TCH_UINT8 ? 0 : -most - 1);
+}
+
+/* A comparison or a truncation would show the bits that a half lacks, so its operands lose them. */
+static view as_held_in(graph *g, view v, tch_dtype recorded)
+{
+    return is_half(recorded) ? widen(g, cast(g, v, recorded)) : v;
 }
 
 /* A tensor or a number, as the dtype that the call computes in would hold it. */
@@ -94,6 +111,8 @@ static bool lower_binary(lowering *l)
     if (result == TCH_DTYPE_DEFAULT || (dtype == TCH_FLOAT32 && !compares) ||
         !read_operand(l, "self", dtype, &v[0]) || !read_operand(l, "other", dtype, &v[1]))
         return false;
+    for (int i = 0; i < 2 && dtype == TCH_FLOAT32; i++)
+        v[i] = as_held_in(g, v[i], common_dtype(&(lowering){g, l->recorded, .call = l->call}));
     bool is_swapped = l->variant & SWAPPED;
     int64_t alpha = arg_int(l, "alpha", 1);
     view second = alpha != 1 ? pair(g, INTEGER_MUL, dtype, v[!is_swapped], integer(g, alpha))
@@ -125,7 +144,7 @@ static bool lower_unary(lowering *l)
     if (dtype == TCH_DTYPE_DEFAULT || !cpu_integers_take(x.dtype))
         return false;
     if (l->variant == CAST)
-        return deliver(l, cast(g, x, dtype));
+        return deliver(l, cast(g, as_held_in(g, x, l->recorded->views[0].dtype), dtype));
     if (l->variant == LOGICAL_NOT || (l->variant == BITWISE_NOT && dtype == TCH_BOOL))
         return deliver(l, pair(g, INTEGER_EQUAL, dtype, x, integer(g, 0)));
     view negated = pair(g, INTEGER_SUB, l->variant == ABSOLUTE ? TCH_INT64 : dtype,
@@ -134,10 +153,27 @@ static bool lower_unary(lowering *l)
                    l->variant == ABSOLUTE ? pair(g, INTEGER_MAXIMUM, dtype, x, negated) : negated);
 }
 
+/* isnan is x != x, isinf is |x| == infinity, and isfinite is |x| < infinity. */
+static bool lower_float_test(lowering *l)
+{
+    graph *g = l->graph;
+    const integer_function test = (integer_function)l->variant;
+    view x = arg_first(l);
+    if (x.dtype != TCH_FLOAT32)
+        return false;
+    x = apply(g, (cpu_function){.kind = CPU_ABS}, as_held_in(g, x, l->recorded->views[0].dtype));
+    return deliver(l,
+                   pair(g, test, TCH_BOOL, x, test == INTEGER_UNEQUAL ? x : number(g, INFINITY)));
+}
+
+/* It takes floats too if a bound is a tensor, as where a float16 network guards against overflow.
+ */
 static bool lower_clamp(lowering *l)
 {
     static const char *const names[] = {"min", "max"};
-    tch_dtype dtype = result_dtype(l);
+    const bool has_floats = recorded_result(l, 0)->dtype == TCH_FLOAT32 &&
+                            arg_list_length(l, "min") + arg_list_length(l, "max") > 0;
+    tch_dtype dtype = has_floats ? TCH_FLOAT32 : result_dtype(l);
     view x, bound;
     if (!read_operand(l, "self", dtype, &x))
         return false;
@@ -146,7 +182,9 @@ static bool lower_clamp(lowering *l)
             continue;
         if (!read_operand(l, names[i], dtype, &bound))
             return false;
-        x = pair(l->graph, i == 0 ? INTEGER_MAXIMUM : INTEGER_MINIMUM, dtype, x, bound);
+        x = has_floats
+                ? combine(l->graph, i == 0 ? CPU_MAXIMUM : CPU_MINIMUM, x, bound)
+                : pair(l->graph, i == 0 ? INTEGER_MAXIMUM : INTEGER_MINIMUM, dtype, x, bound);
     }
     return deliver(l, x);
 }
@@ -264,6 +302,9 @@ const lowering_rule integer_rules[] = {
     {"logical_and", shape_compared, lower_binary, INTEGER_AND | ON_BOOLS},
     {"logical_or", shape_compared, lower_binary, INTEGER_OR | ON_BOOLS},
     {"logical_xor", shape_compared, lower_binary, INTEGER_XOR | ON_BOOLS},
+    {"isnan", shape_compared, lower_float_test, INTEGER_UNEQUAL},
+    {"isinf", shape_compared, lower_float_test, INTEGER_EQUAL},
+    {"isfinite", shape_compared, lower_float_test, INTEGER_LESS},
     {"clamp clip clamp_min clamp_max", NULL, lower_clamp, 0},
     {"where", NULL, lower_choice, 0},
     {"masked_fill", NULL, lower_choice, 1},
