@@ -17,6 +17,7 @@ manual = \
 	doc/performance.md \
 	doc/plans.md \
 	doc/promises.md \
+	doc/quantization.md \
 	doc/scopes.md \
 	doc/training.md
 

@@ -81,6 +81,7 @@ oracle_tests = \
 	tests/oracle/test_plan_writes.py \
 	tests/oracle/test_pretrained.py \
 	tests/oracle/test_programs.py \
+	tests/oracle/test_quantized_files.py \
 	tests/oracle/test_schedulers.py \
 	tests/oracle/test_schedules.py \
 	tests/oracle/test_script_modes.py \

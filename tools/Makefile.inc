@@ -13,6 +13,8 @@ tools_torchc_SOURCES = \
 	tools/info.c \
 	tools/inspect.c \
 	tools/main.c \
+	tools/narrow.c \
+	tools/narrow.h \
 	tools/overwrite.c \
 	tools/overwrite.h \
 	tools/retype.c \

@@ -1,6 +1,7 @@
 /* torchc convert */
 #include <strings.h>
 
+#include "narrow.h"
 #include "overwrite.h"
 #include "retype.h"
 
@@ -9,9 +10,22 @@
 typedef struct {
     tch_scope *scope;
     const char *paths[2], *prefix;
-    tch_dtype dtype;
+    tch_dtype dtype, precision;
     bool is_lossy;
+    model_call sample;
 } request;
+
+static void check_request(struct argp_state *state, const request *wanted)
+{
+    bool narrows = wanted->precision != TCH_DTYPE_DEFAULT;
+    if (state->arg_num < 2)
+        argp_error(state, "it needs a file to read and a file to write");
+    if (!narrows && state->arg_num > 2)
+        argp_error(state, "too many arguments: sample inputs are only for --precision");
+    if (narrows &&
+        (*wanted->prefix != '\0' || wanted->dtype != TCH_DTYPE_DEFAULT || wanted->is_lossy))
+        argp_error(state, "--precision cannot be combined with --prefix, --dtype or --lossy");
+}
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
@@ -20,12 +34,16 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         wanted->prefix = text;
     else if (key == 'y')
         wanted->dtype = tch_dtype_parse(wanted->scope, text);
+    else if (key == 'P')
+        wanted->precision = parse_precision(state, wanted->scope, text);
     else if (key == 'L')
         wanted->is_lossy = true;
     else if (key == ARGP_KEY_ARG && state->arg_num < 2)
         wanted->paths[state->arg_num] = text;
-    else if (key == ARGP_KEY_END && state->arg_num < 2)
-        argp_error(state, "it needs a file to read and a file to write");
+    else if (key == ARGP_KEY_ARG)
+        wanted->sample.input_paths.paths[wanted->sample.input_paths.count++] = text;
+    else if (key == ARGP_KEY_END)
+        check_request(state, wanted);
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -101,17 +119,28 @@ void convert_main(tch_scope *s, int argc, char **argv)
         {"prefix", 'p', "TEXT", 0, "Keep only what lies under this name, and take it off", 0},
         {"dtype", 'y', "NAME", 0, "Convert real tensors to this type, such as float32", 0},
         {"lossy", 'L', NULL, 0, "Convert even values that the type cannot hold", 0},
+        {"precision", 'P', "NAME", 0,
+         "Write an exported program with its layers' weights in bfloat16, int8 or int4", 0},
         {0},
     };
     static const struct argp parser = {
         .options = options,
         .parser = parse_option,
-        .args_doc = "IN OUT",
+        .args_doc = "IN OUT\n--precision=NAME IN.pt2 OUT.pt2 [INPUT.npy...]",
         .doc =
             "Write a file of tensors in the format that the ending of OUT chooses: .safetensors; "
-            ".pt, .pth, .bin or .ckpt; .npz; or .npy."};
-    request wanted = {.scope = s, .prefix = ""};
+            ".pt, .pth, .bin or .ckpt; .npz; or .npy. With --precision, write a smaller model, and "
+            "report "
+            "the error that this causes on the inputs."};
+    request wanted = {.scope = s, .prefix = "", .sample = call_new(s, argc)};
+    if (has_failed(s))
+        return;
     argp_parse(&parser, argc, argv, 0, NULL, &wanted);
+    if (wanted.precision != TCH_DTYPE_DEFAULT) {
+        wanted.sample.model_path = wanted.paths[0];
+        write_narrow_model(wanted.sample, wanted.paths[1], wanted.precision);
+        return;
+    }
 
     tch_state *whole = tch_state_load(s, wanted.paths[0]);
     check_output(s, &wanted, whole);

@@ -105,6 +105,24 @@ TCH_API tch_model *tch_model_compile(tch_scope *s, const char *source);
 TCH_API tch_status tch_model_save(tch_scope *s, const tch_model *m, const char *path);
 
 /**
+ * Save an exported program with the weights of its linear layers, embeddings and convolutions in
+ * fewer bits. The file has the same inputs and outputs, and `torch.export.load` opens it. A plan
+ * runs it on kernels for that precision: see @ref quantization. The model does not change, and an
+ * earlier file stays whole on failure.
+ *
+ * @param s          Scope that receives an error: ::TCH_ERR_UNSUPPORTED if the model is no exported
+ *                   program or has no weight to narrow, and ::TCH_ERR_RANGE if a weight that is to
+ *                   be quantized is not finite.
+ * @param m          A model to whose classes C has added no function.
+ * @param path       The file.
+ * @param precision  ::TCH_BFLOAT16, ::TCH_INT8 or ::TCH_INT4.
+ * @return The scope's status.
+ * @since 0.2
+ */
+TCH_API tch_status tch_model_save_narrow(tch_scope *s, const tch_model *m, const char *path,
+                                         tch_dtype precision);
+
+/**
  * Python's `model.name`.
  *
  * @param s     Scope that owns the result.

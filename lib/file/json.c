@@ -194,3 +194,14 @@ bool is_utf8(tch_scope *s, const char *text, size_t bytes)
     return scope_require(s, is_valid || errno != ENOMEM, TCH_ERR_MEMORY, "out of memory") &&
            is_valid;
 }
+
+const char *json_print(tch_scope *s, const json_t *json, size_t *bytes)
+{
+    *bytes = json_dumpb(json, NULL, 0, 0);
+    char *text = scope_reserve(s, *bytes, 1);
+    return text != NULL &&
+                   scope_require(s, *bytes > 0 && json_dumpb(json, text, *bytes, 0) == *bytes,
+                                 TCH_ERR_MEMORY, "out of memory")
+               ? text
+               : NULL;
+}

@@ -10,6 +10,9 @@
  * says why, and the scope has not failed. */
 json_t *json_parse(tch_scope *s, const char *text, size_t bytes, json_error_t *error);
 
+/* The text of `json` in the scope, with no NUL after it. NULL after failing. */
+const char *json_print(tch_scope *s, const json_t *json, size_t *bytes);
+
 /* Python writes NaN, Infinity and -Infinity bare, which is not JSON. Returns the text with quotes
  * around each, in the scope if that changed it, and updates `bytes`. NULL after failing. */
 const char *json_quote_non_finite(tch_scope *s, const char *text, size_t *bytes);

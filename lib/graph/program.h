@@ -68,6 +68,7 @@ typedef struct {
      * exported in training mode, and otherwise the batch norm's node names the weight. */
     bool counts_batch;
     size_t batch_counter;
+    bool rounds_activations; /* a layer with quantized weights may round its input to int8 */
 } program_node;
 
 /* A nested graph has values of its own, and gets all that it needs as inputs. */

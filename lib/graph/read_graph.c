@@ -1,6 +1,7 @@
 /* A graph's nodes and their arguments. Each name becomes the index of a value. */
 #include <math.h>
 
+#include "graph/layers.h"
 #include "graph/reader.h"
 
 enum {
@@ -272,7 +273,8 @@ static bool read_node(graph_reader *g, const json_t *json, program_node *node)
     program_reader *r = g->reader;
     *node =
         (program_node){keep_target(r, json_text(json, "target")), .index = r->program->node_count++,
-                       .module = reader_module_of(r, json), .batch_counter = NO_INDEX};
+                       .module = reader_module_of(r, json), .batch_counter = NO_INDEX,
+                       .rounds_activations = layer_is_marked_as_rounding(json)};
     return reader_require(r, node->target != NULL && text_is_printable(node->target),
                           "a node of its graph has no target") &&
            read_arguments(g, json, "inputs", false, &node->inputs) &&

@@ -32,14 +32,14 @@ static const char *home_device_of(const json_t *graph)
     return "cpu";
 }
 
-static bool read_root(program_reader *r, const json_t *root)
+static bool read_root(program_reader *r, json_t *root)
 {
     const json_t *graph_module = json_object_get(root, "graph_module");
     const json_t *graph = json_object_get(graph_module, "graph");
     r->program->home_device = reader_keep(r, home_device_of(graph));
-    return scope_ok(r->scope) && check_version(r, root) && read_weights(r, graph_module) &&
-           read_graph(r, graph, 0, &r->program->graph) && read_signature(r, graph_module) &&
-           read_input_rules(r, root) && read_modes(r, root);
+    return scope_ok(r->scope) && check_version(r, root) && read_torchao(r, root) &&
+           read_weights(r, graph_module) && read_graph(r, graph, 0, &r->program->graph) &&
+           read_signature(r, graph_module) && read_input_rules(r, root) && read_modes(r, root);
 }
 
 bool program_read(tch_scope *s, const char *label, const char *json, size_t bytes, program *p)

@@ -17,8 +17,7 @@ static bool refuse(program_reader *r, const char *tag)
                       r->label, what);
 }
 
-/* The path in an input's spec or in that of a write, or NULL if it is not about a weight. */
-static const char *weight_path(const json_t *spec)
+const char *spec_weight_path(const json_t *spec)
 {
     static const char *const keys[] = {"parameter_name", "buffer_name", "tensor_constant_name"};
     const char *path = NULL;
@@ -30,7 +29,7 @@ static const char *weight_path(const json_t *spec)
 static void read_weight(program_reader *r, const json_t *graph, const char *tag, const json_t *spec,
                         program_weight *weight)
 {
-    const char *path = weight_path(spec);
+    const char *path = spec_weight_path(spec);
     const char *name = json_text(json_object_get(spec, "arg"), "name");
     const json_t *meta = json_object_get(json_object_get(graph, "tensor_values"), name);
     if (!reader_require(r, path != NULL && *path_last_name(path) != '\0', "a weight has no name"))
@@ -129,7 +128,7 @@ static bool read_inputs(program_reader *r, const json_t *graph_module, json_t *t
 static void read_write(program_reader *r, const json_t *spec, size_t output, json_t *targets[2])
 {
     program *p = r->program;
-    const char *path = weight_path(spec);
+    const char *path = spec_weight_path(spec);
     const json_t *input = path != NULL
                               ? json_object_get(targets[true], path)
                               : json_object_get(targets[false], json_text(spec, "user_input_name"));

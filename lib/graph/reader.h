@@ -36,6 +36,11 @@ static inline const char *reader_keep(program_reader *r, const char *text)
     return arena_copy_text(r->scope, &r->program->memory, text);
 }
 
+/* ---- read_torchao.c ---- */
+
+/* If the program has torchao's operators, this rewrites `root` and the JSON kept for saving. */
+bool read_torchao(program_reader *r, json_t *root);
+
 /* ---- read_graph.c ---- */
 
 bool read_graph(program_reader *r, const json_t *json, int depth, program_graph *graph);
@@ -49,6 +54,9 @@ size_t reader_add_module(program_reader *r, const char *path, size_t length);
 size_t reader_module_of(program_reader *r, const json_t *node);
 
 /* ---- read_signature.c ---- */
+
+/* The path in an input's spec or in that of a write, or NULL if it is not about a weight. */
+const char *spec_weight_path(const json_t *spec);
 
 /* The weights and modules. They come first, since nodes refer to modules. */
 bool read_weights(program_reader *r, const json_t *graph_module);

@@ -89,3 +89,20 @@ json_t *schema_device(const char *name)
                      name[length] != '\0' ? json_integer(strtol(name + length + 1, NULL, 10))
                                           : json_null());
 }
+
+json_t *schema_new_size(int64_t size)
+{
+    return json_pack("{sI}", "as_int", (json_int_t)size);
+}
+
+json_t *schema_sizes(tch_ints sizes)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < sizes.count; i++) {
+        if (json_array_append_new(array, schema_new_size(sizes.data[i])) != 0) {
+            json_decref(array);
+            return NULL;
+        }
+    }
+    return array;
+}

@@ -28,6 +28,10 @@ int64_t schema_size(const json_t *size);
 /* As schema_size, but for an expression it gives the value that it had in the example. */
 int64_t schema_example_size(const json_t *size);
 
+/* The other way, for the caller to release. */
+json_t *schema_new_size(int64_t size);
+json_t *schema_sizes(tch_ints sizes);
+
 /* From a name such as "cuda:0", for the caller to release. */
 json_t *schema_device(const char *name);
 

@@ -1,10 +1,16 @@
 lib_libtorchc_la_SOURCES += \
+	lib/graph/affine.c \
+	lib/graph/affine.h \
 	lib/graph/arithmetic.c \
 	lib/graph/arithmetic.h \
+	lib/graph/edit.c \
+	lib/graph/edit.h \
 	lib/graph/expression.c \
 	lib/graph/expression.h \
 	lib/graph/input_rules.c \
 	lib/graph/input_rules.h \
+	lib/graph/layers.c \
+	lib/graph/layers.h \
 	lib/graph/package.c \
 	lib/graph/package.h \
 	lib/graph/program.c \
@@ -15,6 +21,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/graph/read_program.c \
 	lib/graph/read_rules.c \
 	lib/graph/read_signature.c \
+	lib/graph/read_torchao.c \
 	lib/graph/reader.h \
 	lib/graph/schema.c \
 	lib/graph/schema.h \

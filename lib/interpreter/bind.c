@@ -12,7 +12,7 @@ typedef struct {
     char **missing;
     size_t missing_count;
     name_index missing_index;
-    bool lacks_aten, lacks_extension;
+    bool lacks_aten, lacks_torchao, lacks_extension;
 } binder;
 
 /* Operators under a name that libtorch 1.13 has, with the same parameters. */
@@ -108,9 +108,12 @@ static void note_missing(binder *b, const char *target, const char *obstacle)
                       TCH_ERR_MEMORY, "out of memory"))
         b->missing_count++;
     bool is_aten = text_after(target, "aten::") != NULL;
+    bool is_torchao =
+        is_among_words("torchao quantized_decomposed export", target, strcspn(target, ":"));
     b->lacks_aten |= is_aten;
-    b->lacks_extension |=
-        !is_aten && strstr(target, "::") != NULL && text_after(target, "higher_order::") == NULL;
+    b->lacks_torchao |= is_torchao;
+    b->lacks_extension |= !is_aten && !is_torchao && strstr(target, "::") != NULL &&
+                          text_after(target, "higher_order::") == NULL;
 }
 
 static bool bind_aten(binder *b, const program_node *node, bound_step *into, const char **obstacle)
@@ -176,6 +179,12 @@ static void refuse_missing(const binder *b, const char *label)
         fputs("\nAn operator of an extension library needs tch_load_library or "
               "tch_operator_register first.",
               out);
+    if (b->lacks_torchao)
+        fputs(
+            "\nOf torchao's schemes, torchc runs those with integers and a scale for each tensor, "
+            "row or group, outside any nested graph. Export the model in floats, and use "
+            "torchc convert --precision.",
+            out);
     if (b->lacks_aten)
         fputs("\nAn aten operator needs torchc built on a newer libtorch, or the program saved "
               "after run_decompositions().",

@@ -27,13 +27,18 @@ static bool read_pickled(archive *a, const char *member)
     return scope_ok(a->scope);
 }
 
-/* A subclass of Tensor or an object, which only Python could make. */
+/* A subclass of Tensor or an object. One of torchao's gives the tensors that are inside it. */
 static bool read_pickled_entry(archive *a, const char *name, const char *member, bool is_tensor)
 {
     const tch_state *nested = is_tensor ? read_nested(a, member) : NULL;
-    return nested != NULL && nested->count == 1 && nested->skipped_count == 0
-               ? state_share_entry(a->scope, a->state, name, nested, 0)
-               : scope_ok(a->scope) && archive_skip(a, name, "a pickled object");
+    if (nested != NULL && nested->count == 1 && nested->skipped_count == 0)
+        return state_share_entry(a->scope, a->state, name, nested, 0);
+    for (size_t i = 0; nested != NULL && i < nested->count; i++) {
+        const char *inner = scope_printf(a->scope, "%s.%s", name, nested->names[i]);
+        if (inner == NULL || !state_share_entry(a->scope, a->state, inner, nested, i))
+            return false;
+    }
+    return scope_ok(a->scope) && archive_skip(a, name, "a pickled object");
 }
 
 static tch_ints read_sizes(const json_t *meta, const char *key, int64_t *sizes)

@@ -4,23 +4,6 @@
 #include "io/geometry.h"
 #include "io/torch_layout.h"
 
-static json_t *size_of(int64_t size)
-{
-    return json_pack("{sI}", "as_int", (json_int_t)size);
-}
-
-static json_t *sizes_of(tch_ints sizes)
-{
-    json_t *array = json_array();
-    for (size_t i = 0; i < sizes.count; i++) {
-        if (json_array_append_new(array, size_of(sizes.data[i])) != 0) {
-            json_decref(array);
-            return NULL;
-        }
-    }
-    return array;
-}
-
 static json_t *entry_for(tch_scope *s, const piece *part, const char *member)
 {
     int64_t row_major[FILE_MAX_RANK];
@@ -32,10 +15,10 @@ static json_t *entry_for(tch_scope *s, const piece *part, const char *member)
                ? NULL
                : json_pack("{ss sb sb s{si so sb so so so si}}", "path_name", member, "is_param",
                            false, "use_pickle", false, "tensor_meta", "dtype",
-                           schema_dtype_number(part->info.dtype), "sizes", sizes_of(shape),
+                           schema_dtype_number(part->info.dtype), "sizes", schema_sizes(shape),
                            "requires_grad", false, "device", schema_device(device), "strides",
-                           sizes_of(strides), "storage_offset", size_of(part->offset), "layout",
-                           SCHEMA_STRIDED);
+                           schema_sizes(strides), "storage_offset", schema_new_size(part->offset),
+                           "layout", SCHEMA_STRIDED);
 }
 
 static bool check_tensor(tch_scope *s, const tch_state *state, size_t position)

@@ -94,6 +94,16 @@ static bool is_one_of(const char *name, const char *const *names)
     return *names != NULL;
 }
 
+/* A quantized tensor of torchao's is rebuilt from (function, class, arguments, attributes), and its
+ * numbers are among the attributes. NULL for any other object. */
+static pickle_node *torchao_attributes(const pickle_node *object)
+{
+    return strcmp(node_name(object), "torch._tensor._rebuild_from_type_v2") == 0 &&
+                   text_after(node_name(node_argument(object, 1)), "torchao.") != NULL
+               ? node_dict(node_argument(object, 3))
+               : NULL;
+}
+
 static void walk_object(torch_reader *r, pickle_node *object)
 {
     static const char *const mappings[] = {"collections.OrderedDict", "collections.defaultdict",
@@ -114,6 +124,8 @@ static void walk_object(torch_reader *r, pickle_node *object)
         walk_mapping(r, object);
     else if (node_part(object, PART_LIST) != NULL)
         walk_sequence(r, node_part(object, PART_LIST));
+    else if (torchao_attributes(object) != NULL)
+        walk_mapping(r, torchao_attributes(object));
     else if (is_one_of(class, wrappers) && node_argument(object, 0) != NULL)
         walk(r, node_argument(object, 0));
     else

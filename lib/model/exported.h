@@ -100,6 +100,7 @@ bool exported_add_forward(tch_scope *local, exported *e, tch_value *object);
 
 /* ---- exported_save.c ---- */
 
-void exported_save(tch_scope *local, const tch_model *m, const char *path);
+/* With a `precision` other than TCH_DTYPE_DEFAULT, the layers' weights are narrowed to it. */
+void exported_save(tch_scope *local, const tch_model *m, const char *path, tch_dtype precision);
 
 #endif

@@ -6,7 +6,7 @@
 #include "graph/write_program.h"
 #include "io/exported.h"
 #include "io/formats.h"
-#include "model/exported.h"
+#include "model/narrow.h"
 
 #define ROOT "archive/"
 #define MODEL "model"
@@ -14,7 +14,7 @@
 typedef struct {
     tch_scope *scope;
     const exported *exported;
-    exported_instance instance;
+    saved_weights weights;
     json_t *program;
     zip_item *members; /* malloc'd */
     size_t count;
@@ -35,12 +35,9 @@ static void add_text(package_writer *w, const char *name, const char *text)
 
 static void add_json(package_writer *w, const char *name, const json_t *json)
 {
-    size_t bytes = json_dumpb(json, NULL, 0, 0);
-    char *text = scope_reserve(w->scope, bytes, 1);
-    if (text != NULL &&
-        scope_require(w->scope, bytes > 0 && json_dumpb(json, text, bytes, 0) == bytes,
-                      TCH_ERR_MEMORY, "out of memory"))
-        add_member(w, (zip_item){name, text, .head_bytes = bytes});
+    size_t bytes = 0;
+    const char *text = json_print(w->scope, json, &bytes);
+    add_member(w, (zip_item){name, text, .head_bytes = bytes});
 }
 
 static bool is_in_state_dict(const program_weight *weight)
@@ -50,11 +47,12 @@ static bool is_in_state_dict(const program_weight *weight)
 
 /* Whether it needs a gradient is as it was exported, since loading turned that off. The graph's
  * record of the weight is replaced too: a new head has another shape. */
-static void finish_entry(package_writer *w, const program_weight *weight, json_t *entry)
+static void finish_entry(package_writer *w, const saved_weight *saved, json_t *entry)
 {
+    const program_weight *weight = &saved->weight;
     json_t *meta = json_object_get(entry, "tensor_meta");
     json_t *exported_meta = program_weight_meta(w->program, weight);
-    tch_dtype dtype = tch_tensor_dtype(w->scope, w->instance.inputs[weight->input].tensor);
+    tch_dtype dtype = tch_tensor_dtype(w->scope, saved->tensor);
     bool needs_gradient =
         json_is_true(json_object_get(exported_meta, "requires_grad")) &&
         (dtype_family_of(dtype) == DTYPE_REAL || dtype_family_of(dtype) == DTYPE_COMPLEX);
@@ -70,21 +68,21 @@ static void finish_entry(package_writer *w, const program_weight *weight, json_t
 static void add_tensors(package_writer *w, bool of_state_dict)
 {
     tch_scope *s = w->scope;
-    const program *p = &w->exported->program;
+    const saved_weight *first = w->weights.data, *end = first + w->weights.count;
     const char *kind = of_state_dict ? "weights" : "constants";
     tch_state *state = tch_state_new(s);
-    for (const program_weight *each = p->weights; each != p->weights + p->weight_count; each++) {
-        if (is_in_state_dict(each) == of_state_dict)
-            tch_state_set(s, state, each->path, w->instance.inputs[each->input].tensor);
+    for (const saved_weight *each = first; each != end; each++) {
+        if (is_in_state_dict(&each->weight) == of_state_dict)
+            tch_state_set(s, state, each->weight.path, each->tensor);
     }
     const char *folder = scope_printf(s, ROOT EXPORT_TENSORS, kind);
     exported_layout layout = {0};
     /* Python tells a constant tensor from a pickled object by the name of its member. */
     if (scope_ok(s))
         exported_tensors_lay_out(s, state, folder, of_state_dict ? "weight_" : "tensor_", &layout);
-    for (size_t i = 0; i < p->weight_count && scope_ok(s); i++) {
-        if (is_in_state_dict(&p->weights[i]) == of_state_dict)
-            finish_entry(w, &p->weights[i], json_object_get(layout.entries, p->weights[i].path));
+    for (const saved_weight *each = first; each != end && scope_ok(s); each++) {
+        if (is_in_state_dict(&each->weight) == of_state_dict)
+            finish_entry(w, each, json_object_get(layout.entries, each->weight.path));
     }
     for (size_t i = 0; i < layout.member_count; i++)
         add_member(w, layout.members[i]);
@@ -141,23 +139,37 @@ static void add_members(package_writer *w, const tch_model *m)
     add_extra_files(w, m);
 }
 
-void exported_save(tch_scope *local, const tch_model *m, const char *path)
+/* With space for the scales that narrowing may add. */
+static saved_weights list_weights(tch_scope *s, const program *p, const exported_instance *instance)
+{
+    saved_weights all = {scope_reserve(s, 2 * p->weight_count, sizeof(saved_weight)), 0};
+    for (; all.data != NULL && all.count < p->weight_count; all.count++) {
+        const program_weight *weight = &p->weights[all.count];
+        all.data[all.count] = (saved_weight){*weight, instance->inputs[weight->input].tensor};
+    }
+    return all;
+}
+
+void exported_save(tch_scope *local, const tch_model *m, const char *path, tch_dtype precision)
 {
     scope_make_lasting(local);
     const exported_module *module = exported_module_of(m);
     package_writer w = {local, module->whole, .members = NULL};
     const program *p = &w.exported->program;
+    exported_instance instance;
     if (!scope_require(local, exported_position(module) == 0, TCH_ERR_UNSUPPORTED,
                        "a module of an exported program has no graph of its own: save the whole "
                        "model, or the module's state") ||
         !check_unchanged_classes(local, m) ||
-        !exported_read_instance(local, w.exported, &m->box.value, &w.instance))
+        !exported_read_instance(local, w.exported, &m->box.value, &instance))
         return;
-    const char *device = w.instance.has_device
-                             ? bridge_device_name(&local->context, w.instance.device)
-                             : p->home_device;
-    w.program = device != NULL ? program_to_json(local, p, &w.instance.settings, device) : NULL;
-    if (w.program != NULL)
+    const char *device =
+        instance.has_device ? bridge_device_name(&local->context, instance.device) : p->home_device;
+    w.program = device != NULL ? program_to_json(local, p, &instance.settings, device) : NULL;
+    w.weights = list_weights(local, p, &instance);
+    if (scope_ok(local) && precision != TCH_DTYPE_DEFAULT)
+        narrow_program(local, w.exported, precision, w.program, &w.weights);
+    if (scope_ok(local))
         add_members(&w, m);
     json_decref(w.program);
     output out;

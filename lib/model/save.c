@@ -19,12 +19,28 @@ tch_status tch_model_save(tch_scope *s, const tch_model *m, const char *path)
         SCOPE_LOCAL(local, s);
         file_sink file = {.sink.write = write_file};
         if (exported_module_of(m) != NULL) {
-            exported_save(local, m, path);
+            exported_save(local, m, path, TCH_DTYPE_DEFAULT);
         } else if (output_start(local, path, &file.out)) {
             bridge_model_save(&local->context, &m->box.value, &m->extra_files->box.value,
                               &file.sink);
             output_finish(&file.out);
         }
+    }
+    return scope_outcome(s);
+}
+
+tch_status tch_model_save_narrow(tch_scope *s, const tch_model *m, const char *path,
+                                 tch_dtype precision)
+{
+    if (model_enter(s, m) && scope_check_pointer(s, path, "path") &&
+        scope_require(s,
+                      precision == TCH_BFLOAT16 || precision == TCH_INT8 || precision == TCH_INT4,
+                      TCH_ERR_ARGUMENT, "the precision must be bfloat16, int8 or int4") &&
+        scope_require(s, exported_module_of(m) != NULL, TCH_ERR_UNSUPPORTED,
+                      "only a program from torch.export can be saved with narrow weights: for any "
+                      "other model, use a plan's option `precision`")) {
+        SCOPE_LOCAL(local, s);
+        exported_save(local, m, path, precision);
     }
     return scope_outcome(s);
 }

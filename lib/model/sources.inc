@@ -18,6 +18,9 @@ lib_libtorchc_la_SOURCES += \
 	lib/model/load.c \
 	lib/model/model.c \
 	lib/model/model.h \
+	lib/model/narrow.h \
+	lib/model/narrow_choose.c \
+	lib/model/narrow_rewrite.c \
 	lib/model/nesting.c \
 	lib/model/nesting.h \
 	lib/model/parts.c \

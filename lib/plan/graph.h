@@ -26,7 +26,16 @@ typedef struct {
     int64_t group;
     bool has_four_bits;      /* each value is from -8 to 7 */
     bool rounds_activations; /* a layer with these weights may round its input to int8 */
+    bool is_paired; /* two values share a byte, the first in its low half; offsets count values */
 } weight_quantization;
+
+static inline int quantized_value(const weight_quantization *q, const void *data, int64_t offset)
+{
+    const int8_t *bytes = data;
+    if (!q->is_paired)
+        return bytes[offset];
+    return ((((uint8_t)bytes[offset >> 1] >> (offset & 1) * 4) & 15) ^ 8) - 8;
+}
 
 struct graph_buffer {
     buffer_home home;

@@ -61,6 +61,9 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/run.c \
 	lib/plan/schedule/calls.c \
 	lib/plan/schedule/constants.c \
+	lib/plan/schedule/narrow.c \
+	lib/plan/schedule/narrow.h \
+	lib/plan/schedule/narrow_match.c \
 	lib/plan/schedule/schedule.c \
 	lib/plan/schedule/schedule.h \
 	lib/plan/schedule/scheduler.h \

@@ -106,6 +106,12 @@ const scenario scenarios[] = {
     {"save an exported program", "m = model_load('corpus/exported/good-constants')",
      "model_save(m, 'mixed.pt2')", "model_forward(model_load('mixed.pt2'), f32[3, 4])",
      "mixed.pt2"},
+    {"save with narrow weights", "m = model_load('corpus/exported/good-wide')",
+     "model_save_narrow(m, 'narrow.pt2', TCH_INT4)",
+     "model_forward(model_load('narrow.pt2'), f32[3, 64])", "narrow.pt2"},
+    {"schedule a program from torchao", "x = f32[3, 64]",
+     "y = plan_forward(plan_from_model(model_load('corpus/exported/good-torchao'), [x], NULL), x)",
+     "round_decimals(y, 2)", NULL},
     {"run a model", "0", "y = model_forward(model_clone(model_load('model.pt')), tensor)", "y",
      NULL},
 

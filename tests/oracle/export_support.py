@@ -25,6 +25,7 @@ SCRIPTS_OF = {
     "features": ["features"],
     "schedules": ["features", "schedules"],
     "training": ["training"],
+    "quantized": ["quantized"],
     "architectures": ["features", "architectures"],
     "pretrained": ["features", "architectures", "pretrained"],
 }
@@ -58,7 +59,7 @@ def samples(kind):
         if not (folder / key.hexdigest()).exists():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            if kind in ("schedules", "training"):
+            if kind in ("schedules", "training", "quantized"):
                 run_script(f"{kind}.py", folder)
             else:
                 run_script(

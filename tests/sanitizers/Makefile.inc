@@ -27,6 +27,7 @@ version_tests = \
 	tests/oracle/test_plan_layers.py \
 	tests/oracle/test_plan_rules.py \
 	tests/oracle/test_plan_state.py \
+	tests/oracle/test_quantized_files.py \
 	tests/oracle/test_schedules.py \
 	tests/oracle/test_shortcuts.py \
 	tests/oracle/test_torch_files.py \

@@ -308,6 +308,8 @@ const recipe recipes[] = {
      "method='forward' keywords=['x'] source='def forward(self, x):\n  return x' name='training' "
      "value=value_from_bool(true) v=model_to_value(model) keep=[]"},
     {"model_child", "m=model_from_value(object_new(outer_class, [object])) name='inner'"},
+    {"model_save_narrow",
+     "m=model_load('corpus/exported/good-wide') path='narrow.pt2' precision=TCH_INT8"},
     {"model_load_state", "state=model_state(model)"},
     {"value_to_state", "v=dictionary"},
     {"model_extra_file", "m=(m = model; model_set_extra_file(m, 'a', memory, 4); m)"},

@@ -21,6 +21,18 @@ static int64_t filter_length(const view *weight)
     return weight->shape[1] * weight->shape[2] * weight->shape[3];
 }
 
+/* The weights of all input channels, from the one at offset `first`, without their scales. */
+static void widen_run(const view *w, int64_t first, float *to)
+{
+    const weight_quantization *q = w->buffer->quantization;
+    if (q == NULL || !q->is_paired) {
+        cpu_widen(type_of(w), element_at(w, first), w->strides[1], to, w->shape[1]);
+        return;
+    }
+    for (int64_t i = 0; i < w->shape[1]; i++)
+        to[i] = (float)quantized_value(q, w->buffer->data, first + i * w->strides[1]);
+}
+
 /* One output channel's weights in the order [y][x][in channel], with or without their scales. */
 static void read_filter(const conv_settings *c, int64_t channel, bool scales, float *to)
 {
@@ -30,7 +42,7 @@ static void read_filter(const conv_settings *c, int64_t channel, bool scales, fl
     for (int64_t tap = 0; tap < w->shape[2] * w->shape[3]; tap++, to += count) {
         const int64_t first = w->offset + channel * w->strides[0] +
                               tap / w->shape[3] * w->strides[2] + tap % w->shape[3] * w->strides[3];
-        cpu_widen(type_of(w), element_at(w, first), w->strides[1], to, count);
+        widen_run(w, first, to);
         for (int64_t i = 0; q != NULL && i < count; i++)
             to[i] *= q->scales[(first + i * w->strides[1]) / q->group];
         if (scales && c->scales != NULL)

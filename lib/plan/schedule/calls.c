@@ -1,6 +1,6 @@
 /* Symbolic tensors, and the calls that make them. */
 #include "cpu/integers.h"
-#include "plan/schedule/scheduler.h"
+#include "plan/schedule/narrow.h"
 
 enum {
     MOST_ELEMENTS_LOG2 = 48 /* so that no size in bytes overflows */
@@ -282,6 +282,7 @@ static bool schedule_call(pending_node *p)
         count++;
     if (!needs_only_first(p->run->node, count))
         return false;
+    narrow_use_stored(p);
     symbolic_tensor *made[SHAPE_MAX_RESULTS] = {p->source};
     if (!p->facts->writes) {
         p->settings.result_count = count;

@@ -1,5 +1,5 @@
 /* Walking a program for one set of shapes. */
-#include "plan/schedule/scheduler.h"
+#include "plan/schedule/narrow.h"
 
 /* An uninitialised tensor, for code that looks only at the shape and the dtype. */
 static tch_tensor *placeholder(tch_scope *s, const view *v)
@@ -55,12 +55,13 @@ static void thaw_written_results(scheduler *sc, node_run *run)
     }
 }
 
-static void yield_folded(const scheduler *sc, node_run *run)
+static void yield_folded(scheduler *sc, node_run *run)
 {
     for (size_t i = 0; i < run->node->outputs.count; i++) {
         const program_argument *output = &run->node->outputs.data[i];
         bool is_value = output->kind == ARGUMENT_TENSOR || output->kind == ARGUMENT_SYMBOL;
-        run_yield(run, is_value ? sc->model->folded[output->value] : (run_value){0});
+        run_yield(run, is_value ? narrow_as_symbolic(sc, sc->model->folded[output->value])
+                                : (run_value){0});
     }
 }
 

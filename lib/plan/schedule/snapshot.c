@@ -1,7 +1,7 @@
 /* The part of scheduling that does not depend on shapes. */
 #include "base/training_flags.h"
 #include "plan/operators.h"
-#include "plan/schedule/scheduler.h"
+#include "plan/schedule/narrow.h"
 
 static void finalize(void *object)
 {
@@ -106,9 +106,10 @@ static void fold_node(node_run *run)
     for (size_t i = 0; i < node->outputs.count; i++)
         facts->is_folded &= !interpreter_writes(run->interpreter, &node->outputs.data[i]);
     if (facts->is_folded) {
-        run->step->run(run);
+        narrow_fold(model, run);
         return;
     }
+    narrow_widen_operands(run);
     for (size_t i = 0; i < node->inputs.count; i++)
         keep_operand(run, &node->inputs.data[i]);
     for (size_t i = 0; i < node->outputs.count; i++)
