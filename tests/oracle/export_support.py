@@ -25,6 +25,7 @@ SCRIPTS_OF = {
     "features": ["features"],
     "schedules": ["features", "schedules"],
     "training": ["training"],
+    "quantized": ["quantized"],
     "architectures": ["features", "architectures"],
     "halves": ["features", "architectures", "halves"],
     "pretrained": ["features", "architectures", "pretrained"],
@@ -59,7 +60,7 @@ def samples(kind):
         if not (folder / key.hexdigest()).exists():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            if kind in ("halves", "schedules", "training"):
+            if kind in ("halves", "quantized", "schedules", "training"):
                 run_script(f"{kind}.py", folder)
             else:
                 run_script(
