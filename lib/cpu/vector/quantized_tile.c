@@ -7,7 +7,8 @@ typedef int16_t vector_shorts __attribute__((vector_size(4 * LANES)));
 
 enum {
     /* A lone row waits for memory, which comes fastest as several streams. */
-    STREAMS = LANES == 16 ? 2 : 4
+    STREAMS = LANES == 16 ? 2 : 4,
+    WORDS_AHEAD = 256 /* how far on each of them is prefetched */
 };
 
 /* Multiplies unsigned bytes by signed ones, and adds each two neighbours. */
@@ -130,7 +131,7 @@ VECTOR_INLINE void multiply_tile(const product_format format, const bool uses_vn
         EACH(stream, STREAMS) {
             const float *block = t->panel + stream * t->stream_stride + g->place;
             EACH(line, lines)
-                __builtin_prefetch(block + 512 + 16 * line);
+                __builtin_prefetch(block + WORDS_AHEAD + 16 * line);
             add_group(format, uses_vnni, 1, g, block, t->has_float_scales, &t->sums[stream]);
         }
     }

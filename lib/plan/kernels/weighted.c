@@ -13,7 +13,7 @@ static bool follows_relu(const graph_node *n)
     const conv_settings *layer = before->settings;
     cpu_function last = before->kernel == &map_kernel ? map->steps[map->step_count - 1].function
                                                       : layer->conv.activation;
-    return last.kind == CPU_RELU;
+    return last.kind == CPU_RELU || (last.kind == CPU_CLAMP && last.a == 0);
 }
 
 static void prepare_conv(graph *g, graph_node *n)
