@@ -4,10 +4,6 @@
 #include "cpu/scores.h"
 #include "cpu/unpacked.h"
 
-enum {
-    BLOCK_QUERIES = 4 * TILE_ROWS
-};
-
 typedef struct {
     const cpu_attention *attention;
     const float *query;
@@ -67,18 +63,12 @@ static product_matrix values_of(const cpu_attention *a)
     return (product_matrix){NULL, a->keys, a->value_width, float_stride(stored_values(a)), 1};
 }
 
-/* An odd count of cache lines, so that the rows of a tile fall in different sets. */
-static int64_t score_stride(const cpu_attention *a)
-{
-    return workspace_for(a->keys) | workspace_for(1);
-}
-
 static int64_t worker_workspace(const cpu_attention *a)
 {
     return widening_workspace(stored_keys(a), a->keys) +
            widening_workspace(stored_values(a), a->keys) + right_workspace(keys_of(a), a->queries) +
            right_workspace(values_of(a), a->queries) +
-           min_int(a->queries, BLOCK_QUERIES) * score_stride(a);
+           min_int(a->queries, BLOCK_QUERIES) * odd_stride_for(a->keys);
 }
 
 size_t cpu_attention_workspace(const cpu_attention *attention, int workers)
@@ -97,7 +87,7 @@ static int64_t keys_needed(const attention_job *job, int64_t index, int64_t firs
 {
     const cpu_attention *a = job->attention;
     const int64_t most = a->is_causal ? min_int(a->keys, end) : a->keys;
-    if (job->mask == NULL || a->mask.column != 1 || a->is_causal)
+    if (!a->has_cache || job->mask == NULL || a->mask.column != 1 || a->is_causal)
         return most;
     const float *mask = job->mask + batch_offset(&a->mask, a->batch, index);
     int64_t needed = 0;
@@ -117,9 +107,16 @@ typedef struct {
     float *scores;
 } head;
 
-static head prepare_head(const attention_job *job, int64_t index, float *workspace)
+/* Heads of one group share all that `last`, the head before, has prepared. */
+static head prepare_head(const attention_job *job, int64_t index, head last, float *workspace)
 {
     const cpu_attention *a = job->attention;
+    const int64_t count = keys_needed(job, index, 0, a->queries);
+    if (last.index >= 0 && last.index / a->batch[1] == index / a->batch[1] &&
+        a->key.batch[1] == 0 && a->value.batch[1] == 0 && last.keys.matrix.columns == count) {
+        last.index = index;
+        return last;
+    }
     cpu_thread_pool alone = cpu_alone(NULL);
     product_matrix keys = keys_of(a), values = values_of(a);
     float *wide_keys = workspace;
@@ -127,7 +124,7 @@ static head prepare_head(const attention_job *job, int64_t index, float *workspa
     float *key_workspace = wide_values + widening_workspace(stored_values(a), a->keys);
     float *value_workspace = key_workspace + right_workspace(keys, a->queries);
     float *scores = value_workspace + right_workspace(values, a->queries);
-    const int64_t count = keys.columns = values.depth = keys_needed(job, index, 0, a->queries);
+    keys.columns = values.depth = count;
     keys.data = read_rows(stored_keys(a), job->key, batch_offset(&a->key, a->batch, index), count,
                           wide_keys);
     values.data = read_rows(stored_values(a), job->value, batch_offset(&a->value, a->batch, index),
@@ -145,21 +142,19 @@ static void attend_block(const attention_job *job, const head *h, int64_t first)
                                       : keys_needed(job, h->index, first, first + rows);
     const float *query =
         job->query + batch_offset(&a->query, a->batch, h->index) + first * a->query.row;
-    right_multiply(
-        &alone, &h->keys,
-        (left_operand){query, h->scores, rows, a->width, keys, a->query.row, score_stride(a)});
+    right_multiply(&alone, &h->keys,
+                   (left_operand){query, h->scores, rows, a->width, keys, a->query.row,
+                                  odd_stride_for(a->keys)});
     score_block block = {
-        h->scores, rows, keys,    score_stride(a),     a->is_causal ? first + 1 : keys,
+        h->scores, rows, keys,    odd_stride_for(a->keys), a->is_causal ? first + 1 : keys,
         a->scale,  NULL, a->mask, a->zeroes_blind_rows};
     if (job->mask != NULL)
         block.mask = job->mask + batch_offset(&a->mask, a->batch, h->index) + first * a->mask.row;
-    float shares[BLOCK_QUERIES];
-    CPU_PICK(weigh_scores)(&block, shares);
+    CPU_PICK(weigh_scores)(&block);
     float *out = job->out + batch_offset(&a->out, a->batch, h->index) + first * a->out.row;
-    right_multiply(
-        &alone, &h->values,
-        (left_operand){h->scores, out, rows, keys, a->value_width, score_stride(a), a->out.row});
-    CPU_PICK(scale_rows)(out, rows, a->value_width, a->out.row, shares);
+    right_multiply(&alone, &h->values,
+                   (left_operand){h->scores, out, rows, keys, a->value_width,
+                                  odd_stride_for(a->keys), a->out.row});
 }
 
 static void attend(const void *data, int64_t begin, int64_t end, int worker)
@@ -169,7 +164,7 @@ static void attend(const void *data, int64_t begin, int64_t end, int worker)
     head h = {.index = -1};
     for (int64_t piece = begin; piece < end; piece++) {
         if (piece / blocks != h.index)
-            h = prepare_head(job, piece / blocks,
+            h = prepare_head(job, piece / blocks, h,
                              job->workspace + worker * worker_workspace(job->attention));
         attend_block(job, &h, piece % blocks * BLOCK_QUERIES);
     }

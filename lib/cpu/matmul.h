@@ -29,6 +29,8 @@ typedef struct {
     bool is_causal;         /* query i sees keys 0 to i */
     bool zeroes_blind_rows; /* a query that is masked from every key gives 0, not NaN */
     cpu_weight_type key_type, value_type; /* float32, bfloat16 or float16 */
+    /* Keys and values after the last that the mask lets through are not read, even for NaNs. */
+    bool has_cache;
 } cpu_attention;
 
 size_t cpu_attention_workspace(const cpu_attention *attention, int workers);

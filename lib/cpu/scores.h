@@ -3,9 +3,13 @@
 #define CPU_SCORES_H
 
 #include "cpu/matmul.h"
-#include "cpu/variant.h"
+#include "cpu/product.h"
 
-/* The scores of some queries. Each row has space for whole vectors. */
+enum {
+    BLOCK_QUERIES = 4 * TILE_ROWS
+};
+
+/* The scores of up to BLOCK_QUERIES queries. Each row has space for whole vectors. */
 typedef struct {
     float *scores;
     int64_t rows, keys, stride;
@@ -16,13 +20,9 @@ typedef struct {
     bool zeroes_blind_rows;
 } score_block;
 
-/* Turns the scores into weights, in place. A row's weights times its share add up to 1. */
-typedef void score_weigher(const score_block *block, float *shares);
+/* Turns the scores into weights, in place. */
+typedef void score_weigher(const score_block *block);
 CPU_DECLARE(score_weigher, weigh_scores);
-
-typedef void row_scaler(float *data, int64_t rows, int64_t width, int64_t stride,
-                        const float *factors);
-CPU_DECLARE(row_scaler, scale_rows);
 
 /* The keys up to the last one that a row of a mask lets through. A number of `lowest` or less hides
  * a key. */

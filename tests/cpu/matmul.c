@@ -169,6 +169,7 @@ KERNEL_TEST(attention_with_masks_and_blind_rows)
                 *at(&c.mask, a->batch, 0, 0, j) = *at(&c.mask, a->batch, 0, a->queries - 1, j / 2) =
                     -INFINITY;
         }
+        a->has_cache = round % 4 == 0;
         /* As a cache is masked beyond the tokens so far. */
         for (int64_t i = 0; round % 4 == 0 && i < a->batch[0] * a->batch[1] * a->queries; i++) {
             for (int64_t j = a->keys / 3 + 1 + i % a->queries / 2; j < a->keys; j++)

@@ -30,8 +30,9 @@ VECTOR_INLINE float mask_row(float *scores, int64_t visible, float scale, const 
 /* Each step of the series waits for the last, so several vectors go through it together. */
 VECTOR_INLINE vector exponentiate(const int vectors, float *scores, float shift)
 {
-    /* At this floor the power of two is 0. So no product underflows, which is slow on some CPUs. */
-    const float floor = -88, bias = 127;
+    /* At this floor the power of two is 0, as e^x is in float32. Above it, a factor of 2^24 keeps
+     * the power normal; the division by the total takes that out again. */
+    const float floor = -104.5F, bias = 127 + 24;
     const float terms[] = {1, 1, EXP_SERIES};
     vector r[4], sums[4], total = vector_of(-0.0F);
     vector_bits biased[4];
@@ -58,24 +59,25 @@ static int64_t visible_in(const score_block *b, int64_t row)
 }
 
 /* All rows go through one step before the next, so that none waits for its own greatest or sum. */
-void VARIANT(weigh_scores)(const score_block *block, float *shares)
+void VARIANT(weigh_scores)(const score_block *block)
 {
+    float greatest[BLOCK_QUERIES], shares[BLOCK_QUERIES];
     const score_block b = *block;
     for (int64_t r = 0; r < b.rows; r++) {
         float *scores = b.scores + r * b.stride;
         const float *mask = b.mask != NULL ? b.mask + r * b.mask_strides.row : NULL;
         if (mask == NULL)
-            shares[r] = mask_row(scores, visible_in(&b, r), b.scale, NULL, 0);
+            greatest[r] = mask_row(scores, visible_in(&b, r), b.scale, NULL, 0);
         else if (b.mask_strides.column == 1)
-            shares[r] = mask_row(scores, visible_in(&b, r), b.scale, mask, 1);
+            greatest[r] = mask_row(scores, visible_in(&b, r), b.scale, mask, 1);
         else
-            shares[r] = mask_row(scores, visible_in(&b, r), b.scale, mask, b.mask_strides.column);
+            greatest[r] = mask_row(scores, visible_in(&b, r), b.scale, mask, b.mask_strides.column);
     }
     for (int64_t r = 0; r < b.rows; r++) {
         float *scores = b.scores + r * b.stride;
         /* The weights of a blind row are then 0, and those of a row of NaNs stay NaN. */
-        const bool gives_zeros = shares[r] == -INFINITY && b.zeroes_blind_rows;
-        const float shift = gives_zeros ? 0 : shares[r];
+        const bool gives_zeros = greatest[r] == -INFINITY && b.zeroes_blind_rows;
+        const float shift = gives_zeros ? 0 : greatest[r];
         const int64_t visible = visible_in(&b, r);
         vector total = vector_of(gives_zeros ? 1 : 0);
         int64_t i = 0;
@@ -87,15 +89,10 @@ void VARIANT(weigh_scores)(const score_block *block, float *shares)
             vector_store(scores + i, vector_of(0), LANES);
         shares[r] = 1 / vector_sum(total);
     }
-}
-
-void VARIANT(scale_rows)(float *data, int64_t rows, int64_t width, int64_t stride,
-                         const float *factors)
-{
-    for (int64_t r = 0; r < rows; r++, data += stride) {
-        const float factor = factors[r];
-        FOR_EACH_VECTOR(i, count, width,
-                        vector_store(data + i, vector_load(data + i, count) * factor, count));
+    for (int64_t r = 0; r < b.rows; r++) {
+        float *scores = b.scores + r * b.stride;
+        for (int64_t i = 0, visible = visible_in(&b, r); i < visible; i += LANES)
+            vector_store(scores + i, vector_load(scores + i, LANES) * shares[r], LANES);
     }
 }
 

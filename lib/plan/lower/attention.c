@@ -18,6 +18,7 @@ static void add_attention(graph *g, const view *v, const void *settings)
     cpu_attention a = *(const cpu_attention *)settings;
     a.batch[0] = v[OUT].shape[0];
     a.batch[1] = v[OUT].shape[1];
+    a.has_cache = v[KEY].buffer->is_mutated;
     a.queries = v[QUERY].shape[2];
     a.keys = v[KEY].shape[2];
     a.width = v[KEY].shape[3];
