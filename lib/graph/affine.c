@@ -47,6 +47,8 @@ static bool read_blocks(affine_call *c)
     b->rank = json_array_size(sizes);
     if (b->rank > MOST_DIMENSIONS || (given != NULL && json_array_size(block) != b->rank))
         return false;
+    if (axis != NULL && (uint64_t)json_integer_value(axis) >= b->rank)
+        return false;
     bool is_static = true;
     for (size_t d = 0; d < b->rank; d++) {
         int64_t size = b->shape[d] = schema_size(json_array_get(sizes, d));
@@ -252,6 +254,8 @@ static affine_kind kind_of(const json_t *node)
 /* The range is the dtype's unless the node gives one. */
 static bool read_range(affine_call *c, const char *integers)
 {
+    if (edit_find_tensor(c->node, "quant_min") || edit_find_tensor(c->node, "quant_max"))
+        return false;
     tch_dtype dtype = edit_dtype_of(c->editor, integers);
     c->least = dtype == TCH_INT8 ? INT8_MIN : 0;
     c->most = dtype == TCH_INT8 ? INT8_MAX : UINT8_MAX;

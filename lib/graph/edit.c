@@ -73,8 +73,12 @@ json_t *edit_reshaped(const graph_editor *e, const char *like, tch_dtype dtype, 
     int64_t *strides = scope_reserve(e->scope, shape.count, sizeof *strides), stride = 1;
     if (strides == NULL)
         return NULL;
-    for (size_t d = shape.count; d-- > 0; stride *= shape.data[d])
+    for (size_t d = shape.count; d-- > 0;) {
         strides[d] = stride;
+        if (!scope_require(e->scope, !__builtin_mul_overflow(stride, shape.data[d], &stride),
+                           TCH_ERR_FORMAT, "the program is damaged: a tensor is too large"))
+            return NULL;
+    }
     return changed(edit_retyped(e, like, dtype),
                    json_pack("{so so s{si}}", "sizes", schema_sizes(shape), "strides",
                              schema_sizes((tch_ints){strides, shape.count}), "storage_offset",

@@ -6,7 +6,7 @@ import numpy
 import torch
 import torchscript
 from export_support import ExportCase, edited, facts_of, feature, nodes_of, run_script, samples
-from harness import assert_same, lib
+from harness import SOURCE, Scope, assert_same, lib
 from plan_support import NEAR, tensors_in
 from samples import FileCase
 
@@ -201,6 +201,34 @@ class FromElsewhere(NarrowCase):
             self.c.model_save(self.c.model_load(sample(path.stem)), path)
         for path, result in self.results_in_python(calls).items():
             self.assertLess(error_of(result, calls[path]["result"]), 2e-3, path.name)
+
+    def test_a_node_that_lacks_an_argument_or_a_record_gets_an_error(self):
+        path = SOURCE / "tests/fuzz/corpus/exported/good-torchao"
+
+        def parts_of(program):
+            records = program["graph_module"]["graph"]["tensor_values"].values()
+            parts = [(each, key) for each in records for key in ("sizes", "strides", "dtype")]
+            for node in nodes_of(program):
+                parts += [(node["inputs"], i) for i in range(len(node["inputs"]))]
+                parts += [(node["outputs"], 0), (node, "metadata")]
+            return parts
+
+        counts, refused = [], 0
+        edited(path, lambda program: counts.append(len(parts_of(program))))
+        for index in range(counts[0]):
+
+            def remove(program, index=index):
+                owner, key = parts_of(program)[index]
+                del owner[key]
+
+            content = edited(path, remove)
+            with Scope() as c:
+                lib.tch_model_load_memory(c.s, content, len(content))
+                status = lib.tch_scope_status(c.s)
+                lib.tch_scope_clear_error(c.s)
+            self.assertIn(status, [lib.TCH_OK, lib.TCH_ERR_FORMAT, lib.TCH_ERR_UNSUPPORTED], index)
+            refused += status != lib.TCH_OK
+        self.assertGreater(refused, counts[0] // 3)
 
     def test_other_schemes_are_refused(self):
         def use_tiles(program):
