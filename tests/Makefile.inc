@@ -70,10 +70,12 @@ oracle_tests = \
 	tests/oracle/test_kernel_routes.py \
 	tests/oracle/test_kernels.py \
 	tests/oracle/test_layers.py \
+	tests/oracle/test_mapped_models.py \
 	tests/oracle/test_models.py \
 	tests/oracle/test_modules.py \
 	tests/oracle/test_operators.py \
 	tests/oracle/test_optim.py \
+	tests/oracle/test_plan_halves.py \
 	tests/oracle/test_plan_layers.py \
 	tests/oracle/test_plan_precision.py \
 	tests/oracle/test_plan_rules.py \

@@ -6,8 +6,6 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/frame.h \
 	lib/plan/graph.c \
 	lib/plan/graph.h \
-	lib/plan/guard.c \
-	lib/plan/guard.h \
 	lib/plan/kernels/call.c \
 	lib/plan/kernels/call.h \
 	lib/plan/kernels/conv_weight.c \
@@ -21,6 +19,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/lower/attention.c \
 	lib/plan/lower/einsum.c \
 	lib/plan/lower/elementwise.c \
+	lib/plan/lower/halves.c \
+	lib/plan/lower/halves.h \
 	lib/plan/lower/image.c \
 	lib/plan/lower/image.h \
 	lib/plan/lower/image_shapes.c \

@@ -27,6 +27,7 @@ SCRIPTS_OF = {
     "training": ["training"],
     "quantized": ["quantized"],
     "architectures": ["features", "architectures"],
+    "halves": ["features", "architectures", "halves"],
     "pretrained": ["features", "architectures", "pretrained"],
 }
 OLDER = SOURCE / "tests/data/exported"
@@ -59,7 +60,7 @@ def samples(kind):
         if not (folder / key.hexdigest()).exists():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            if kind in ("schedules", "training", "quantized"):
+            if kind in ("halves", "quantized", "schedules", "training"):
                 run_script(f"{kind}.py", folder)
             else:
                 run_script(

@@ -1,7 +1,7 @@
 /* Attention, and the whole layers that PyTorch's transformer modules call in eval mode. */
 #include <math.h>
 
-#include "plan/lower/lower.h"
+#include "plan/lower/halves.h"
 #include "plan/lower/moves.h"
 
 enum {
@@ -22,6 +22,8 @@ static void add_attention(graph *g, const view *v, const void *settings)
     a.keys = v[KEY].shape[2];
     a.width = v[KEY].shape[3];
     a.value_width = v[VALUE].shape[3];
+    a.key_type = float_type_of(v[KEY].dtype);
+    a.value_type = float_type_of(v[VALUE].dtype);
     cpu_strides *steps[] = {&a.query, &a.key, &a.value, &a.mask, &a.out};
     for (int i = 0; i < OPERAND_COUNT; i++) {
         *steps[i] = strides_of(&v[i]);
@@ -116,6 +118,15 @@ static bool shape_attention(const lowering *l, view *result)
     return fits;
 }
 
+static view mask_to_add(graph *g, view mask)
+{
+    if (mask.buffer->is_mutated || !view_equals(&mask, &g->bool_mask)) {
+        g->bool_mask = mask;
+        g->added_mask = choose(g, mask, number(g, 0), number(g, -INFINITY));
+    }
+    return g->added_mask;
+}
+
 static bool lower_scaled_attention(lowering *l)
 {
     graph *g = l->graph;
@@ -125,7 +136,7 @@ static bool lower_scaled_attention(lowering *l)
         !have_one_batch(&v[KEY], &v[VALUE]) || v[MASK].rank > v[QUERY].rank)
         return false;
     if (v[MASK].dtype == TCH_BOOL)
-        v[MASK] = choose(g, v[MASK], number(g, 0), number(g, -INFINITY));
+        v[MASK] = mask_to_add(g, v[MASK]);
     double scale = arg_real(l, "scale", 1 / sqrt((double)view_last_size(&v[QUERY])));
     return deliver(
         l, attend(g, v,

@@ -1,7 +1,7 @@
 #include "plan/lower/moves.h"
 
 #include "plan/kernels/call.h"
-#include "plan/kernels/kernels.h"
+#include "plan/lower/halves.h"
 
 typedef struct buffer_move {
     view from, to;
@@ -11,8 +11,8 @@ typedef struct buffer_move {
 static void fill(graph *g, view from, view to)
 {
     graph_node **added = g->end;
-    add_copy(g, from, to);
-    if (view_is_whole(&to) && !to.buffer->is_mutated)
+    add_rounding_copy(g, from, to);
+    if (from.dtype == to.dtype && view_is_whole(&to) && !to.buffer->is_mutated)
         to.buffer->filling_copy = *added;
 }
 
@@ -24,6 +24,13 @@ void move_add(graph *g, view recorded, view actual)
             graph_copy(g, &(buffer_move){recorded, actual, false}, 1, sizeof(buffer_move));
     else
         fill(g, actual, recorded);
+}
+
+void move_share(graph *g, view original, view copy)
+{
+    graph_buffer *buffer = original.buffer;
+    if (view_is_whole(&original) && !buffer->is_mutated && buffer->move == NULL)
+        buffer->move = graph_copy(g, &(buffer_move){original, copy, true}, 1, sizeof(buffer_move));
 }
 
 static view copy_back(graph *g, view recorded)
@@ -41,13 +48,16 @@ view move_follow(graph *g, view recorded)
     view found;
     if (move == NULL)
         return recorded;
-    return view_follow(&recorded, &move->from, &move->to, &found) ? found : copy_back(g, recorded);
+    if (!view_follow(&recorded, &move->from, &move->to, &found))
+        return copy_back(g, recorded);
+    found.dtype = move->to.dtype;
+    return found;
 }
 
 view move_follow_exactly(graph *g, view recorded)
 {
     view found = move_follow(g, recorded);
-    if (!view_same_layout(&found, &recorded))
+    if (found.dtype != recorded.dtype || !view_same_layout(&found, &recorded))
         return copy_back(g, recorded);
     recorded.buffer = found.buffer;
     recorded.offset = found.offset;
