@@ -35,7 +35,10 @@ static const char *first_element(const view *v)
 
 void store_discard_original(const view *constant)
 {
-    if (view_is_dense(constant))
+    const weight_quantization *q = constant->buffer->quantization;
+    if (q != NULL && q->is_paired)
+        mapping_discard_unchanged(constant->buffer->data, constant->buffer->bytes);
+    else if (view_is_dense(constant))
         mapping_discard_unchanged(first_element(constant), view_bytes(constant));
 }
 

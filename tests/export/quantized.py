@@ -85,7 +85,7 @@ save("language", Language(), ids)
 save("language_core", Language(), ids, decomposes=True)
 save("images", images(), pixels)
 save("perceptron", perceptron(), rows)
-save("perceptron_bfloat16", perceptron().bfloat16(), rows.bfloat16())
+save("language_bfloat16", Language().bfloat16(), ids)
 save("own", OwnNarrowing(), rows)
 
 groups = {"weight_dtype": torch.int4, "granularity": ao.PerGroup(32)}

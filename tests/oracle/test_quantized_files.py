@@ -106,13 +106,14 @@ class Converting(NarrowCase):
             self.assertEqual(len(methods), 2)
 
     def test_a_model_in_16_bits(self):
-        path, call = self.narrowed("perceptron_bfloat16", "int8"), call_of("perceptron_bfloat16")
+        path, call = self.narrowed("language_bfloat16", "int8"), call_of("language_bfloat16")
         expected = self.results_in_python({path: call})[path]
         self.assertLess(error_of(expected, call["result"]), 0.03)
-        plan = self.c.plan_from_model(self.c.model_load(path), call["args"], {})
-        (result,) = self.c.plan_run(plan, call["args"])
-        self.assertEqual(result.dtype, torch.bfloat16)
+        result, methods = self.planned(path, call["args"])
+        self.assertEqual(result["scores"].dtype, torch.bfloat16)
         self.assertLess(error_of(result, expected), 0.03)
+        self.assertEqual(methods.count("int8"), 5)
+        self.assert_planned(self.plan, call["args"])
 
     def test_the_model_is_saved_as_it_is_now_and_does_not_change(self):
         model, path = self.c.model_load(sample("perceptron")), self.folder / "out.pt2"

@@ -83,10 +83,7 @@ static bool meets(const graph_node *n, dtype_need need)
         bool is_output = i >= n->input_count;
         bool is_unread = i > n->input_count && i < n->input_count + call->result_count &&
                          v->buffer != NULL && v->buffer->reads == 0;
-        /* A scheduled constant has passed a shape rule, and may be a narrow weight. */
-        bool is_floating =
-            dtype_family_of(v->dtype) >= DTYPE_REAL &&
-            !(call->is_layout_assumed && view_is_constant(v) && tch_dtype_size(v->dtype) == 2);
+        bool is_floating = dtype_family_of(v->dtype) >= DTYPE_REAL;
         bool must_be_float = is_output ? need != ANY_DTYPES : need == FLOATS_ONLY && is_floating;
         /* Rules add up to two dimensions. Only `cat` passes over an empty tensor. */
         if (v->buffer != NULL && !is_unread &&

@@ -1,16 +1,12 @@
 /* Recognising the nodes that widen a weight: unpacking, converting, scaling, and views. */
 #include "graph/layers.h"
+#include "plan/lower/halves.h"
 #include "plan/schedule/narrow.h"
 
 enum {
     SMALLEST_GROUP = 16, /* with more scales than that gives, little would be saved */
     UNPAIRING_NODES = 4
 };
-
-static bool is_half(tch_dtype dtype)
-{
-    return dtype == TCH_BFLOAT16 || dtype == TCH_FLOAT16;
-}
 
 static bool describe(const node_run *run, const tch_tensor *t, view *v, const void **data)
 {
