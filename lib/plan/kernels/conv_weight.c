@@ -4,7 +4,7 @@
 
 static cpu_weight_type type_of(const view *weight)
 {
-    if (weight->dtype == TCH_INT8)
+    if (weight->buffer->quantization != NULL)
         return weight->buffer->quantization->has_four_bits ? CPU_INT4 : CPU_INT8;
     return weight->dtype == TCH_BFLOAT16  ? CPU_BFLOAT16
            : weight->dtype == TCH_FLOAT16 ? CPU_FLOAT16

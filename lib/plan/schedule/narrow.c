@@ -19,9 +19,9 @@ static tch_tensor *widen(tch_scope *s, const narrow_weight *w)
             ((float *)floats)[i] =
                 (float)quantized_value(q, storage.start, i) * q->scales[i / q->group];
     }
-    return scope_ok(s) ? tch_tensor_to_dtype(s, tensor_adopt(s, view_over(s, &v, whole->impl, 0)),
-                                             w->view.dtype)
-                       : NULL;
+    if (whole == NULL || !scope_ok(s))
+        return NULL;
+    return tch_tensor_to_dtype(s, tensor_adopt(s, view_over(s, &v, whole->impl, 0)), w->view.dtype);
 }
 
 static void widen_argument(node_run *run, const program_argument *argument)
