@@ -34,7 +34,7 @@ int64_t fast_product_strips(const cpu_product *p);
  * of the weights. The corrections of an unfit panel are NaN. */
 static inline int64_t survey_stride(const cpu_product *p)
 {
-    return product_padded(p->columns) + CACHE_LINE / sizeof(float);
+    return product_padded(p->columns) + CACHE_LINE / (int64_t)sizeof(float);
 }
 
 int64_t fast_product_survey_floats(const cpu_product *p);

@@ -190,7 +190,7 @@ static inline depth_block depth_block_after(const cpu_product *p, depth_block la
         next = (depth_block){.run = last.run + last.run_count};
     next.run_length = min_int(even_piece(p->run_length, most), p->run_length - next.word);
     next.run_count = p->run_count - next.run;
-    if (next.run_count > 1) {
+    if (next.run_count > 1 && p->run_length > 0) {
         int64_t most_runs = min_int(max_int(most / p->run_length, 1), BLOCK_RUNS);
         next.run_count = min_int(next.run_count, even_piece(p->run_count, most_runs));
     }

@@ -61,7 +61,7 @@ static int64_t visible_in(const score_block *b, int64_t row)
 /* All rows go through one step before the next, so that none waits for its own greatest or sum. */
 void VARIANT(weigh_scores)(const score_block *block)
 {
-    float greatest[BLOCK_QUERIES], shares[BLOCK_QUERIES];
+    float greatest[BLOCK_QUERIES] = {0}, shares[BLOCK_QUERIES] = {0};
     const score_block b = *block;
     for (int64_t r = 0; r < b.rows; r++) {
         float *scores = b.scores + r * b.stride;
