@@ -23,8 +23,9 @@ static int64_t weight_stride(const cpu_conv *c)
 static bool prepare(cpu_conv *c, int workers)
 {
     (void)workers;
-    const int64_t most_outputs =
-        cpu_chosen >= CPU_AVX512 ? MOST_OUTPUTS : product_panel_width() / 4;
+    const int64_t most_outputs = cpu_chosen >= CPU_AVX512 ? MOST_OUTPUTS
+                                 : cpu_chosen == CPU_AVX2 ? 4
+                                                          : 2;
     if (!conv_is_linear(c) || c->out_channels > most_outputs || count_rows(c) < PIECE_ROWS / 2 ||
         c->in_channels < LEAST_DEPTH_PER_OUTPUT * c->out_channels)
         return false;

@@ -10,7 +10,7 @@ enum {
 
 int64_t product_panel_width(void)
 {
-    return cpu_chosen >= CPU_AVX512 ? WIDEST_PANEL : cpu_chosen == CPU_AVX2 ? 16 : 8;
+    return cpu_chosen >= CPU_AVX512 ? WIDEST_PANEL : cpu_chosen == CPU_BASELINE ? 8 : 16;
 }
 
 cpu_product product_of(product_format format, int64_t rows, int64_t depth, int64_t columns,

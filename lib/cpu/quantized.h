@@ -1,6 +1,6 @@
 /* The product with int8 or int4 weights.
  *
- * A panel is a block for each group of its depth: the integers, made unsigned by adding 128 or 8,
+ * A panel is a block for each group of its depth: the integers, plus level_offset(),
  * and then a scale for each column. Byte i of a column's word j is number 8 i + j of the group. In
  * int4, word j + 4 lies in the upper halves of the bytes of word j.
  *
@@ -21,7 +21,7 @@ enum {
 typedef struct {
     uint32_t words[QUANTIZED_TILE_ROWS][GROUP_WORDS];
     float scales[QUANTIZED_TILE_ROWS];
-    float offsets[QUANTIZED_TILE_ROWS]; /* take away what making the weights unsigned adds */
+    float offsets[QUANTIZED_TILE_ROWS]; /* take away what level_offset() adds */
     int32_t place;                      /* of the weights' block in a panel, in words */
     int32_t remainder; /* the position of the group with what this one lost, or 0 */
 } rounded_group;
@@ -35,6 +35,13 @@ static inline int64_t quantized_groups(const cpu_product *p)
 static inline int level_words(product_format format)
 {
     return format == PRODUCT_INT8 ? GROUP_WORDS : GROUP_WORDS / 2;
+}
+
+/* What makes the integers of a block unsigned. x86 multiplies unsigned bytes by signed ones, and
+ * NEON signed by signed, so there int8 stays as it is. */
+static inline int level_offset(product_format format)
+{
+    return format == PRODUCT_INT4 ? 8 : CPU_FIRST == CPU_NEON ? 0 : 128;
 }
 
 /* A word holds the bfloat16 scales of a column in an even vector, and of the one a vector later. */

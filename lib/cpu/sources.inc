@@ -75,6 +75,7 @@ cpu_vector_sources = \
 	lib/cpu/vector/maths.h \
 	lib/cpu/vector/matvec.c \
 	lib/cpu/vector/narrow.h \
+	lib/cpu/vector/neon.h \
 	lib/cpu/vector/pack.c \
 	lib/cpu/vector/planar_conv.c \
 	lib/cpu/vector/planar_pool.c \

@@ -2,14 +2,17 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
 #endif
 
-cpu_variant cpu_chosen;
+cpu_variant cpu_chosen = CPU_FIRST;
 bool cpu_has_spare_adders, cpu_has_vnni;
 
 const char *cpu_variant_name(cpu_variant variant)
 {
-    static const char *const names[] = {"baseline", "avx2", "avx512", "avx512_bf16"};
+    static const char *const names[] = {"neon", "neon_dotprod", "baseline",
+                                        "avx2", "avx512",       "avx512_bf16"};
     return names[variant];
 }
 
@@ -39,6 +42,8 @@ static cpu_variant last_that_runs(void)
         !__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512dq"))
         return CPU_AVX2;
     return __builtin_cpu_supports("avx512bf16") ? CPU_AVX512_BF16 : CPU_AVX512;
+#elif defined(__aarch64__)
+    return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0 ? CPU_NEON_DOTPROD : CPU_NEON;
 #else
     return CPU_BASELINE;
 #endif
@@ -47,7 +52,8 @@ static cpu_variant last_that_runs(void)
 __attribute__((constructor)) static void choose_variant(void)
 {
     const char *limit = getenv("TORCHC_CPU");
-    cpu_variant last = last_that_runs();
+    const bool wants_first = limit != NULL && strcmp(limit, cpu_variant_name(CPU_BASELINE)) == 0;
+    const cpu_variant last = wants_first ? CPU_FIRST : last_that_runs();
     while (cpu_chosen < last && (limit == NULL || strcmp(limit, cpu_variant_name(cpu_chosen)) != 0))
         cpu_chosen++;
 #if defined(__x86_64__)

@@ -4,14 +4,23 @@
 
 #include "base/base.h"
 
-/* A CPU that runs one also runs those before it. */
+/* A CPU that runs one also runs those before it, from CPU_FIRST on. */
 typedef enum {
+    CPU_NEON,
+    CPU_NEON_DOTPROD, /* differs only in its int8 and int4 products */
     CPU_BASELINE,
     CPU_AVX2, /* with FMA and BMI1 */
     CPU_AVX512,
     CPU_AVX512_BF16, /* differs only in its matrix products */
     CPU_VARIANT_COUNT
 } cpu_variant;
+
+/* Every ARM64 CPU has NEON, so there the baseline's copy is the NEON one, and the only one. */
+#if defined(__aarch64__)
+#define CPU_FIRST CPU_NEON
+#else
+#define CPU_FIRST CPU_BASELINE
+#endif
 
 /* The last one that this CPU runs and that TORCHC_CPU allows. Only tests change it. */
 extern cpu_variant cpu_chosen;

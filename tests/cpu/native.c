@@ -2,5 +2,5 @@
 
 int main(void)
 {
-    return run_cases(CPU_BASELINE, cpu_chosen);
+    return run_cases(CPU_FIRST, cpu_chosen);
 }

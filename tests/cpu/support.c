@@ -104,8 +104,9 @@ void *guarded(size_t bytes)
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     size_t inside = (bytes + page - 1) / page * page;
     char *start = mmap(NULL, inside + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    /* QEMU refuses to protect no bytes. */
     if (mapping_count == MOST_MAPPINGS || start == MAP_FAILED ||
-        mprotect(start + page, inside, PROT_READ | PROT_WRITE) != 0)
+        (inside > 0 && mprotect(start + page, inside, PROT_READ | PROT_WRITE) != 0))
         ck_abort_msg("cannot map %zu more bytes", bytes);
     mappings[mapping_count].start = start;
     mappings[mapping_count++].bytes = inside + 2 * page;

@@ -4,6 +4,9 @@
 
 VECTOR_INLINE vector_words float16_bits(vector x)
 {
+#if defined(VECTOR_NEON)
+    return __builtin_convertvector((vector_halves)vcvt_f16_f32(x), vector_words);
+#else
     const uint32_t smallest_normal = 0x38800000, too_large = 0x47800000, infinity = 0x7f800000;
     const vector_words size = (vector_words)x & INT32_MAX;
     const vector_words normal = (size - ((127 - 15) << 23) + 0xfff + (size >> 13 & 1)) >> 13;
@@ -13,6 +16,7 @@ VECTOR_INLINE vector_words float16_bits(vector x)
     const vector finite = vector_choose(size < smallest_normal, (vector)subnormal, (vector)normal);
     return (vector_words)vector_choose(size < too_large, finite, (vector)not_finite) |
            ((vector_words)x ^ size) >> 16;
+#endif
 }
 
 VECTOR_INLINE void round_vector(cpu_weight_type type, const float *from, uint16_t *to,

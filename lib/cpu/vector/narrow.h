@@ -29,6 +29,8 @@ VECTOR_INLINE vector vector_from_float16(vector_halves halves)
     return _mm512_cvtph_ps((__m256i)halves);
 #elif defined(VECTOR_AVX2)
     return _mm256_cvtph_ps((__m128i)halves);
+#elif defined(VECTOR_NEON)
+    return vcvt_f32_f16((float16x4_t)halves);
 #else
     const vector_bits bits = __builtin_convertvector(halves, vector_bits), size = bits & 0x7fff;
     const vector_bits rebiased = (size << 13) + ((127 - 15) << 23);

@@ -5,7 +5,7 @@ void VARIANT(pack_quantized)(const cpu_product *p, const int8_t *values, const f
                              int64_t columns, float *panel)
 {
     const int64_t groups = quantized_groups(p), words = level_words(p->format);
-    const uint8_t offset = p->format == PRODUCT_INT8 ? 128 : 8;
+    const int offset = level_offset(p->format);
     memset(panel, 0, (size_t)p->panel_stride * sizeof *panel);
     for (int64_t column = 0; column < columns; column++) {
         for (int64_t g = 0; g < groups; g++, values += QUANTIZED_GROUP) {

@@ -30,8 +30,11 @@ VECTOR_INLINE vector block_scales(const product_format format, bool has_float_sc
 VECTOR_INLINE vector dequantize(const product_format format, vector_words levels, int i,
                                 vector scales)
 {
-    const vector_bits number = (vector_bits)(levels >> 8 * i & 0xff);
-    return __builtin_convertvector(number - (format == PRODUCT_INT8 ? 128 : 8), vector) * scales;
+    const int offset = level_offset(format);
+    vector_bits number = (vector_bits)(levels >> 8 * i & 0xff) - offset;
+    if (offset == 0)
+        number = (vector_bits)(levels << 8 * (3 - i)) >> 24;
+    return __builtin_convertvector(number, vector) * scales;
 }
 
 #endif

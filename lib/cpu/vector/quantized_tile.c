@@ -1,6 +1,7 @@
 /* The product of rounded rows and quantized panels. A group is summed in integers, which stay in
  * registers, and is then scaled and added to floats. */
 #include "cpu/vector/maths.h"
+#include "cpu/vector/neon.h"
 #include "cpu/vector/quantized_panel.h"
 
 typedef int16_t vector_shorts __attribute__((vector_size(4 * LANES)));
@@ -11,13 +12,15 @@ enum {
     WORDS_AHEAD = 256 /* how far on each of them is prefetched */
 };
 
-/* Multiplies unsigned bytes by signed ones, and adds each two neighbours. */
+/* Multiplies the bytes of a block by signed ones, and adds each two neighbours. */
 VECTOR_INLINE vector_shorts multiply_bytes(vector_words weights, vector_words numbers)
 {
 #if defined(VECTOR_AVX512)
     return (vector_shorts)_mm512_maddubs_epi16((__m512i)weights, (__m512i)numbers);
 #elif defined(VECTOR_AVX2)
     return (vector_shorts)_mm256_maddubs_epi16((__m256i)weights, (__m256i)numbers);
+#elif defined(VECTOR_NEON)
+    return neon_multiply_bytes(weights, numbers);
 #else
     typedef uint16_t unsigned_shorts __attribute__((vector_size(4 * LANES)));
     const unsigned_shorts w = (unsigned_shorts)weights, x = (unsigned_shorts)numbers;
@@ -32,20 +35,25 @@ VECTOR_INLINE vector_bits add_neighbours(vector_shorts sums)
     return (vector_bits)_mm512_madd_epi16((__m512i)sums, _mm512_set1_epi16(1));
 #elif defined(VECTOR_AVX2)
     return (vector_bits)_mm256_madd_epi16((__m256i)sums, _mm256_set1_epi16(1));
+#elif defined(VECTOR_NEON)
+    return vpaddlq_s16(sums);
 #else
     return ((vector_bits)((vector_words)sums << 16) >> 16) + ((vector_bits)sums >> 16);
 #endif
 }
 
-/* Without VNNI, the sums of int4 stay in 16 bits, which hold a whole group. */
+/* `uses_vnni` also stands for ARM's sdot. Without either, the sums of int4 stay in 16 bits, which
+ * hold a whole group. */
 VECTOR_INLINE bool sums_in_shorts(const product_format format, const bool uses_vnni)
 {
     return format == PRODUCT_INT4 && !uses_vnni;
 }
 
 VECTOR_INLINE vector_bits add_word(const product_format format, const bool uses_vnni,
-                                   vector_bits sum, vector_words weights, vector_words numbers)
+                                   vector_bits sum, vector_words weights, const uint32_t *row,
+                                   int j)
 {
+    const vector_words numbers = row[j] + (vector_words){0};
     /* The intrinsics would make the whole file need a CPU that has them. */
 #if defined(VECTOR_AVX512)
     if (uses_vnni) {
@@ -57,6 +65,9 @@ VECTOR_INLINE vector_bits add_word(const product_format format, const bool uses_
         __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(weights), "x"(numbers));
         return sum;
     }
+#elif defined(VECTOR_NEON)
+    if (uses_vnni)
+        return neon_add_dots(sum, weights, ((const vector_words *)row)[j / LANES], j % LANES);
 #endif
     const vector_shorts products = multiply_bytes(weights, numbers);
     if (sums_in_shorts(format, uses_vnni))
@@ -66,6 +77,8 @@ VECTOR_INLINE vector_bits add_word(const product_format format, const bool uses_
 #if defined(VECTOR_AVX512) || defined(VECTOR_AVX2)
     /* The compiler would otherwise add all of a group's products last, and spill them. */
     __asm__ volatile("" : "+v"(sum));
+#elif defined(VECTOR_NEON)
+    __asm__ volatile("" : "+w"(sum));
 #endif
     return sum;
 }
@@ -91,9 +104,8 @@ VECTOR_INLINE void add_group(const product_format format, const bool uses_vnni, 
         EACH(v, PANEL_VECTORS)
             weights[v] = block_levels(format, block, j, v);
         EACH(r, rows) {
-            const vector_words numbers = g->words[r][j] + (vector_words){0};
             EACH(v, PANEL_VECTORS)
-                sums[r][v] = add_word(format, uses_vnni, sums[r][v], weights[v], numbers);
+                sums[r][v] = add_word(format, uses_vnni, sums[r][v], weights[v], g->words[r], j);
         }
     }
     vector scales[PANEL_VECTORS];
@@ -142,7 +154,7 @@ typedef void quantized_multiplier(quantized_tile *t);
 #define SHAPES(X, format, vnni) \
     X(format, vnni, 0)          \
     X(format, vnni, 1) X(format, vnni, 2) X(format, vnni, 3) X(format, vnni, 4) X(format, vnni, 5)
-#if LANES == 4
+#if LANES == 4 && !defined(VECTOR_NEON)
 #define TILES(X) SHAPES(X, INT8, 0) SHAPES(X, INT4, 0)
 #else
 #define TILES(X) SHAPES(X, INT8, 0) SHAPES(X, INT4, 0) SHAPES(X, INT8, 1) SHAPES(X, INT4, 1)
@@ -160,7 +172,8 @@ static quantized_multiplier *tile_for(const cpu_product *p, int64_t rows)
 #define ENTRY(format, vnni, rows) \
     [PRODUCT_##format == PRODUCT_INT4][vnni][rows] = tile_##format##_##vnni##_##rows,
     static quantized_multiplier *const tiles[2][2][QUANTIZED_TILE_ROWS + 1] = {TILES(ENTRY)};
-    return tiles[p->format == PRODUCT_INT4][LANES > 4 && cpu_has_vnni][rows];
+    const bool uses_vnni = LANES > 4 ? cpu_has_vnni : cpu_chosen == CPU_NEON_DOTPROD;
+    return tiles[p->format == PRODUCT_INT4][uses_vnni][rows];
 }
 
 /* Stores the sums of some rows for the panel that starts at `column`. */

@@ -91,7 +91,7 @@ static int64_t round_row(const cpu_product *restrict p, const float *from, int64
         squares += g->scales[row] * g->scales[row];
     })
     const float outlying = sqrtf(OUTLYING * squares / (float)quantized_groups(p));
-    const float weight_offset = p->format == PRODUCT_INT8 ? 128 : 8;
+    const float weight_offset = (float)level_offset(p->format);
     FOR_EACH_GROUP(g, x, p, from, groups, {
         if (LIKELY(!(g->scales[row] > outlying && outlying > 0))) {
             round_group(x, g->scales[row], weight_offset, g, row);

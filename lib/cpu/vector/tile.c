@@ -1,7 +1,17 @@
 #include "cpu/vector/tile.h"
 
 #include "cpu/vector/narrow.h"
+#include "cpu/vector/neon.h"
 #include "cpu/vector/tile_sums.h"
+
+VECTOR_INLINE vector add_product(vector sum, float left, vector right)
+{
+#if defined(VECTOR_NEON)
+    return neon_add_product(sum, right, vector_of(left), 0);
+#else
+    return sum + left * right;
+#endif
+}
 
 VECTOR_INLINE vector add_pairs(vector sum, const float *left, vector right)
 {
@@ -48,11 +58,44 @@ VECTOR_INLINE void add_word(const product_format format, const int rows, const i
                 if (format == PRODUCT_PAIRS)
                     sums[r][v] = add_pairs(sums[r][v], &left[r][k], b);
                 else
-                    sums[r][v] += left[r][halves * k + half] * b;
+                    sums[r][v] = add_product(sums[r][v], left[r][halves * k + half], b);
             }
         }
     }
 }
+
+#if defined(VECTOR_NEON)
+/* Adds UNROLLED_WORDS words from word `k` on. Four numbers of a row share a load and a register,
+ * which leaves a whole tile two registers for weights: one is loaded while the other is used. */
+VECTOR_INLINE void add_words_by_lane(const product_format format, const int rows, const int vectors,
+                                     const int sets, tile_sums *sums, const float *const *left,
+                                     int64_t k, const float *const *words, int64_t panel_stride)
+{
+    const int halves = product_widens(format) ? 2 : 1;
+    const bool loads_ahead = format != PRODUCT_WIDENED; /* whose mask takes one of the two */
+    vector numbers[TILE_ROWS], next = weights_at(format, words[0], panel_stride, 0, 0);
+    EACH(i, UNROLLED_WORDS * halves) {
+        const float *word = words[i / halves];
+        if (format == PRODUCT_WIDENED && i % 2 == 1 && rows > 3)
+            __asm__("" : "+r"(word)); /* as in add_word() */
+        if (i % LANES == 0) {
+            EACH(r, rows)
+                numbers[r] = vector_load(left[r] + halves * k + i, LANES);
+        }
+        EACH(v, vectors) {
+            const vector b =
+                loads_ahead ? next : weights_at(format, word, panel_stride, i % halves, v);
+            const int j = i + (v + 1) / vectors;
+            if (j < UNROLLED_WORDS * halves)
+                next = weights_at(format, words[j / halves], panel_stride, j % halves,
+                                  (v + 1) % vectors);
+            EACH(r, rows)
+                sums[i % sets][r][v] =
+                    neon_add_product(sums[i % sets][r][v], b, numbers[r], i % LANES);
+        }
+    }
+}
+#endif
 
 VECTOR_INLINE void multiply_tile(const tile *t, const product_format format, const int rows,
                                  const int vectors, const float *right, int64_t column)
@@ -77,6 +120,14 @@ VECTOR_INLINE void multiply_tile(const tile *t, const product_format format, con
         for (; k + UNROLLED_WORDS <= length; k += UNROLLED_WORDS, ahead += t->ahead_stride) {
             if (rows > 3 && format != PRODUCT_LISTED)
                 fetch_ahead(ahead);
+#if defined(VECTOR_NEON)
+            const float *words[UNROLLED_WORDS];
+            EACH(i, UNROLLED_WORDS)
+                words[i] = format == PRODUCT_LISTED ? first_row + t->right_rows[k + i]
+                                                    : right + i * PANEL_WIDTH;
+            add_words_by_lane(format, rows, vectors, sets, sums, left, k, words, t->panel_stride);
+            right += UNROLLED_WORDS * PANEL_WIDTH;
+#else
             EACH(i, UNROLLED_WORDS) {
                 if (format == PRODUCT_LISTED)
                     right = first_row + t->right_rows[k + i];
@@ -84,6 +135,7 @@ VECTOR_INLINE void multiply_tile(const tile *t, const product_format format, con
                          t->panel_stride);
                 right += PANEL_WIDTH;
             }
+#endif
         }
         for (; k < length; k++, right += PANEL_WIDTH) {
             if (format == PRODUCT_LISTED)
@@ -125,8 +177,10 @@ VECTOR_INLINE void multiply_tiles(const tile *t, const product_format format, co
 #define USUAL_TILES(X, ONE_PANEL)   \
     ALL_TILES(X, FLOATS, ONE_PANEL) \
     ALL_TILES(X, LISTED, ONE_PANEL) ALL_TILES(X, WIDENED, ONE_PANEL) ALL_TILES(X, HALVES, ONE_PANEL)
-#if PANEL_VECTORS == 4
+#if LANES == 16
 #define TILES(X) USUAL_TILES(X, UP_TO_4) ALL_TILES(X, PAIRS, UP_TO_4)
+#elif PANEL_VECTORS == 4
+#define TILES(X) USUAL_TILES(X, UP_TO_4)
 #else
 #define TILES(X) USUAL_TILES(X, UP_TO_2)
 #endif

@@ -6,8 +6,8 @@
 #include "cpu/vector/vector.h"
 
 /* A panel has as many vectors as leave registers for one of its rows, beside TILE_ROWS rows of
- * sums. */
-#if LANES == 16
+ * sums. AVX-512 and NEON have 32 registers. */
+#if LANES == 16 || defined(VECTOR_NEON)
 #define PANEL_VECTORS 4
 #else
 #define PANEL_VECTORS 2

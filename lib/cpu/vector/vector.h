@@ -21,6 +21,9 @@
 #elif LANES == 4 && defined(__SSE2__)
 #include <emmintrin.h>
 #define VECTOR_INTRINSIC(name) _mm_##name
+#elif LANES == 4 && defined(__aarch64__)
+#include <arm_neon.h>
+#define VECTOR_NEON
 #endif
 
 #define VECTOR_INLINE __attribute__((always_inline)) static inline
@@ -64,6 +67,9 @@ VECTOR_INLINE vector vector_load(const float *from, int64_t count)
     return _mm512_maskz_loadu_ps((__mmask16)((1U << count) - 1), from);
 #elif defined(VECTOR_AVX2)
     return _mm256_maskload_ps(from, (__m256i)(vector_lane_numbers() < (int32_t)count));
+#elif defined(VECTOR_NEON)
+    /* A call of memcpy would make the caller save its vectors in memory. */
+    return (vector){count > 0 ? from[0] : 0, count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
 #else
     float lanes[LANES] = {0};
     memcpy(lanes, from, (size_t)count * sizeof *from);
@@ -92,6 +98,11 @@ VECTOR_INLINE void vector_store(float *to, vector v, int64_t count)
     }
     if (count & 1)
         to[count - 1] = rest[0];
+#elif defined(VECTOR_NEON)
+    if (count & 2)
+        vst1_f32(to, vget_low_f32(v));
+    if (count & 1)
+        to[count - 1] = count & 2 ? v[2] : v[0];
 #else
     vector copy = v;
     memcpy(to, &copy, (size_t)count * sizeof *to);
@@ -118,6 +129,8 @@ VECTOR_INLINE uint64_t vector_nonzeros(vector v)
     return _mm512_cmpneq_ps_mask(v, vector_of(0));
 #elif defined(VECTOR_INTRINSIC)
     return (uint64_t)VECTOR_INTRINSIC(movemask_ps)((vector)(v != 0));
+#elif defined(VECTOR_NEON)
+    return (uint64_t)vaddvq_s32((v != 0) & (1 << vector_lane_numbers()));
 #else
     uint64_t bits = 0;
     EACH(i, LANES)
@@ -126,7 +139,8 @@ VECTOR_INLINE uint64_t vector_nonzeros(vector v)
 #endif
 }
 
-/* vector_max and vector_min give `b` if either is NaN, so vector_max(limit, x) keeps a NaN in x. */
+/* vector_max and vector_min give `b` if either is NaN, so vector_max(limit, x) keeps a NaN in x.
+ * NEON's own instructions treat both operands alike, and so will not do. */
 VECTOR_INLINE vector vector_max(vector a, vector b)
 {
 #if defined(VECTOR_INTRINSIC)
@@ -149,6 +163,8 @@ VECTOR_INLINE vector vector_sqrt(vector v)
 {
 #if defined(VECTOR_INTRINSIC)
     return VECTOR_INTRINSIC(sqrt_ps)(v);
+#elif defined(VECTOR_NEON)
+    return vsqrtq_f32(v);
 #else
     for (int i = 0; i < LANES; i++)
         v[i] = __builtin_sqrtf(v[i]);
