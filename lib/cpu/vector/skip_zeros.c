@@ -6,7 +6,7 @@
 enum {
     LINE_FLOATS = CACHE_LINE / sizeof(float),
     /* Panels that were packed in advance may all start in one set of the cache, so fewer fit. */
-    PACKED_PANELS = LANES == 16 ? 2 : 6,
+    PACKED_PANELS = LANES == 16 ? 2 : 12 / PANEL_VECTORS,
     BAND_ROWS = 64,
     MOST_MASKS = 16 * BAND_ROWS
 };

@@ -7,9 +7,10 @@
 
 #include "cpu/vector/tile.h"
 
-/* A block of panels this wide and this deep fills most of the first-level cache. */
+/* A block of panels this wide and this deep fills most of the first-level cache, or as many
+ * registers as a row of sums may have. */
 enum {
-    STRIP_PANELS = LANES == 16 ? 2 : 7,
+    STRIP_PANELS = LANES == 16 ? 2 : 14 / PANEL_VECTORS,
     STRIP_WIDTH = STRIP_PANELS * PANEL_WIDTH,
     STRIP_DEPTH = LANES == 16 ? 48 : 64,
     STRIP_PANEL_FLOATS = STRIP_DEPTH * PANEL_WIDTH,
