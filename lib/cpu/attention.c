@@ -63,9 +63,15 @@ static product_matrix values_of(const cpu_attention *a)
     return (product_matrix){NULL, a->keys, a->value_width, float_stride(stored_values(a)), 1};
 }
 
+/* An int64_t for each block of queries. */
+static int64_t counts_workspace(const cpu_attention *a)
+{
+    return workspace_for(2 * divide_up(a->queries, BLOCK_QUERIES));
+}
+
 static int64_t worker_workspace(const cpu_attention *a)
 {
-    return widening_workspace(stored_keys(a), a->keys) +
+    return counts_workspace(a) + widening_workspace(stored_keys(a), a->keys) +
            widening_workspace(stored_values(a), a->keys) + right_workspace(keys_of(a), a->queries) +
            right_workspace(values_of(a), a->queries) +
            min_int(a->queries, BLOCK_QUERIES) * odd_stride_for(a->keys);
@@ -105,13 +111,30 @@ typedef struct {
     int64_t index;
     right_operand keys, values;
     float *scores;
+    const int64_t *block_keys; /* keys_needed() for each block of queries */
 } head;
+
+/* Fills `block_keys`, unless the head before had the same mask. Returns the greatest. */
+static int64_t count_keys(const attention_job *job, int64_t index, head last, int64_t *block_keys)
+{
+    const cpu_attention *a = job->attention;
+    if (last.index >= 0 &&
+        batch_offset(&a->mask, a->batch, last.index) == batch_offset(&a->mask, a->batch, index))
+        return last.keys.matrix.columns;
+    int64_t most = 0;
+    for (int64_t first = 0; first < a->queries; first += BLOCK_QUERIES, block_keys++) {
+        *block_keys = keys_needed(job, index, first, min_int(first + BLOCK_QUERIES, a->queries));
+        most = max_int(most, *block_keys);
+    }
+    return most;
+}
 
 /* Heads of one group share all that `last`, the head before, has prepared. */
 static head prepare_head(const attention_job *job, int64_t index, head last, float *workspace)
 {
     const cpu_attention *a = job->attention;
-    const int64_t count = keys_needed(job, index, 0, a->queries);
+    int64_t *block_keys = (int64_t *)workspace;
+    const int64_t count = count_keys(job, index, last, block_keys);
     if (last.index >= 0 && last.index / a->batch[1] == index / a->batch[1] &&
         a->key.batch[1] == 0 && a->value.batch[1] == 0 && last.keys.matrix.columns == count) {
         last.index = index;
@@ -119,7 +142,7 @@ static head prepare_head(const attention_job *job, int64_t index, head last, flo
     }
     cpu_thread_pool alone = cpu_alone(NULL);
     product_matrix keys = keys_of(a), values = values_of(a);
-    float *wide_keys = workspace;
+    float *wide_keys = workspace + counts_workspace(a);
     float *wide_values = wide_keys + widening_workspace(stored_keys(a), a->keys);
     float *key_workspace = wide_values + widening_workspace(stored_values(a), a->keys);
     float *value_workspace = key_workspace + right_workspace(keys, a->queries);
@@ -130,7 +153,7 @@ static head prepare_head(const attention_job *job, int64_t index, head last, flo
     values.data = read_rows(stored_values(a), job->value, batch_offset(&a->value, a->batch, index),
                             count, wide_values);
     return (head){index, right_prepare(&alone, keys, a->queries, key_workspace),
-                  right_prepare(&alone, values, a->queries, value_workspace), scores};
+                  right_prepare(&alone, values, a->queries, value_workspace), scores, block_keys};
 }
 
 static void attend_block(const attention_job *job, const head *h, int64_t first)
@@ -138,8 +161,7 @@ static void attend_block(const attention_job *job, const head *h, int64_t first)
     const cpu_attention *a = job->attention;
     cpu_thread_pool alone = cpu_alone(NULL);
     int64_t rows = min_int(BLOCK_QUERIES, a->queries - first);
-    int64_t keys = rows == a->queries ? h->keys.matrix.columns
-                                      : keys_needed(job, h->index, first, first + rows);
+    int64_t keys = h->block_keys[first / BLOCK_QUERIES];
     const float *query =
         job->query + batch_offset(&a->query, a->batch, h->index) + first * a->query.row;
     right_multiply(&alone, &h->keys,

@@ -64,4 +64,21 @@ void cpu_conv_read_row(const cpu_conv *conv, const void *packed, int64_t row, fl
 void cpu_conv_run(const cpu_thread_pool *thread_pool, const cpu_conv *conv, const void *packed,
                   const float *in, const float *residual, float *out);
 
+/* The arguments of cpu_conv_run(). */
+typedef struct {
+    const cpu_conv *conv;
+    const float *packed, *in, *residual;
+    float *out;
+} conv_job;
+
+enum {
+    MOST_JOINED_LAYERS = 4
+};
+
+/* Whether two prepared layers on one input can be run together. */
+bool cpu_conv_joins(const cpu_conv *a, const cpu_conv *b);
+
+/* Runs such layers as one product, which rounds their input once and shares threads more evenly. */
+void cpu_conv_run_joined(const cpu_thread_pool *thread_pool, const conv_job *jobs, size_t count);
+
 #endif

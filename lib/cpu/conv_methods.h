@@ -4,12 +4,6 @@
 
 #include "cpu/conv.h"
 
-typedef struct {
-    const cpu_conv *conv;
-    const float *packed, *in, *residual;
-    float *out;
-} conv_job;
-
 typedef struct conv_method {
     /* False, with no change, if it does not suit. */
     bool (*prepare)(cpu_conv *conv, int workers);
@@ -22,9 +16,8 @@ typedef struct conv_method {
 extern const conv_method depthwise_method, few_outputs_method, winograd_method, quantized_method,
     fast_method, direct_method;
 
-/* Stages the image if direct_method.prepare() said so, and returns the product that is left to run.
- */
-product_job direct_begin(const cpu_thread_pool *thread_pool, const conv_job *job);
+/* For each method that builds on direct_method.prepare(). */
+void direct_run(const cpu_thread_pool *thread_pool, const conv_job *job);
 
 /* ---- Between depthwise.c and its variants ---- */
 

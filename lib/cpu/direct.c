@@ -159,30 +159,48 @@ static void stage_lines(const void *data, int64_t begin, int64_t end, int worker
     }
 }
 
-product_job direct_begin(const cpu_thread_pool *thread_pool, const conv_job *job)
+static product_job product_job_of(const conv_job *job, float *workspace)
 {
     const cpu_conv *c = job->conv;
-    const float *left = job->in;
-    if (c->staged[0] > 0) {
-        left = thread_pool->workspace;
-        cpu_run(thread_pool, c->window.batch * c->staged[0], c->staged[1] * c->in_channels,
-                stage_lines, &(conv_job){.conv = c, .in = job->in, .out = thread_pool->workspace});
-    }
-    return (product_job){&c->product,
-                         left,
-                         job->packed + bias_floats(c),
-                         job->packed,
-                         job->residual,
-                         .out = job->out,
-                         .workspace = c->product.worker_bytes > 0
-                                          ? (float *)thread_pool->workspace + staged_floats(c)
-                                          : NULL};
+    const bool has_workspace = c->product.worker_bytes > 0;
+    return (product_job){
+        &c->product,
+        c->staged[0] > 0 ? workspace : job->in,
+        job->packed + bias_floats(c),
+        job->packed,
+        job->residual,
+        .out = job->out,
+        .survey = has_workspace && c->how == &fast_method ? job->packed + packed_floats(c) : NULL,
+        .workspace = has_workspace ? workspace + staged_floats(c) : NULL};
 }
 
-static void run(const cpu_thread_pool *thread_pool, const conv_job *job)
+bool cpu_conv_joins(const cpu_conv *a, const cpu_conv *b)
 {
-    product_job product = direct_begin(thread_pool, job);
-    product_run(thread_pool, &product);
+    const cpu_product *p = &a->product, *q = &b->product;
+    return a->how->run == direct_run && a->how == b->how && conv_is_linear(a) &&
+           conv_is_linear(b) && a->in_channels == b->in_channels && a->in_stride == b->in_stride &&
+           p->rows == q->rows && p->format == q->format && p->rounds_left == q->rounds_left &&
+           p->has_float_scales == q->has_float_scales && p->worker_bytes == q->worker_bytes;
+}
+
+void cpu_conv_run_joined(const cpu_thread_pool *thread_pool, const conv_job *jobs, size_t count)
+{
+    const cpu_conv *c = jobs->conv;
+    if (c->staged[0] > 0)
+        cpu_run(thread_pool, c->window.batch * c->staged[0], c->staged[1] * c->in_channels,
+                stage_lines, &(conv_job){.conv = c, .in = jobs->in, .out = thread_pool->workspace});
+    product_job products[MOST_JOINED_LAYERS];
+    products[0] = product_job_of(jobs, thread_pool->workspace);
+    for (size_t i = 1; i < count; i++) {
+        products[i] = product_job_of(&jobs[i], thread_pool->workspace);
+        products[i - 1].next = &products[i];
+    }
+    product_run(thread_pool, products);
+}
+
+void direct_run(const cpu_thread_pool *thread_pool, const conv_job *job)
+{
+    cpu_conv_run_joined(thread_pool, job, 1);
 }
 
 static void read_row(const cpu_conv *c, const float *packed, int64_t row, float *to)
@@ -190,7 +208,7 @@ static void read_row(const cpu_conv *c, const float *packed, int64_t row, float 
     product_read_column(&c->product, packed + bias_floats(c), row, to);
 }
 
-const conv_method direct_method = {prepare, pack, run, read_row};
+const conv_method direct_method = {prepare, pack, direct_run, read_row};
 
 /* ---- The same, by fast_product.h. The weights decide, so that all sizes of input share them. ----
  */
@@ -216,13 +234,4 @@ static void pack_fast(const cpu_conv *c, const void *weight, const int64_t strid
     fast_product_survey(&c->product, packed + bias_floats(c), packed + packed_floats(c));
 }
 
-static void run_fast(const cpu_thread_pool *thread_pool, const conv_job *job)
-{
-    const cpu_conv *c = job->conv;
-    product_job product = direct_begin(thread_pool, job);
-    if (product.workspace != NULL)
-        product.survey = job->packed + packed_floats(c);
-    product_run(thread_pool, &product);
-}
-
-const conv_method fast_method = {prepare_fast, pack_fast, run_fast, read_row};
+const conv_method fast_method = {prepare_fast, pack_fast, direct_run, read_row};

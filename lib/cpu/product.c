@@ -110,15 +110,30 @@ bool cpu_all_finite(const float *numbers, int64_t count)
     return CPU_PICK(all_finite)(numbers, count);
 }
 
-static part_multiplier *multiplier_of(const cpu_product *p)
+/* Does a part of a job and of the next ones, in one worker's share of the workspace. */
+static void multiply_jobs(const product_job *first, product_part rest, int worker)
 {
-    return p->format < PRODUCT_INT8 ? CPU_PICK(multiply_part)
-           : p->rounds_left         ? CPU_PICK(multiply_rounded)
-                                    : CPU_PICK(multiply_widened);
+    const cpu_product *p = first->product;
+    for (const product_job *given = first; given != NULL; given = given->next) {
+        product_job job = *given;
+        if (p->worker_bytes > 0)
+            job.workspace = (char *)job.workspace + (size_t)worker * p->worker_bytes;
+        if (p->format >= PRODUCT_INT8 && p->rounds_left) {
+            /* It goes through the next jobs itself, so that it rounds each row once. */
+            CPU_PICK(multiply_rounded)(&job, rest);
+            return;
+        }
+        const product_part share = take_share(&job, product_panel_width(), &rest);
+        if (share.first_column >= share.end_column)
+            continue;
+        (p->format < PRODUCT_INT8 ? CPU_PICK(multiply_part) : CPU_PICK(multiply_widened))(&job,
+                                                                                          share);
+    }
 }
 
 typedef struct {
     const product_job *job;
+    int64_t columns; /* of all jobs */
     bool splits_columns;
     int64_t piece, pieces; /* the rows or columns of one, and how many a group has */
 } shared_product;
@@ -126,19 +141,23 @@ typedef struct {
 static void multiply_pieces(const void *data, int64_t begin, int64_t end, int worker)
 {
     const shared_product *shared = data;
-    product_job job = *shared->job;
-    const cpu_product *p = job.product;
-    if (p->worker_bytes > 0)
-        job.workspace = (char *)job.workspace + (size_t)worker * p->worker_bytes;
+    const int64_t rows = shared->job->product->rows, columns = shared->columns;
     for (int64_t group = begin / shared->pieces; group * shared->pieces < end; group++) {
         int64_t first = max_int(begin - group * shared->pieces, 0) * shared->piece;
         int64_t last = (end - group * shared->pieces) * shared->piece;
-        product_part part =
-            shared->splits_columns
-                ? (product_part){group, 0, p->rows, first, min_int(last, p->columns)}
-                : (product_part){group, first, min_int(last, p->rows), 0, p->columns};
-        multiplier_of(p)(&job, part);
+        product_part part = shared->splits_columns
+                                ? (product_part){group, 0, rows, first, min_int(last, columns)}
+                                : (product_part){group, first, min_int(last, rows), 0, columns};
+        multiply_jobs(shared->job, part, worker);
     }
+}
+
+static int64_t joined_columns(const product_job *job)
+{
+    int64_t columns = 0;
+    for (; job->next != NULL; job = job->next)
+        columns += product_padded(job->product->columns);
+    return columns + job->product->columns;
 }
 
 /* The share of the work that the busiest worker gets. */
@@ -150,28 +169,28 @@ static double longest_share(int64_t pieces, int workers)
 void product_run(const cpu_thread_pool *thread_pool, const product_job *job)
 {
     const cpu_product *p = job->product;
+    const int64_t columns = joined_columns(job);
     if (thread_pool->workers == 1) {
         for (int64_t group = 0; group < p->groups; group++)
-            multiplier_of(p)(job, (product_part){group, 0, p->rows, 0, p->columns});
+            multiply_jobs(job, (product_part){group, 0, p->rows, 0, columns}, 0);
         return;
     }
     /* With rows of its own, each worker reads all the weights. With columns, it reads what the
      * others have just written, which costs more. */
     const int64_t depth = p->run_count * p->run_length;
-    const double preference =
-        depth * p->columns > 3 * p->rows * (p->run_length + p->columns) ? 0.9 : 1.1;
+    const double preference = depth * columns > 3 * p->rows * (p->run_length + columns) ? 0.9 : 1.1;
     int64_t width = product_panel_width();
     int64_t height = job->survey != NULL ? FAST_TILE_ROWS
                      : p->rounds_left    ? QUANTIZED_TILE_ROWS
                                          : TILE_ROWS;
-    shared_product by_rows = {job, false, height, divide_up(p->rows, height)};
-    shared_product by_columns = {job, true, width, divide_up(p->columns, width)};
+    shared_product by_rows = {job, columns, false, height, divide_up(p->rows, height)};
+    shared_product by_columns = {job, columns, true, width, divide_up(columns, width)};
     const shared_product *shared =
         preference * longest_share(p->groups * by_columns.pieces, thread_pool->workers) <
                 longest_share(p->groups * by_rows.pieces, thread_pool->workers)
             ? &by_columns
             : &by_rows;
-    int64_t cost = depth * p->columns * (1 + p->rows / 4);
+    int64_t cost = depth * columns * (1 + p->rows / 4);
     cpu_run(thread_pool, p->groups * shared->pieces, cost / shared->pieces, multiply_pieces,
             shared);
 }

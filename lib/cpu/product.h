@@ -63,7 +63,7 @@ typedef struct {
     size_t worker_bytes;                /* of the job's workspace, for each worker */
 } cpu_product;
 
-typedef struct {
+typedef struct product_job {
     const cpu_product *product;
     const float *left, *panels;
     const float *bias, *residual; /* may be NULL; each group's bias is as wide as its panels */
@@ -71,6 +71,9 @@ typedef struct {
     bool goes_backwards; /* if true, what the last run left in the cache is read first */
     const float *survey; /* for the method of fast_product.h, or NULL */
     void *workspace;
+    /* A job that is run as more columns of this one, or NULL. Each has one group, and they differ
+     * only in their columns, weights, activation and result. */
+    const struct product_job *next;
 } product_job;
 
 int64_t product_panel_width(void);
@@ -147,6 +150,19 @@ CPU_DECLARE(finite_tester, all_finite);
 typedef struct {
     int64_t group, first_row, end_row, first_column, end_column;
 } product_part;
+
+/* The columns of `rest` count through a job, in whole panels, and then through the next ones. This
+ * takes out the job's own share, which may be empty. */
+static inline product_part take_share(const product_job *job, int64_t panel_width,
+                                      product_part *rest)
+{
+    const int64_t padded = divide_up(job->product->columns, panel_width) * panel_width;
+    product_part share = *rest;
+    share.end_column = min_int(rest->end_column, job->product->columns);
+    rest->first_column = max_int(rest->first_column - padded, 0);
+    rest->end_column -= padded;
+    return share;
+}
 
 /* Where indices from `first` on lie. */
 static inline void locate(const product_grid *grid, int64_t first, int64_t count, int64_t base,

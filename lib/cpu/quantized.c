@@ -59,15 +59,9 @@ void cpu_conv_pack_quantized(const cpu_conv *c, int64_t first, const int8_t *val
     CPU_PICK(pack_quantized)(p, values, scales, columns, panel);
 }
 
-static void run(const cpu_thread_pool *thread_pool, const conv_job *job)
-{
-    const product_job product = direct_begin(thread_pool, job);
-    product_run(thread_pool, &product);
-}
-
 static void read_row(const cpu_conv *c, const float *packed, int64_t row, float *to)
 {
     CPU_PICK(read_quantized)(&c->product, packed + product_padded(c->out_channels), row, to);
 }
 
-const conv_method quantized_method = {prepare, NULL, run, read_row};
+const conv_method quantized_method = {prepare, NULL, direct_run, read_row};

@@ -45,6 +45,7 @@ cpu_sources = \
 	lib/cpu/recurrent.c \
 	lib/cpu/recurrent.h \
 	lib/cpu/resample.h \
+	lib/cpu/rotary.h \
 	lib/cpu/rows.h \
 	lib/cpu/scores.h \
 	lib/cpu/streaming.c \
@@ -85,6 +86,7 @@ cpu_vector_sources = \
 	lib/cpu/vector/quantized_panel.h \
 	lib/cpu/vector/quantized_tile.c \
 	lib/cpu/vector/resample.c \
+	lib/cpu/vector/rotary.c \
 	lib/cpu/vector/round_strip.c \
 	lib/cpu/vector/rows.c \
 	lib/cpu/vector/skip_zeros.c \

@@ -2,6 +2,7 @@
 
 #include "cpu/pool.h"
 #include "cpu/resample.h"
+#include "cpu/rotary.h"
 #include "cpu/rows.h"
 
 void cpu_apply(cpu_function function, const cpu_operand *operands, float *out, int64_t count)
@@ -22,6 +23,13 @@ void cpu_norm_run(const cpu_thread_pool *thread_pool, const cpu_norm *norm, cons
 {
     cpu_run(thread_pool, norm->rows, 8 * norm->width, CPU_PICK(normalize_rows),
             &(row_job){norm, in, scale, shift, out});
+}
+
+void cpu_rotary_run(const cpu_thread_pool *thread_pool, const cpu_rotary *rotary, const float *in,
+                    const float *cosines, const float *sines, float *out)
+{
+    cpu_run(thread_pool, rotary->batch[0] * rotary->batch[1], 6 * rotary->rows * rotary->width,
+            CPU_PICK(rotate_rows), &(rotary_job){rotary, in, cosines, sines, out});
 }
 
 void cpu_softmax_run(const cpu_thread_pool *thread_pool, const cpu_softmax *softmax,

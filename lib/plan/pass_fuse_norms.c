@@ -2,23 +2,8 @@
  * that it replaces are left for pass_prune. */
 #include "cpu/rows.h"
 #include "plan/kernels/kernels.h"
-#include "plan/kernels/map.h"
 #include "plan/passes.h"
-
-static bool is_map_of(const graph_node *n, cpu_function_kind kind)
-{
-    return n != NULL && n->kernel == &map_kernel &&
-           ((const map_settings *)n->settings)->steps[0].function.kind == kind;
-}
-
-/* The node whose result the view is, in that node's own layout; or NULL. */
-static const graph_node *maker_of(const view *v)
-{
-    const graph_node *n = v->buffer->writer;
-    return n != NULL && !v->buffer->is_mutated && view_is_whole(v) && view_equals(v, node_output(n))
-               ? n
-               : NULL;
-}
+#include "plan/pattern.h"
 
 static bool is_one_number(const view *v)
 {
@@ -54,11 +39,8 @@ static bool match_factors(const view *x, view factors, cpu_norm *norm)
 
 static void become_norm(graph *g, graph_node *n, const cpu_norm *norm, view x, view weight)
 {
-    view *views = graph_copy(g, (view[]){x, weight, {0}, *node_output(n)}, 4, sizeof(view));
-    void *settings = graph_copy(g, norm, 1, sizeof *norm);
-    if (views != NULL && settings != NULL)
-        *n = (graph_node){n->next,        &norm_kernel,           settings, 3, 4,
-                          .views = views, .operators = "rms_norm"};
+    replace_node(g, n, &norm_kernel, "rms_norm", (view[]){x, weight, {0}, *node_output(n)}, 4, norm,
+                 sizeof *norm);
 }
 
 static bool is_row_weight(const view *v)

@@ -16,6 +16,9 @@ void pass_lower(graph *g, bool uses_kernels);
 /* Makes one node of each RMS norm that is spelled out. */
 void pass_fuse_norms(graph *g);
 
+/* The same for rotary position embeddings. */
+void pass_fuse_rotary(graph *g);
+
 /* Puts biases, batch norms, residuals and activations into the layers before them. */
 void pass_fuse_layers(graph *g);
 
@@ -30,6 +33,9 @@ void pass_tie(graph *g);
 
 /* Lets each kernel pack its weights. */
 void pass_prepare(graph *g);
+
+/* Makes one node of linear layers that read the same input. */
+void pass_join_layers(graph *g);
 
 /* Gives each buffer its place. Those that are not needed at once share one. */
 void pass_place(graph *g);

@@ -43,13 +43,16 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/pass_fuse_layers.c \
 	lib/plan/pass_fuse_maps.c \
 	lib/plan/pass_fuse_norms.c \
+	lib/plan/pass_fuse_rotary.c \
 	lib/plan/pass_hoist_slices.c \
+	lib/plan/pass_join_layers.c \
 	lib/plan/pass_place.c \
 	lib/plan/pass_prepare.c \
 	lib/plan/pass_prune.c \
 	lib/plan/pass_tie.c \
 	lib/plan/passes.c \
 	lib/plan/passes.h \
+	lib/plan/pattern.h \
 	lib/plan/plan.c \
 	lib/plan/plan.h \
 	lib/plan/recording.c \

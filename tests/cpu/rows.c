@@ -1,9 +1,10 @@
-/* Norms, softmax and sums against loops in double precision. */
+/* Norms, softmax, sums and rotary positions against loops in double precision. */
 #include "cpu/rows.h"
 
 #include <float.h>
 #include <math.h>
 
+#include "cpu/rotary.h"
 #include "support.h"
 
 static void expect_close(float actual, double expected, double tolerance, int64_t width)
@@ -59,6 +60,28 @@ KERNEL_TEST(norms_take_any_width)
         check_norm((cpu_norm){rows, width, 1e-5F, width % 3 > 0}, random_floats(rows * width));
     }
     check_norm((cpu_norm){50, 5001, 1e-5F, true}, random_floats(50 * 5001));
+}
+
+KERNEL_TEST(rotary_positions_take_any_even_width)
+{
+    for (int64_t width = 2; width < 100; width += 2) {
+        const int64_t rows = random_between(1, 4), count = 6 * rows * width, half = width / 2;
+        const cpu_strides dense = {{3 * rows * width, rows * width}, width, 1},
+                          shared = {{0}, width, 1};
+        const cpu_rotary r = {{2, 3}, rows,   width,  random_between(0, 1),
+                              dense,  shared, shared, dense};
+        const float *in = random_floats(count), *cosines = random_floats(rows * width),
+                    *sines = random_floats(rows * width);
+        float *out = guarded_floats(count);
+        cpu_thread_pool thread_pool = test_thread_pool(3, 0);
+        cpu_rotary_run(&thread_pool, &r, in, cosines, sines, out);
+        for (int64_t i = 0; i < count; i++) {
+            const int64_t distance = r.pairs_neighbours ? 1 : half, at = i % (rows * width);
+            const double turned = i / distance % 2 == 0 ? -in[i + distance] : in[i - distance];
+            expect_close(out[i], (double)in[i] * cosines[at] + turned * sines[at], 1e-6, width);
+        }
+        free_guarded();
+    }
 }
 
 KERNEL_TEST(layer_norm_keeps_its_precision_about_a_large_mean)

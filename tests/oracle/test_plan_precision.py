@@ -1,9 +1,11 @@
 """Plans that quantize, and the rewrites that decoders gain from."""
 
+import itertools
 import re
 
 import torch
 from export_support import ExportCase, facts_of, samples
+from plan_support import Calls
 from torch import nn
 
 DECODER = "kernels_decoder.pt2"
@@ -55,7 +57,60 @@ class Precision(ExportCase):
         self.assertEqual(packed["int8"] - packed["int4"], layer // 2)
 
 
+def turn_halves(x):
+    a, b = x.chunk(2, -1)
+    return torch.cat((-b, a), -1)
+
+
+def turn_neighbours(x):
+    return torch.stack((-x[..., 1::2], x[..., ::2]), -1).flatten(-2)
+
+
 class Decoders(ExportCase):
+    def test_rotary_positions_are_one_step(self):
+        for turn in turn_halves, turn_neighbours:
+            for width in 2, 6, 64, 80:
+                forms = (
+                    lambda _, x, cos, sin, turn=turn: x * cos + turn(x) * sin,
+                    lambda _, x, cos, sin, turn=turn: sin * turn(x) + cos * x,
+                )
+                for form in forms:
+                    with self.subTest(turn=turn.__name__, width=width):
+                        self.check(
+                            Calls(form), (2, 3, 5, width), (5, width), (2, 1, 5, width), steps=1
+                        )
+
+    def test_what_only_looks_like_rotary_positions_is_left_alone(self):
+        turns = (
+            lambda x, _: torch.cat((-x[:, :4], x[:, 4:]), -1),
+            lambda x, _: torch.cat((x[:, 4:], -x[:, :4]), -1),
+            lambda x, _: torch.cat((-x[:, 2:], x[:, :2]), -1),
+            lambda x, y: torch.cat((-y[:, 4:], x[:, :4]), -1),
+            lambda x, _: torch.cat((-x[2:], x[:2]), 0),
+            lambda _, y: turn_halves(y),
+        )
+        for turn in turns:
+            network = Calls(lambda _, x, y, cos, sin, turn=turn: x * cos + turn(x, y) * sin)
+            self.check(network, *[(4, 8)] * 4)
+
+    def test_projections_of_one_input_are_one_product(self):
+        layers = nn.ModuleList(nn.Linear(96, n) for n in (100, 33, 192, 64, 70))
+        layers[2] = nn.Sequential(layers[2], nn.SiLU())
+        together = Calls(lambda self, x: tuple(layer(x) for layer in self.layers), layers=layers)
+        for name, rows, threads in itertools.product(
+            ("float32", "bfloat16", "int8", "int4"), (1, 7), (1, 3)
+        ):
+            with self.subTest(name, rows=rows, threads=threads):
+                self.c.scope_set_threads(threads)
+                x, precision = torch.randn(rows, 96), self.c.to_c("tch_dtype", name)
+                plan = self.traced_plan(together, [x], precision=precision)
+                for found, layer in zip(self.c.plan_run(plan, [x]), layers, strict=True):
+                    alone = self.traced_plan(layer, [x], precision=precision)
+                    torch.testing.assert_close(
+                        found, self.c.plan_forward(alone, x), rtol=1e-5, atol=1e-6
+                    )
+                self.assertEqual(self.count(plan, "STEPS"), 2)
+
     def test_the_cache_is_not_copied_and_only_the_last_logits_are_made(self):
         path = samples("schedules") / DECODER
         plan = self.c.plan_from_model(self.c.model_load(path), None, {})

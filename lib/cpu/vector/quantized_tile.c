@@ -7,9 +7,10 @@
 typedef int16_t vector_shorts __attribute__((vector_size(4 * LANES)));
 
 enum {
-    /* A lone row waits for memory, which comes fastest as several streams. */
-    STREAMS = LANES == 16 ? 2 : 4,
-    WORDS_AHEAD = 256 /* how far on each of them is prefetched */
+    /* A lone row waits for memory. That comes fastest as four streams on Zen 3, and as one on
+     * Zen 5. */
+    STREAMS = LANES == 16 ? 1 : 4,
+    WORDS_AHEAD = 1024 / STREAMS /* how far on each of them is prefetched */
 };
 
 /* Multiplies the bytes of a block by signed ones, and adds each two neighbours. */
@@ -91,7 +92,7 @@ typedef struct {
     bool has_float_scales;
     const float *ahead; /* each group fetches the next `fetched` words from here */
     int64_t fetched;
-    vector sums[QUANTIZED_TILE_ROWS][PANEL_VECTORS]; /* for each row, or each stream */
+    _Alignas(CACHE_LINE) vector sums[QUANTIZED_TILE_ROWS][PANEL_VECTORS]; /* of rows, or streams */
 } quantized_tile;
 
 VECTOR_INLINE void add_group(const product_format format, const bool uses_vnni, const int rows,
@@ -211,19 +212,35 @@ static int64_t multiply_lone_row(const product_job *job, product_part part, quan
     return part.first_column + STREAMS * share * PANEL_WIDTH;
 }
 
+/* Some rows, rounded: where each strip's groups start in the workspace, and which row is its first.
+ */
+typedef struct {
+    int64_t strips, ends[MOST_QUANTIZED_STRIPS + 1], starts[MOST_QUANTIZED_STRIPS + 1];
+    rounded_group *first;
+} rounded_block;
+
+static void round_block(const product_job *job, product_part part, rounded_block *b)
+{
+    const int64_t rows = part.end_row - part.first_row;
+    b->strips = divide_up(rows, QUANTIZED_TILE_ROWS);
+    b->first = job->workspace;
+    b->starts[0] = part.first_row;
+    b->ends[0] = b->ends[1] = 0;
+    for (int64_t s = 0; s < b->strips; s++) {
+        b->starts[s + 1] = part.first_row + rows * (s + 1) / b->strips;
+        b->ends[s + 1] =
+            b->ends[s] + VARIANT(round_strip)(job, b->starts[s], b->starts[s + 1] - b->starts[s],
+                                              b->first + b->ends[s]);
+    }
+}
+
 /* While the strips go over one panel, each fetches its share of the next. */
-static void multiply_block(const product_job *job, product_part part)
+static void multiply_block(const product_job *job, product_part part, const rounded_block *b)
 {
     const cpu_product *p = job->product;
     const int64_t rows = part.end_row - part.first_row, groups = quantized_groups(p);
-    const int64_t strips = divide_up(rows, QUANTIZED_TILE_ROWS);
-    rounded_group *const first = job->workspace;
-    int64_t ends[MOST_QUANTIZED_STRIPS + 1] = {0}, starts[MOST_QUANTIZED_STRIPS + 1];
-    for (int64_t s = 0; s <= strips; s++)
-        starts[s] = part.first_row + rows * s / strips;
-    for (int64_t s = 0; s < strips; s++)
-        ends[s + 1] = ends[s] + VARIANT(round_strip)(job, starts[s], starts[s + 1] - starts[s],
-                                                     first + ends[s]);
+    const int64_t strips = b->strips, *ends = b->ends, *starts = b->starts;
+    const rounded_group *first = b->first;
     quantized_tile t = {first, first + ends[1], .has_float_scales = p->has_float_scales,
                         .fetched = divide_up(block_words(p, PANEL_WIDTH), strips)};
     for (int64_t column = rows == 1 ? multiply_lone_row(job, part, &t) : part.first_column;
@@ -252,6 +269,13 @@ void VARIANT(multiply_rounded)(const product_job *job, product_part part)
                                          quantized_block_strips(job->product));
     for (; part.first_row < end; part.first_row += rows) {
         part.end_row = min_int(part.first_row + rows, end);
-        multiply_block(job, part);
+        rounded_block block;
+        round_block(job, part, &block);
+        product_part rest = part;
+        for (const product_job *each = job; each != NULL; each = each->next) {
+            const product_part share = take_share(each, PANEL_WIDTH, &rest);
+            if (share.first_column < share.end_column)
+                multiply_block(each, share, &block);
+        }
     }
 }

@@ -193,11 +193,14 @@ void conv_weight_prepare(graph *g, graph_node *n, bool follows_relu)
         follows_relu && conv->weight_type == CPU_FLOAT32 && has_finite_weights(g, n);
     cpu_conv_prepare(conv, g->workers);
     const weight_quantization *q = c->weight.buffer->quantization;
+    /* Many rows and one row may take these two formats, whose panels are the same. */
+    const product_format format =
+        conv->product.format == PRODUCT_PAIRS ? PRODUCT_WIDENED : conv->product.format;
     c->packed =
         store_make(g, n,
                    &(store_recipe){c->weight,
                                    {(intptr_t)c->scales, (intptr_t)c->bias, (intptr_t)conv->how,
-                                    conv->groups, conv->product.format, conv->winograd_tile,
+                                    conv->groups, format, conv->winograd_tile,
                                     conv->product.run_count, q != NULL ? (intptr_t)q->scales : 0},
                                    conv->packed_bytes,
                                    true,

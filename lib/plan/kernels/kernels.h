@@ -10,11 +10,13 @@
  * name. */
 extern const node_kernel copy_kernel, /* from; to */
     conv_kernel,                      /* in, residual; out. conv_settings */
+    joined_kernel,                    /* in; an output for each layer. joined_settings */
     lookup_kernel,      /* indices; rows. conv_settings, as for a linear layer on the table */
     recurrent_kernel,   /* gates, h, c; out, h, c. recurrent_settings */
     matmul_kernel,      /* left, right; out */
     attention_kernel,   /* query, key, value, mask; out */
     norm_kernel,        /* in, scale, shift; out */
+    rotary_kernel,      /* in, cosines, sines; out */
     softmax_kernel,     /* in; out */
     sum_kernel,         /* in; out */
     round_kernel,       /* in; out */
@@ -38,6 +40,10 @@ typedef struct {
     bool allows_int4; /* four bits are too few for a convolution, or a tied output layer */
     const void *packed;
 } conv_settings;
+
+typedef struct {
+    const conv_settings *layers[MOST_JOINED_LAYERS]; /* prepared already */
+} joined_settings;
 
 typedef struct {
     cpu_recurrent layer;

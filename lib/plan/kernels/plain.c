@@ -5,6 +5,7 @@
 #include "cpu/matmul.h"
 #include "cpu/pool.h"
 #include "cpu/resample.h"
+#include "cpu/rotary.h"
 #include "cpu/rows.h"
 #include "plan/frame.h"
 #include "plan/kernels/kernels.h"
@@ -37,6 +38,7 @@ DEFINE_KERNEL(matmul, prepare_matmul, operands[0], operands[1], operands[2]);
 DEFINE_KERNEL(attention, prepare_attention, operands[0], operands[1], operands[2], operands[3],
               operands[4]);
 DEFINE_KERNEL(norm, NULL, operands[0], operands[1], operands[2], operands[3]);
+DEFINE_KERNEL(rotary, NULL, operands[0], operands[1], operands[2], operands[3]);
 DEFINE_KERNEL(softmax, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(sum, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(round, NULL, operands[0], operands[1]);

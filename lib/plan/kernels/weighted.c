@@ -35,6 +35,19 @@ static bool run_conv(const run_frame *frame, const graph_node *n, void *const *o
 
 const node_kernel conv_kernel = {"conv", prepare_conv, run_conv};
 
+static bool run_joined(const run_frame *frame, const graph_node *n, void *const *operands)
+{
+    const conv_settings *const *layers = ((const joined_settings *)n->settings)->layers;
+    conv_job jobs[MOST_JOINED_LAYERS];
+    for (size_t i = 0; i + 1 < n->count; i++)
+        jobs[i] =
+            (conv_job){&layers[i]->conv, layers[i]->packed, operands[0], NULL, operands[1 + i]};
+    cpu_conv_run_joined(&frame->team.thread_pool, jobs, n->count - 1);
+    return true;
+}
+
+const node_kernel joined_kernel = {"conv", NULL, run_joined};
+
 static void prepare_lookup(graph *g, graph_node *n)
 {
     conv_weight_prepare(g, n, false);
