@@ -2,7 +2,7 @@
 # idle while any lane has work, and none is overloaded. They start in this order.
 lanes = oldest newest address abi packages lint arm address-newest thread
 
-oldest: command = ./quickstart check --enable-werror --enable-unity-build --with-mpi
+oldest: command = ./quickstart check --enable-werror --enable-unity-build --with-mpi --enable-emulated-kernels
 newest: command = .ci/newest
 address address-newest thread: command = .ci/sanitizers $@
 abi packages lint arm: command = .ci/$@

@@ -13,6 +13,11 @@ AC_LANG_POP([C++])
 AC_CHECK_DECL([__x86_64__])
 AM_CONDITIONAL([X86_64], [test "$ac_cv_have_decl___x86_64__" = yes])
 
+AC_ARG_ENABLE([emulated-kernels], [AS_HELP_STRING([--enable-emulated-kernels],
+    [also test the AVX-512 kernels' source on AVX2, which takes minutes to compile])])
+AM_CONDITIONAL([EMULATED_KERNELS],
+               [test "$enable_emulated_kernels,$ac_cv_have_decl___x86_64__" = yes,yes])
+
 # The loader picks a clone before TSan has started, and the instrumented code then crashes.
 AS_IF([test "x$enable_sanitizers" = xthread], [torchc_cv_target_clones=no])
 AC_CACHE_CHECK([whether functions can be cloned for each CPU], [torchc_cv_target_clones],
