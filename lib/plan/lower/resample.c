@@ -60,10 +60,16 @@ typedef struct {
     bool aligns_corners;
 } scaling;
 
+/* A tiny scale factor gives a source that no integer holds, which each CPU casts in its own way. */
+static int64_t pixel_at(const axis_job *job, float source)
+{
+    return source < 0x1p62F ? min_int((int64_t)source, job->in - 1) : job->in - 1;
+}
+
 static int64_t list_nearest(const axis_job *job, int64_t place, cpu_tap *taps)
 {
     float source = (float)place * ((const scaling *)job->settings)->spacings[job->axis];
-    return put_tap(taps, 0, min_int((int64_t)source, job->in - 1) * job->step, 1);
+    return put_tap(taps, 0, pixel_at(job, source) * job->step, 1);
 }
 
 static int64_t list_linear(const axis_job *job, int64_t place, cpu_tap *taps)
@@ -74,7 +80,7 @@ static int64_t list_linear(const axis_job *job, int64_t place, cpu_tap *taps)
         return put_tap(taps, 0, place * job->step, 1);
     float source = scale->aligns_corners ? spacing * (float)place
                                          : fmaxf(spacing * ((float)place + 0.5F) - 0.5F, 0);
-    int64_t first = min_int((int64_t)source, job->in - 1);
+    int64_t first = pixel_at(job, source);
     float beyond = fminf(source - (float)first, 1);
     put_tap(taps, 0, first * job->step, 1 - beyond);
     return put_tap(taps, 1, min_int(first + 1, job->in - 1) * job->step, beyond);
