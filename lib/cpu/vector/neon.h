@@ -36,11 +36,12 @@ VECTOR_INLINE int16x8_t neon_multiply_bytes(vector_words weights, vector_words n
     return vpaddq_s16(vmull_s8(vget_low_s8(w), vget_low_s8(x)), vmull_high_s8(w, x));
 }
 
-/* The intrinsic would make the whole file need a CPU with sdot. This tells only the assembler. */
+/* The intrinsic would make the whole file need a CPU with sdot. This tells only the assembler.
+ * ARMv8.4 includes sdot, and Clang 14 ignores an architecture that is named with no extension. */
 #if defined(__ARM_FEATURE_DOTPROD)
 #define ALLOW_SDOT ""
 #else
-#define ALLOW_SDOT ".arch armv8.2-a+dotprod\n"
+#define ALLOW_SDOT ".arch armv8.4-a+simd\n"
 #endif
 
 /* Adds the dot product of the signed bytes in each word of `weights` and in numbers[lane]. */
