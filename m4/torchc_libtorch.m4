@@ -53,7 +53,8 @@ AS_CASE([$libtorch_root], [*" "*], [AC_MSG_ERROR([libtool cannot use a path with
 AC_DEFUN([_TORCHC_LIBTORCH_FLAGS], [
 LIBTORCH_CPPFLAGS="-isystem $libtorch_root/include/torch/csrc/api/include"
 libtorch_search=
-AS_IF([test "$libtorch_root" != /usr], [
+# The compiler searches the system's folders by itself, also under --with-sysroot.
+AS_IF([test "$libtorch_root" != "$lt_sysroot/usr"], [
     LIBTORCH_CPPFLAGS="-isystem $libtorch_root/include $LIBTORCH_CPPFLAGS"
     libtorch_search="-L$LIBTORCH_LIBDIR -Wl,-rpath,$LIBTORCH_LIBDIR"])
 LIBTORCH_LIBS="$libtorch_search -ltorch_cpu -lc10"
