@@ -8,6 +8,7 @@ EXTRA_DIST += bench/run bench/table.awk bench/timing.h
 PEER_CPPFLAGS = $(LIBTORCH_CPPFLAGS) -DNDEBUG
 PEER_CXXFLAGS = $(LIBTORCH_CXXFLAGS) $(WARNINGS)
 
+include bench/accuracy/Makefile.inc
 include bench/core/Makefile.inc
 include bench/files/Makefile.inc
 include bench/generation/Makefile.inc

@@ -13,7 +13,7 @@ import llama_cpp as llama
 import numpy
 
 PROMPT, NEXT_TOKENS, TRIES = 128, 64, 3
-KINDS = {"16 bits": "F16", "int8": "Q8_0", "int4": "Q4_0"}
+KINDS = {"16 bits": "F16", "bfloat16": "BF16", "int8": "Q8_0", "int4": "Q4_0"}
 
 
 class Decoder:

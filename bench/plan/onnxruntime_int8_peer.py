@@ -15,14 +15,17 @@ from onnxruntime.quantization import quantize_dynamic
 TRANSFORMERS = ("minilm", "minilm8", "bert", "vit", "whisper")
 
 
+def write_quantized(original: Path, path: Path) -> None:
+    model = onnx.load(original)
+    # The quantizer transposes some weights, and then trips over their recorded shapes.
+    del model.graph.value_info[:]
+    quantize_dynamic(model, path, ["MatMul", "Gemm", "Gather"], per_channel=True, reduce_range=True)
+
+
 def time_network(folder: Path, threads: int) -> None:
     path = folder / "int8.onnx"
     if not path.exists():
-        model = onnx.load(folder / "model.onnx")
-        # The quantizer transposes some weights, and then trips over their recorded shapes.
-        del model.graph.value_info[:]
-        kinds = ["MatMul", "Gemm", "Gather"]
-        quantize_dynamic(model, path, kinds, per_channel=True, reduce_range=True)
+        write_quantized(folder / "model.onnx", path)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(path, options)

@@ -6,12 +6,19 @@
 #include "inject.h"
 #include "scenarios.h"
 
+#define PLANNED(module, input)                                            \
+    "net = " module "; module_set_training(net, false); x = [" input "];" \
+    "p = plan_from_module(net, x, NULL)"
+
 static const struct {
     const char *name, *setup;
 } networks[] = {
-    {"a perceptron", "net = " PERCEPTRON "; x = f32[8, 32]"},
-    {"a convolutional network", "net = " CONVOLUTIONS "; x = image"},
-    {"an LSTM", "net = nn_lstm(4, 16, {num_layers=2}); x = f32[3, 2, 4]"},
+    {"a perceptron", PLANNED(PERCEPTRON, "f32[8, 32]")},
+    {"a convolutional network", PLANNED(CONVOLUTIONS, "image")},
+    {"an LSTM", PLANNED("nn_lstm(4, 16, {num_layers=2})", "f32[3, 2, 4]")},
+    {"an exported program with state",
+     "m = model_load('corpus/exported/good-writes'); x = [f32[2, 4], f32[2, 4]];"
+     "p = plan_from_model(m, x, NULL)"},
 };
 
 static void run(size_t item, item_notes *notes)
@@ -21,11 +28,9 @@ static void run(size_t item, item_notes *notes)
         return;
     tch_scope *s = step_open_scope();
     script_evaluate(networks[item].setup, NULL);
-    script_evaluate("module_set_training(net, false); p = plan_from_module(net, [x], NULL);"
-                    "y = plan_run(p, [x]); plan_run_into(p, [x], y)",
-                    NULL);
+    script_evaluate("y = plan_run(p, x); plan_run_into(p, x, y)", NULL);
     inject_usage before = inject_usage_so_far();
-    script_evaluate("plan_run_into(p, [x], y)", NULL);
+    script_evaluate("plan_run_into(p, x, y)", NULL);
     inject_usage after = inject_usage_so_far();
     if (tch_scope_status(s) != TCH_OK)
         step_fail("%s", tch_scope_message(s));

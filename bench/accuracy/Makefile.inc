@@ -1,0 +1,1 @@
+EXTRA_DIST += bench/accuracy/compare.py bench/accuracy/run
