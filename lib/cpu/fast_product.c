@@ -3,6 +3,7 @@
 enum {
     /* Below these, staging a row or starting a tile costs what the method saves. */
     FEWEST_ROWS = 16,
+    FEWEST_WIDE_ROWS = 40, /* with AVX-512, fewer wait for the weights to come from memory */
     FEWEST_COLUMNS = 96,
     LEAST_DEPTH = 96,
     WIDEST_GROUP = 32 /* of numbers that a tile takes together */
@@ -17,7 +18,8 @@ bool fast_product_suits(const cpu_product *p)
 
 int64_t fast_product_strips(const cpu_product *p)
 {
-    return p->rows >= FEWEST_ROWS ? divide_up(min_int(p->rows, BLOCK_ROWS), FAST_TILE_ROWS) : 0;
+    const int64_t fewest = cpu_chosen >= CPU_AVX512 ? FEWEST_WIDE_ROWS : FEWEST_ROWS;
+    return p->rows >= fewest ? divide_up(min_int(p->rows, BLOCK_ROWS), FAST_TILE_ROWS) : 0;
 }
 
 int64_t fast_product_survey_floats(const cpu_product *p)

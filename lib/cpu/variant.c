@@ -29,6 +29,13 @@ static bool has_avx_vnni(void)
     unsigned a = 0, b = 0, c = 0, d = 0;
     return __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a & bit_AVXVNNI) != 0;
 }
+
+/* GCC 12's __builtin_cpu_is() knows no family after 0x19. */
+static unsigned cpu_family(void)
+{
+    unsigned a = 0, b = 0, c = 0, d = 0;
+    return __get_cpuid(1, &a, &b, &c, &d) ? (a >> 8 & 0xf) + (a >> 20 & 0xff) : 0;
+}
 #endif
 
 static cpu_variant last_that_runs(void)
@@ -57,8 +64,9 @@ __attribute__((constructor)) static void choose_variant(void)
     while (cpu_chosen < last && (limit == NULL || strcmp(limit, cpu_variant_name(cpu_chosen)) != 0))
         cpu_chosen++;
 #if defined(__x86_64__)
-    /* Zen 3 is the one CPU on which the gain has been measured. */
-    cpu_has_spare_adders = cpu_chosen == CPU_AVX2 && __builtin_cpu_is("amdfam19h");
+    /* Zen 3 and Zen 5 are the CPUs on which the gain has been measured. */
+    cpu_has_spare_adders = __builtin_cpu_is("amd") && cpu_chosen >= CPU_AVX2 &&
+                           cpu_family() == (cpu_chosen == CPU_AVX2 ? 0x19 : 0x1a);
     cpu_has_vnni = cpu_chosen >= CPU_AVX512 ? __builtin_cpu_supports("avx512vnni") : has_avx_vnni();
 #endif
 }

@@ -179,10 +179,11 @@ KERNEL_TEST(inputs_with_many_zeros)
 static conv_case fast_case(int trial)
 {
     cpu_has_spare_adders = true;
+    const int64_t fewest_rows = cpu_chosen >= CPU_AVX512 ? 40 : 16;
     if (trial % 4 != 3)
-        return linear_case(random_between(16, trial % 8 ? 40 : 290),
+        return linear_case(fewest_rows + random_between(0, trial % 8 ? 24 : 274),
                            random_between(96, trial % 2 ? 200 : 1100), random_between(96, 200));
-    const cpu_window w = {1, {9, 13}, .size = {2, 3}, {2, 2}, .dilation = {1, 1}};
+    const cpu_window w = {1, {13, 17}, .size = {2, 3}, {2, 2}, .dilation = {1, 1}};
     return make_case(w, 1, 32 * random_between(1, 4), random_between(96, 140));
 }
 

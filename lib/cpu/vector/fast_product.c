@@ -157,8 +157,8 @@ void VARIANT(stage_strip)(const tile *t, int64_t rows, float weight_size, staged
 
 /* ---- The tile ----
  *
- * It takes all 16 registers of AVX2, and runs a fifth slower with its instructions in most other
- * orders. So there they are spelled out. */
+ * It takes all the registers of AVX2 or AVX-512, and runs a fifth slower with its instructions in
+ * most other orders. So there they are spelled out. */
 
 /* A pair's weights: two for the vector that is multiplied as usual, and two for the fast one. */
 typedef struct {
@@ -176,6 +176,11 @@ VECTOR_INLINE pair_weights load_pair(const vector *plain, const vector *fast, co
                      : "=x"(b.plain0), "=x"(b.plain1), "=x"(b.fast1), "=x"(b.fast0)
                      : "m"(plain[0]), "m"(plain[second]), "m"(fast[second]), "m"(fast[0]),
                        "p"(next), "p"(next + PANEL_WIDTH));
+#elif defined(VECTOR_AVX512)
+    __asm__ volatile("vmovups %4, %0\n vmovups %5, %1\n vmovups %6, %2\n vmovups %7, %3"
+                     : "=v"(b.plain0), "=v"(b.plain1), "=v"(b.fast1), "=v"(b.fast0)
+                     : "m"(plain[0]), "m"(plain[second]), "m"(fast[second]), "m"(fast[0]));
+    (void)next; /* prefetching it is slower on Zen 5 */
 #else
     b = (pair_weights){plain[0], plain[second], fast[0], fast[second]};
     __builtin_prefetch(next);
@@ -183,41 +188,69 @@ VECTOR_INLINE pair_weights load_pair(const vector *plain, const vector *fast, co
     return b;
 }
 
-VECTOR_INLINE void add_pair_of_row(const bool subtracts, const float *a, pair_weights b,
-                                   vector *plain, vector *fast)
+VECTOR_INLINE vector broadcast_in_order(const float *number)
 {
+#if defined(VECTOR_AVX512)
+    vector v;
+    __asm__ volatile("vbroadcastss %1, %0" : "=v"(v) : "m"(*number));
+    return v;
+#else
+    return vector_of(*number);
+#endif
+}
+
+/* `b` has the weights of each two vectors of the panel. */
+VECTOR_INLINE void add_pair_of_row(const int pair, const float *a, const pair_weights *b,
+                                   vector *sums)
+{
+#if !defined(VECTOR_AVX2)
+    const vector a0 = broadcast_in_order(a), a1 = broadcast_in_order(a + LANES);
+#endif
+    EACH(half, PANEL_VECTORS / 2) {
+        vector *fast = &sums[2 * half + pair % 2], *plain = &sums[2 * half + 1 - pair % 2];
+        const pair_weights w = b[half];
 #if defined(VECTOR_AVX2)
-    vector a0, a1;
+        vector x0, x1;
 #define ADD_PAIR(add, multiply)                                                               \
     __asm__ volatile("vbroadcastss %4, %2\n vfmadd231ps %2, %6, %0\n"                         \
                      "vbroadcastss %5, %3\n vfmadd231ps %3, %7, %0\n" add " %9, %2, %2\n" add \
                      " %8, %3, %3\n" multiply " %2, %3, %1"                                   \
-                     : "+&x"(*plain), "+&x"(*fast), "=&x"(a0), "=&x"(a1)                      \
-                     : "m"(a[0]), "m"(a[LANES]), "x"(b.plain0), "x"(b.plain1), "x"(b.fast0),  \
-                       "x"(b.fast1))
-    if (subtracts)
-        ADD_PAIR("vsubps", "vfnmadd231ps");
-    else
-        ADD_PAIR("vaddps", "vfmadd231ps");
-#else
-    *plain = *plain + a[0] * b.plain0 + a[LANES] * b.plain1;
-    *fast += subtracts ? (b.fast1 - a[0]) * (a[LANES] - b.fast0)
-                       : (a[0] + b.fast1) * (a[LANES] + b.fast0);
+                     : "+&x"(*plain), "+&x"(*fast), "=&x"(x0), "=&x"(x1)                      \
+                     : "m"(a[0]), "m"(a[LANES]), "x"(w.plain0), "x"(w.plain1), "x"(w.fast0),  \
+                       "x"(w.fast1))
+#elif defined(VECTOR_AVX512)
+        vector x0, x1;
+#define ADD_PAIR(add, multiply)                                                                \
+    __asm__ volatile(add " %9, %4, %2\n vfmadd231ps %4, %6, %0\n" add " %8, %5, %3\n" multiply \
+                         " %2, %3, %1\n vfmadd231ps %5, %7, %0"                                \
+                     : "+&v"(*plain), "+&v"(*fast), "=&v"(x0), "=&v"(x1)                       \
+                     : "v"(a0), "v"(a1), "v"(w.plain0), "v"(w.plain1), "v"(w.fast0), "v"(w.fast1))
 #endif
+#if defined(ADD_PAIR)
+        if (is_subtracted(pair))
+            ADD_PAIR("vsubps", "vfnmadd231ps");
+        else
+            ADD_PAIR("vaddps", "vfmadd231ps");
+#else
+        *plain = *plain + a0 * w.plain0 + a1 * w.plain1;
+        *fast +=
+            is_subtracted(pair) ? (w.fast1 - a0) * (a1 - w.fast0) : (a0 + w.fast1) * (a1 + w.fast0);
+#endif
+    }
 }
 
 VECTOR_INLINE void add_pair(const int rows, const int pair, tile_sums sums, const float *left,
                             const float *right)
 {
     const vector *first = (const vector *)right + pair * PANEL_VECTORS;
+    pair_weights b[PANEL_VECTORS / 2];
     EACH(half, PANEL_VECTORS / 2) {
         const int fast = 2 * half + pair % 2, plain = fast ^ 1;
-        pair_weights b =
-            load_pair(first + plain, first + fast, right + (GROUP + 2 * pair) * PANEL_WIDTH);
-        EACH(r, rows)
-            add_pair_of_row(is_subtracted(pair), left + r * GROUP + pair, b, &sums[r][plain],
-                            &sums[r][fast]);
+        b[half] =
+            load_pair(first + plain, first + fast, right + (GROUP + 2 * pair + half) * PANEL_WIDTH);
     }
+    EACH(r, rows)
+        add_pair_of_row(pair, left + r * GROUP + pair, b, sums[r]);
 }
 
 VECTOR_INLINE void multiply_fast(const tile *t, const int rows, const staged_strip *strip,
@@ -235,8 +268,8 @@ VECTOR_INLINE void multiply_fast(const tile *t, const int rows, const staged_str
     const int64_t ahead_stride = t->ahead_stride * (GROUP / UNROLLED_WORDS);
     for (int64_t groups = depth / GROUP; groups > 0; groups--) {
         EACH(pair, LANES) {
-            if (pair % 2 == 0)
-                prefetch(ahead + pair / 2 * PANEL_WIDTH, 1);
+            if (pair % 2 == 0 || PANEL_VECTORS > 2)
+                prefetch(ahead + pair * PANEL_WIDTH / 2, PANEL_WIDTH / 2 * sizeof(float));
             add_pair(rows, pair, sums, left, right);
         }
         left += FAST_TILE_ROWS * GROUP;
