@@ -38,6 +38,8 @@ def taken():
     yield "linear", [randn(5, 2, 9).transpose(0, 1), randn(6, 9), randn(6)], "Linear"
     yield "conv2d", [image, randn(4, 2, 3, 2)], "Conv2D"
     yield "conv2d", [image, randn(4, 2, 3, 3), randn(4), [1], [2, 1]], "Conv2D"
+    for padding in ("same", "valid"):
+        yield "conv2d", [image, randn(4, 2, 3, 5), randn(4), [1], padding], "Conv2D"
     window = [[1, 1], [0, 1], [1, 1], False, [0, 0], 1]
     yield "convolution", [image, randn(4, 2, 3, 3), randn(4), *window], "Conv2D"
     yield "max_pool2d", [image, [2, 3]], "MaxPool2D"
@@ -66,6 +68,8 @@ def declined():
     yield "conv2d", [image.contiguous(memory_format=torch.channels_last), weight]
     for rest in ([[2]], [[0]], [[1], [-1]], [[1], [3]], [[1], [0], [2]], [[1], [0], [1], 2]):
         yield "conv2d", [image, weight, None, *rest]
+    for kernel, padding in ((2, "same"), (3, "full")):
+        yield "conv2d", [image, randn(4, 2, 3, kernel), None, [1], padding]
     transposed = [[1, 1], [0, 0], [1, 1], True, [0, 0], 1]
     yield "convolution", [image, randn(2, 2, 3, 3), None, *transposed]
     for rest in ([[0]], [[1], [2]], [[1], [-1]], [[1], [0], [2]], [[2], [0], [1], True]):

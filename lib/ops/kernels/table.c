@@ -59,10 +59,25 @@ static void run_linear(const guarded_call *call, tch_tensor **results)
     results[0] = kernel_perceptron(call->s, inputs, false);
 }
 
+/* Padding by name is "valid" or "same". An even kernel would need more on one side. */
+static bool read_padding(const guarded_call *call, int64_t padding[2])
+{
+    if (strcmp(call->op->overload, "padding") != 0)
+        return read_pair(call, "padding", padding);
+    const char *name = guard_is_given(call, "padding") ? guard_text(call, "padding") : "valid";
+    if (strcmp(name, "same") != 0)
+        return strcmp(name, "valid") == 0;
+    const bridge_tensor_info weight = guard_tensor(call, "weight", 0);
+    const int64_t height = guard_size(weight, 2), width = guard_size(weight, 3);
+    padding[0] = height / 2;
+    padding[1] = width / 2;
+    return height % 2 == 1 && width % 2 == 1;
+}
+
 static void run_conv2d(const guarded_call *call, tch_tensor **results)
 {
     int64_t stride[] = {1, 1}, padding[] = {0, 0}, dilation[] = {1, 1}, extra[] = {0, 0};
-    if (read_pair(call, "stride", stride) && read_pair(call, "padding", padding) &&
+    if (read_pair(call, "stride", stride) && read_padding(call, padding) &&
         read_pair(call, "dilation", dilation) && read_pair(call, "output_padding", extra) &&
         extra[0] == 0 && extra[1] == 0 && !guard_integer(call, "transposed", false))
         results[0] =
@@ -133,6 +148,7 @@ static void run_cross_entropy(const guarded_call *call, tch_tensor **results)
 static const op_kernel kernels[] = {
     {"aten::batch_norm", "", run_batch_norm},
     {"aten::conv2d", "", run_conv2d},
+    {"aten::conv2d", "padding", run_conv2d},
     {"aten::convolution", "", run_conv2d},
     {"aten::cross_entropy_loss", "", run_cross_entropy},
     {"aten::linear", "", run_linear},
