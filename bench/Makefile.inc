@@ -1,6 +1,6 @@
 # Each folder here is a suite: its fragment adds to bench_programs, and its `run` prints timings.
 bench_programs =
-timed_examples = examples/gpt2
+timed_examples = $(sound_examples)
 EXTRA_PROGRAMS += $(bench_programs)
 CLEANFILES += $(bench_programs)
 EXTRA_DIST += bench/run bench/table.awk bench/timing.h
@@ -15,6 +15,7 @@ include bench/generation/Makefile.inc
 include bench/gpu/Makefile.inc
 include bench/mpi/Makefile.inc
 include bench/plan/Makefile.inc
+include bench/text/Makefile.inc
 include bench/training/Makefile.inc
 
 .PHONY: bench

@@ -4,6 +4,7 @@ manual = \
 	doc/bindings.md \
 	doc/distributed.md \
 	doc/first_program.md \
+	doc/export_recipes.md \
 	doc/exported.md \
 	doc/formats.md \
 	doc/from_javacpp.md \
@@ -19,6 +20,7 @@ manual = \
 	doc/promises.md \
 	doc/quantization.md \
 	doc/scopes.md \
+	doc/text.md \
 	doc/training.md
 
 dist_man_MANS = doc/man/torchc.1 doc/man/torchc.7

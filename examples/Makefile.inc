@@ -1,16 +1,18 @@
 LDADD = lib/libtorchc.la -lm
 
 # The tests run them all.
-check_PROGRAMS += $(examples)
+check_PROGRAMS += $(examples) $(sound_examples)
 examples = \
 	examples/char_transformer \
+	examples/chat \
 	examples/classify \
 	examples/fashion_cnn \
 	examples/fashion_mnist \
 	examples/from_javacpp \
-	examples/gpt2 \
 	examples/hello \
+	examples/resnet \
 	examples/run_model \
+	examples/search \
 	examples/tour
 
 fashion_sources = examples/support/fashion.c examples/support/fashion.h
@@ -22,13 +24,30 @@ endif
 examples_mpi_parallel_cnn_SOURCES = examples/mpi/parallel_cnn.c $(fashion_sources)
 examples_mpi_parallel_cnn_LDADD = $(MPI_LDADD)
 
-examples_gpt2_SOURCES = examples/gpt2.c examples/support/tokenizer.c examples/support/tokenizer.h
+lines_sources = examples/support/lines.c examples/support/lines.h
+examples_chat_SOURCES = examples/chat.c $(lines_sources)
+examples_search_SOURCES = examples/search.c $(lines_sources)
 
-examples_classify_SOURCES = examples/classify.c examples/support/image.h
-examples_classify_CFLAGS = $(AM_CFLAGS) $(IMAGES_CFLAGS) $(JANSSON_CFLAGS)
-examples_classify_LDADD = $(LDADD) $(IMAGES_LIBS) $(JANSSON_LIBS)
-if HAVE_IMAGES
-examples_classify_SOURCES += examples/support/image.c
-else
-examples_classify_SOURCES += examples/support/no_images.c
+if HAVE_SNDFILE
+sound_examples = examples/transcribe
 endif
+examples_transcribe_SOURCES = examples/transcribe.c $(lines_sources) examples/support/sound.c \
+	examples/support/sound.h
+examples_transcribe_CFLAGS = $(AM_CFLAGS) $(SNDFILE_CFLAGS)
+examples_transcribe_LDADD = $(LDADD) $(SNDFILE_LIBS)
+
+image_sources = examples/support/image.h examples/support/imagenet.c
+if HAVE_IMAGES
+image_sources += examples/support/image.c
+else
+image_sources += examples/support/no_images.c
+endif
+examples_classify_SOURCES = examples/classify.c $(image_sources) $(lines_sources)
+examples_classify_CFLAGS = $(AM_CFLAGS) $(IMAGES_CFLAGS)
+examples_classify_LDADD = $(LDADD) $(IMAGES_LIBS)
+examples_resnet_SOURCES = examples/resnet.c $(image_sources)
+examples_resnet_CFLAGS = $(AM_CFLAGS) $(IMAGES_CFLAGS) $(JANSSON_CFLAGS)
+examples_resnet_LDADD = $(LDADD) $(IMAGES_LIBS) $(JANSSON_LIBS)
+
+EXTRA_DIST += examples/export/chat.py examples/export/classify.py examples/export/search.py \
+	examples/export/transcribe.py

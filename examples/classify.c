@@ -1,214 +1,41 @@
-/* Says what is in a picture, with a ResNet-18 that is built from torchc's layers.
+/* Image classification: says what is in a photograph, with an exported ResNet.
  *
- *     hf download timm/resnet18.a1_in1k model.safetensors --local-dir resnet18
- *     hf download microsoft/resnet-50 config.json --local-dir imagenet    # for the classes' names
- *     cc classify.c support/image.c $(pkg-config --cflags --libs torchc libpng libjpeg jansson) -lm
- *     ./a.out -n imagenet/config.json resnet18 cat.jpg
+ *     python export/classify.py resnet18
+ *     cc classify.c support/{image,imagenet,lines}.c -lm -o classify \
+ *         $(pkg-config --cflags --libs torchc libpng libjpeg)    # or torchc-lite
+ *     ./classify resnet18 cat.jpg
  */
-#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
-#include <jansson.h>
 #include <torchc/torchc.h>
 
 #include "support/image.h"
+#include "support/lines.h"
 
 enum {
     CLASSES = 1000,
-    SHOWN = 5,
-    /* The shorter side is scaled to one size, and the middle is cut out at the other. */
-    SCALED_SIZE = 235,
-    INPUT_SIZE = 224
+    SHOWN = 5
 };
-
-/* ---- The network, with the names that timm and torchvision use ---- */
-
-static tch_module *conv(tch_scope *s, int64_t in, int64_t out, int64_t kernel, int64_t stride)
-{
-    tch_variant *padding = tch_variant_new(s, TCH_VARIANT_CONV2D_PADDING);
-    tch_variant_put_ints(s, padding, TCH_INTS(kernel / 2, kernel / 2));
-    tch_nn_conv_options options = TCH_NN_CONV_OPTIONS_INIT;
-    options.stride[0] = options.stride[1] = stride;
-    options.padding = padding;
-    options.bias = false;
-    return tch_nn_conv2d(s, in, out, TCH_INTS(kernel, kernel), &options);
-}
-
-//! [block]
-static bool run_block(tch_scope *s, tch_module *self, tch_tensor *x, tch_tensor **output,
-                      void *context)
-{
-    (void)context;
-    tch_tensor *y = tch_module_forward_child(s, self, "conv1", x);
-    y = tch_relu_(s, tch_module_forward_child(s, self, "bn1", y));
-    y = tch_module_forward_child(s, self, "conv2", y);
-    y = tch_module_forward_child(s, self, "bn2", y);
-    *output = tch_relu_(s, tch_add_(s, y, tch_module_forward_child(s, self, "downsample", x)));
-    return true;
-}
-
-static tch_module *block(tch_scope *s, int64_t in, int64_t out)
-{
-    int64_t stride = in == out ? 1 : 2;
-    tch_module *m = tch_module_new(s, "BasicBlock", run_block, NULL, NULL);
-    tch_module_register_module(s, m, "conv1", conv(s, in, out, 3, stride));
-    tch_module_register_module(s, m, "bn1", tch_nn_batch_norm2d(s, out, NULL));
-    tch_module_register_module(s, m, "conv2", conv(s, out, out, 3, 1));
-    tch_module_register_module(s, m, "bn2", tch_nn_batch_norm2d(s, out, NULL));
-    tch_module_register_module(
-        s, m, "downsample",
-        in == out ? tch_nn_identity(s)
-                  : tch_nn_sequential(s, TCH_MODULES(conv(s, in, out, 1, stride),
-                                                     tch_nn_batch_norm2d(s, out, NULL))));
-    return m;
-}
-//! [block]
-
-static tch_module *stage(tch_scope *s, int64_t in, int64_t out)
-{
-    return tch_nn_sequential(s, TCH_MODULES(block(s, in, out), block(s, out, out)));
-}
-
-static tch_module *resnet18(tch_scope *s)
-{
-    tch_nn_max_pool_options pool = TCH_NN_MAX_POOL_OPTIONS_INIT;
-    pool.stride[0] = pool.stride[1] = 2;
-    pool.padding[0] = pool.padding[1] = 1;
-    tch_module *m = tch_nn_sequential(s, TCH_EMPTY(tch_modules));
-    tch_module_register_module(s, m, "conv1", conv(s, 3, 64, 7, 2));
-    tch_module_register_module(s, m, "bn1", tch_nn_batch_norm2d(s, 64, NULL));
-    tch_module_register_module(s, m, "act1", tch_nn_relu(s));
-    tch_module_register_module(s, m, "maxpool", tch_nn_max_pool2d(s, TCH_INTS(3, 3), &pool));
-    tch_module_register_module(s, m, "layer1", stage(s, 64, 64));
-    tch_module_register_module(s, m, "layer2", stage(s, 64, 128));
-    tch_module_register_module(s, m, "layer3", stage(s, 128, 256));
-    tch_module_register_module(s, m, "layer4", stage(s, 256, 512));
-    tch_module_register_module(s, m, "pool", tch_nn_adaptive_avg_pool2d(s, TCH_INTS(1, 1)));
-    tch_module_register_module(s, m, "flatten", tch_nn_flatten(s, NULL));
-    tch_module_register_module(s, m, "fc", tch_nn_linear(s, 512, CLASSES, NULL));
-    return m;
-}
-
-/* ---- The picture, prepared to the bit as timm does it with Pillow ---- */
-
-static double cubic(double x)
-{
-    x = fabs(x);
-    return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? (((x - 5) * x + 8) * x - 4) * -0.5 : 0;
-}
-
-/* The matrix that scales a line of `from` pixels to `to`, and keeps the middle. */
-static tch_tensor *scaling(tch_scope *s, int64_t from, int64_t to)
-{
-    size_t bytes = INPUT_SIZE * (size_t)from * sizeof(double);
-    double *weights = malloc(bytes);
-    double scale = (double)from / (double)to;
-    double first = nearbyint((double)(to - INPUT_SIZE) / 2);
-    for (int i = 0; weights != NULL && i < INPUT_SIZE; i++) {
-        double *row = weights + i * from;
-        double sum = 0;
-        for (int j = 0; j < from; j++)
-            sum += row[j] = cubic((j + 0.5 - (first + i + 0.5) * scale) / fmax(scale, 1));
-        for (int j = 0; j < from; j++)
-            row[j] = round(row[j] / sum * 0x1p22) / 0x1p22;
-    }
-    tch_tensor *matrix =
-        tch_tensor_from_data(s, weights, bytes, TCH_FLOAT64, TCH_INTS(INPUT_SIZE, from));
-    free(weights);
-    return matrix;
-}
-
-static tch_tensor *round_to_bytes(tch_scope *s, tch_tensor *x)
-{
-    return tch_clamp_with(s, tch_floor(s, tch_add_scalar(s, x, TCH_FLOAT(0.5))), TCH_INT(0),
-                          TCH_INT(255));
-}
-
-static tch_tensor *prepare(tch_scope *s, tch_tensor *image)
-{
-    static const double means[] = {0.485, 0.456, 0.406};
-    static const double deviations[] = {0.229, 0.224, 0.225};
-    int64_t height = tch_tensor_size(s, image, 0);
-    int64_t width = tch_tensor_size(s, image, 1);
-    int64_t shorter = height < width ? height : width;
-    if (shorter == 0)
-        return NULL;
-    tch_tensor *across = tch_t(s, scaling(s, width, width * SCALED_SIZE / shorter));
-    tch_tensor *down = scaling(s, height, height * SCALED_SIZE / shorter);
-    tch_tensor *input = tch_empty(s, TCH_INTS(3, INPUT_SIZE, INPUT_SIZE));
-    for (int c = 0; c < 3; c++) {
-        TCH_SCOPE(channel, s);
-        tch_tensor *x = tch_tensor_to_dtype(channel, tch_select(channel, image, 2, c), TCH_FLOAT64);
-        x = round_to_bytes(channel, tch_mm(channel, x, across));
-        x = round_to_bytes(channel, tch_mm(channel, down, x));
-        x = tch_sub_scalar(channel, tch_div_scalar(channel, x, TCH_INT(255)), TCH_FLOAT(means[c]));
-        tch_copy_(channel, tch_select(channel, input, 0, c),
-                  tch_div_scalar(channel, x, TCH_FLOAT(deviations[c])));
-    }
-    return tch_unsqueeze(s, input, 0);
-}
-
-/* ---- The program ---- */
-
-static void print_top(tch_scope *s, tch_tensor *logits, const json_t *names)
-{
-    tch_tensors top = tch_topk(s, tch_softmax(s, tch_flatten(s, logits), 0), SHOWN);
-    for (int i = 0; i < SHOWN && top.count > 0; i++) {
-        char number[24];
-        snprintf(number, sizeof number, "%d",
-                 (int)tch_tensor_item_int(s, tch_select(s, top.data[1], 0, i)));
-        const char *name = json_string_value(json_object_get(names, number));
-        printf("%5.1f%%  %3s  %s\n", 100 * tch_tensor_item(s, tch_select(s, top.data[0], 0, i)),
-               number, name != NULL ? name : "");
-    }
-}
 
 int main(int argc, char **argv)
 {
-    const char *names_path = NULL;
-    const char *trace_path = NULL;
-    int option = 0;
-    while ((option = getopt(argc, argv, "n:t:")) == 'n' || option == 't')
-        *(option == 'n' ? &names_path : &trace_path) = optarg;
-    if (option != -1 || argc - optind != 2) {
-        fprintf(stderr,
-                "usage: %s [-n NAMES] [-t TRACE] WEIGHTS IMAGE\n"
-                "  WEIGHTS   the file or folder of timm/resnet18.a1_in1k\n"
-                "  -n NAMES  a config.json whose id2label names ImageNet's classes\n"
-                "  -t TRACE  a file, such as trace.npz, to save the input and the logits in\n",
-                argv[0]);
+    if (argc != 3) {
+        fprintf(stderr, "usage: %s FOLDER IMAGE\n", argv[0]);
         return 2;
     }
-    json_error_t error;
-    json_t *config = names_path != NULL ? json_load_file(names_path, 0, &error) : NULL;
-    if (names_path != NULL && json_object_get(config, "id2label") == NULL) {
-        fprintf(stderr, "%s: %s\n", names_path, config == NULL ? error.text : "it has no id2label");
-        json_decref(config);
-        return 1;
-    }
-
-    //! [load]
+    char path[FILENAME_MAX];
     tch_scope *s = tch_scope_open(NULL);
-    tch_module *net = resnet18(s);
-    tch_module_load_state(s, net, tch_state_load(s, argv[optind]));
-    tch_module_set_training(s, net, false);
-    //! [load]
-    tch_scope_set_inference(s, true);
-    tch_tensor *input = prepare(s, image_read(s, argv[optind + 1]));
-    /* Made once, a plan runs each picture faster than tch_module_forward() would. */
-    tch_plan_options options = TCH_PLAN_OPTIONS_INIT;
-    options.pure_callbacks = true; /* run_block depends on its tensors alone */
-    tch_plan *plan = tch_plan_from_module(s, net, TCH_TENSORS(input), &options);
-    tch_tensor *logits = tch_plan_forward(s, plan, input);
-    if (trace_path != NULL) {
-        tch_state *trace = tch_state_new(s);
-        tch_state_set(s, trace, "input", input);
-        tch_state_set(s, trace, "logits", logits);
-        tch_state_save(s, trace, trace_path);
-    }
-    print_top(s, logits, json_object_get(config, "id2label"));
-    json_decref(config);
+    snprintf(path, sizeof path, "%s/labels.txt", argv[1]);
+    line_list labels = lines_read(s, path);
+    if (labels.count != CLASSES)
+        tch_scope_fail(s, TCH_ERR_FORMAT, "labels.txt must have a line for each of 1000 classes");
+    snprintf(path, sizeof path, "%s/model.pt2", argv[1]);
+    tch_plan *plan = tch_plan_from_model(s, tch_model_load(s, path), TCH_ABSENT(tch_tensors), NULL);
+
+    float chances[CLASSES];
+    tch_tensor *result = tch_plan_forward(s, plan, imagenet_input(s, image_read(s, argv[2])));
+    if (tch_tensor_read(s, result, TCH_FLOAT32, chances, sizeof chances) == TCH_OK)
+        lines_print_best(labels, chances, SHOWN);
+    lines_free(labels);
     return tch_scope_close(s) != TCH_OK; /* prints the first error, if there was one */
 }

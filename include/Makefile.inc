@@ -54,6 +54,7 @@ pkginclude_HEADERS = \
 	include/torchc/stream.h \
 	include/torchc/subscript.h \
 	include/torchc/tensor.h \
+	include/torchc/tokenizer.h \
 	include/torchc/torchc.h \
 	include/torchc/trainer.h \
 	include/torchc/typeptr.h \

@@ -25,11 +25,11 @@ lib/UnifiedSource.cpp: $(lib_libbridge_la_SOURCES) lib/bridge/sources.inc
 	    printf '#include "%s" // NOLINT(bugprone-suspicious-include)\n' bridge/*.cpp) >$@
 
 lib_libtorchc_la_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/lib -include config.h \
-	$(ZLIB_CFLAGS) $(LIBDEFLATE_CFLAGS) $(LIBZIP_CFLAGS) $(JANSSON_CFLAGS)
+	$(ZLIB_CFLAGS) $(LIBDEFLATE_CFLAGS) $(LIBZIP_CFLAGS) $(JANSSON_CFLAGS) $(TEXT_CFLAGS)
 lib_libtorchc_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-math-errno -fopenmp-simd \
 	-ffp-contract=fast
 lib_libtorchc_la_LIBADD = $(bridge_library) $(LIBTORCH_LIBS) $(ZLIB_LIBS) $(LIBZIP_LIBS) \
-	$(LIBDEFLATE_LIBS) $(JANSSON_LIBS) -lm -ldl -lpthread
+	$(LIBDEFLATE_LIBS) $(JANSSON_LIBS) $(TEXT_LIBS) -lm -ldl -lpthread
 # nodelete: libtorch keeps pointers to our allocator and kernels, so dlclose must not unload us.
 lib_libtorchc_la_LDFLAGS = -version-info $(LIBTOOL_VERSION_INFO) -no-undefined \
 	-Wl,--version-script=$(srcdir)/generated/libtorchc.map \
@@ -60,6 +60,7 @@ include lib/record/sources.inc
 include lib/runtime/sources.inc
 include lib/scope/sources.inc
 include lib/tensor/sources.inc
+include lib/text/sources.inc
 include lib/trainer/sources.inc
 include lib/typeptr/sources.inc
 include lib/value/sources.inc

@@ -42,6 +42,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/support.c \
 	tests/unit/support.h \
 	tests/unit/tensor.c \
+	tests/unit/tokenizer.c \
 	tests/unit/trainer.c \
 	tests/unit/typeptr.c \
 	tests/unit/value.c \
@@ -49,6 +50,7 @@ tests_unit_unit_SOURCES = \
 
 # In Python: results, against PyTorch's own in the same process.
 oracle_tests = \
+	tests/oracle/test_applications.py \
 	tests/oracle/test_architectures.py \
 	tests/oracle/test_array_files.py \
 	tests/oracle/test_autograd.py \
@@ -89,6 +91,7 @@ oracle_tests = \
 	tests/oracle/test_script_modes.py \
 	tests/oracle/test_shortcuts.py \
 	tests/oracle/test_tensors.py \
+	tests/oracle/test_tokenizers.py \
 	tests/oracle/test_torch_files.py \
 	tests/oracle/test_trainer.py \
 	tests/oracle/test_types.py

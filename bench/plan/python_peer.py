@@ -1,7 +1,5 @@
-"""Times a plan through ctypes beside PyTorch, or examples/gpt2.c beside transformers."""
+"""Times a plan through ctypes beside PyTorch."""
 
-import os
-import subprocess
 import sys
 import timeit
 from collections.abc import Callable
@@ -11,9 +9,6 @@ from pathlib import Path
 import numpy
 import torch
 import torchscript
-
-PROMPT = "The history of the steam engine begins in"
-FEW_TOKENS, MANY_TOKENS = 16, 96
 
 
 def best_time(work: Callable[[], object], runs: int, rounds: int) -> float:
@@ -48,35 +43,5 @@ def time_ffi(folder: Path, library: str, api: str) -> None:
         numpy.testing.assert_allclose(run().numpy(), expected, atol=1e-5)
 
 
-def time_gpt2(folder: Path, program: str, *thread_counts: str) -> None:
-    """A token's time is the difference between a long and a short text, so start-up is left out."""
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    tokenizer = transformers.GPT2Tokenizer.from_pretrained(folder)
-    model = transformers.GPT2LMHeadModel.from_pretrained(folder)
-    prompt = tokenizer(PROMPT, return_tensors="pt")
-
-    @torch.inference_mode()
-    def in_python(count: int) -> str:
-        tokens = model.generate(**prompt, max_new_tokens=count, do_sample=False)[0]
-        assert len(tokens) == prompt.input_ids.size(1) + count
-        return tokenizer.decode(tokens, clean_up_tokenization_spaces=False) + "\n"
-
-    def in_c(count: int) -> str:
-        return subprocess.check_output([program, f"-n{count}", folder, PROMPT], text=True)
-
-    assert in_c(FEW_TOKENS) == in_python(FEW_TOKENS)
-    for threads in thread_counts:
-        torch.set_num_threads(int(threads))
-        os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = threads
-        title = "distilgpt2, a token" + ("" if threads == "1" else f", {threads} threads")
-        for who, write in {"torchc": in_c, "transformers": in_python}.items():
-            few, many = (best_time(partial(write, n), 1, 2) for n in (FEW_TOKENS, MANY_TOKENS))
-            print(title, who, (many - few) / (MANY_TOKENS - FEW_TOKENS), sep="\t")
-
-
 if __name__ == "__main__":
-    tasks: dict[str, Callable[..., None]] = {"ffi": time_ffi, "gpt2": time_gpt2}
-    tasks[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:])
+    time_ffi(Path(sys.argv[1]), *sys.argv[2:])

@@ -100,8 +100,7 @@ tch_tensor *image_read(tch_scope *s, const char *path)
         snprintf(message, sizeof message, "cannot read \"%s\": %s", path, p.problem);
         tch_scope_fail(s, TCH_ERR_IO, message);
     }
-    tch_tensor *all = tch_tensor_borrow(s, p.pixels, (size_t)(p.height * p.width * p.channels),
-                                        TCH_UINT8, TCH_INTS(p.height, p.width, p.channels),
-                                        TCH_ABSENT(tch_ints), free_pixels, NULL);
-    return tch_tensor_to_device(s, tch_narrow(s, all, 2, 0, 3), NULL);
+    return tch_tensor_borrow(s, p.pixels, (size_t)(p.height * p.width * p.channels), TCH_UINT8,
+                             TCH_INTS(p.height, p.width, p.channels), TCH_ABSENT(tch_ints),
+                             free_pixels, NULL);
 }

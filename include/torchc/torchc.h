@@ -60,6 +60,7 @@
 #include <torchc/stream.h>
 #include <torchc/subscript.h>
 #include <torchc/tensor.h>
+#include <torchc/tokenizer.h>
 #include <torchc/trainer.h>
 #include <torchc/typeptr.h>
 #include <torchc/types.h>

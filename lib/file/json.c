@@ -113,6 +113,17 @@ static size_t python_number_length(const char *text, size_t bytes)
     return is_integer && end - start > DIGITS_THAT_FIT ? end : non_finite_length(text, bytes);
 }
 
+static size_t real_length(const char *text, size_t bytes)
+{
+    if (*text != '-' && (*text < '0' || *text > '9'))
+        return 0;
+    size_t end = 0;
+    bool is_real = false;
+    for (; end < bytes && text[end] != '\0' && strchr("0123456789.eE+-", text[end]) != NULL; end++)
+        is_real |= text[end] == '.' || text[end] > '9';
+    return is_real ? end : 0;
+}
+
 static bool may_precede_value(char c)
 {
     return c == ':' || c == ',' || c == '[' || (unsigned char)c <= ' ';
@@ -167,6 +178,11 @@ const char *json_quote_python_numbers(tch_scope *s, const char *text, size_t *by
     return quote_tokens(s, python_number_length, text, bytes);
 }
 
+const char *json_quote_reals(tch_scope *s, const char *text, size_t *bytes)
+{
+    return quote_tokens(s, real_length, text, bytes);
+}
+
 const char *json_mark_nuls(tch_scope *s, const char *text, size_t bytes)
 {
     static const char nul[] = "\\u0000", mark[] = "\\ufdd0";
@@ -182,7 +198,7 @@ const char *json_mark_nuls(tch_scope *s, const char *text, size_t bytes)
 
 bool json_had_nul(const char *text)
 {
-    return text != NULL && strstr(text, "\xef\xb7\x90") != NULL;
+    return text != NULL && strstr(text, JSON_NUL_MARK) != NULL;
 }
 
 bool is_utf8(tch_scope *s, const char *text, size_t bytes)

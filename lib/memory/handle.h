@@ -38,7 +38,8 @@
     X(CHECKPOINT, "checkpoint")               \
     X(SAMPLER, "sampler")                     \
     X(DATASET, "dataset")                     \
-    X(LOADER, "loader")
+    X(LOADER, "loader")                       \
+    X(TOKENIZER, "tokenizer")
 
 typedef enum {
 #define ENUMERATOR(name, text) HANDLE_##name,

@@ -36,8 +36,10 @@ requirements:
     - libdeflate
     - libiconv
     - libtorch ${{ libtorch }}.* cpu*
+    - libutf8proc
     - libzip
     - llvm-openmp
+    - pcre2
     - zlib
   run:
     # The library is built for one libtorch. Programs that use it are not.

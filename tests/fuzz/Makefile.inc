@@ -9,5 +9,5 @@ EXTRA_DIST += tests/fuzz/corpus tests/fuzz/libfuzzer.c tests/fuzz/run tests/fuzz
 .PHONY: fuzz
 fuzz: lib/libtorchc.la
 	CPPFLAGS='$(DEFS) -I. $(lib_libtorchc_la_CPPFLAGS)' OBJECTS='$(lib_libtorchc_la_OBJECTS)' \
-	LIBS='$(LIBTORCH_LIBS) $(ZLIB_LIBS) $(LIBDEFLATE_LIBS) $(LIBZIP_LIBS) $(JANSSON_LIBS)' \
+	LIBS='$(LIBTORCH_LIBS) $(ZLIB_LIBS) $(LIBDEFLATE_LIBS) $(LIBZIP_LIBS) $(JANSSON_LIBS) $(TEXT_LIBS)' \
 	$(srcdir)/tests/fuzz/run $(srcdir)

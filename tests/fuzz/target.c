@@ -21,7 +21,7 @@ static const struct {
 } targets[] = {
     {"idx", 0, 0, ""},        {"index", 0, 0, ""},    {"npy", 0, 2, "\x93N"},
     {"pickle", 0, 1, "\x80"}, {"zip", 0, 2, "PK"},    {"safetensors", 5, 4, "\0\0\0{"},
-    {"exported", 0, 2, "PK"}, {"program", 0, 1, "{"},
+    {"exported", 0, 2, "PK"}, {"program", 0, 1, "{"}, {"tokenizer", 0, 1, "{"},
 };
 
 static char folder[] = "/tmp/torchc-fuzz-XXXXXX";
@@ -118,6 +118,27 @@ static void read_everything(tch_scope *s, const tch_state *state)
     }
 }
 
+/* Offsets must lie in the text, and decoding must give text that can be encoded again. */
+static void use_tokenizer(tch_scope *s, const tch_tokenizer *t)
+{
+    static const char text[] = " Ab\taab.  <s>[SEP] e\xcc\x81\xc3\xa9's 12\r\n\xe4\xb8\xad</s>";
+    tch_ints offsets = tch_tokenizer_offsets(s, t, text, NULL, NULL);
+    for (size_t i = 0; i < offsets.count; i += 2) {
+        if (offsets.data[i] > offsets.data[i + 1] || offsets.data[i + 1] >= (int64_t)sizeof text)
+            abort();
+    }
+    tch_encode_options options = TCH_ENCODE_OPTIONS_INIT;
+    options.max_length = 12;
+    options.split_special_tokens = true;
+    tch_tokenizer_encode_batch(s, t, TCH_STRINGS(text, ""), TCH_STRINGS("b", text), &options);
+    tch_ints ids = tch_tokenizer_encode(s, t, text);
+    for (size_t count = 0, done = 0; count <= ids.count && count < MOST_TENSORS; count++)
+        tch_tokenizer_decode_next(s, t, (tch_ints){ids.data, count}, &done);
+    tch_tokenizer_encode(s, t, tch_tokenizer_decode(s, t, TCH_INTS(9, 4, 1, 2, 5, 3, 1, 0, 6)));
+    if (tch_scope_status(s) != TCH_OK && strstr(tch_scope_message(s), "text is not UTF-8") != NULL)
+        abort();
+}
+
 tch_status fuzz_one(const char *target, const uint8_t *data, size_t size)
 {
     if (!is_for(target, data, size))
@@ -128,15 +149,21 @@ tch_status fuzz_one(const char *target, const uint8_t *data, size_t size)
     tch_memory_set_max_bytes(MEMORY_BUDGET);
     tch_scope_set_threads(s, 1);
     tch_state *state = NULL;
+    tch_tokenizer *tokenizer = NULL;
     if (strcmp(target, "exported") == 0 || strcmp(target, "program") == 0)
         state = tch_model_state(s, load_model(s, target, data, size));
     else if (strcmp(target, "index") == 0)
         state = load_index(s, data, size);
+    else if (strcmp(target, "tokenizer") == 0)
+        tokenizer = tch_tokenizer_load_memory(s, data, size);
     else
         state = tch_state_load_memory(s, data, size);
-    bool is_sound = (state != NULL) == (tch_scope_status(s) == TCH_OK) &&
+    bool is_sound = (state != NULL || tokenizer != NULL) == (tch_scope_status(s) == TCH_OK) &&
                     tch_scope_status(s) != TCH_ERR_ARGUMENT;
-    read_everything(s, state);
+    if (tokenizer != NULL)
+        use_tokenizer(s, tokenizer);
+    else
+        read_everything(s, state);
     tch_status status = tch_scope_status(s);
     tch_scope_clear_error(s);
     tch_scope_close(s);

@@ -46,28 +46,36 @@ def run_script(name, *arguments):
     assert done.returncode == 0, done.stderr[-3000:]
 
 
-@functools.lru_cache
-def samples(kind):
-    """The folder of the programs that tests/export/KIND.py describes."""
+def kept_folder(name, scripts, fill):
+    """A folder that `fill` has written, and writes again once a script or a package changes."""
     packages = exporting_python().parents[1].glob("lib/*/site-packages/t*.dist-info")
     key = hashlib.sha256(str(sorted(package.name for package in packages)).encode())
-    for script in ["make_samples", *SCRIPTS_OF[kind]]:
-        key.update((SCRIPTS / f"{script}.py").read_bytes())
-    folder = CACHE / "exported" / kind
+    for script in scripts:
+        key.update(script.read_bytes())
+    folder = CACHE / "exported" / name
     folder.parent.mkdir(parents=True, exist_ok=True)
     with open(folder.with_suffix(".lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / key.hexdigest()).exists():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            if kind in ("halves", "quantized", "schedules", "training"):
-                run_script(f"{kind}.py", folder)
-            else:
-                run_script(
-                    "make_samples.py", folder, kind, *[CACHE / "models"][: kind == "pretrained"]
-                )
+            fill(folder)
             (folder / key.hexdigest()).touch()
     return folder
+
+
+@functools.lru_cache
+def samples(kind):
+    """The folder of the programs that tests/export/KIND.py describes."""
+
+    def fill(folder):
+        if kind in ("halves", "quantized", "schedules", "training"):
+            run_script(f"{kind}.py", folder)
+        else:
+            run_script("make_samples.py", folder, kind, *[CACHE / "models"][: kind == "pretrained"])
+
+    scripts = [SCRIPTS / f"{script}.py" for script in ["make_samples", *SCRIPTS_OF[kind]]]
+    return kept_folder(kind, scripts, fill)
 
 
 def feature(name):

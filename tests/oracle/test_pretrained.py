@@ -31,29 +31,6 @@ def resnet18(w, x):
     return f.linear(x.mean((2, 3)), w["fc.weight"], w["fc.bias"])
 
 
-def distilgpt2(w, tokens):
-    """The logits after each token, with no cache."""
-
-    def norm(x, name):
-        return f.layer_norm(x, (768,), w[f"{name}.weight"], w[f"{name}.bias"])
-
-    def project(x, name):
-        return torch.addmm(w[f"{name}.bias"], x, w[f"{name}.weight"])
-
-    w = {name.removeprefix("transformer."): tensor for name, tensor in w.items()}
-    count = len(tokens)
-    x = w["wte.weight"][tokens] + w["wpe.weight"][:count]
-    future = torch.full((count, count), -torch.inf).triu(1)
-    for h in (f"h.{layer}" for layer in range(6)):
-        mixed = project(norm(x, f"{h}.ln_1"), f"{h}.attn.c_attn")
-        q, k, v = mixed.view(count, 3, 12, 64).permute(1, 2, 0, 3)
-        y = (q @ k.mT / 8 + future).softmax(-1) @ v
-        x = x + project(y.transpose(0, 1).flatten(1), f"{h}.attn.c_proj")
-        y = f.gelu(project(norm(x, f"{h}.ln_2"), f"{h}.mlp.c_fc"), approximate="tanh")
-        x = x + project(y, f"{h}.mlp.c_proj")
-    return norm(x, "ln_f") @ w["wte.weight"].T
-
-
 def png(pixels):
     def chunk(kind, data):
         return (
@@ -92,8 +69,8 @@ class Example(FileCase):
         self.assertRegex(done.stderr, text)
 
 
-class Classify(Example):
-    PROGRAM, MODEL = "classify", "timm/resnet18.a1_in1k"
+class Resnet(Example):
+    PROGRAM, MODEL = "resnet", "timm/resnet18.a1_in1k"
 
     def picture(self, channels=3):
         blots = f.interpolate(torch.rand(1, channels, 6, 8), (300, 420), mode="bilinear")
@@ -135,35 +112,3 @@ class Classify(Example):
         torch.save(self.weights, self.folder / "a.pth")
         listed = r"shape: fc.weight is \[10, 512\].*\n.*missing: fc.bias\n.*unexpected: extra"
         self.assert_complains(listed, self.folder / "a.pth", "a.png")
-
-
-class Gpt2(Example):
-    PROGRAM, MODEL = "gpt2", "distilbert/distilgpt2"
-
-    def tokens(self, *spellings):
-        vocabulary = json.loads((self.model / "vocab.json").read_bytes())
-        return [vocabulary[spelling.replace(" ", "Ġ").replace("\n", "Ċ")] for spelling in spellings]
-
-    def test_greedy_decoding(self):
-        shown, trace = self.traced("-n", "12", self.model, "The meaning of life is")
-        prompt = trace.pop("prompt")
-        self.assertEqual(prompt.tolist(), self.tokens("The", " meaning", " of", " life", " is"))
-        logits = torch.cat(list(trace.values()))
-        chosen = logits.argmax(1)
-        expected = distilgpt2(self.weights, torch.cat([prompt, chosen[:-1]]))[-12:]
-        torch.testing.assert_close(logits, expected, **CLOSE)
-        self.assertEqual(chosen.tolist(), expected.argmax(1).tolist())
-        spellings = {n: s for s, n in json.loads((self.model / "vocab.json").read_bytes()).items()}
-        added = "".join(spellings[n] for n in chosen.tolist()).replace("Ġ", " ").replace("Ċ", "\n")
-        self.assertEqual(shown, f"The meaning of life is{added}\n")
-
-    def test_tokens(self):
-        words = ["I", "'ll", " pay", " ", " $", "100", "!!", "\n\n", " cafÃ©", "<|endoftext|>"]
-        text = "".join(words).encode("latin-1").decode()
-        self.assertEqual(
-            self.traced("-n0", self.model, text)[1]["prompt"].tolist(), self.tokens(*words)
-        )
-
-    def test_mistakes(self):
-        self.assert_complains("longer than the model can take", self.model, "a " * 1024)
-        self.assert_complains("merges.txt: No such file", self.folder, "a")

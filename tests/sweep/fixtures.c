@@ -61,6 +61,7 @@ static const struct {
                 "callback, NULL, callback)"},
     {"plan", "plan_from_module(module, [tensor], NULL)"},
     {"scaler", "scaler_new(NULL)"},
+    {"tokenizer", "tokenizer_load('corpus/tokenizer/good-bytes')"},
     {"dataset", "dataset_from_tensors([f32[8, 4], i64[8]])"},
     {"sampler", "sampler_random(0, false)"},
     {"loader", "loader_new(dataset, 4, NULL)"},

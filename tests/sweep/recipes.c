@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 
+#define TOKENIZER "'corpus/tokenizer/good-bytes'"
 #define STATEFUL_PLAN \
     "plan_from_model(model_load('corpus/exported/good-writes'), [f32[2, 4], f32[2, 4]], NULL)"
 
@@ -362,6 +363,10 @@ const recipe recipes[] = {
     {"mpi_*", "root,handle=0 t=tensor"},
 
     /* Files. */
+    {"tokenizer_load*",
+     "path=" TOKENIZER " data=contents(" TOKENIZER ") bytes=size_of(" TOKENIZER ")"},
+    {"tokenizer_decode_next", "done=tensor_data(i64[1]{0})"},
+    {"sample_token", "seed=tensor_data(i64[1]{0})"},
     {"state_load*", "path='state.pt' data=contents('state.pt') bytes=size_of('state.pt')"},
     {"tensor_load*", "path='tensor.npy' data=contents('tensor.npy') bytes=size_of('tensor.npy')"},
     {"file_format", "path='state.pt'"},
@@ -394,6 +399,7 @@ const recipe uses[] = {
     {"scaler", "scaler_scale(it, tensor); scaler_step(it, optimizer); scaler_update(it)"},
     {"dataset", "loader_next(loader_new(it, 2, NULL), memory)"},
     {"plan", "plan_run(it, [tensor])"},
+    {"tokenizer", "tokenizer_decode(it, tokenizer_encode(it, 'a b'))"},
     {"trainer", "trainer_step(it, [tensor]); trainer_step(it, [tensor])"},
     {"sampler", "sampler_indices(it, 2, 1)"},
     {"loader", "loader_batch_count(it); loader_next(it, memory); loader_next(it, memory)"},

@@ -1,0 +1,2 @@
+bench_programs += bench/text/tokenize
+EXTRA_DIST += bench/text/python_peer.py bench/text/run
