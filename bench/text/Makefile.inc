@@ -1,2 +1,2 @@
 bench_programs += bench/text/tokenize
-EXTRA_DIST += bench/text/python_peer.py bench/text/run
+EXTRA_DIST += bench/text/run bench/text/tokenizers_peer.py bench/text/whisper_peers.py
