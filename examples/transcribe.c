@@ -20,12 +20,12 @@ enum {
     MOST_INPUTS = 66    /* the token, its position, and keys and values for 32 layers */
 };
 
-static tch_plan *load(tch_scope *s, const char *folder, const char *name)
+static tch_plan *load(tch_scope *s, const char *folder, const char *name, tch_dtype precision)
 {
     char path[FILENAME_MAX];
     snprintf(path, sizeof path, "%s/%s.pt2", folder, name);
     tch_plan_options options = TCH_PLAN_OPTIONS_INIT;
-    options.precision = TCH_INT8;
+    options.precision = precision;
     return tch_plan_from_model(s, tch_model_map(s, path), TCH_ABSENT(tch_tensors), &options);
 }
 
@@ -58,7 +58,9 @@ int main(int argc, char **argv)
     tch_scope *s = tch_scope_open(NULL);
     tch_tensor *sound = sound_read(s, argv[2], RATE);
     tch_tokenizer *t = tch_tokenizer_load(s, argv[1]);
-    tch_plan *encoder = load(s, argv[1], "encoder"), *decoder = load(s, argv[1], "decoder");
+    tch_plan *spectrogram = load(s, argv[1], "spectrogram", TCH_DTYPE_DEFAULT);
+    tch_plan *encoder = load(s, argv[1], "encoder", TCH_INT8);
+    tch_plan *decoder = load(s, argv[1], "decoder", TCH_INT8);
 
     const float *samples = tch_tensor_data(s, sound);
     size_t left = (size_t)tch_tensor_numel(s, sound);
@@ -72,8 +74,8 @@ int main(int argc, char **argv)
         memcpy(window, samples, count * sizeof *samples);
         tch_tensor *input =
             tch_tensor_from_data(part, window, sizeof window, TCH_FLOAT32, TCH_INTS(WINDOW));
-        const char *text =
-            decode(part, decoder, t, tch_plan_run(part, encoder, TCH_TENSORS(input)));
+        tch_tensor *mel = tch_plan_forward(part, spectrogram, input);
+        const char *text = decode(part, decoder, t, tch_plan_run(part, encoder, TCH_TENSORS(mel)));
         if (text != NULL) {
             print_text(text + (*text == ' '));
             print_text("\n");

@@ -1,5 +1,6 @@
 """Usage: transcribe.py FOLDER [MODEL]. Exports a multilingual Whisper for transcribe.c."""
 
+import math
 import sys
 from pathlib import Path
 
@@ -16,24 +17,35 @@ def split_heads(x: Tensor) -> Tensor:
     return x.unflatten(-1, (-1, HEAD_WIDTH)).transpose(1, 2)
 
 
-class Encoder(nn.Module):
-    """From 30 seconds of sound to the keys and values that each decoder layer attends to."""
+class Spectrogram(nn.Module):
+    """Whisper's log-mel spectrogram. It is a program of its own, so that it stays in float32."""
 
-    def __init__(self, model: nn.Module, mel_filters: Tensor) -> None:
+    def __init__(self, mel_filters: Tensor) -> None:
         super().__init__()
-        self.encoder = model.get_encoder()
-        attentions = [layer.encoder_attn for layer in model.get_decoder().layers]
-        self.projections = nn.ModuleList(p for a in attentions for p in (a.k_proj, a.v_proj))
         # The short-time Fourier transform, as a strided convolution.
         waves = torch.fft.rfft(torch.hann_window(WINDOW).diag(), dim=0)
         self.waves = nn.Buffer(torch.cat([waves.real, waves.imag])[:, None])
         self.mel_filters = nn.Buffer(mel_filters.T.repeat(1, 2))
 
-    def forward(self, sound: Tensor) -> list[Tensor]:
+    def forward(self, sound: Tensor) -> Tensor:
         padded = f.pad(sound[None, None], (WINDOW // 2, WINDOW // 2 - HOP), mode="reflect")
         power = f.conv1d(padded, self.waves, stride=HOP).pow(2)
-        mel = f.linear(power.mT, self.mel_filters).mT.clamp(min=1e-10).log10()
-        heard = self.encoder((torch.maximum(mel, mel.amax() - 8) + 4) / 4).last_hidden_state
+        mel = f.linear(power.mT, self.mel_filters).mT.clamp(min=1e-10).log() / math.log(10)
+        loudest = f.max_pool2d(mel, mel.shape[1:])
+        return (torch.maximum(mel, loudest - 8) + 4) / 4
+
+
+class Encoder(nn.Module):
+    """From a spectrogram to the keys and values that each decoder layer attends to."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.encoder = model.get_encoder()
+        attentions = [layer.encoder_attn for layer in model.get_decoder().layers]
+        self.projections = nn.ModuleList(p for a in attentions for p in (a.k_proj, a.v_proj))
+
+    def forward(self, mel: Tensor) -> list[Tensor]:
+        heard = self.encoder(mel).last_hidden_state
         return [split_heads(project(heard)).contiguous() for project in self.projections]
 
 
@@ -82,11 +94,15 @@ def main(folder: str, name: str = "openai/whisper-tiny") -> None:
     processor.tokenizer.save_pretrained(folder)
     model = WhisperForConditionalGeneration.from_pretrained(name, dtype=torch.float32)
     mel_filters = torch.tensor(processor.feature_extractor.mel_filters, dtype=torch.float32)
-    encoder, sound = Encoder(model, mel_filters).eval(), torch.zeros(SAMPLES)
-    torch.export.save(torch.export.export(encoder, (sound,)), Path(folder, "encoder.pt2"))
-    example = torch.tensor([0]), torch.tensor([0]), *encoder(sound)
-    decoder = torch.export.export(Decoder(model).eval(), example)
-    torch.export.save(decoder, Path(folder, "decoder.pt2"))
+
+    def save(module: nn.Module, name: str, *example: Tensor) -> None:
+        torch.export.save(torch.export.export(module.eval(), example), Path(folder, f"{name}.pt2"))
+
+    spectrogram, encoder, sound = Spectrogram(mel_filters), Encoder(model), torch.zeros(SAMPLES)
+    mel = spectrogram(sound).contiguous()
+    save(spectrogram, "spectrogram", sound)
+    save(encoder, "encoder", mel)
+    save(Decoder(model), "decoder", torch.tensor([0]), torch.tensor([0]), *encoder(mel))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <sndfile.h>
 
@@ -32,6 +33,10 @@ static size_t read_mono(SNDFILE *file, const SF_INFO *info, float *mono)
 /* `step` is the distance between new samples, in old ones. */
 static void resample(const float *in, size_t in_count, float *out, size_t out_count, double step)
 {
+    if (step == 1) {
+        memcpy(out, in, out_count * sizeof *out);
+        return;
+    }
     float filter[TABLE_SIZE + 1] = {1};
     for (int i = 1; i <= TABLE_SIZE; i++) {
         double x = M_PI * i / STEPS_PER_CROSSING;

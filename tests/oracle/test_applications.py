@@ -166,7 +166,8 @@ class Transcribe(Application):
         with torch.no_grad():
             model = WhisperForConditionalGeneration.from_pretrained(self.model)
             expected = model(**features, decoder_input_ids=ids[None]).logits[0, -1]
-        heard = self.assert_needs_no_libtorch("encoder.pt2", sound)
+        mel = self.assert_needs_no_libtorch("spectrogram.pt2", sound)
+        heard = self.assert_needs_no_libtorch("encoder.pt2", *mel)
         self.assert_needs_no_libtorch("decoder.pt2", ids[:1], torch.tensor([0]), *heard)
         decoder = self.c.plan_from_model(self.c.model_map(self.exported / "decoder.pt2"), None, {})
         for position, token in enumerate(ids):
