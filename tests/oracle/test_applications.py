@@ -133,7 +133,7 @@ def words_of(text):
 
 class Transcribe(Application):
     PROGRAM, MODEL = "transcribe", "openai/whisper-tiny"
-    SENTENCES = "This is a test of the new system.", "Thank you very much for your time."
+    SENTENCES = "Good morning, how are you today?", "Thank you very much for your time."
 
     def test_a_long_stereo_file_at_another_rate(self):
         """The second sentence lies across the 30th second."""

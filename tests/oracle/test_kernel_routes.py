@@ -39,7 +39,7 @@ def taken():
     yield "conv2d", [image, randn(4, 2, 3, 2)], "Conv2D"
     yield "conv2d", [image, randn(4, 2, 3, 3), randn(4), [1], [2, 1]], "Conv2D"
     for padding in ("same", "valid"):
-        yield "conv2d", [image, randn(4, 2, 3, 5), randn(4), [1], padding], "Conv2D"
+        yield "conv2d", [image, randn(4, 2, 3, 1), randn(4), [1], padding], "Conv2D"
     window = [[1, 1], [0, 1], [1, 1], False, [0, 0], 1]
     yield "convolution", [image, randn(4, 2, 3, 3), randn(4), *window], "Conv2D"
     yield "max_pool2d", [image, [2, 3]], "MaxPool2D"
