@@ -2,6 +2,7 @@ manual = \
 	doc/abi.md \
 	doc/architecture.md \
 	doc/bindings.md \
+	doc/coverage.md \
 	doc/distributed.md \
 	doc/first_program.md \
 	doc/export_recipes.md \

@@ -79,6 +79,7 @@ oracle_tests = \
 	tests/oracle/test_optim.py \
 	tests/oracle/test_plan_halves.py \
 	tests/oracle/test_plan_layers.py \
+	tests/oracle/test_plan_operators.py \
 	tests/oracle/test_plan_precision.py \
 	tests/oracle/test_plan_rules.py \
 	tests/oracle/test_plan_state.py \
@@ -104,12 +105,14 @@ oracle_support = \
 	tests/oracle/layer_cases.py \
 	tests/oracle/layer_checks.py \
 	tests/oracle/layer_stand_ins.py \
+	tests/oracle/one_call.py \
 	tests/oracle/op_binding.py \
 	tests/oracle/op_exceptions.py \
 	tests/oracle/op_samples.py \
 	tests/oracle/plan_support.py \
 	tests/oracle/sample_models.py \
 	tests/oracle/samples.py \
+	tests/oracle/survey.py \
 	tests/oracle/tap.py \
 	tests/oracle/torchscript.py \
 	tests/oracle/training_support.py

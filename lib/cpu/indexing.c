@@ -37,6 +37,25 @@ static void copy_run(char *to, const char *from, size_t bytes)
         memcpy(to, from, bytes);
 }
 
+static void combine_run(const cpu_indexing *how, void *entries, const void *values, int64_t count)
+{
+    const tch_dtype dtype = how->combined_dtype;
+    if (dtype == TCH_FLOAT32 && how->combining == GENERAL_ADD) {
+        for (int64_t i = 0; i < count; i++)
+            ((float *)entries)[i] += ((const float *)values)[i];
+        return;
+    }
+    const bool are_reals = is_full_float(dtype);
+    numbers_piece pieces[3];
+    for (int64_t first = 0; first < count; first += NUMBERS_PIECE) {
+        const int64_t length = min_int(NUMBERS_PIECE, count - first);
+        cpu_numbers_load(dtype, entries, first, 1, are_reals, &pieces[0], length);
+        cpu_numbers_load(dtype, values, first, 1, are_reals, &pieces[1], length);
+        cpu_general_apply(how->combining, are_reals, pieces, length);
+        cpu_numbers_store(dtype, pieces, are_reals, entries, first, length);
+    }
+}
+
 static bool do_row(const indexing_job *job, int64_t row, int64_t run)
 {
     const cpu_indexing *how = job->how;
@@ -59,7 +78,9 @@ static bool do_row(const indexing_job *job, int64_t row, int64_t run)
         }
         char *entry = job->table + offset * how->element_size;
         char *value = job->values + (value_row + i * how->value_strides[last]) * how->element_size;
-        if (job->direction != ONLY_CHECK)
+        if (job->direction == SCATTER && how->combined_dtype != TCH_DTYPE_DEFAULT)
+            combine_run(how, entry, value, run);
+        else if (job->direction != ONLY_CHECK)
             copy_run(job->direction == GATHER ? value : entry,
                      job->direction == GATHER ? entry : value, (size_t)(run * how->element_size));
     }

@@ -2,10 +2,10 @@
 #ifndef CPU_INDEXING_H
 #define CPU_INDEXING_H
 
-#include "cpu/copy.h"
+#include "cpu/general.h"
 
 enum {
-    CPU_MAX_INDICES = 4
+    CPU_MAX_INDICES = 6
 };
 
 typedef struct {
@@ -20,10 +20,13 @@ typedef struct {
     bool wraps;                          /* a negative index counts from the end */
     int64_t shape[CPU_MAX_RANK], value_strides[CPU_MAX_RANK], table_strides[CPU_MAX_RANK];
     cpu_index indices[CPU_MAX_INDICES];
+    /* If it has a dtype, a scatter stores the function of the table's element and the value. */
+    tch_dtype combined_dtype;
+    general_function combining;
 } cpu_indexing;
 
 /* Both are false if an index is out of range. A scatter has then written nothing. Where several
- * of its values have one place, the last wins. */
+ * of its values have one place, they arrive in order. */
 bool cpu_gather_run(const cpu_thread_pool *thread_pool, const cpu_indexing *how, const void *table,
                     const int64_t *const *indices, void *values);
 bool cpu_scatter_run(const cpu_indexing *how, const void *values, const int64_t *const *indices,

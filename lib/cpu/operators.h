@@ -102,14 +102,14 @@ typedef struct {
     X(hardsigmoid, "", OF_SELF, TAKES_FLOATS, CPU_HARDSIGMOID)                             \
     X(hardswish, "", OF_SELF, TAKES_FLOATS, CPU_HARDSWISH)
 
-/* X(name, its other names, C's relation, the integer_function, whether that takes "other" first) */
-#define COMPARISON_OPERATORS(X)                     \
-    X(eq, "", ==, INTEGER_EQUAL, false)             \
-    X(ne, "not_equal", !=, INTEGER_UNEQUAL, false)  \
-    X(lt, "less", <, INTEGER_LESS, false)           \
-    X(le, "less_equal", <=, INTEGER_AT_MOST, false) \
-    X(gt, "greater", >, INTEGER_LESS, true)         \
-    X(ge, "greater_equal", >=, INTEGER_AT_MOST, true)
+/* X(name, its other names, C's relation) */
+#define COMPARISON_OPERATORS(X) \
+    X(eq, "", ==)               \
+    X(ne, "not_equal", !=)      \
+    X(lt, "less", <)            \
+    X(le, "less_equal", <=)     \
+    X(gt, "greater", >)         \
+    X(ge, "greater_equal", >=)
 
 #define ELEMENTWISE_POSITION(name, ...) ELEMENTWISE_##name,
 enum {

@@ -2,6 +2,8 @@
 #ifndef CPU_RESAMPLE_H
 #define CPU_RESAMPLE_H
 
+#include <math.h>
+
 #include "cpu/thread_pool.h"
 
 typedef struct {
@@ -24,5 +26,16 @@ typedef struct {
 
 void cpu_resample_run(const cpu_thread_pool *thread_pool, const cpu_resample *resample,
                       const float *in, float *out);
+
+/* Keys's weight for a pixel at some distance in cubic interpolation, with the slope `a` at 1. */
+static inline float cubic_weight(float distance, float a)
+{
+    const float x = fabsf(distance);
+    return x <= 1  ? ((a + 2) * x - (a + 3)) * x * x + 1
+           : x < 2 ? ((a * x - 5 * a) * x + 8 * a) * x - 4 * a
+                   : 0;
+}
+
+#define USUAL_CUBIC_SLOPE (-0.75F)
 
 #endif

@@ -20,17 +20,21 @@ cpu_sources = \
 	lib/cpu/few_outputs.c \
 	lib/cpu/gemm.c \
 	lib/cpu/gemm.h \
+	lib/cpu/general.c \
+	lib/cpu/general.h \
+	lib/cpu/grid_sample.c \
+	lib/cpu/grid_sample.h \
 	lib/cpu/halves.c \
 	lib/cpu/halves.h \
 	lib/cpu/indexing.c \
 	lib/cpu/indexing.h \
-	lib/cpu/integers.c \
-	lib/cpu/integers.h \
 	lib/cpu/lstm_backward.c \
 	lib/cpu/matmul.c \
 	lib/cpu/matmul.h \
 	lib/cpu/matvec.c \
 	lib/cpu/matvec.h \
+	lib/cpu/numbers.c \
+	lib/cpu/numbers.h \
 	lib/cpu/operators.c \
 	lib/cpu/operators.h \
 	lib/cpu/planar_conv.c \
@@ -47,6 +51,8 @@ cpu_sources = \
 	lib/cpu/resample.h \
 	lib/cpu/rotary.h \
 	lib/cpu/rows.h \
+	lib/cpu/scan.c \
+	lib/cpu/scan.h \
 	lib/cpu/scores.h \
 	lib/cpu/streaming.c \
 	lib/cpu/streaming.h \

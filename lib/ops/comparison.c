@@ -8,7 +8,7 @@ typedef struct {
     void (*apply)(const float *x, const float *y, int64_t y_stride, uint8_t *out, int64_t count);
 } comparison;
 
-#define DEFINE(name, other_names, relation, ...)                                                   \
+#define DEFINE(name, other_names, relation)                                                        \
     static void apply_##name(const float *x, const float *y, int64_t y_stride, uint8_t *out,       \
                              int64_t count)                                                        \
     {                                                                                              \

@@ -51,13 +51,24 @@ void *graph_keep(graph *g, const void *handle)
 
 graph_buffer *graph_add_buffer(graph *g, buffer_home home, size_t bytes)
 {
+    /* However a model's sizes combine, no place in a workspace may overflow. */
+    const size_t most_bytes = SIZE_MAX / 8;
+    if (scope_ok(g->scope) && scope_require(g->scope, bytes <= most_bytes - g->buffer_bytes,
+                                            TCH_ERR_MEMORY, "the model's tensors are too large"))
+        g->buffer_bytes += bytes;
     graph_buffer *buffer = graph_copy(g, &(graph_buffer){home, .bytes = bytes}, 1, sizeof *buffer);
     return buffer != NULL ? buffer : &g->stand_in;
 }
 
 view graph_add_tensor(graph *g, view like, dim_order order)
 {
-    like.buffer = graph_add_buffer(g, HOME_SCRATCH, view_bytes(&like));
+    if (!has_modest_size(&like)) {
+        like.buffer = graph_add_buffer(g, HOME_SCRATCH, SIZE_MAX);
+        for (int d = 0; d < like.rank; d++)
+            like.shape[d] = 1;
+    } else {
+        like.buffer = graph_add_buffer(g, HOME_SCRATCH, view_bytes(&like));
+    }
     return view_packed(like, order);
 }
 

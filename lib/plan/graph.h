@@ -126,6 +126,7 @@ struct graph {
     size_t space_count, scratch_bytes, workspace_bytes, most_arguments;
     graph_buffer *foreign; /* the weights that runs read where they lie */
 
+    size_t buffer_bytes; /* of all buffers together */
     arena memory;
     void **handles;
     size_t handle_count;

@@ -17,27 +17,38 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/kernels/weighted.c \
 	lib/plan/lower/arguments.c \
 	lib/plan/lower/attention.c \
+	lib/plan/lower/distances.c \
 	lib/plan/lower/einsum.c \
 	lib/plan/lower/elementwise.c \
+	lib/plan/lower/formulas.c \
+	lib/plan/lower/general.c \
 	lib/plan/lower/halves.c \
 	lib/plan/lower/halves.h \
 	lib/plan/lower/image.c \
 	lib/plan/lower/image.h \
 	lib/plan/lower/image_shapes.c \
 	lib/plan/lower/indexing.c \
-	lib/plan/lower/integers.c \
+	lib/plan/lower/indexing.h \
 	lib/plan/lower/lower.c \
 	lib/plan/lower/lower.h \
 	lib/plan/lower/movement.c \
 	lib/plan/lower/moves.c \
 	lib/plan/lower/moves.h \
+	lib/plan/lower/padding.c \
 	lib/plan/lower/product.c \
+	lib/plan/lower/rearranging.c \
 	lib/plan/lower/recurrent.c \
+	lib/plan/lower/reductions.c \
 	lib/plan/lower/resample.c \
+	lib/plan/lower/resample.h \
 	lib/plan/lower/rows.c \
+	lib/plan/lower/scatters.c \
 	lib/plan/lower/shapes.c \
+	lib/plan/lower/statistics.c \
 	lib/plan/lower/table.c \
+	lib/plan/lower/upsample.c \
 	lib/plan/lower/volume.c \
+	lib/plan/lower/windows.c \
 	lib/plan/operators.c \
 	lib/plan/operators.h \
 	lib/plan/pass_fuse_layers.c \

@@ -6,10 +6,10 @@ tests_cpu_libcases_la_SOURCES = \
 	tests/cpu/cross_entropy.c \
 	tests/cpu/elementwise.c \
 	tests/cpu/gemm.c \
+	tests/cpu/general.c \
 	tests/cpu/guards.c \
 	tests/cpu/halves.c \
 	tests/cpu/indexing.c \
-	tests/cpu/integers.c \
 	tests/cpu/matmul.c \
 	tests/cpu/matvec.c \
 	tests/cpu/planar_conv.c \

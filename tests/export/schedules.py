@@ -244,7 +244,7 @@ def kernels_einsum():
 
 
 def fallbacks_sequences():
-    """Each has a shape rule, and no kernel."""
+    """An LSTM with a projection has a shape rule, and no kernel."""
 
     def forward(self, x):
         sums = torch.einsum("ibi->b", x), torch.einsum("a...c,c...a,ca->...", x, x, x[:, 0])
@@ -292,7 +292,8 @@ def kernels_constants():
 def fallbacks():
     def forward(self, x):
         turned = x.t()
-        return turned.tan().view(3, -1), turned.flip(0), x.var(0), x.cumsum(0), x.clone().tril_()
+        sums = turned.logcumsumexp(0), x.logcumsumexp(0)
+        return turned.i0().view(3, -1), sums, turned.tanh().erfinv(), x.clone().i0_()
 
     return module(forward), [(randn(n, 3),) for n in SIZES], [{0: free}]
 

@@ -27,6 +27,8 @@ SCRIPTS_OF = {
     "training": ["training"],
     "quantized": ["quantized"],
     "architectures": ["features", "architectures"],
+    "operators": ["operators"],
+    "survey": ["features", "architectures", "survey"],
     "halves": ["features", "architectures", "halves"],
     "pretrained": ["features", "architectures", "pretrained"],
 }
@@ -69,7 +71,7 @@ def samples(kind):
     """The folder of the programs that tests/export/KIND.py describes."""
 
     def fill(folder):
-        if kind in ("halves", "quantized", "schedules", "training"):
+        if kind in ("halves", "operators", "quantized", "schedules", "survey", "training"):
             run_script(f"{kind}.py", folder)
         else:
             run_script("make_samples.py", folder, kind, *[CACHE / "models"][: kind == "pretrained"])

@@ -137,7 +137,7 @@ class Recorded(ExportCase):
 
     def test_an_operator_with_no_kernel_gets_its_own_dtype(self):
         x = torch.randn(5, 40).bfloat16()
-        self.assert_exact(lambda x: (x * 3).t().cumprod(0) + 1, x, fallbacks=1)
+        self.assert_exact(lambda x: (x * 3).t().logcumsumexp(0) + 1, x, fallbacks=1)
 
     def test_layers_round_only_their_result(self):
         network = nn.Sequential(nn.Linear(40, 50), nn.GELU(), nn.LayerNorm(50), nn.Linear(50, 9))

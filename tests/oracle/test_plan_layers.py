@@ -154,7 +154,7 @@ class Layers(PlanCase):
             with self.subTest(mode=mode, widths=widths):
                 self.check(Calls(lambda _, x, w=widths, m=mode: F.pad(x, w, m)), shape)
         self.check(nn.Conv2d(3, 4, 3, padding=1, padding_mode="reflect"), (3, 5, 6), script=True)
-        self.check(Calls(lambda _, x: F.pad(x, (-1, 2), "reflect")), (2, 3, 5), fallbacks=1)
+        self.check(Calls(lambda _, x: F.pad(x, (-1, 2), "reflect")), (2, 3, 5))
 
     def test_einsum(self):
         draw = random.Random(0)
@@ -174,18 +174,18 @@ class Layers(PlanCase):
                     w=nn.Parameter(torch.randn(shapes[1])),
                 )
                 self.check(weighted, shapes[0])
-        for equation, left, right, fallbacks in (
-            ("...ij,...jk->...ik", (2, 3, 4, 5), (3, 5, 2), 0),
-            ("i...j,j->...i", (2, 3, 4, 5), (5,), 0),
-            ("bij,bjk->bik", (1, 3, 4), (2, 4, 5), 1),
-            ("ii,ij->j", (3, 3), (3, 2), 1),
-            ("ij,jk->k", (2, 3), (3, 4), 1),
-            ("ij,jk", (2, 3), (3, 4), 0),
-            ("...aj,jB", (5, 2, 3), (3, 4), 0),
+        for equation, left, right in (
+            ("...ij,...jk->...ik", (2, 3, 4, 5), (3, 5, 2)),
+            ("i...j,j->...i", (2, 3, 4, 5), (5,)),
+            ("bij,bjk->bik", (1, 3, 4), (2, 4, 5)),
+            ("ii,ij->j", (3, 3), (3, 2)),
+            ("ij,jk->k", (2, 3), (3, 4)),
+            ("ij,jk", (2, 3), (3, 4)),
+            ("...aj,jB", (5, 2, 3), (3, 4)),
         ):
             with self.subTest(equation=equation):
                 product = Calls(lambda _, a, b, e=equation: torch.einsum(e, a, b))
-                self.check(product, left, right, fallbacks=fallbacks)
+                self.check(product, left, right)
 
     def test_norms(self):
         layers = [nn.LayerNorm(5), nn.LayerNorm((4, 5)), nn.GroupNorm(3, 6), nn.BatchNorm2d(6)]
@@ -204,7 +204,10 @@ class Layers(PlanCase):
             ),
             *(nn.Conv2d(4, 8, 1), nn.Upsample(size=9, mode="bicubic"), nn.AdaptiveMaxPool2d(3)),
         )
-        self.check(network, (2, 3, 6, 6), fallbacks=4)
+        self.check(network, (2, 3, 6, 6))
+        # The general form of a convolution is slower than libtorch's, so a large one goes there.
+        self.check(network, (2, 3, 80, 80), fallbacks=1)
+        self.check(Calls(lambda _, x: x.relu().i0().t().logcumsumexp(0) + 1), (4, 5), fallbacks=2)
         self.check(nn.Linear(3, 2).double(), torch.randn(4, 3).double(), fallbacks=1)
         self.check(nn.Linear(3, 2), (0, 3), fallbacks=1)
 
@@ -396,6 +399,9 @@ class RandomGraph(nn.Module):
             lambda: x.mean(list({d, e})),
             lambda: F.layer_norm(x, [int(x.shape[-1])], eps=0.1),
             lambda: x.cumsum(d),
+            lambda: x.logcumsumexp(d),
+            lambda: x.tanh().i0(),
+            lambda: x.kthvalue(1, d).values,
             lambda: x.max(d).values,
             lambda: x.tanh() @ x.transpose(-1, -2).tanh() if x.dim() > 1 else x.abs(),
         ]
@@ -413,6 +419,8 @@ class RandomGraph(nn.Module):
             lambda: part.cos_(),
             lambda: part.atan_(),
             lambda: part.erfc_(),
+            lambda: part.tanh_().i0_(),
+            lambda: part.sin_().mul_(0.5).erfinv_(),
             lambda: part.fill_(0.5),
         ]
         self.random.choice(writes)()

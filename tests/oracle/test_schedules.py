@@ -35,7 +35,7 @@ class Results(ScheduleCase):
         plan = self.assert_plan_matches(sample("fallbacks"))
         self.assertEqual(self.counts(plan, "EAGER_RUNS", "FALLBACKS"), [0, 5])
         plan = self.assert_plan_matches(sample("fallbacks_sequences"))
-        self.assertEqual(self.counts(plan, "EAGER_RUNS", "FALLBACKS"), [0, 4])
+        self.assertEqual(self.counts(plan, "EAGER_RUNS", "FALLBACKS"), [0, 1])
 
     def test_an_einsum_that_returns_a_view_is_not_taken_for_a_copy(self):
         self.assert_plan_matches(sample("einsum_view"))

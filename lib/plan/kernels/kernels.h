@@ -22,8 +22,10 @@ extern const node_kernel copy_kernel, /* from; to */
     round_kernel,       /* in; out */
     pool_kernel,        /* in; out */
     resample_kernel,    /* in; out */
-    integer_map_kernel, /* up to three; out */
-    scan_kernel,        /* in; out */
+    grid_sample_kernel, /* in, grid; out */
+    general_map_kernel, /* up to three; out */
+    scan_kernel,        /* in; out, positions */
+    sort_kernel,        /* in; positions */
     gather_kernel,      /* table, indices; out. cpu_indexing */
     scatter_kernel;     /* values, indices; table. cpu_indexing */
 

@@ -1,12 +1,13 @@
 /* The kernels that have no weights to pack. */
+#include "cpu/grid_sample.h"
 #include "cpu/halves.h"
 #include "cpu/indexing.h"
-#include "cpu/integers.h"
 #include "cpu/matmul.h"
 #include "cpu/pool.h"
 #include "cpu/resample.h"
 #include "cpu/rotary.h"
 #include "cpu/rows.h"
+#include "cpu/scan.h"
 #include "plan/frame.h"
 #include "plan/kernels/kernels.h"
 
@@ -33,6 +34,11 @@ static void prepare_attention(graph *g, graph_node *n)
         a->batch[0] * a->batch[1] * a->queries * a->keys * (a->width + a->value_width);
 }
 
+static void prepare_sort(graph *g, graph_node *n)
+{
+    n->workspace = cpu_sort_workspace(n->settings, g->workers);
+}
+
 DEFINE_KERNEL(copy, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(matmul, prepare_matmul, operands[0], operands[1], operands[2]);
 DEFINE_KERNEL(attention, prepare_attention, operands[0], operands[1], operands[2], operands[3],
@@ -42,7 +48,9 @@ DEFINE_KERNEL(rotary, NULL, operands[0], operands[1], operands[2], operands[3]);
 DEFINE_KERNEL(softmax, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(sum, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(round, NULL, operands[0], operands[1]);
-DEFINE_KERNEL(scan, NULL, operands[0], operands[1]);
+DEFINE_KERNEL(scan, NULL, operands[0], operands[1], operands[2]);
+DEFINE_KERNEL(sort, prepare_sort, operands[0], operands[1]);
+DEFINE_KERNEL(grid_sample, NULL, operands[0], operands[1], operands[2]);
 DEFINE_KERNEL(pool, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(resample, NULL, operands[0], operands[1]);
 
@@ -60,9 +68,9 @@ void add_copy(graph *g, view from, view to)
 
 /* ---- These give up a run on a bad index or divisor, and libtorch then says what is wrong ---- */
 
-static bool run_integer_map(const run_frame *frame, const graph_node *n, void *const *operands)
+static bool run_general_map(const run_frame *frame, const graph_node *n, void *const *operands)
 {
-    return cpu_integer_map_run(&frame->team.thread_pool, n->settings, (const void *const *)operands,
+    return cpu_general_map_run(&frame->team.thread_pool, n->settings, (const void *const *)operands,
                                operands[n->input_count]);
 }
 
@@ -79,6 +87,6 @@ static bool run_scatter(const run_frame *frame, const graph_node *n, void *const
                            operands[n->input_count]);
 }
 
-const node_kernel integer_map_kernel = {"integers", NULL, run_integer_map};
+const node_kernel general_map_kernel = {"general", NULL, run_general_map};
 const node_kernel gather_kernel = {"gather", NULL, run_gather};
 const node_kernel scatter_kernel = {"scatter", NULL, run_scatter};

@@ -100,12 +100,14 @@ static bool shape_attention(const lowering *l, view *result)
     view key = arg_tensor(l, "key"), value = arg_tensor(l, "value"),
          mask = arg_tensor(l, "attn_mask");
     if (!shape_of_floats(l, result) || result->rank < 2 || key.rank != result->rank ||
-        key.dtype != TCH_FLOAT32 || value.dtype != TCH_FLOAT32 || !have_one_batch(&key, &value))
+        key.dtype != TCH_FLOAT32 || value.dtype != TCH_FLOAT32 || !have_one_batch(&key, &value) ||
+        view_count(&key) == 0)
         return false;
     const int rows = key.rank - 2;
     for (int d = 0; d < rows; d++) {
         bool is_grouped = d == rows - 1 && arg_int(l, "enable_gqa", false);
-        if (is_grouped ? result->shape[d] % key.shape[d] != 0 : result->shape[d] != key.shape[d])
+        if (is_grouped ? result->shape[d] % key.shape[d] != 0
+                       : result->shape[d] != key.shape[d] && key.shape[d] != 1)
             return false;
     }
     view scores = *result;
@@ -114,7 +116,8 @@ static bool shape_attention(const lowering *l, view *result)
     bool fits = view_last_size(result) == view_last_size(&key) &&
                 key.shape[rows] == value.shape[rows] &&
                 (mask.buffer == NULL || mask.dtype == TCH_BOOL || mask.dtype == TCH_FLOAT32) &&
-                broadcast(&masked, &mask) && ints_equal(view_shape(&masked), view_shape(&scores));
+                has_modest_size(&scores) && broadcast(&masked, &mask) &&
+                ints_equal(view_shape(&masked), view_shape(&scores));
     result->shape[rows + 1] = view_last_size(&value);
     return fits;
 }

@@ -1,5 +1,4 @@
-/* `einsum`. Its shape follows from any equation; that of two tensors is lowered, where it is a
- * batch of matrix multiplications. */
+/* `einsum`, as batches of matrix multiplications from left to right. */
 #include "base/ascii.h"
 #include "plan/lower/lower.h"
 
@@ -21,7 +20,6 @@ typedef struct {
         int64_t size;
         int uses;
     } by_label[LABEL_LIMIT];
-    bool broadcasts, takes_diagonal;
 } equation;
 
 static int rank_of(const labels *term)
@@ -81,8 +79,6 @@ static bool read_operand(equation *e, const char *text, size_t length, const vie
         int64_t *size = &e->by_label[label].size;
         if (e->by_label[label].uses++ == 0)
             *size = v->shape[d];
-        e->broadcasts |= *size != v->shape[d];
-        e->takes_diagonal |= first != d;
         *size = broadcast_size(*size, v->shape[d]);
         if (*size < 0 || v->shape[first] != v->shape[d])
             return false;
@@ -185,46 +181,110 @@ static int64_t merged_size(const equation *e, const labels *term)
     return view_count(&sizes);
 }
 
-/* It copies the operand only if its strides do not let the rows and the columns merge. */
-static view as_matrices(const lowering *l, const equation *e, size_t operand,
-                        const matrix_labels *m)
+typedef struct {
+    view view;
+    labels labels;
+} operand;
+
+/* With each label once, and with none for a size of 1, which may stand for any. */
+static operand simplified(view v, const labels *term)
+{
+    operand made = {v, {{0}}};
+    made.view.rank = 0;
+    for (int d = 0; d < v.rank; d++) {
+        const int known = dim_of(&made.labels, term->text[d]);
+        if (known >= 0) {
+            made.view.strides[known] += v.strides[d];
+        } else if (v.shape[d] > 1) {
+            append(&made.labels, term->text[d]);
+            made.view.shape[made.view.rank] = v.shape[d];
+            made.view.strides[made.view.rank++] = v.strides[d];
+        }
+    }
+    return made;
+}
+
+/* Whether the result, or an operand from `first` on, has the label. */
+static bool is_needed(const equation *e, const operand *operands, size_t first, char label)
+{
+    bool found = dim_of(&e->result, label) >= 0;
+    for (size_t i = first; i < e->operand_count; i++)
+        found |= dim_of(&operands[i].labels, label) >= 0;
+    return found;
+}
+
+/* Sums over the labels that neither `partner` nor anything later has. */
+static operand without_own_labels(graph *g, const equation *e, const operand *operands,
+                                  size_t later, operand x, const labels *partner)
+{
+    unsigned dims = 0;
+    for (int d = 0; d < x.view.rank; d++) {
+        const char label = x.labels.text[d];
+        dims |= (unsigned)(dim_of(partner, label) < 0 && !is_needed(e, operands, later, label))
+                << d;
+    }
+    return dims != 0 ? simplified(sum_over(g, x.view, dims, false), &x.labels) : x;
+}
+
+static view as_matrices(graph *g, const equation *e, const operand *x, const matrix_labels *m)
 {
     view wanted = {0};
     append_sizes(&wanted, e, &m->batch);
     wanted.shape[wanted.rank++] = merged_size(e, &m->rows);
     wanted.shape[wanted.rank++] = merged_size(e, &m->columns);
     const labels all = all_labels(m);
-    view sorted = reorder(arg_list_item(l, "tensors", operand), &e->operands[operand], &all);
-    view merged = sorted;
-    if (!view_try_reshape(&merged, view_shape(&wanted))) {
-        merged = arrange(l->graph, sorted, order_row_major());
-        view_try_reshape(&merged, view_shape(&wanted));
+    return reshape(g, reorder(x->view, &x->labels, &all), view_shape(&wanted));
+}
+
+/* Replaces operand `i` with its product with the one before. False if that has too many labels. */
+static bool contract(graph *g, const equation *e, operand *operands, size_t i)
+{
+    const operand x =
+        without_own_labels(g, e, operands, i + 1, operands[i - 1], &operands[i].labels);
+    const operand y = without_own_labels(g, e, operands, i + 1, operands[i], &x.labels);
+    labels kept = {{0}};
+    for (const char *label = x.labels.text; *label != '\0'; label++) {
+        if (is_needed(e, operands, i + 1, *label))
+            append(&kept, *label);
     }
-    return merged;
+    const labels summed = shared_labels(&x.labels, &y.labels, &kept, false);
+    const matrix_labels out = {shared_labels(&kept, &x.labels, &y.labels, true),
+                               shared_labels(&kept, &x.labels, &y.labels, false),
+                               shared_labels(&y.labels, &y.labels, &x.labels, false)};
+    if (rank_of(&kept) + rank_of(&out.columns) > VIEW_MAX_RANK - 2)
+        return false;
+    const labels all = all_labels(&out);
+    view wanted = {0};
+    append_sizes(&wanted, e, &all);
+    if (!has_modest_size(&wanted))
+        return false;
+    const view left = as_matrices(g, e, &x, &(matrix_labels){out.batch, out.rows, summed});
+    const view right = as_matrices(g, e, &y, &(matrix_labels){out.batch, summed, out.columns});
+    const view product =
+        rank_of(&summed) > 0 ? matmul(g, left, right) : combine(g, CPU_MUL, left, right);
+    operands[i] = (operand){reshape(g, product, view_shape(&wanted)), all};
+    return scope_ok(g->scope);
 }
 
 static bool lower_einsum(lowering *l)
 {
     equation e;
-    if (!read_equation(l, &e) || e.operand_count != 2 || e.broadcasts || e.takes_diagonal)
+    operand operands[MOST_OPERANDS];
+    if (!read_equation(l, &e))
         return false;
-    const labels *left = &e.operands[0], *right = &e.operands[1];
-    const labels summed = shared_labels(left, right, &e.result, false);
-    const matrix_labels out = {shared_labels(&e.result, left, right, true),
-                               shared_labels(left, &e.result, right, false),
-                               shared_labels(right, &e.result, left, false)};
-    /* A label that only one term has is a sum of its own. */
-    const int in_both = rank_of(&out.batch) + rank_of(&summed);
-    if (in_both + rank_of(&out.rows) != rank_of(left) ||
-        in_both + rank_of(&out.columns) != rank_of(right) || rank_of(&summed) == 0)
-        return false;
-    view x = as_matrices(l, &e, 0, &(matrix_labels){out.batch, out.rows, summed});
-    view y = as_matrices(l, &e, 1, &(matrix_labels){out.batch, summed, out.columns});
-    view product = matmul(l->graph, x, y), wanted = {0};
-    const labels all = all_labels(&out);
-    append_sizes(&wanted, &e, &all);
-    return view_try_reshape(&product, view_shape(&wanted)) &&
-           deliver(l, reorder(product, &all, &e.result));
+    for (size_t i = 0; i < e.operand_count; i++)
+        operands[i] = simplified(arg_list_item(l, "tensors", i), &e.operands[i]);
+    for (size_t i = 1; i < e.operand_count; i++) {
+        if (!contract(l->graph, &e, operands, i))
+            return false;
+    }
+    operand last = without_own_labels(l->graph, &e, operands, e.operand_count,
+                                      operands[e.operand_count - 1], &e.result);
+    for (const char *label = e.result.text; *label != '\0'; label++) {
+        if (dim_of(&last.labels, *label) < 0 && append(&last.labels, *label))
+            last.view = view_unsqueeze(last.view, last.view.rank);
+    }
+    return deliver(l, reorder(last.view, &last.labels, &e.result));
 }
 
 const lowering_rule einsum_rules[] = {{"einsum", shape_einsum, lower_einsum, 0}, {0}};

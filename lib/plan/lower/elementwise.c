@@ -1,17 +1,9 @@
 /* Elementwise operators. Each function is a node of its own until pass_fuse. */
 #include <math.h>
 
-#include "cpu/integers.h"
 #include "cpu/operators.h"
 #include "plan/kernels/map.h"
 #include "plan/lower/lower.h"
-
-view number(graph *g, double x)
-{
-    float rounded = (float)x;
-    return graph_constant(g, tch_tensor_from_data(g->scope, &rounded, sizeof rounded, TCH_FLOAT32,
-                                                  (tch_ints){(int64_t[1]){0}, 0}));
-}
 
 static view add_map(graph *g, cpu_function function, const view *operands, int count)
 {
@@ -60,8 +52,8 @@ bool read_float_operand(const lowering *l, const char *name, view *v)
         *v = number(g, arg_real(l, name, 0));
     if (view_is_constant(v) && v->dtype != TCH_FLOAT32 && dtype_family_of(v->dtype) <= DTYPE_REAL)
         *v = graph_constant(g, tch_tensor_to_dtype(g->scope, graph_tensor(g, v), TCH_FLOAT32));
-    if (v->buffer != NULL && !map_reads(v->dtype) && cpu_integers_take(v->dtype))
-        *v = cast(g, *v, TCH_INT32);
+    if (v->buffer != NULL && !map_reads(v->dtype) && cpu_numbers_take(v->dtype))
+        *v = cast(g, *v, TCH_FLOAT32);
     return v->buffer != NULL && map_reads(v->dtype);
 }
 
@@ -122,9 +114,13 @@ static bool shape_listed(const lowering *l, view *result)
         return false;
     if (op->dtypes == TAKES_FLOATS)
         return shape_of_floats(l, result);
-    return op->dtypes == GIVES_FLOATS && !arg_is_given(l, "rounding_mode")
-               ? shape_floating(l, result)
-               : shape_promoted(l, result);
+    const bool fits = op->dtypes == GIVES_FLOATS && !arg_is_given(l, "rounding_mode")
+                          ? shape_floating(l, result)
+                          : shape_promoted(l, result);
+    /* A square is a power of the integer 2. */
+    if (op->operands == OF_SELF_TWICE && result->dtype == TCH_BOOL)
+        result->dtype = TCH_INT64;
+    return fits;
 }
 
 /* ---- Operators that only plans have kernels for ---- */
@@ -183,15 +179,17 @@ static bool lower_power(lowering *l)
     graph *g = l->graph;
     double exponent = arg_real(l, "exponent", l->variant);
     view x;
-    if (!read_first(l, &x) || arg_list_length(l, "exponent") > 0)
+    if (arg_list_length(l, "exponent") > 0 || !read_first(l, &x))
         return false;
     if (fabs(exponent) == 0.5)
         return deliver(l, apply_plain(g, exponent > 0 ? CPU_SQRT : CPU_RSQRT, x));
     if (exponent == -1)
         return deliver(l, combine(g, CPU_DIV, number(g, 1), x));
-    if (exponent != 2 && exponent != 3)
+    if (exponent != 2 && exponent != 3 && exponent != -2)
         return false;
     view square = combine(g, CPU_MUL, x, x);
+    if (exponent == -2)
+        return deliver(l, combine(g, CPU_DIV, number(g, 1), square));
     return deliver(l, exponent == 2 ? square : combine(g, CPU_MUL, square, x));
 }
 
@@ -255,9 +253,5 @@ const lowering_rule elementwise_rules[] = {
     {"reciprocal", shape_floating, lower_power, -1},
     {"where", shape_where, lower_where, 0},
     {"masked_fill", shape_filled, lower_masked_fill, 0},
-    {"tan asin acos atan atan2 sinh cosh exp2 expm1 log2 log10 log1p erfc", shape_floating, NULL,
-     0},
-    {"floor ceil round trunc sign", shape_promoted, NULL, 0},
-    {"threshold hardshrink softshrink", shape_of_floats, NULL, 0},
     ELEMENTWISE_OPERATORS(LISTED_RULE){0},
 };

@@ -8,7 +8,7 @@ view as_image(view v, int dims)
     return dims == 1 ? view_unsqueeze(v, 2) : v;
 }
 
-static dim_order channels_last(int dims)
+dim_order channels_last(int dims)
 {
     return dims == 3 ? (dim_order){{0, 2, 3, 4, 1}} : CHANNELS_LAST;
 }
@@ -112,7 +112,7 @@ static bool lower_pool(lowering *l)
 
 const lowering_rule image_rules[] = {
     {"conv1d conv2d convolution _convolution _convolution_mode", shape_convolved, lower_conv, 0},
-    {"max_pool1d avg_pool1d", shape_pooled, lower_pool, 1},
+    {"max_pool1d max_pool1d_with_indices avg_pool1d", shape_pooled, lower_pool, 1},
     {"max_pool2d max_pool2d_with_indices avg_pool2d", shape_pooled, lower_pool, 2},
     {0},
 };

@@ -8,12 +8,29 @@
 
 #define CHANNELS_LAST ((dim_order){{0, 2, 3, 1}})
 
+enum {
+    MOST_IMAGE_DIMS = 3
+};
+
+typedef struct {
+    int64_t size, stride, padding, dilation;
+} window_axis;
+
+/* The call's window on one of its `dims` axes, from 0. False if a setting is out of range. */
+bool read_window_axis(const lowering *l, size_t axis, int64_t size, int64_t usual_stride,
+                      window_axis *w);
+
+/* How far the window can slide within the padded input. */
+int64_t window_travel(int64_t in, window_axis w);
+
 /* The variant says whether the convolution is transposed, and for the others gives `dims`. */
 shape_rule shape_convolved, shape_pooled, shape_resized;
 
 /* The view as [batch, channels, height, width], or for a volume with the depth before the
  * height. */
 view as_image(view v, int dims);
+
+dim_order channels_last(int dims);
 
 /* The first argument, and a buffer for the result, as such images with their channels last. */
 view image_argument(const lowering *l, int dims);

@@ -1,25 +1,10 @@
-/* Operators that read or write a tensor at the places that tensors of indices give. */
-#include "cpu/indexing.h"
-
-#include "plan/lower/lower.h"
-
-typedef enum {
-    BY_LIST,   /* `index`: a tensor of indices, or none, for each of the first dimensions */
-    BY_VECTOR, /* `index_select`: one vector of them, for "dim" */
-    BY_ROW,    /* `embedding`: a tensor of them, for the first dimension */
-    BY_ELEMENT /* `gather`: one for each element, for "dim" */
-} addressing;
-
-/* The chosen elements of a table. Each view has their shape. */
-typedef struct {
-    view table; /* with stride 0 where the indices lead */
-    view indices[CPU_MAX_INDICES];
-    cpu_indexing how;
-} selection;
+/* Operators that read a tensor at the places that tensors of indices give. */
+#include "plan/lower/indexing.h"
 
 static bool add_index(selection *chosen, const view *table, int dim, view index)
 {
     int k = chosen->how.index_count++;
+    chosen->how.element_size = (int)tch_dtype_size(table->dtype);
     if (k == CPU_MAX_INDICES || (index.dtype != TCH_INT64 && index.dtype != TCH_INT32))
         return false;
     chosen->indices[k] = index;
@@ -72,31 +57,85 @@ static bool select_by_element(selection *chosen, const view *table, int dim, vie
     return index.rank == table->rank && add_index(chosen, table, dim, index);
 }
 
-static bool select_from(const lowering *l, const view *table, selection *chosen)
+/* Where a constant is not 0, as a constant matrix with a row for each such element. Only a constant
+ * has this shape before a run. Absent if it is none. */
+static view find_nonzero(graph *g, view x)
 {
-    *chosen = (selection){
-        .how = {.element_size = (int)tch_dtype_size(table->dtype), .wraps = l->variant == BY_LIST}};
-    view indices[VIEW_MAX_RANK] = {0};
-    if (l->variant == BY_LIST || l->variant == BY_ROW) {
-        size_t count = arg_list_length(l, "indices");
-        for (size_t i = 0; i < count && i < VIEW_MAX_RANK; i++)
-            indices[i] = arg_list_item(l, "indices", i);
-        return count <= (size_t)table->rank && (l->variant == BY_LIST || table->rank == 2) &&
-               select_by_dims(chosen, table, indices);
+    if (!view_is_constant(&x) || !cpu_numbers_take(x.dtype))
+        return (view){0};
+    void *elements = NULL, *data = NULL;
+    constant_copy(g, x, &elements);
+    view found = {.dtype = TCH_INT64, .rank = 2, .shape = {0, x.rank}};
+    for (int pass = 0; pass < 2 && scope_ok(g->scope); pass++) {
+        int64_t *row = data;
+        numbers_piece piece;
+        for (int64_t i = 0, count = view_count(&x); i < count; i++) {
+            if (i % NUMBERS_PIECE == 0)
+                cpu_numbers_load(x.dtype, elements, i, 1, true, &piece,
+                                 min_int(NUMBERS_PIECE, count - i));
+            if (piece.reals[i % NUMBERS_PIECE] == 0)
+                continue;
+            found.shape[0] += pass == 0;
+            for (int64_t d = x.rank - 1, rest = i; row != NULL && d >= 0; rest /= x.shape[d--])
+                row[d] = rest % x.shape[d];
+            row = row != NULL ? row + x.rank : NULL;
+        }
+        found = pass == 0 ? constant_new(g, found, &data) : found;
     }
-    int dim = arg_dim(l, "dim", 0, table->rank);
-    view index = arg_tensor(l, "index");
+    return scope_ok(g->scope) ? found : (view){0};
+}
+
+/* A mask stands for a vector of indices in each of its dimensions. */
+static bool place_mask(graph *g, view mask, const view *table, int dim, view *indices)
+{
+    if (mask.rank == 0 || dim + mask.rank > table->rank ||
+        !ints_equal(view_shape(&mask), (tch_ints){table->shape + dim, (size_t)mask.rank}))
+        return false;
+    const view found = find_nonzero(g, mask);
+    for (int d = 0; found.buffer != NULL && d < mask.rank; d++)
+        indices[dim + d] = view_select(found, 1, d);
+    return found.buffer != NULL;
+}
+
+static bool select_by_list(const lowering *l, const view *table, selection *chosen)
+{
+    view indices[VIEW_MAX_RANK] = {0};
+    int dim = 0;
+    for (size_t i = 0; i < arg_list_length(l, "indices"); i++) {
+        const view index = arg_list_item(l, "indices", i);
+        const bool is_masked = l->variant == BY_LIST && is_mask(&index);
+        if (dim == table->rank || (is_masked && !place_mask(l->graph, index, table, dim, indices)))
+            return false;
+        indices[dim] = is_masked ? indices[dim] : index;
+        dim += is_masked ? index.rank : 1;
+    }
+    return select_by_dims(chosen, table, indices);
+}
+
+bool select_from(const lowering *l, view table, selection *chosen)
+{
+    *chosen = (selection){.how.wraps = l->variant == BY_LIST};
+    if (l->variant == BY_LIST || l->variant == BY_ROW)
+        return (l->variant == BY_LIST || table.rank == 2) && select_by_list(l, &table, chosen) &&
+               has_modest_size(&chosen->table);
+    table = view_at_least_1d(table);
+    const int dim = arg_dim(l, "dim", 0, table.rank);
+    const view index = view_at_least_1d(arg_tensor(l, "index"));
     if (dim < 0 || index.buffer == NULL)
         return false;
-    indices[dim] = view_at_least_1d(index);
-    return l->variant == BY_ELEMENT ? select_by_element(chosen, table, dim, index)
-                                    : index.rank <= 1 && select_by_dims(chosen, table, indices);
+    view indices[VIEW_MAX_RANK] = {0};
+    indices[dim] = index;
+    return l->variant == BY_ELEMENT ? select_by_element(chosen, &table, dim, index)
+                                    : index.rank == 1 && select_by_dims(chosen, &table, indices) &&
+                                          has_modest_size(&chosen->table);
 }
 
 /* `values` has the selection's shape. */
 static void add_indexing(graph *g, const node_kernel *kernel, selection *chosen, view values)
 {
     cpu_indexing *how = &chosen->how;
+    if (view_count(&values) == 0)
+        return;
     size_t count = (size_t)how->index_count + 2;
     view views[CPU_MAX_INDICES + 2];
     views[0] = kernel == &gather_kernel ? chosen->table : values;
@@ -116,12 +155,59 @@ static void add_indexing(graph *g, const node_kernel *kernel, selection *chosen,
         n->has_effects = true;
 }
 
+void add_scatter(graph *g, selection chosen, view values, general_function combining)
+{
+    chosen.how.combined_dtype = combining != GENERAL_CAST ? values.dtype : TCH_DTYPE_DEFAULT;
+    chosen.how.combining = combining;
+    add_indexing(g, &scatter_kernel, &chosen, values);
+}
+
+static view add_gather(graph *g, selection chosen)
+{
+    const view result = graph_add_tensor(g, chosen.table, order_row_major());
+    add_indexing(g, &gather_kernel, &chosen, result);
+    return result;
+}
+
+static selection selection_along(view table, int dim, view index)
+{
+    selection chosen = {0};
+    view indices[VIEW_MAX_RANK] = {0};
+    indices[dim] = index;
+    select_by_dims(&chosen, &table, indices);
+    return chosen;
+}
+
+view select_along(graph *g, view table, int dim, view indices)
+{
+    return add_gather(g, selection_along(table, dim, indices));
+}
+
+view gather_along(graph *g, view table, int dim, view indices)
+{
+    selection chosen = {0};
+    select_by_element(&chosen, &table, dim, indices);
+    return add_gather(g, chosen);
+}
+
+void scatter_along(graph *g, view table, int dim, view indices, view values,
+                   general_function combining)
+{
+    const selection chosen = selection_along(table, dim, indices);
+    add_scatter(g, chosen, view_expand_as(values, &chosen.table), combining);
+}
+
 static bool shape_gathered(const lowering *l, view *result)
 {
     selection chosen;
-    view table = arg_first(l);
-    bool fits = select_from(l, &table, &chosen);
+    const view table = arg_first(l);
+    const bool fits = select_from(l, table, &chosen);
     *result = chosen.table;
+    /* select_from() takes a tensor with no dimensions for a vector. */
+    if (l->variant == BY_ELEMENT)
+        result->rank = arg_tensor(l, "index").rank;
+    else if (table.rank == 0 && view_count(result) == 1)
+        result->rank = 0;
     return fits;
 }
 
@@ -129,7 +215,7 @@ static bool lower_gather(lowering *l)
 {
     selection chosen;
     view table = arg_first(l);
-    if (!select_from(l, &table, &chosen))
+    if (!select_from(l, table, &chosen))
         return false;
     bool is_quantizing = l->graph->precision == TCH_INT8 || l->graph->precision == TCH_INT4;
     bool is_narrow = table.dtype == TCH_BFLOAT16 || table.dtype == TCH_FLOAT16 ||
@@ -137,48 +223,92 @@ static bool lower_gather(lowering *l)
     if (l->variant == BY_ROW && view_is_constant(&table) &&
         recorded_result(l, 0)->dtype == TCH_FLOAT32 && (is_narrow || is_quantizing))
         return deliver(l, lookup(l->graph, table, arg_tensor(l, "indices")));
-    view result = graph_add_tensor(l->graph, chosen.table, order_row_major());
-    add_indexing(l->graph, &gather_kernel, &chosen, result);
-    return deliver(l, result);
+    return deliver(l, add_gather(l->graph, chosen));
 }
 
-/* Gives the values of a scatter the selection's shape, by the operator's own rule. */
-static bool read_values(const lowering *l, const view *places, view *values)
+/* The two operands of take_along_dim broadcast, but for one dimension. Returns that, or -1. */
+static int read_taken(const lowering *l, view *table, view *indices)
 {
-    *values = arg_tensor(l, l->variant == BY_LIST     ? "values"
-                            : l->variant == BY_VECTOR ? "source"
-                                                      : "src");
-    if (values->buffer == NULL || values->dtype != places->dtype)
-        return false;
-    view wanted = *places;
-    if (l->variant == BY_LIST && broadcast(&wanted, values) &&
-        ints_equal(view_shape(&wanted), view_shape(places)))
-        *values = view_expand_as(*values, places);
-    for (int d = 0; l->variant == BY_ELEMENT && d < values->rank; d++)
-        values->shape[d] = min_int(values->shape[d], places->shape[d]);
-    return ints_equal(view_shape(values), view_shape(places));
-}
-
-/* A scatter in place touches only the chosen elements, so a step of a cache does not cost the
- * cache. */
-static bool lower_scatter(lowering *l)
-{
-    graph *g = l->graph;
-    view before = arg_first(l), values;
-    bool is_in_place = view_equals(recorded_result(l, 0), &before);
-    for (size_t i = 1; is_in_place && i < l->node->input_count; i++) {
-        if (l->node->views[i].buffer == before.buffer)
-            return false;
+    *table = arg_first(l);
+    *indices = arg_tensor(l, "indices");
+    if (!arg_is_given(l, "dim")) {
+        *table = (view){.dtype = table->dtype, .rank = 1, .shape = {view_count(table)}};
+        *indices = (view){.dtype = indices->dtype, .rank = 1, .shape = {view_count(indices)}};
     }
-    view table = is_in_place ? before : graph_add_tensor(g, before, order_row_major());
-    selection chosen;
-    if (arg_int(l, "accumulate", false) || arg_is_given(l, "reduce") ||
-        !select_from(l, &table, &chosen) || !read_values(l, &chosen.table, &values))
+    const int dim = arg_dim(l, "dim", 0, table->rank);
+    if (dim < 0 || indices->rank != table->rank || indices->dtype != TCH_INT64)
+        return -1;
+    view both = *table;
+    both.shape[dim] = indices->shape[dim];
+    if (!broadcast(&both, indices) || !has_modest_size(&both))
+        return -1;
+    *indices = view_expand_as(*indices, &both);
+    both.shape[dim] = table->shape[dim];
+    *table = view_expand_as(*table, &both);
+    return dim;
+}
+
+static bool shape_taken(const lowering *l, view *result)
+{
+    view table;
+    const bool fits = read_taken(l, &table, result) >= 0;
+    result->dtype = table.dtype;
+    return fits;
+}
+
+static bool lower_taken(lowering *l)
+{
+    view table, indices;
+    const int dim = read_taken(l, &table, &indices);
+    if (dim < 0)
         return false;
-    if (!is_in_place)
-        add_copy(g, before, table);
-    add_indexing(g, &scatter_kernel, &chosen, values);
-    return is_in_place || deliver(l, table);
+    if (!arg_is_given(l, "dim")) {
+        table = reshape(l->graph, arg_first(l), TCH_INTS(-1));
+        indices = reshape(l->graph, arg_tensor(l, "indices"), TCH_INTS(-1));
+    }
+    selection chosen = {.how.wraps = arg_is_given(l, "dim")};
+    return select_by_element(&chosen, &table, dim, indices) &&
+           deliver(l, add_gather(l->graph, chosen));
+}
+
+/* ---- Results whose size follows from the elements of a constant ---- */
+
+static bool shape_nonzero(const lowering *l, view *result)
+{
+    *result = find_nonzero(l->graph, arg_first(l));
+    return result->buffer != NULL;
+}
+
+static bool lower_nonzero(lowering *l)
+{
+    view found;
+    return shape_nonzero(l, &found) && deliver(l, found);
+}
+
+static bool select_by_mask(const lowering *l, selection *chosen)
+{
+    view both = view_at_least_1d(arg_first(l)), indices[VIEW_MAX_RANK] = {0};
+    const view mask = arg_tensor(l, "mask");
+    *chosen = (selection){0};
+    if (mask.dtype != TCH_BOOL || !broadcast(&both, &mask) || !has_modest_size(&both))
+        return false;
+    const view table = view_expand_as(arg_first(l), &both);
+    return place_mask(l->graph, view_expand_as(mask, &both), &table, 0, indices) &&
+           select_by_dims(chosen, &table, indices);
+}
+
+static bool shape_masked(const lowering *l, view *result)
+{
+    selection chosen;
+    const bool fits = select_by_mask(l, &chosen);
+    *result = chosen.table;
+    return fits;
+}
+
+static bool lower_masked(lowering *l)
+{
+    selection chosen;
+    return select_by_mask(l, &chosen) && deliver(l, add_gather(l->graph, chosen));
 }
 
 const lowering_rule indexing_rules[] = {
@@ -186,10 +316,8 @@ const lowering_rule indexing_rules[] = {
     {"index_select", shape_gathered, lower_gather, BY_VECTOR},
     {"embedding", shape_gathered, lower_gather, BY_ROW},
     {"gather", shape_gathered, lower_gather, BY_ELEMENT},
-    {"index_put _unsafe_index_put", shape_of_first, lower_scatter, BY_LIST},
-    {"index_copy", shape_of_first, lower_scatter, BY_VECTOR},
-    {"scatter", shape_of_first, lower_scatter, BY_ELEMENT},
-    {"scatter_add index_add index_fill masked_scatter slice_scatter select_scatter", shape_of_first,
-     NULL, 0},
+    {"take_along_dim", shape_taken, lower_taken, 0},
+    {"nonzero", shape_nonzero, lower_nonzero, 0},
+    {"masked_select", shape_masked, lower_masked, 0},
     {0},
 };

@@ -71,6 +71,40 @@ view arrange_inner(graph *g, view v, unsigned inner)
     return arrange(g, v, order_with_inner(order_of(&v), v.rank, inner));
 }
 
+view reshape(graph *g, view v, tch_ints shape)
+{
+    view found = v;
+    if (!view_try_reshape(&found, shape)) {
+        found = arrange(g, v, order_row_major());
+        view_try_reshape(&found, shape);
+    }
+    return found;
+}
+
+view filled(graph *g, view like, view value)
+{
+    like.dtype = value.dtype;
+    like = graph_add_tensor(g, like, order_row_major());
+    add_copy(g, view_expand_as(value, &like), like);
+    return like;
+}
+
+view positions_upto(graph *g, int64_t count, int64_t **data)
+{
+    void *memory = NULL;
+    view made = constant_new(g, (view){.dtype = TCH_INT64, .rank = 1, .shape = {count}}, &memory);
+    *data = memory;
+    for (int64_t i = 0; *data != NULL && i < count; i++)
+        (*data)[i] = i;
+    return made;
+}
+
+bool is_better_left(const lowering *l, double work)
+{
+    const double little = 1 << 15;
+    return l->call->op != NULL && work > little;
+}
+
 /* Each output gets a buffer that it fills in row-major order, which a run points at the caller's.
  */
 static void settle_outputs(graph *g)

@@ -7,7 +7,9 @@
 #define PLAN_LOWER_LOWER_H
 
 #include "cpu/elementwise.h"
+#include "cpu/general.h"
 #include "cpu/matmul.h"
+#include "cpu/scan.h"
 #include "plan/kernels/call.h"
 #include "plan/kernels/kernels.h"
 
@@ -17,6 +19,7 @@ typedef struct {
     const call_settings *call;
     int variant;                /* from the rule */
     const graph_node *recorded; /* `node` before its halves were converted; NULL for a shape rule */
+    const struct lowering_rule *rule;
 } lowering;
 
 enum {
@@ -28,10 +31,11 @@ enum {
  * the case is too unusual: the network is then run to find out. */
 typedef bool shape_rule(const lowering *l, view *result);
 
-/* A row of the table of operators. An operator may have several, of which the first that has a
- * `shape` gives the shape, and the first whose `lower` is true gives the kernel. */
-typedef struct {
-    const char *names; /* apart by spaces; each also stands for its in-place form */
+/* A row of the table of operators. An operator may have several, of which the first whose `shape`
+ * is true gives the shape, and the first whose `lower` is true gives the kernel. */
+typedef struct lowering_rule {
+    /* Apart by spaces; each also stands for its in-place form. "=" and a formula may follow. */
+    const char *names;
     shape_rule *shape;
     /* False, having delivered nothing, leaves the call to libtorch. No tensor is empty. */
     bool (*lower)(lowering *l);
@@ -39,12 +43,17 @@ typedef struct {
 } lowering_rule;
 
 /* The parts of the table. Each ends with a row of zeros, and table.c says which dtypes it gets. */
-extern const lowering_rule movement_rules[], indexing_rules[], elementwise_rules[], integer_rules[],
-    product_rules[], image_rules[], volume_rules[], resampling_rules[], einsum_rules[], row_rules[],
+extern const lowering_rule movement_rules[], indexing_rules[], elementwise_rules[], formula_rules[],
+    padding_rules[], rearranging_rules[], scatter_rules[], reduction_rules[], statistics_rules[],
+    distance_rules[], upsampling_rules[], general_product_rules[], window_rules[], product_rules[],
+    image_rules[], volume_rules[], resampling_rules[], einsum_rules[], row_rules[],
     attention_rules[], recurrent_rules[];
 
 /* The row for a name without "aten::". NULL if no row gives its shape. */
 const lowering_rule *table_find_shape(const char *name);
+
+/* False if no row finds the shapes of the call's results. */
+bool table_shape(lowering l, view *results);
 
 /* False if no row has a kernel for the call. */
 bool table_lower(graph *g, const graph_node *call);
@@ -53,19 +62,28 @@ bool table_lower(graph *g, const graph_node *call);
 
 shape_rule shape_of_first, /* the first input's shape and dtype */
     shape_of_floats,       /* the same, if it is float32 */
+    shape_of_reals,        /* the same, if it is any kind of float */
     shape_promoted,        /* all operands broadcast, in their common dtype */
     shape_floating,        /* the same, but integers give float32 */
     shape_compared,        /* the same, but bool */
     shape_converted,       /* the first's shape, in the dtype of "dtype" or "other" */
+    shape_statistic,       /* as the next, for floats or to the dtype of "dtype" */
     shape_reduced;         /* the first's shape, without the dimensions of "dim" */
 
 /* The dtype in which PyTorch computes an elementwise call; TCH_DTYPE_DEFAULT if it is unusual. */
 tch_dtype common_dtype(const lowering *l);
 
+/* The dtype that holds both. TCH_DTYPE_DEFAULT stands for no operand. */
+tch_dtype promote(tch_dtype a, tch_dtype b);
+
 tch_dtype dtype_of_number(tch_scalar number);
 
 /* The dimension that an argument names, or -1 if the tensor has none such. */
+int checked_dim(int64_t dim, int rank);
 int arg_dim(const lowering *l, const char *name, int64_t absent, int rank);
+
+/* Applies "dim", "start", "end" and "step" as Python does. False if they are wrong. */
+bool slice_by_arguments(const lowering *l, view *v);
 
 /* The dimensions of "dim" as a bit mask, which is all if there are none. 0 if one is wrong. */
 unsigned arg_reduced_dims(const lowering *l, int rank);
@@ -132,15 +150,35 @@ view arrange(graph *g, view v, dim_order order);
 /* As arrange(), where only the dimensions of a bit mask have to be innermost. */
 view arrange_inner(graph *g, view v, unsigned inner);
 
+/* The same elements in row-major order, copied only if no strides reach them. */
+view reshape(graph *g, view v, tch_ints shape);
+
+/* A new row-major tensor, full of `value`, which broadcasts to it and gives it its dtype. */
+view filled(graph *g, view like, view value);
+
+/* Constants with no dimensions: a float32; an int64; and an operand for formulas in that dtype. */
 view number(graph *g, double x);
+view integer(graph *g, int64_t x);
+view number_for(graph *g, double x, tch_dtype dtype);
+
+/* A constant vector of 0, 1, 2 and so on. The caller may change `*data`, unless that is NULL. */
+view positions_upto(graph *g, int64_t count, int64_t **data);
+
+/* Whether a rule that is much slower than libtorch's kernel should leave it a call with this much
+ * work, in multiplications or elements. */
+bool is_better_left(const lowering *l, double work);
 
 /* Fills what lies before and after `length` places of a dimension, and returns those places. */
 view fill_around(graph *g, view whole, int dim, int64_t before, int64_t length, view value);
 
+/* A number, which is 0 if it is not given, or a tensor with no dimensions. Absent if it is unfit.
+ */
+view fill_value(const lowering *l, const char *name, tch_dtype dtype);
+
 /* A tensor, or a number as a float32. False if it is absent, or map_reads() not its dtype. */
 bool read_float_operand(const lowering *l, const char *name, view *v);
 
-/* Whether it is a half, or a dtype that cpu_integers_take(). */
+/* Whether it is a half, or a dtype that cpu_numbers_take(). */
 bool can_cast(tch_dtype dtype);
 view cast(graph *g, view v, tch_dtype dtype);
 
@@ -149,6 +187,31 @@ view apply(graph *g, cpu_function function, view x);
 view combine(graph *g, cpu_function_kind kind, view x, view y);
 view scaled(graph *g, view x, double factor);
 view choose(graph *g, view condition, view if_true, view if_false);
+
+/* A formula nests the functions that general.c names, on whole numbers and named operands: as in
+ * "add(self, mul(other, alpha?))". A function whose last operand has a "?" and can be skipped gives
+ * its first. The result is absent if another operand is, or if a bitwise function meets floats. */
+typedef struct formula {
+    graph *graph;
+    tch_dtype dtype; /* of each step's result, but for those that give bools */
+    const void *context;
+    view (*read_operand)(const struct formula *f, const char *name);
+    bool (*can_skip)(const struct formula *f, const char *name);
+} formula;
+
+view formula_evaluate(const formula *f, const char *text);
+
+/* A formula of x, y and z, in the dtype of x. They broadcast, and are no halves. */
+view evaluate(graph *g, const char *text, const view operands[3]);
+#define EVALUATE(g, text, ...) evaluate(g, text, (view[3]){__VA_ARGS__})
+
+/* As index_select, for indices of any rank; and as gather. */
+view select_along(graph *g, view table, int dim, view indices);
+view gather_along(graph *g, view table, int dim, view indices);
+
+/* Writes to the places that select_along() reads. GENERAL_CAST replaces what is there. */
+void scatter_along(graph *g, view table, int dim, view indices, view values,
+                   general_function combining);
 
 /* `weight` is [out, in], and `bias` may be absent. */
 view linear(graph *g, view x, view weight, view bias);
@@ -164,6 +227,21 @@ view layer_norm(graph *g, view x, int dims, view scale, view shift, float epsilo
 
 /* The summed dimensions, which are a bit mask, keep a size of 1. */
 view sum_over(graph *g, view x, unsigned dims, bool takes_mean);
+
+/* The same for any function and any dtype but a half. `positions` may be NULL; they count in
+ * row-major order over the dimensions. */
+view reduce(graph *g, scan_function function, view x, unsigned dims, view *positions);
+view mean_over(graph *g, view x, unsigned dims);
+view running_sum(graph *g, view x, int dim, tch_dtype result);
+
+/* The first argument as the result's dtype, which must be float32 or float64, and its "dim". */
+bool read_reals(const lowering *l, view *x, unsigned *dims);
+
+/* The number of elements in some dimensions. */
+int64_t count_in(const view *v, unsigned dims);
+
+/* Delivers the mean and the reciprocal deviation of a norm, which follow its first result. */
+bool deliver_moments(const lowering *l, view x, unsigned dims);
 
 static inline unsigned last_dims(int rank, int count)
 {

@@ -49,26 +49,56 @@ static bool lower_copy(lowering *l)
     view source = cast_to_result(l, arg_tensor(l, "src"), l->recorded->views[1].dtype);
     const view *result = recorded_result(l, 0);
     /* The kernel may not read what it writes. */
-    return source.rank <= result->rank && source.buffer != result->buffer &&
-           deliver(l, view_expand_as(source, result));
+    source = source.buffer == result->buffer ? filled(l->graph, source, source) : source;
+    return source.rank <= result->rank && deliver(l, view_expand_as(source, result));
+}
+
+view fill_value(const lowering *l, const char *name, tch_dtype dtype)
+{
+    const view given = arg_tensor(l, name);
+    if (given.buffer != NULL)
+        return given.rank == 0 && can_cast(given.dtype) && can_cast(dtype)
+                   ? cast(l->graph, given, dtype)
+                   : (view){0};
+    return constant_number(l->graph, arg_is_given(l, name) ? arg_number_at(l, name, 0) : TCH_INT(0),
+                           dtype);
 }
 
 static bool lower_fill(lowering *l)
 {
     const view *result = recorded_result(l, 0);
-    tch_scalar value = arg_is_given(l, "value") ? arg_number_at(l, "value", 0) : TCH_INT(0);
-    view filler = constant_number(l->graph, value, result->dtype);
+    const view filler = fill_value(l, "value", result->dtype);
     return filler.buffer != NULL && deliver(l, view_expand_as(filler, result));
+}
+
+/* Dropout that is off keeps every element, as its second result says. */
+static bool shape_undropped(const lowering *l, view *results)
+{
+    results[0] = results[1] = arg_first(l);
+    results[1].dtype = TCH_BOOL;
+    return !arg_int(l, "train", true);
+}
+
+static bool lower_undropped(lowering *l)
+{
+    const view x = arg_first(l);
+    return !arg_int(l, "train", true) && deliver(l, x) &&
+           (has_one_live_result(l) ||
+            deliver_at(l, 1,
+                       view_expand_as(constant_number(l->graph, TCH_BOOL(true), TCH_BOOL), &x)));
 }
 
 static bool shape_joined(const lowering *l, view *result)
 {
     bool stacks = l->variant;
+    tch_dtype dtype = TCH_DTYPE_DEFAULT;
     int dim = -1;
     for (size_t i = 0; i < arg_list_length(l, "tensors"); i++) {
         view part = arg_list_item(l, "tensors", i);
-        if (!stacks && part.rank == 1 && part.shape[0] == 0 &&
-            part.dtype == arg_list_item(l, "tensors", !i).dtype)
+        if (!can_cast(part.dtype))
+            return false;
+        dtype = promote(dtype, part.dtype);
+        if (!stacks && part.rank == 1 && part.shape[0] == 0)
             continue;
         int along = arg_dim(l, "dim", 0, part.rank + stacks);
         if (along < 0 || part.rank + stacks > VIEW_MAX_RANK)
@@ -76,12 +106,13 @@ static bool shape_joined(const lowering *l, view *result)
         part = stacks ? view_unsqueeze(part, along) : part;
         part.shape[along] += dim >= 0 ? result->shape[dim] : 0;
         result->shape[along] = part.shape[along];
-        if (dim >= 0 &&
-            (part.dtype != result->dtype || !ints_equal(view_shape(&part), view_shape(result))))
+        if (!has_modest_size(&part) ||
+            (dim >= 0 && !ints_equal(view_shape(&part), view_shape(result))))
             return false;
         *result = part;
         dim = along;
     }
+    result->dtype = dtype;
     return dim >= 0;
 }
 
@@ -91,74 +122,22 @@ static bool lower_cat(lowering *l)
     view result = *recorded_result(l, 0);
     int dim = wrap_dim(arg_int(l, "dim", 0), result.rank);
     view joined = {0};
-    int64_t filled = 0;
+    int64_t start = 0;
     for (size_t i = 0; i < arg_list_length(l, "tensors"); i++) {
         view part = arg_list_item(l, "tensors", i);
         if (view_count(&part) == 0)
             continue;
-        if (part.dtype != result.dtype)
+        if (part.dtype != result.dtype && !(can_cast(part.dtype) && can_cast(result.dtype)))
             return false;
+        part = cast(l->graph, part, result.dtype);
         if (stacks)
             part = view_unsqueeze(part, dim);
         if (joined.buffer == NULL)
             joined = graph_add_tensor(l->graph, result, order_of(&part));
-        add_copy(l->graph, part, view_narrow(joined, dim, filled, part.shape[dim]));
-        filled += part.shape[dim];
+        add_copy(l->graph, part, view_narrow(joined, dim, start, part.shape[dim]));
+        start += part.shape[dim];
     }
     return deliver(l, joined);
-}
-
-view fill_around(graph *g, view whole, int dim, int64_t before, int64_t length, view value)
-{
-    view borders[] = {view_narrow(whole, dim, 0, before),
-                      view_narrow(whole, dim, before + length, whole.shape[dim] - before - length)};
-    for (size_t i = 0; i < COUNT_OF(borders); i++)
-        add_copy(g, view_expand_as(value, &borders[i]), borders[i]);
-    return view_narrow(whole, dim, before, length);
-}
-
-/* The shape for every mode of padding. Modes that repeat the tensor's own elements cannot reach
- * beyond them. */
-static bool shape_padded(const lowering *l, view *result)
-{
-    const char *name = arg_is_given(l, "pad") ? "pad" : "padding";
-    bool is_constant =
-        l->variant && (!arg_is_given(l, "mode") || arg_is_text(l, "mode", "constant"));
-    size_t count = arg_list_length(l, name);
-    *result = arg_first(l);
-    if (count % 2 != 0 || count > 2 * (size_t)result->rank)
-        return false;
-    for (size_t i = 0; i < count; i += 2) {
-        int64_t *size = &result->shape[result->rank - 1 - (int)i / 2];
-        int64_t before = arg_int_at(l, name, i, 0), after = arg_int_at(l, name, i + 1, 0);
-        if (min_int(before, after) < -*size ||
-            max_int(before, after) >= (is_constant ? INT32_MAX : *size))
-            return false;
-        *size += before + after;
-    }
-    return true;
-}
-
-static bool lower_pad(lowering *l)
-{
-    graph *g = l->graph;
-    view x = arg_first(l);
-    if (x.dtype != TCH_FLOAT32 || view_count(&x) == 0 ||
-        (arg_is_given(l, "mode") && !arg_is_text(l, "mode", "constant")))
-        return false;
-    view padded = graph_add_tensor(g, *recorded_result(l, 0), order_of(&x));
-    view value = number(g, arg_real(l, "value", 0));
-    view inside = padded;
-    for (size_t i = 0; i < arg_list_length(l, "pad"); i += 2) {
-        int dim = x.rank - 1 - (int)i / 2;
-        int64_t before = arg_int_at(l, "pad", i, 0);
-        int64_t after = arg_int_at(l, "pad", i + 1, 0);
-        if (before < 0 || after < 0)
-            return false;
-        inside = fill_around(g, inside, dim, before, x.shape[dim], value);
-    }
-    add_copy(g, x, inside);
-    return deliver(l, padded);
 }
 
 /* The coarser image has a channel for each one of the finer, and each place in a square of it. */
@@ -167,7 +146,7 @@ static bool lower_pixel_shuffle(lowering *l)
     bool refines = l->variant;
     int64_t side = arg_int(l, refines ? "upscale_factor" : "downscale_factor", 1);
     view x = arg_first(l);
-    if (x.rank > 4)
+    if (x.rank > VIEW_MAX_RANK - 2)
         return false;
     view result = graph_add_tensor(l->graph, *recorded_result(l, 0), order_of(&x));
     view fine = refines ? result : x, coarse = refines ? x : result;
@@ -200,8 +179,11 @@ static bool shape_shuffled(const lowering *l, view *result)
 
 static bool lower_roll(lowering *l)
 {
-    view x = arg_first(l);
-    size_t count = arg_list_length(l, "dims");
+    const size_t count = arg_list_length(l, "shifts");
+    const bool is_flat = count == 1 && arg_list_length(l, "dims") == 0;
+    if (count == 0 || (!is_flat && arg_list_length(l, "dims") != count))
+        return false;
+    view x = is_flat ? reshape(l->graph, arg_first(l), TCH_INTS(-1)) : arg_first(l);
     for (size_t i = 0; i < count; i++) {
         int64_t given = arg_int_at(l, "dims", i, 0);
         if (given < -x.rank || given >= x.rank)
@@ -215,23 +197,20 @@ static bool lower_roll(lowering *l)
                  view_narrow(rolled, dim, 0, shift));
         x = rolled;
     }
-    return count > 0 && deliver(l, x);
+    return deliver(l, x);
 }
 
 const lowering_rule movement_rules[] = {
-    {"clone", shape_of_first, lower_clone, 0},
+    {"clone lift_fresh_copy", shape_of_first, lower_clone, 0},
     {"contiguous reshape reshape_as flatten", NULL, lower_clone, 0},
     {"to type_as _to_copy", NULL, lower_half_cast, 0},
     {"copy", shape_overwritten, lower_copy, 0},
+    {"native_dropout", shape_undropped, lower_undropped, 0},
     {"fill zero", shape_of_first, lower_fill, 0},
     {"cat concat concatenate", shape_joined, lower_cat, false},
     {"stack", shape_joined, lower_cat, true},
-    {"pad constant_pad_nd", shape_padded, lower_pad, true},
-    {"reflection_pad1d reflection_pad2d replication_pad1d replication_pad2d", shape_padded, NULL,
-     false},
     {"pixel_shuffle", shape_shuffled, lower_pixel_shuffle, true},
     {"pixel_unshuffle", shape_shuffled, lower_pixel_shuffle, false},
     {"roll", shape_of_first, lower_roll, 0},
-    {"flip tril triu", shape_of_first, NULL, 0},
     {0},
 };

@@ -81,7 +81,11 @@ void add_batched(graph *g, const view *views, size_t count, batch_adder *add, co
     for (int dim = merged[0].rank - 4; dim >= 0 && merged[0].rank > 4; dim--)
         views_merge(merged, count, dim);
     if (merged[0].rank > 4) {
-        for (int64_t index = 0; index < merged[0].shape[0]; index++) {
+        const int64_t most_steps = 1 << 16;
+        if (count_in(merged, last_dims(merged[0].rank - 4, merged[0].rank - 4)) > most_steps)
+            scope_fail(g->scope, TCH_ERR_UNSUPPORTED,
+                       "a batch has too many dimensions that cannot merge");
+        for (int64_t index = 0; index < merged[0].shape[0] && scope_ok(g->scope); index++) {
             view slices[NODE_MAX_OPERANDS];
             for (size_t i = 0; i < count; i++)
                 slices[i] = view_select(merged[i], 0, index);
@@ -181,8 +185,8 @@ static view product_of_arguments(const lowering *l)
 
 static bool shape_of_product(view left, view right, view *result)
 {
-    if (left.rank == 0 || right.rank == 0 || left.dtype != TCH_FLOAT32 ||
-        right.dtype != TCH_FLOAT32 ||
+    if (left.rank == 0 || right.rank == 0 || left.dtype != right.dtype ||
+        !cpu_numbers_take(left.dtype) || left.dtype == TCH_BOOL ||
         view_last_size(&left) != right.shape[max_int(right.rank - 2, 0)])
         return false;
     view right_batch = right;
@@ -202,14 +206,14 @@ static bool shape_of_product(view left, view right, view *result)
 static bool can_add(const view *result, view term)
 {
     view sum = *result;
-    return term.buffer == NULL || (term.dtype == TCH_FLOAT32 && broadcast(&sum, &term) &&
+    return term.buffer == NULL || (term.dtype == result->dtype && broadcast(&sum, &term) &&
                                    ints_equal(view_shape(&sum), view_shape(result)));
 }
 
 static bool shape_linear(const lowering *l, view *result)
 {
     view weight = arg_tensor(l, "weight");
-    return weight.rank == 2 &&
+    return weight.rank == 2 && weight.dtype == TCH_FLOAT32 &&
            shape_of_product(arg_first(l), view_transpose(weight, 0, 1), result) &&
            can_add(result, arg_tensor(l, "bias"));
 }
@@ -225,6 +229,51 @@ static bool lower_matmul(lowering *l)
     return deliver(l, product_of_arguments(l));
 }
 
+/* Other dtypes than float32 make every term of every sum. */
+static bool lower_general_product(lowering *l)
+{
+    graph *g = l->graph;
+    view left = factor(l, 0), right = factor(l, 1);
+    const view *result = recorded_result(l, 0);
+    if (left.dtype == TCH_FLOAT32 || !shape_matmul(l, &(view){0}) ||
+        is_better_left(l, (double)view_count(result) * (double)view_last_size(&left)))
+        return false;
+    left = left.rank > 1 ? left : view_unsqueeze(left, 0);
+    right = right.rank > 1 ? right : view_unsqueeze(right, 1);
+    view sums = EVALUATE(g, "mul(x, y)", view_unsqueeze(left, left.rank),
+                         view_unsqueeze(right, right.rank - 2));
+    sums = reshape(g, reduce(g, SCAN_SUM, sums, 1U << (sums.rank - 2), NULL), view_shape(result));
+    const char *const names[] = {"alpha", "beta"};
+    view terms[] = {sums, arg_first(l)};
+    for (int i = 0; l->variant > 0 && i < 2; i++) {
+        const view by =
+            arg_is_given(l, names[i]) ? fill_value(l, names[i], sums.dtype) : integer(g, 1);
+        if (by.buffer == NULL)
+            return false;
+        terms[i] = arg_real(l, names[i], 1) != 0 ? EVALUATE(g, "mul(x, y)", terms[i], by)
+                                                 : view_expand_as(by, result);
+    }
+    return deliver(l, l->variant > 0 ? EVALUATE(g, "add(x, y)", terms[0], terms[1]) : sums);
+}
+
+static bool shape_outer(const lowering *l, view *result)
+{
+    const view left = factor(l, 0), right = factor(l, 1);
+    *result = (view){.dtype = promote(left.dtype, right.dtype),
+                     .rank = 2,
+                     .shape = {left.shape[0], right.shape[0]}};
+    return left.rank == 1 && right.rank == 1 && can_cast(left.dtype) && can_cast(right.dtype);
+}
+
+static bool lower_outer(lowering *l)
+{
+    graph *g = l->graph;
+    const tch_dtype dtype = recorded_result(l, 0)->dtype;
+    return shape_outer(l, &(view){0}) &&
+           deliver(l, EVALUATE(g, "mul(x, y)", view_unsqueeze(cast(g, factor(l, 0), dtype), 1),
+                               cast(g, factor(l, 1), dtype)));
+}
+
 static bool lower_addmm(lowering *l)
 {
     graph *g = l->graph;
@@ -235,7 +284,14 @@ static bool lower_addmm(lowering *l)
 
 const lowering_rule product_rules[] = {
     {"linear", shape_linear, lower_linear, 0},
-    {"matmul mm bmm mv", shape_matmul, lower_matmul, 0},
+    {"matmul mm bmm mv dot", shape_matmul, lower_matmul, 0},
     {"addmm baddbmm addmv", shape_matmul, lower_addmm, 1},
+    {0},
+};
+
+const lowering_rule general_product_rules[] = {
+    {"matmul mm bmm mv dot", NULL, lower_general_product, 0},
+    {"addmm baddbmm addmv", NULL, lower_general_product, 1},
+    {"outer", shape_outer, lower_outer, 0},
     {0},
 };

@@ -1,34 +1,24 @@
-/* Operators whose output pixels each sum a few input pixels: upsampling, padding by reflection and
- * its like, adaptive means, and the second half of a transposed convolution. */
-#include <math.h>
+/* Operators whose output pixels each sum a few input pixels: adaptive means, and the second half of
+ * a transposed convolution. */
+#include "plan/lower/resample.h"
 
-#include "cpu/resample.h"
-#include "plan/lower/image.h"
-
-typedef struct {
-    int axis;
-    int64_t in, out; /* the sizes */
-    int64_t step;    /* from one input pixel to the next */
-    const void *settings;
-} axis_job;
-
-/* Writes the taps of one place on an axis, and returns their count. With NULL it only counts. */
-typedef int64_t tap_lister(const axis_job *job, int64_t place, cpu_tap *taps);
-
-static int64_t put_tap(cpu_tap *taps, int64_t count, int64_t offset, float weight)
+/* Tables lie in the graph's own memory, which no budget counts, so a tensor of that size asks. */
+static void *allocate_table(graph *g, int64_t count, size_t size)
 {
-    if (taps != NULL)
-        taps[count] = (cpu_tap){offset, weight};
-    return count + 1;
+    SCOPE_LOCAL(local, g->scope);
+    const int64_t bytes = count * (int64_t)size, unremarkable = 1 << 20;
+    if (bytes > unremarkable && scope_ok(local))
+        tensor_allocate(local, TCH_INTS(bytes), TCH_UINT8, &(void *){NULL});
+    return graph_allocate(g, (size_t)count, size);
 }
 
 static const cpu_taps *list_taps(graph *g, const axis_job *job, tap_lister *list)
 {
     int64_t total = 0;
-    for (int64_t place = 0; place < job->out; place++)
+    cpu_taps *table = allocate_table(g, job->out, sizeof *table);
+    for (int64_t place = 0; table != NULL && place < job->out; place++)
         total += list(job, place, NULL);
-    cpu_taps *table = graph_allocate(g, (size_t)job->out, sizeof *table);
-    cpu_tap *taps = graph_allocate(g, (size_t)total + 1, sizeof *taps);
+    cpu_tap *taps = table != NULL ? allocate_table(g, total + 1, sizeof *taps) : NULL;
     for (int64_t place = 0; taps != NULL && place < job->out; taps += table[place++].count)
         table[place] = (cpu_taps){taps, list(job, place, taps)};
     return table;
@@ -48,115 +38,36 @@ static view resample(const lowering *l, view in, int dims, tap_lister *list, con
     return out;
 }
 
-static bool deliver_resampled(const lowering *l, int dims, tap_lister *list, const void *settings)
+bool deliver_resampled_by_axis(const lowering *l, int dims, tap_lister *list, const void *settings)
 {
-    return deliver_image(l, resample(l, image_argument(l, dims), dims, list, settings), dims);
-}
-
-/* ---- Upsampling, with libtorch's own float32 arithmetic ---- */
-
-typedef struct {
-    float spacings[2]; /* of the output's pixels, in those of the input */
-    bool aligns_corners;
-} scaling;
-
-/* A tiny scale factor gives a source that no integer holds, which each CPU casts in its own way. */
-static int64_t pixel_at(const axis_job *job, float source)
-{
-    return source < 0x1p62F ? min_int((int64_t)source, job->in - 1) : job->in - 1;
-}
-
-static int64_t list_nearest(const axis_job *job, int64_t place, cpu_tap *taps)
-{
-    float source = (float)place * ((const scaling *)job->settings)->spacings[job->axis];
-    return put_tap(taps, 0, pixel_at(job, source) * job->step, 1);
-}
-
-static int64_t list_linear(const axis_job *job, int64_t place, cpu_tap *taps)
-{
-    const scaling *scale = job->settings;
-    float spacing = scale->spacings[job->axis];
-    if (job->in == job->out)
-        return put_tap(taps, 0, place * job->step, 1);
-    float source = scale->aligns_corners ? spacing * (float)place
-                                         : fmaxf(spacing * ((float)place + 0.5F) - 0.5F, 0);
-    int64_t first = pixel_at(job, source);
-    float beyond = fminf(source - (float)first, 1);
-    put_tap(taps, 0, first * job->step, 1 - beyond);
-    return put_tap(taps, 1, min_int(first + 1, job->in - 1) * job->step, beyond);
-}
-
-static double factor_for_axis(const lowering *l, int axis, int dims)
-{
-    if (axis < 2 - dims)
-        return 0;
-    const char *name = dims == 1 ? "scales" : axis == 0 ? "scales_h" : "scales_w";
-    return arg_real_at(l, "scale_factors", (size_t)(axis - (2 - dims)), arg_real(l, name, 0));
-}
-
-static bool lower_upsample(lowering *l)
-{
-    int dims = l->variant;
-    view in = as_image(l->node->views[0], dims);
-    view out = as_image(*recorded_result(l, 0), dims);
-    scaling scale = {.aligns_corners = arg_int(l, "align_corners", false)};
-    for (int axis = 0; axis < 2; axis++) {
-        int64_t from = in.shape[2 + axis], to = out.shape[2 + axis];
-        double factor = factor_for_axis(l, axis, dims);
-        /* Only some of libtorch's kernels go by the factor then. */
-        if (factor > 0 && (to == from || to == 2 * from) && factor * (double)from != (double)to)
-            return false;
-        scale.spacings[axis] = scale.aligns_corners ? (float)(from - 1) / (float)max_int(to - 1, 1)
-                               : factor > 0         ? (float)(1 / factor)
-                                                    : (float)from / (float)to;
+    static const cpu_tap itself = {0, 1};
+    static const cpu_taps only_itself = {&itself, 1};
+    graph *g = l->graph;
+    const view result = as_image(*recorded_result(l, 0), dims);
+    view in = image_argument(l, dims);
+    for (int dim = 2; dim < in.rank; dim++) {
+        view out = in;
+        out.shape[dim] = result.shape[dim];
+        out = graph_add_tensor(g, out, channels_last(dims));
+        /* All that lies inside the axis counts as channels. */
+        const int64_t inner = in.shape[1] * count_in(&in, last_dims(in.rank, in.rank - dim - 1));
+        const axis_job job = {dim + 2 - in.rank, in.shape[dim], out.shape[dim], inner, settings};
+        const cpu_resample r = {view_count(&in) / (job.in * inner),
+                                job.in * inner,
+                                inner,
+                                {1, job.out},
+                                {&only_itself, list_taps(g, &job, list)}};
+        ADD_NODE(g, resample_kernel, r, 1, in, out);
+        in = out;
     }
-    return deliver_resampled(l, dims, arg_is_given(l, "align_corners") ? list_linear : list_nearest,
-                             &scale);
+    return deliver_image(l, in, dims);
 }
 
-/* ---- Padding with an image's own pixels ---- */
-
-typedef enum {
-    BY_ARGUMENT,
-    REFLECT,
-    REPLICATE,
-    CIRCULAR
-} padding_mode;
-
-typedef struct {
-    padding_mode mode;
-    int64_t before[2];
-} padding;
-
-static int64_t list_padded(const axis_job *job, int64_t place, cpu_tap *taps)
+bool deliver_resampled(const lowering *l, int dims, tap_lister *list, const void *settings)
 {
-    const padding *p = job->settings;
-    int64_t source = place - p->before[job->axis], last = job->in - 1;
-    source = p->mode == REFLECT     ? last - llabs(last - llabs(source))
-             : p->mode == REPLICATE ? max_int(min_int(source, last), 0)
-                                    : (source + job->in) % job->in;
-    return put_tap(taps, 0, source * job->step, 1);
-}
-
-static bool lower_padding(lowering *l)
-{
-    padding p = {.mode = l->variant != BY_ARGUMENT             ? (padding_mode)l->variant
-                         : arg_is_text(l, "mode", "reflect")   ? REFLECT
-                         : arg_is_text(l, "mode", "replicate") ? REPLICATE
-                         : arg_is_text(l, "mode", "circular")  ? CIRCULAR
-                                                               : BY_ARGUMENT};
-    const char *name = arg_is_given(l, "pad") ? "pad" : "padding";
-    int dims = (int)arg_list_length(l, name) / 2;
-    int rank = recorded_result(l, 0)->rank;
-    if (p.mode == BY_ARGUMENT || dims < 1 || dims > 2 || rank < dims + 1 || rank > dims + 2)
-        return false;
-    for (size_t i = 0; i < 2 * (size_t)dims; i++) {
-        if (arg_int_at(l, name, i, 0) < 0)
-            return false;
-    }
-    p.before[1] = arg_int_at(l, name, 0, 0);
-    p.before[0] = dims == 2 ? arg_int_at(l, name, 2, 0) : 0;
-    return deliver_resampled(l, dims, list_padded, &p);
+    return dims > 2
+               ? deliver_resampled_by_axis(l, dims, list, settings)
+               : deliver_image(l, resample(l, image_argument(l, dims), dims, list, settings), dims);
 }
 
 /* ---- Adaptive means ---- */
@@ -165,7 +76,7 @@ static int64_t list_covered(const axis_job *job, int64_t place, cpu_tap *taps)
 {
     int64_t first = place * job->in / job->out;
     int64_t count = divide_up((place + 1) * job->in, job->out) - first;
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; taps != NULL && i < count; i++)
         put_tap(taps, i, (first + i) * job->step, 1 / (float)count);
     return count;
 }
@@ -177,7 +88,7 @@ static bool lower_adaptive_mean(lowering *l)
     view out = as_image(*recorded_result(l, 0), dims);
     return view_count(&out) == out.shape[0] * out.shape[1]
                ? deliver(l, sum_over(l->graph, x, last_dims(x.rank, dims), true))
-               : dims < 3 && deliver_resampled(l, dims, list_covered, NULL);
+               : deliver_resampled(l, dims, list_covered, NULL);
 }
 
 /* ---- Transposed convolution ----
@@ -242,16 +153,10 @@ static bool lower_transposed_conv(lowering *l)
 }
 
 const lowering_rule resampling_rules[] = {
-    {"upsample_nearest1d upsample_linear1d", shape_resized, lower_upsample, 1},
-    {"upsample_nearest2d upsample_bilinear2d", shape_resized, lower_upsample, 2},
-    {"pad", NULL, lower_padding, BY_ARGUMENT},
-    {"reflection_pad1d reflection_pad2d", NULL, lower_padding, REFLECT},
-    {"replication_pad1d replication_pad2d", NULL, lower_padding, REPLICATE},
     {"adaptive_avg_pool1d", shape_resized, lower_adaptive_mean, 1},
     {"adaptive_avg_pool2d _adaptive_avg_pool2d", shape_resized, lower_adaptive_mean, 2},
-    {"adaptive_avg_pool3d", shape_resized, lower_adaptive_mean, 3},
+    {"adaptive_avg_pool3d _adaptive_avg_pool3d", shape_resized, lower_adaptive_mean, 3},
     {"conv_transpose1d conv_transpose2d", shape_convolved, lower_transposed_conv, true},
     {"convolution _convolution", NULL, lower_transposed_conv, false},
-    {"upsample_bicubic2d", shape_resized, NULL, 2},
     {0},
 };

@@ -1,10 +1,10 @@
-/* Sums, softmax and the norms. */
+/* Sums, softmax and the norms, in float32. */
 #include <float.h>
 
 #include "cpu/rows.h"
 #include "plan/lower/lower.h"
 
-static int64_t count_in(const view *v, unsigned dims)
+int64_t count_in(const view *v, unsigned dims)
 {
     int64_t count = 1;
     for (int d = 0; d < v->rank; d++)
@@ -42,19 +42,6 @@ view sum_over(graph *g, view x, unsigned dims, bool takes_mean)
     return out;
 }
 
-static bool lower_sum(lowering *l)
-{
-    view x = arg_first(l);
-    unsigned dims = arg_reduced_dims(l, x.rank);
-    return x.dtype == TCH_FLOAT32 && dims != 0 &&
-           deliver(l, without_reduced(l, sum_over(l->graph, x, dims, l->variant), dims));
-}
-
-static bool shape_mean(const lowering *l, view *result)
-{
-    return shape_of_floats(l, result) && shape_reduced(l, result);
-}
-
 static bool shape_softmax(const lowering *l, view *result)
 {
     return shape_of_floats(l, result) && arg_dim(l, "dim", 0, result->rank) >= 0;
@@ -83,16 +70,47 @@ static bool shape_layer_norm(const lowering *l, view *result)
     return others_have_shape(l, normalized);
 }
 
+/* After the result come the mean and the reciprocal deviation. */
+static bool shape_native_layer_norm(const lowering *l, view *results)
+{
+    if (!shape_layer_norm(l, results))
+        return false;
+    results[1] = results[0];
+    for (size_t i = 1; i <= arg_list_length(l, "normalized_shape"); i++)
+        results[1].shape[results->rank - (int)i] = 1;
+    results[2] = results[1];
+    return true;
+}
+
+static int64_t group_count(const lowering *l, const view *x)
+{
+    return arg_int(l, "num_groups", arg_int(l, "group", x->shape[1]));
+}
+
+static bool has_channels(const lowering *l, view *result)
+{
+    return shape_of_floats(l, result) && result->rank >= 2 && group_count(l, result) > 0 &&
+           result->shape[1] % group_count(l, result) == 0 &&
+           others_have_shape(l, (tch_ints){result->shape + 1, 1});
+}
+
+static bool shape_native_group_norm(const lowering *l, view *results)
+{
+    if (!has_channels(l, results))
+        return false;
+    results[1] = results[2] = (view){
+        .dtype = TCH_FLOAT32, .rank = 2, .shape = {results->shape[0], group_count(l, results)}};
+    return arg_int(l, "N", 0) == results->shape[0] && arg_int(l, "C", 0) == results->shape[1] &&
+           arg_int(l, "HxW", 0) == count_in(results, last_dims(results->rank, results->rank - 2));
+}
+
 /* `variant` says that it normalizes by the input's own statistics, which takes several elements. */
 static bool shape_channel_norm(const lowering *l, view *result)
 {
-    if (!shape_of_floats(l, result) || result->rank < 2)
-        return false;
-    int64_t groups = arg_int(l, "num_groups", result->shape[1]);
-    return groups > 0 && result->shape[1] % groups == 0 &&
-           (l->variant ? view_count(result) > groups * result->shape[0]
-                       : arg_is_given(l, "running_mean") && arg_is_given(l, "running_var")) &&
-           others_have_shape(l, (tch_ints){result->shape + 1, 1});
+    return has_channels(l, result) && !arg_int(l, "training", false) &&
+           (l->variant ? arg_is_given(l, "num_groups") ||
+                             view_count(result) > result->shape[0] * result->shape[1]
+                       : arg_is_given(l, "running_mean") && arg_is_given(l, "running_var"));
 }
 
 static bool lower_softmax(lowering *l)
@@ -123,11 +141,11 @@ view layer_norm(graph *g, view x, int dims, view scale, view shift, float epsilo
 
 static bool lower_layer_norm(lowering *l)
 {
-    return has_one_live_result(l) &&
-           deliver(l,
-                   layer_norm(l->graph, arg_first(l), (int)arg_list_length(l, "normalized_shape"),
-                              arg_tensor(l, "weight"), arg_tensor(l, "bias"),
-                              (float)arg_real(l, "eps", FLT_EPSILON), l->variant));
+    const view x = arg_first(l);
+    const int dims = (int)arg_list_length(l, "normalized_shape");
+    return deliver(l, layer_norm(l->graph, x, dims, arg_tensor(l, "weight"), arg_tensor(l, "bias"),
+                                 (float)arg_real(l, "eps", FLT_EPSILON), l->variant)) &&
+           deliver_moments(l, x, last_dims(x.rank, dims));
 }
 
 static view scale_channels(graph *g, view x, view scale, view shift)
@@ -143,12 +161,13 @@ static bool lower_group_norm(lowering *l)
     if (arg_is_given(l, "running_mean"))
         return false;
     view x = arrange(g, arg_first(l), order_row_major());
-    view groups = view_unflatten(x, 1, arg_int(l, "num_groups", x.shape[1]));
+    view groups = view_unflatten(x, 1, group_count(l, &x));
     x.buffer = layer_norm(g, groups, groups.rank - 2, (view){0}, (view){0},
                           (float)arg_real(l, "eps", 0), true)
                    .buffer;
     x.offset = 0;
-    return deliver(l, scale_channels(g, x, arg_tensor(l, "weight"), arg_tensor(l, "bias")));
+    return deliver(l, scale_channels(g, x, arg_tensor(l, "weight"), arg_tensor(l, "bias"))) &&
+           deliver_moments(l, groups, last_dims(groups.rank, groups.rank - 2));
 }
 
 /* One float for each channel, or NULL if the argument is absent. */
@@ -188,16 +207,14 @@ static bool lower_batch_norm(lowering *l)
 }
 
 const lowering_rule row_rules[] = {
-    {"sum", NULL, lower_sum, false},
-    {"mean", shape_mean, lower_sum, true},
-    {"amax amin", shape_reduced, NULL, 0},
-    {"var std", shape_mean, NULL, 0},
     {"softmax _softmax", shape_softmax, lower_softmax, false},
     {"log_softmax _log_softmax", shape_softmax, lower_softmax, true},
-    {"layer_norm native_layer_norm", shape_layer_norm, lower_layer_norm, true},
+    {"layer_norm", shape_layer_norm, lower_layer_norm, true},
+    {"native_layer_norm", shape_native_layer_norm, lower_layer_norm, true},
+    {"native_group_norm", shape_native_group_norm, lower_group_norm, true},
     {"rms_norm", shape_layer_norm, lower_layer_norm, false},
     {"group_norm instance_norm", shape_channel_norm, lower_group_norm, true},
-    {"batch_norm _native_batch_norm_legit_no_training", shape_channel_norm, lower_batch_norm,
-     false},
+    {"batch_norm native_batch_norm _native_batch_norm_legit_no_training", shape_channel_norm,
+     lower_batch_norm, false},
     {0},
 };

@@ -1,8 +1,7 @@
 /* The shapes and dtypes of results, for the kinds of operator that have many members. */
 #include "plan/lower/lower.h"
 
-/* TCH_DTYPE_DEFAULT stands for no operand. */
-static tch_dtype promote(tch_dtype a, tch_dtype b)
+tch_dtype promote(tch_dtype a, tch_dtype b)
 {
     if (a == TCH_DTYPE_DEFAULT || b == TCH_DTYPE_DEFAULT || a == b)
         return a == TCH_DTYPE_DEFAULT ? b : a;
@@ -58,6 +57,11 @@ bool shape_of_floats(const lowering *l, view *result)
            arg_dtype(l, TCH_FLOAT32) == TCH_FLOAT32;
 }
 
+bool shape_of_reals(const lowering *l, view *result)
+{
+    return shape_of_first(l, result) && dtype_family_of(result->dtype) == DTYPE_REAL;
+}
+
 bool shape_promoted(const lowering *l, view *result)
 {
     *result = (view){.dtype = common_dtype(l)};
@@ -90,7 +94,7 @@ bool shape_converted(const lowering *l, view *result)
     return true;
 }
 
-static int checked_dim(int64_t dim, int rank)
+int checked_dim(int64_t dim, int rank)
 {
     return dim >= -rank && dim < rank ? wrap_dim(dim, rank) : -1;
 }
@@ -98,6 +102,18 @@ static int checked_dim(int64_t dim, int rank)
 int arg_dim(const lowering *l, const char *name, int64_t absent, int rank)
 {
     return checked_dim(arg_int(l, name, absent), rank);
+}
+
+bool slice_by_arguments(const lowering *l, view *v)
+{
+    const int dim = arg_dim(l, "dim", 0, v->rank);
+    const int64_t step = arg_int(l, "step", 1);
+    if (dim < 0 || step < 1)
+        return false;
+    if (!view_try_slice(v, dim, arg_int(l, "start", 0), arg_int(l, "end", INT64_MAX),
+                        min_int(step, v->shape[dim])))
+        v->shape[dim] = 0;
+    return true;
 }
 
 unsigned arg_reduced_dims(const lowering *l, int rank)
@@ -108,7 +124,7 @@ unsigned arg_reduced_dims(const lowering *l, int rank)
     unsigned dims = 0;
     for (size_t i = 0; i < count || i == 0; i++) {
         int dim = checked_dim(arg_int_at(l, "dim", i, 0), rank);
-        if (dim < 0)
+        if (dim < 0 || dims >> dim & 1)
             return 0;
         dims |= 1U << dim;
     }
@@ -124,10 +140,10 @@ view without_reduced(const lowering *l, view v, unsigned dims)
 
 bool shape_reduced(const lowering *l, view *result)
 {
-    view x = arg_first(l);
+    view x = view_at_least_1d(arg_first(l));
     unsigned dims = arg_reduced_dims(l, x.rank);
     for (int d = 0; d < x.rank; d++)
         x.shape[d] = dims >> d & 1 ? 1 : x.shape[d];
-    *result = without_reduced(l, x, dims);
+    *result = arg_first(l).rank > 0 ? without_reduced(l, x, dims) : arg_first(l);
     return dims != 0;
 }

@@ -13,18 +13,35 @@ typedef struct {
     const lowering_rule *rules;
     dtype_need need; /* for which a half counts as float32 */
     half_support halves;
+    int added_dims; /* the most that a rule adds to a tensor without checking for room */
 } table_part;
 
 static const table_part parts[] = {
-    {movement_rules, ANY_DTYPES, MOVES_HALVES},    {indexing_rules, ANY_DTYPES, MOVES_HALVES},
-    {elementwise_rules, FLOAT_OUTPUTS, NO_HALVES}, {integer_rules, ANY_DTYPES, NO_HALVES},
-    {product_rules, FLOATS_ONLY, HALF_WEIGHTS},    {image_rules, FLOATS_ONLY, HALF_WEIGHTS},
-    {volume_rules, FLOATS_ONLY, HALF_WEIGHTS},     {resampling_rules, FLOATS_ONLY, HALF_WEIGHTS},
-    {einsum_rules, FLOATS_ONLY, NO_HALVES},        {row_rules, FLOATS_ONLY, NO_HALVES},
-    {attention_rules, FLOATS_ONLY, HALF_WEIGHTS},  {recurrent_rules, FLOATS_ONLY, HALF_WEIGHTS}};
+    {movement_rules, ANY_DTYPES, MOVES_HALVES, 0},
+    {rearranging_rules, ANY_DTYPES, MOVES_HALVES, 0},
+    {indexing_rules, ANY_DTYPES, MOVES_HALVES, 0},
+    {scatter_rules, ANY_DTYPES, MOVES_HALVES, 1},
+    {elementwise_rules, FLOAT_OUTPUTS, NO_HALVES, 0},
+    {formula_rules, ANY_DTYPES, NO_HALVES, 0},
+    {product_rules, FLOATS_ONLY, HALF_WEIGHTS, 2},
+    {general_product_rules, ANY_DTYPES, NO_HALVES, 2},
+    {image_rules, FLOATS_ONLY, HALF_WEIGHTS, 2},
+    {volume_rules, FLOATS_ONLY, HALF_WEIGHTS, 2},
+    {resampling_rules, FLOATS_ONLY, HALF_WEIGHTS, 2},
+    {upsampling_rules, FLOATS_ONLY, NO_HALVES, 2},
+    {padding_rules, ANY_DTYPES, NO_HALVES, 0},
+    {window_rules, ANY_DTYPES, NO_HALVES, 2},
+    {einsum_rules, FLOATS_ONLY, NO_HALVES, 2},
+    {row_rules, FLOATS_ONLY, NO_HALVES, 1},
+    {reduction_rules, ANY_DTYPES, NO_HALVES, 0},
+    {statistics_rules, ANY_DTYPES, NO_HALVES, 1},
+    {distance_rules, ANY_DTYPES, NO_HALVES, 1},
+    {attention_rules, FLOATS_ONLY, HALF_WEIGHTS, 2},
+    {recurrent_rules, FLOATS_ONLY, HALF_WEIGHTS, 2},
+};
 
 enum {
-    SLOT_COUNT = 1024 /* about three times the names in all rows */
+    SLOT_COUNT = 2048 /* about three times the names in all rows */
 };
 
 typedef struct {
@@ -41,7 +58,8 @@ static void fill_slots(void)
 {
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         for (const lowering_rule *rule = parts[i].rules; rule->names != NULL; rule++) {
-            for (const char *name = rule->names; *name != '\0'; name += strspn(name, " ")) {
+            for (const char *name = rule->names; *name != '\0' && *name != '=';
+                 name += strspn(name, " ")) {
                 size_t length = strcspn(name, " "), at = hash_bytes(name, length) % SLOT_COUNT;
                 while (slots[at].rule != NULL)
                     at = (at + 1) % SLOT_COUNT;
@@ -75,8 +93,26 @@ const lowering_rule *table_find_shape(const char *name)
     return row != NULL ? row->rule : NULL;
 }
 
-static bool meets(const graph_node *n, dtype_need need)
+bool table_shape(lowering l, view *results)
 {
+    for (size_t i = 0; i < l.node->input_count; i++) {
+        if (!has_modest_size(&l.node->views[i]))
+            return false;
+    }
+    for (const slot *row = next_row(l.call->name, NULL); row != NULL;
+         row = next_row(l.call->name, row)) {
+        l.rule = row->rule;
+        l.variant = row->rule->variant;
+        memset(results, 0, SHAPE_MAX_RESULTS * sizeof *results);
+        if (row->rule->shape != NULL && shape_with_halves(&l, row->rule->shape, results))
+            return true;
+    }
+    return false;
+}
+
+static bool meets(const graph_node *n, const table_part *part)
+{
+    const dtype_need need = part->need;
     const call_settings *call = n->settings;
     for (size_t i = 0; i < n->count; i++) {
         const view *v = &n->views[i];
@@ -85,9 +121,9 @@ static bool meets(const graph_node *n, dtype_need need)
                          v->buffer != NULL && v->buffer->reads == 0;
         bool is_floating = dtype_family_of(v->dtype) >= DTYPE_REAL;
         bool must_be_float = is_output ? need != ANY_DTYPES : need == FLOATS_ONLY && is_floating;
-        /* Rules add up to two dimensions. Only `cat` passes over an empty tensor. */
+        /* Only `cat` passes over an empty tensor. */
         if (v->buffer != NULL && !is_unread &&
-            (v->rank > VIEW_MAX_RANK - 2 ||
+            (v->rank > VIEW_MAX_RANK - part->added_dims ||
              (must_be_float && computed_dtype(v->dtype) != TCH_FLOAT32) ||
              (view_count(v) == 0 && (is_output || strstr(call->name, "cat") == NULL))))
             return false;
@@ -100,8 +136,9 @@ bool table_lower(graph *g, const graph_node *call)
     lowering l = {g, call, call->settings, .recorded = call};
     for (const slot *row = next_row(l.call->name, NULL); row != NULL;
          row = next_row(l.call->name, row)) {
+        l.rule = row->rule;
         l.variant = row->rule->variant;
-        if (row->rule->lower != NULL && meets(call, row->part->need) &&
+        if (row->rule->lower != NULL && meets(call, row->part) &&
             lower_with_halves(l, row->rule->lower, row->part->halves))
             return true;
     }

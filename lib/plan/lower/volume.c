@@ -7,8 +7,6 @@ enum {
     DEPTH_AXIS = -1 /* before the height */
 };
 
-static const dim_order channels_last = {{0, 2, 3, 4, 1}};
-
 static view slices_of(view packed)
 {
     view slices = view_transpose(packed, 1, 2);
@@ -26,7 +24,7 @@ static view stack_slices(const lowering *l, view x, int64_t taps, int64_t out_de
     view stacked = x, zero = number(g, 0);
     stacked.shape[1] *= taps;
     stacked.shape[2] = out_depth;
-    stacked = graph_add_tensor(g, stacked, channels_last);
+    stacked = graph_add_tensor(g, stacked, channels_last(VOLUME_DIMS));
     for (int64_t tap = 0; tap < taps; tap++) {
         int64_t shift = tap * dilation - padding;
         int64_t first = min_int(divide_up(max_int(-shift, 0), stride), out_depth);
@@ -62,13 +60,13 @@ static bool lower_conv(lowering *l)
 static bool lower_pool(lowering *l)
 {
     graph *g = l->graph;
-    if (arg_is_given(l, "divisor_override"))
+    if (arg_is_given(l, "divisor_override") || !has_one_live_result(l))
         return false;
     view in = image_argument(l, VOLUME_DIMS);
     view out = image_for_result(l, VOLUME_DIMS);
     view between = out;
     between.shape[2] = in.shape[2];
-    between = graph_add_tensor(g, between, channels_last);
+    between = graph_add_tensor(g, between, channels_last(VOLUME_DIMS));
     cpu_pool pool = add_image_pool(l, slices_of(in), slices_of(between), VOLUME_DIMS);
 
     int64_t size = arg_for_axis(l, "kernel_size", DEPTH_AXIS, VOLUME_DIMS, 1);
@@ -88,6 +86,6 @@ static bool lower_pool(lowering *l)
 
 const lowering_rule volume_rules[] = {
     {"conv3d convolution _convolution _convolution_mode", shape_convolved, lower_conv, false},
-    {"max_pool3d avg_pool3d", shape_pooled, lower_pool, VOLUME_DIMS},
+    {"max_pool3d max_pool3d_with_indices avg_pool3d", shape_pooled, lower_pool, VOLUME_DIMS},
     {0},
 };

@@ -2,10 +2,6 @@
 #include "plan/lower/halves.h"
 #include "plan/schedule/narrow.h"
 
-enum {
-    MOST_ELEMENTS_LOG2 = 48 /* so that no size in bytes overflows */
-};
-
 const handle_class symbolic_class = {.kind = HANDLE_TENSOR};
 
 bool scheduler_decline(tch_scope *s)
@@ -41,16 +37,9 @@ symbolic_tensor *symbolic_over(scheduler *sc, view v)
     return scope_ok(s) ? symbolic_alias(sc, &source, v) : NULL;
 }
 
-/* Kernels are for float32, halves and integers. A network in any other dtype is better recorded,
- * since its calls then get the layouts that libtorch likes. */
 bool can_be_symbolic(const view *v)
 {
-    int64_t count = 1;
-    for (int d = 0; d < v->rank; d++) {
-        if (v->shape[d] < 1 || __builtin_mul_overflow(count, v->shape[d], &count))
-            return false;
-    }
-    return count >> MOST_ELEMENTS_LOG2 == 0 && can_cast(v->dtype);
+    return has_modest_size(v) && view_count(v) > 0 && can_cast(v->dtype);
 }
 
 symbolic_tensor *symbolic_new(scheduler *sc, view like, buffer_home home)
@@ -266,6 +255,19 @@ static bool writes_only_first(const bridge_op *op)
     return true;
 }
 
+/* Results with no elements are known without a run. False if any has some. */
+static bool yield_if_empty(const pending_node *p, const view *results, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!has_modest_size(&results[i]) || view_count(&results[i]) > 0 ||
+            !can_cast(results[i].dtype))
+            return false;
+    }
+    for (size_t i = 0; i < p->run->node->outputs.count; i++)
+        run_yield_tensor(p->run, i < count ? placeholder(p->run->scope, &results[i]) : NULL);
+    return true;
+}
+
 static bool schedule_call(pending_node *p)
 {
     scheduler *sc = p->scheduler;
@@ -275,14 +277,15 @@ static bool schedule_call(pending_node *p)
     if (rule == NULL)
         return false;
     view results[SHAPE_MAX_RESULTS] = {0};
-    p->lowering.variant = rule->variant;
-    if (!shape_with_halves(&p->lowering, rule->shape, results))
+    if (!table_shape(p->lowering, results))
         return false;
     size_t count = 1;
     while (count < SHAPE_MAX_RESULTS && results[count].dtype != TCH_DTYPE_DEFAULT)
         count++;
     if (!needs_only_first(p->run->node, count))
         return false;
+    if (!p->facts->writes && yield_if_empty(p, results, count))
+        return true;
     narrow_use_stored(p);
     symbolic_tensor *made[SHAPE_MAX_RESULTS] = {p->source};
     if (!p->facts->writes) {

@@ -137,6 +137,7 @@ static tch_tensor *compute(scheduler *sc, node_run *run, const node_facts *facts
         first->tensor = real;
     run_value *output = &run->values[node->outputs.data[0].value];
     view result = scheduler_view(sc, output->tensor);
+    handle_release(output->tensor);
     *output = (run_value){0};
     if (!scope_ok(run->scope) || run->yielded != 1 || result.buffer == NULL)
         return NULL;

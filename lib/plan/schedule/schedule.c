@@ -1,8 +1,7 @@
 /* Walking a program for one set of shapes. */
 #include "plan/schedule/narrow.h"
 
-/* An uninitialised tensor, for code that looks only at the shape and the dtype. */
-static tch_tensor *placeholder(tch_scope *s, const view *v)
+tch_tensor *placeholder(tch_scope *s, const view *v)
 {
     void *data = NULL;
     return scope_ok(s) ? tensor_allocate(s, view_shape(v), v->dtype, &data) : NULL;

@@ -53,6 +53,9 @@ typedef struct {
 
 /* ---- schedule.c ---- */
 
+/* An uninitialised tensor, for code that looks only at the shape and the dtype. */
+tch_tensor *placeholder(tch_scope *s, const view *v);
+
 /* Whether an argument is a symbolic tensor, or a list with one in it. */
 bool is_symbolic(const node_run *run, const program_argument *argument);
 

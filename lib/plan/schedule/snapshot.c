@@ -55,10 +55,11 @@ static void note_facts(void *context, const program_graph *within, program_node 
     const char *name = scope_printf(model->owner, "%.*s", (int)strcspn(aten, "."), aten);
     if (name == NULL)
         return;
-    /* Dropout that is off writes nothing, and any other is not repeatable. */
+    /* Dropout and batch norms write nothing outside training, and are not repeatable in it. */
     *facts =
         (node_facts){name, table_find_shape(name), view_operator_named(name), filler_named(name),
-                     .writes = step_writes(bound) && strstr(name, "dropout") == NULL};
+                     .writes = step_writes(bound) && strstr(name, "dropout") == NULL &&
+                               strcmp(name, "_native_batch_norm_legit") != 0};
     for (size_t i = 0; i < node->inputs.count && i < OP_MAX_PARAMS; i++)
         facts->only_measured |= (uint64_t)!operator_reads_elements(name, i) << i;
     /* A schedule's tensors do not lie as libtorch's would. */

@@ -9,7 +9,8 @@ typedef enum {
 
 struct view_operator {
     const char *names;
-    /* Changes the first of `views` and may fill in more. Returns their count, or 0 if it cannot. */
+    /* Changes the first of `views` and may fill in more. Returns their count, or 0 if it cannot.
+     * NULL for an operator that returns a view of each tensor in a list. */
     size_t (*apply)(const pending_node *p, view *views);
     aliasing aliasing;
 };
@@ -51,6 +52,7 @@ static size_t expanded(const pending_node *p, view *views)
 
 static size_t flattened(const pending_node *p, view *views)
 {
+    *views = view_at_least_1d(*views);
     int first = arg_dim(&p->lowering, "start_dim", 0, views->rank);
     int last = arg_dim(&p->lowering, "end_dim", -1, views->rank);
     return first >= 0 && (first == last || (last >= 0 && view_try_flatten(views, first, last)));
@@ -73,7 +75,9 @@ static size_t squeezed(const pending_node *p, view *views)
 {
     const lowering *l = &p->lowering;
     bool has_none = arg_is_given(l, "dim") && arg_number_at(l, "dim", 0).kind == TCH_SCALAR_NONE;
-    unsigned dims = has_none ? 0 : arg_reduced_dims(l, views->rank);
+    if (has_none || views->rank == 0)
+        return has_none || arg_reduced_dims(l, 1) != 0;
+    unsigned dims = arg_reduced_dims(l, views->rank);
     for (int64_t d = views->rank - 1; d >= 0; d--) {
         if (dims >> d & 1)
             view_try_squeeze(views, d);
@@ -83,8 +87,86 @@ static size_t squeezed(const pending_node *p, view *views)
 
 static size_t with_last_swapped(const pending_node *p, view *views)
 {
-    return (views->rank == 2 || strcmp(p->facts->name, "mT") == 0) &&
-           view_try_transpose(views, -2, -1);
+    (void)p;
+    return view_try_transpose(views, -2, -1);
+}
+
+static size_t reversed(const pending_node *p, view *views)
+{
+    for (int d = 0; d < views->rank / 2; d++)
+        *views = view_transpose(*views, d, views->rank - 1 - d);
+    return views->rank <= 2 || strcmp(p->facts->name, "t") != 0;
+}
+
+static size_t swapped(const pending_node *p, view *views)
+{
+    const lowering *l = &p->lowering;
+    return view_try_transpose(views, arg_int(l, "dim0", arg_int(l, "axis0", 0)),
+                              arg_int(l, "dim1", arg_int(l, "axis1", 0)));
+}
+
+static size_t with_dims_moved(const pending_node *p, view *views)
+{
+    const lowering *l = &p->lowering;
+    const size_t count = arg_list_length(l, "source");
+    const int rank = views->rank;
+    int64_t dims[VIEW_MAX_RANK];
+    unsigned moved = 0, placed = 0;
+    for (size_t i = 0;
+         i < count || (i == 0 && arg_number_at(l, "source", 0).kind != TCH_SCALAR_NONE); i++) {
+        const int from = checked_dim(arg_int_at(l, "source", i, 0), rank);
+        const int to = checked_dim(arg_int_at(l, "destination", i, 0), rank);
+        if (from < 0 || to < 0 || (moved >> from & 1) || (placed >> to & 1))
+            return 0;
+        moved |= 1U << (dims[to] = from);
+        placed |= 1U << to;
+    }
+    for (int to = 0, from = 0; to < rank; to++) {
+        while (moved >> from & 1)
+            from++;
+        dims[to] = placed >> to & 1 ? dims[to] : from++;
+    }
+    return count == arg_list_length(l, "destination") &&
+           view_try_permute(views, (tch_ints){dims, (size_t)rank});
+}
+
+static size_t diagonal(const pending_node *p, view *views)
+{
+    const lowering *l = &p->lowering;
+    const int rows = arg_dim(l, "dim1", 0, views->rank),
+              columns = arg_dim(l, "dim2", 1, views->rank);
+    const int64_t offset = arg_int(l, "offset", 0);
+    if (rows < 0 || columns < 0 || rows == columns)
+        return 0;
+    const int shifted = offset < 0 ? rows : columns;
+    const int64_t size = views->shape[shifted];
+    const int64_t skipped = offset < 0 ? -max_int(offset, -size) : min_int(offset, size);
+    const view v = view_narrow(*views, shifted, skipped, size - skipped);
+    *views =
+        view_select(view_select(v, (int)max_int(rows, columns), 0), (int)min_int(rows, columns), 0);
+    views->shape[views->rank] = min_int(v.shape[rows], v.shape[columns]);
+    views->strides[views->rank++] = v.strides[rows] + v.strides[columns];
+    return 1;
+}
+
+static size_t unfolded(const pending_node *p, view *views)
+{
+    const lowering *l = &p->lowering;
+    const int dim = arg_dim(l, "dimension", 0, views->rank);
+    const int64_t size = arg_int(l, "size", 0), step = arg_int(l, "step", 0);
+    if (dim < 0 || views->rank == VIEW_MAX_RANK || size < 0 || size > views->shape[dim] || step < 1)
+        return 0;
+    views->shape[views->rank] = size;
+    views->strides[views->rank++] = views->strides[dim];
+    views->strides[dim] *= min_int(step, views->shape[dim]);
+    views->shape[dim] = (views->shape[dim] - size) / step + 1;
+    return 1;
+}
+
+/* Unlike the rule that eager calls use, it allows for a result with no elements. */
+static size_t sliced(const pending_node *p, view *views)
+{
+    return slice_by_arguments(&p->lowering, views);
 }
 
 static size_t split_by_sizes(const pending_node *p, view *views)
@@ -98,25 +180,34 @@ static size_t split_by_sizes(const pending_node *p, view *views)
         if (i == VIEW_MOST_PIECES)
             return 0;
         views[i] = whole;
-        if (!view_try_narrow(&views[i], dim, start, sizes.data[i]))
+        if (!view_try_narrow(&views[i], dim, sizes.data[i] != 0 ? start : 0,
+                             sizes.data[i] != 0 ? sizes.data[i] : 1))
             return 0;
+        views[i].shape[wrap_dim(dim, whole.rank)] = sizes.data[i];
     }
     return start == view_size_at(&whole, dim) ? sizes.count : 0;
 }
 
 static const view_operator operators[] = {
     {"alias detach detach_ dropout dropout_ feature_dropout feature_dropout_ alpha_dropout "
-     "feature_alpha_dropout",
+     "feature_alpha_dropout lift_fresh positive resolve_conj resolve_neg",
      as_it_is, ALWAYS_VIEW},
     {"to type_as", unless_converted, ALWAYS_VIEW},
     {"contiguous", as_it_is, VIEW_OR_COPY},
     {"view view_as _unsafe_view", reshaped, VIEW_IF_ABLE},
     {"reshape reshape_as", reshaped, VIEW_OR_COPY},
-    {"flatten", flattened, VIEW_OR_COPY},
+    {"flatten ravel", flattened, VIEW_OR_COPY},
     {"unflatten", unflattened, ALWAYS_VIEW},
     {"expand expand_as broadcast_to", expanded, ALWAYS_VIEW},
     {"squeeze", squeezed, ALWAYS_VIEW},
-    {"mT numpy_T", with_last_swapped, ALWAYS_VIEW},
+    {"mT", with_last_swapped, ALWAYS_VIEW},
+    {"t numpy_T", reversed, ALWAYS_VIEW},
+    {"swapaxes swapdims", swapped, ALWAYS_VIEW},
+    {"movedim moveaxis", with_dims_moved, ALWAYS_VIEW},
+    {"diagonal", diagonal, ALWAYS_VIEW},
+    {"unfold", unfolded, ALWAYS_VIEW},
+    {"slice", sliced, ALWAYS_VIEW},
+    {"meshgrid broadcast_tensors", NULL, ALWAYS_VIEW},
     {"split_with_sizes", split_by_sizes, ALWAYS_VIEW},
 };
 
@@ -140,10 +231,54 @@ static size_t apply_to_source(const pending_node *p, view *views)
     return backend_apply_view_rule(p->run, placed, &whole, views);
 }
 
+/* A view with no elements is known without a run. */
+static bool yield_view(const pending_node *p, const symbolic_tensor *source, view v)
+{
+    if (!has_modest_size(&v))
+        return scheduler_decline(p->run->scope);
+    symbolic_tensor *made = view_count(&v) > 0 ? symbolic_alias(p->scheduler, source, v) : NULL;
+    run_yield_tensor(p->run, made != NULL ? &made->handle : placeholder(p->run->scope, &v));
+    return true;
+}
+
+/* Each tensor of a list is expanded to their common shape. For a grid, each is first given an axis
+ * of its own, of which the first two may be exchanged. */
+static bool schedule_broadcasts(pending_node *p)
+{
+    const lowering *l = &p->lowering;
+    const bool is_grid = strcmp(p->facts->name, "meshgrid") == 0;
+    const program_argument *list = node_input(p->run->node, "tensors");
+    const int count = (int)min_int((int64_t)p->node.input_count, VIEW_MAX_RANK + 1);
+    const bool exchanges = arg_is_text(l, "indexing", "xy") && count > 1;
+    view views[VIEW_MAX_RANK], all = {0};
+    if (count > VIEW_MAX_RANK || list == NULL || list->kind != ARGUMENT_LIST ||
+        list->items.count != (size_t)count)
+        return false;
+    for (int i = 0; i < count; i++) {
+        views[i] = p->node.views[i];
+        if (views[i].buffer == NULL || (is_grid && views[i].rank > 1))
+            return false;
+        const int axis = exchanges && i < 2 ? 1 - i : i;
+        while (is_grid && views[i].rank < count - axis)
+            views[i] = view_unsqueeze(views[i], views[i].rank);
+        if (!broadcast(&all, &views[i]) || !has_modest_size(&all))
+            return false;
+    }
+    for (int i = 0; i < count; i++) {
+        symbolic_tensor *source = as_symbolic(run_evaluate(p->run, &list->items.data[i]).tensor);
+        source = source != NULL ? source : symbolic_over(p->scheduler, p->node.views[i]);
+        if (source == NULL || !yield_view(p, source, view_expand_as(views[i], &all)))
+            return false;
+    }
+    return true;
+}
+
 bool schedule_view(pending_node *p)
 {
     scheduler *sc = p->scheduler;
     const view_operator *op = p->facts->view;
+    if (op != NULL && op->apply == NULL)
+        return schedule_broadcasts(p);
     if (p->source == NULL || (op == NULL && !p->run->step->has_view_rule))
         return false;
     aliasing kind = op != NULL ? op->aliasing : ALWAYS_VIEW;
@@ -160,8 +295,8 @@ bool schedule_view(pending_node *p)
         count = p->source != NULL ? apply_to_source(p, views) : 0;
     }
     for (size_t i = 0; i < count; i++) {
-        symbolic_tensor *made = symbolic_alias(sc, p->source, views[i]);
-        run_yield_tensor(p->run, made != NULL ? &made->handle : NULL);
+        if (!yield_view(p, p->source, views[i]))
+            return false;
     }
     return count > 0;
 }
