@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import random
+import sys
 import unicodedata
 import unittest
 
@@ -12,6 +13,7 @@ import torch
 from harness import SOURCE, assert_same
 from samples import CACHE, IS_OLD, FileCase
 
+sys.path.insert(0, str(CACHE / "tokenizers-0.23"))
 os.environ["TOKENIZERS_PARALLELISM"] = "false"
 
 TEXTS = int(os.environ.get("TOKENIZER_TEXTS", "60"))  # for each tokenizer
