@@ -35,7 +35,8 @@ void pass_hoist_slices(graph *g)
 {
     FOR_EACH_NODE(n, g) {
         /* Some other kernels, such as a gather, reach beyond their views. */
-        const bool is_bounded = n->kernel == &copy_kernel || n->kernel == &map_kernel;
+        const bool is_bounded =
+            n->kernel == &copy_kernel || n->kernel == &map_kernel || n->kernel == &round_kernel;
         for (size_t i = 0; is_bounded && i < n->input_count; i++) {
             const graph_buffer *buffer = n->views[i].buffer;
             graph_node *layer = buffer != NULL ? buffer->writer : NULL;

@@ -45,8 +45,30 @@ static bool are_alike(tch_scope *s, const tch_tensor *a, const tch_tensor *b)
            x.dtype == y.dtype && ints_equal(x.shape, y.shape);
 }
 
-/* A copy of each tensor, or else the one that `earlier` has of that name, shape and dtype. */
-static tch_state *copy_state(tch_scope *s, const tch_state *from, const tch_state *earlier)
+/* A copy that is only to be read. A cache starts as zeros, and is then one element, repeated. */
+static tch_tensor *compact_copy(tch_scope *s, tch_tensor *t)
+{
+    bridge_tensor_info info;
+    if (!tensor_describe(s, t, "state", &info))
+        return NULL;
+    const size_t size = tch_dtype_size(info.dtype);
+    if (info.data == NULL || info.numel < 2 || size == 0 || info.shape.count > VIEW_MAX_RANK ||
+        memcmp(info.data, (char *)info.data + size, (size_t)(info.numel - 1) * size) != 0)
+        return backend_clone(s, t);
+    void *element = NULL;
+    tch_tensor *one = tensor_allocate(s, TCH_INTS(1), info.dtype, &element);
+    if (one == NULL)
+        return NULL;
+    memcpy(element, info.data, size);
+    view repeated = {.dtype = info.dtype, .rank = (int)info.shape.count};
+    for (int d = 0; d < repeated.rank; d++)
+        repeated.shape[d] = info.shape.data[d];
+    return tensor_adopt(s, view_over(s, &repeated, one->impl, 0));
+}
+
+/* A `copy` of each tensor, or else the one that `earlier` has of that name, shape and dtype. */
+static tch_state *copy_state(tch_scope *s, const tch_state *from, const tch_state *earlier,
+                             tch_tensor *(*copy)(tch_scope *s, tch_tensor *t))
 {
     SCOPE_LOCAL(local, s);
     scope_make_lasting(local);
@@ -54,16 +76,15 @@ static tch_state *copy_state(tch_scope *s, const tch_state *from, const tch_stat
     for (size_t i = 0; scope_ok(local) && i < from->count; i++) {
         tch_tensor *kept = earlier != NULL ? state_find(earlier, from->names[i]) : NULL;
         tch_state_set(local, copies, from->names[i],
-                      are_alike(local, kept, from->tensors[i])
-                          ? kept
-                          : backend_clone(local, from->tensors[i]));
+                      are_alike(local, kept, from->tensors[i]) ? kept
+                                                               : copy(local, from->tensors[i]));
     }
     return scope_ok(local) ? scope_share(s, copies) : NULL;
 }
 
 bool state_learn(tch_scope *s, known_state *known, tch_state *own)
 {
-    tch_state *initial = copy_state(s, own, share_list(s, known, &known->initial));
+    tch_state *initial = copy_state(s, own, share_list(s, known, &known->initial), compact_copy);
     if (initial == NULL)
         return false;
     pthread_mutex_lock(&known->lock);
@@ -120,7 +141,7 @@ tch_plan *tch_plan_fork(tch_scope *s, tch_plan *p)
     if (!plan_enter(s, p) || !plan_check_whole(s, p))
         return NULL;
     SCOPE_LOCAL(local, s);
-    tch_state *copies = copy_state(local, manage(local, p), NULL);
+    tch_state *copies = copy_state(local, manage(local, p), NULL, backend_clone);
     tch_plan *fork = copies != NULL ? plan_allocate(local, p->root) : NULL;
     if (fork == NULL)
         return NULL;

@@ -5,6 +5,7 @@ import re
 
 import torch
 from export_support import ExportCase, facts_of, samples
+from layer_stand_ins import attention
 from plan_support import Calls
 from torch import nn
 
@@ -120,6 +121,26 @@ class Decoders(ExportCase):
         self.assertNotRegex(steps, "rsqrt|sum")
         # From the first sequence's last row to the second's.
         self.assertRegex(steps, r"product +\[6, 512\]")
+
+    def test_only_the_last_logits_are_made_in_bfloat16(self):
+        network = Calls(lambda self, x: self.head(x)[:, -1], head=nn.Linear(8, 50)).bfloat16()
+        x = torch.randn(1, 9, 8).bfloat16()
+        plan = self.traced_plan(network, [x])
+        self.assertRegex(self.c.plan_describe(plan, [x]), r"product +\[1, 50\]")
+        self.assert_runs_as(plan, network, [x], rtol=0.02, atol=0.02)
+
+    def test_a_cache_is_read_no_further_than_a_transposed_mask_allows(self):
+        def attend(_, query, cache, bias):
+            cache[:, :, :1] = query
+            return attention(query, cache, cache, bias.T[None, :, None])
+
+        query, cache, bias = torch.randn(1, 2, 1, 8), torch.randn(1, 2, 20, 8), torch.randn(20, 2)
+        bias[5:] = -torch.inf
+        expected = attend(None, query, cache, bias)
+        plan = self.traced_plan(Calls(attend), [query, cache, bias])
+        if hasattr(nn.functional, "scaled_dot_product_attention"):
+            cache[:, :, 5:] = torch.nan
+        torch.testing.assert_close(self.c.plan_run(plan, [query, cache, bias])[0], expected)
 
     def test_a_second_name_for_a_buffer_does_not_spoil_the_plan(self):
         path = samples("schedules") / DECODER

@@ -64,6 +64,9 @@ static view attend(graph *g, view v[OPERAND_COUNT], cpu_attention options)
         if (v[i].strides[v[i].rank - 1] != 1)
             v[i] = arrange(g, v[i], order_row_major());
     }
+    /* The kernel finds the end of a cache only in a mask with contiguous rows. */
+    if (v[KEY].buffer->is_mutated && v[MASK].rank > 0 && v[MASK].strides[v[MASK].rank - 1] > 1)
+        v[MASK] = arrange(g, v[MASK], order_row_major());
     view scores = v[OUT] = v[QUERY];
     scores.shape[rank - 1] = v[KEY].shape[v[KEY].rank - 2];
     v[MASK] = view_expand_as(v[MASK], &scores);
