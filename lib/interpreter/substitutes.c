@@ -128,6 +128,15 @@ static void run_empty_permuted(node_run *run)
                        TCH_NONE, TCH_FORMAT_DEFAULT));
 }
 
+/* Doubles hold these sums exactly, and have a fast matrix multiplication. */
+static void run_int_mm(node_run *run)
+{
+    tch_scope *s = run->scope;
+    tch_tensor *product = tch_mm(s, tch_tensor_to_dtype(s, run_tensor(run, "self"), TCH_FLOAT64),
+                                 tch_tensor_to_dtype(s, run_tensor(run, "mat2"), TCH_FLOAT64));
+    run_yield_tensor(run, tch_tensor_to_dtype(s, product, TCH_INT32));
+}
+
 static void run_tensor_assertion(node_run *run)
 {
     tch_scope *s = run->scope;
@@ -147,6 +156,7 @@ const served_operator substitute_operators[] = {
     {"any.dims all.dims squeeze.dims", "self dim keepdim", run_over_dims, NULL},
     {"empty_permuted.default", "size physical_layout dtype layout device pin_memory",
      run_empty_permuted, NULL},
+    {"_int_mm.default", "self mat2", run_int_mm, NULL},
     {"_assert_async.msg", "self assert_msg", run_tensor_assertion, NULL},
     {0},
 };
