@@ -10,7 +10,9 @@ CLEANFILES =
 EXTRA_DIST = .clang-format .clang-tidy LICENSE NEWS README.md build-tools/apt-install \
 	pyproject.toml quickstart
 EXTRA_PROGRAMS =
+check_LTLIBRARIES =
 check_PROGRAMS =
+TESTS =
 
 # Automake sees no C++ in the library, only the bridge's archive, and would link it without the C++
 # runtime. Naming a source that is never built is its documented way to choose the C++ linker.
@@ -19,16 +21,26 @@ nodist_EXTRA_lib_libtorchc_la_SOURCES = lib/link-as.cpp
 include include/Makefile.inc
 include lib/Makefile.inc
 include lib/cpu/Makefile.inc
+include lib/lite/Makefile.inc
 include lib/ops/Makefile.inc
 include tools/Makefile.inc
-include examples/Makefile.inc
-include tests/Makefile.inc
-include tests/cpu/Makefile.inc
-include tests/gpu/Makefile.inc
-include tests/packaging/Makefile.inc
-include bench/Makefile.inc
+include tests/harness.inc
 include doc/Makefile.inc
 include abi/Makefile.inc
 include packaging/Makefile.inc
+
+.PHONY: bench check-gpu check-threads check-versions coverage fuzz
+if HAVE_LIBTORCH
+include examples/Makefile.inc
+include tests/Makefile.inc
+include tests/gpu/Makefile.inc
+include tests/packaging/Makefile.inc
+include bench/Makefile.inc
 include lib/mpi/Makefile.inc
 include tests/mpi/Makefile.inc
+endif
+
+if TESTS_KERNELS
+include tests/cpu/Makefile.inc
+endif
+include tests/lite/Makefile.inc

@@ -19,6 +19,7 @@ AM_SILENT_RULES([yes])
 
 # libtorch's headers make full debug information slow to build and very large.
 : "${CXXFLAGS=-g1 -O2}"
+AS_IF([test "$with_libtorch" = no], [CXX=no])
 AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
 AC_PROG_CC
@@ -34,6 +35,7 @@ PKG_INSTALLDIR
 TORCHC_COMPILER
 TORCHC_LIBTORCH
 TORCHC_FORMATS
+TORCHC_LITE
 TORCHC_MPI
 
 # A release tarball holds what the generator writes.
@@ -43,6 +45,7 @@ AS_IF([test "$PYTHON" = : && test ! -f "$srcdir/generated/stamp"],
 
 PKG_CHECK_MODULES([CHECK], [check >= 0.13 libffi], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+AM_CONDITIONAL([TESTS_KERNELS], [test "$have_check" = yes || test "$with_libtorch" != no])
 AS_IF([test "$have_check" = no], [have_check="no: install the packages check and libffi-dev to run make check"])
 TORCHC_TORCH_PYTHON
 TORCHC_DOXYGEN
@@ -57,6 +60,8 @@ AC_CONFIG_FILES([
     include/torchc/version.h
     packaging/cmake/torchc-config.cmake
     packaging/cmake/torchc-config-version.cmake
+    pkgconfig/torchc-lite.pc
+    pkgconfig/torchc-lite-uninstalled.pc
     pkgconfig/torchc-mpi.pc
     pkgconfig/torchc-mpi-uninstalled.pc
     pkgconfig/torchc.pc
@@ -68,12 +73,12 @@ AC_MSG_RESULT([
   torchc $PACKAGE_VERSION
 
     prefix          $prefix
-    libtorch        $LIBTORCH_VERSION in $LIBTORCH_LIBDIR
+    libtorch        $libtorch_summary
     bridge          $CXX $LIBTORCH_CXXFLAGS
     CUDA            $cuda_summary
     MPI             $have_mpi
     NCCL            $have_nccl
     unit tests      $have_check
-    PyTorch tests   ${TORCH_PYTHON:-no: they need PyTorch $LIBTORCH_VERSION and NumPy in a Python}
+    PyTorch tests   ${TORCH_PYTHON:-no: they need that PyTorch and NumPy in a Python}
     make doc        $have_doxygen
 ])

@@ -1,13 +1,18 @@
 EXTRA_DIST += abi/compatible.suppr abi/facts.txt abi/libtorchc.abi.xz abi/private.suppr \
-	abi/try-changes abi/mpi/facts.txt abi/mpi/libtorchc-mpi.abi.xz
-CLEANFILES += abi/baseline.xml abi/current.xml abi/mpi/baseline.xml abi/mpi/current.xml
+	abi/lite/libtorchc-lite.abi.xz abi/try-changes abi/mpi/facts.txt abi/mpi/libtorchc-mpi.abi.xz
+CLEANFILES += abi/baseline.xml abi/current.xml abi/lite/baseline.xml abi/lite/current.xml \
+	abi/mpi/baseline.xml abi/mpi/current.xml
 
 # Nothing that depends on the machine, the folder or the libtorch.
 abidw_flags = --suppressions $(srcdir)/abi/private.suppr --drop-undefined-syms --no-elf-needed \
 	--no-corpus-path --no-comp-dir-path --no-show-locs --no-parameter-names --type-id-style hash
 
-# Each library, and its folder under both abi/ and generated/.
-abi_libraries = libtorchc:.
+# Each library, and its folder under both abi/ and generated/. libtorchc-lite has no facts apart
+# from libtorchc's, since it has the same headers.
+abi_libraries = libtorchc-lite:lite
+if HAVE_LIBTORCH
+abi_libraries += libtorchc:.
+endif
 if HAVE_MPI
 abi_libraries += libtorchc-mpi:mpi
 endif
@@ -28,6 +33,7 @@ abi-check: abi-dump
 	    xz --decompress <$(srcdir)/abi/$$folder/$$name.abi.xz >abi/$$folder/baseline.xml; \
 	    abidiff --no-default-suppression --suppressions $(srcdir)/abi/compatible.suppr \
 	        --no-added-syms abi/$$folder/baseline.xml abi/$$folder/current.xml; \
+	    test $$folder != lite || continue; \
 	    if LC_ALL=C comm -23 $(srcdir)/abi/$$folder/facts.txt $(srcdir)/generated/$$folder/facts.txt | \
 	        sed 's/^/Changed or removed: /' | grep .; then exit 1; fi; \
 	done
@@ -36,5 +42,6 @@ abi-check: abi-dump
 abi-baseline: abi-dump
 	$(AM_V_GEN)$(for_each_library) \
 	    xz -9e <abi/$$folder/current.xml >$(srcdir)/abi/$$folder/$$name.abi.xz; \
+	    test $$folder != lite || continue; \
 	    cp $(srcdir)/generated/$$folder/facts.txt $(srcdir)/abi/$$folder/facts.txt; \
 	done

@@ -18,7 +18,6 @@ include bench/plan/Makefile.inc
 include bench/text/Makefile.inc
 include bench/training/Makefile.inc
 
-.PHONY: bench
 bench: all
 	$(MAKE) $(AM_MAKEFLAGS) $(bench_programs) $(timed_examples)
 	CC='$(CC)' TORCH_PYTHON='$(TORCH_PYTHON)' LIBTORCH_VERSION='$(LIBTORCH_VERSION)' $(srcdir)/bench/run

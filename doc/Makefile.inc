@@ -21,10 +21,14 @@ manual = \
 	doc/promises.md \
 	doc/quantization.md \
 	doc/scopes.md \
+	doc/shipping.md \
 	doc/text.md \
 	doc/training.md
 
-dist_man_MANS = doc/man/torchc.1 doc/man/torchc.7
+dist_man_MANS = doc/man/torchc-lite.1 doc/man/torchc.7
+if HAVE_LIBTORCH
+dist_man_MANS += doc/man/torchc.1
+endif
 EXTRA_DIST += $(manual) doc/layout.xml doc/reference.dox doc/style.css
 
 # Section 3 is generated, and has too many pages to list.

@@ -1,5 +1,20 @@
-lib_LTLIBRARIES = lib/libtorchc.la
-noinst_LTLIBRARIES = $(bridge_library)
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES = lib/libengine.la
+if HAVE_LIBTORCH
+lib_LTLIBRARIES += lib/libtorchc.la
+noinst_LTLIBRARIES += $(bridge_library)
+endif
+
+# The engine is compiled once, for libtorchc and for libtorchc-lite.
+lib_libengine_la_SOURCES = $(engine_sources)
+lib_libengine_la_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/lib -include config.h \
+	$(ZLIB_CFLAGS) $(LIBDEFLATE_CFLAGS) $(LIBZIP_CFLAGS) $(JANSSON_CFLAGS) $(TEXT_CFLAGS)
+lib_libengine_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-math-errno -fopenmp-simd \
+	-ffp-contract=fast
+engine_sources = generated/schemas.c
+engine_libraries = lib/libengine.la
+engine_dependencies = $(ZLIB_LIBS) $(LIBZIP_LIBS) $(LIBDEFLATE_LIBS) $(JANSSON_LIBS) $(TEXT_LIBS) \
+	-lm -lpthread
 
 if UNITY_BUILD
 bridge_library = lib/libunifiedbridge.la
@@ -24,12 +39,10 @@ lib/UnifiedSource.cpp: $(lib_libbridge_la_SOURCES) lib/bridge/sources.inc
 	    sort -u bridge/*.cpp | sed -n 's/^#include \(<.*>\)/#if __has_include(\1)\n&\n#endif/p' && \
 	    printf '#include "%s" // NOLINT(bugprone-suspicious-include)\n' bridge/*.cpp) >$@
 
-lib_libtorchc_la_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/lib -include config.h \
-	$(ZLIB_CFLAGS) $(LIBDEFLATE_CFLAGS) $(LIBZIP_CFLAGS) $(JANSSON_CFLAGS) $(TEXT_CFLAGS)
-lib_libtorchc_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-math-errno -fopenmp-simd \
-	-ffp-contract=fast
-lib_libtorchc_la_LIBADD = $(bridge_library) $(LIBTORCH_LIBS) $(ZLIB_LIBS) $(LIBZIP_LIBS) \
-	$(LIBDEFLATE_LIBS) $(JANSSON_LIBS) $(TEXT_LIBS) -lm -ldl -lpthread
+lib_libtorchc_la_CPPFLAGS = $(lib_libengine_la_CPPFLAGS)
+lib_libtorchc_la_CFLAGS = $(lib_libengine_la_CFLAGS)
+lib_libtorchc_la_LIBADD = $(bridge_library) $(engine_libraries) $(LIBTORCH_LIBS) \
+	$(engine_dependencies) -ldl
 # nodelete: libtorch keeps pointers to our allocator and kernels, so dlclose must not unload us.
 lib_libtorchc_la_LDFLAGS = -version-info $(LIBTOOL_VERSION_INFO) -no-undefined \
 	-Wl,--version-script=$(srcdir)/generated/libtorchc.map \
@@ -44,7 +57,9 @@ include lib/bridge/sources.inc
 include lib/checkpoint/sources.inc
 include lib/classtype/sources.inc
 include lib/data/sources.inc
+include lib/eager/sources.inc
 include lib/enumtype/sources.inc
+include lib/exported/sources.inc
 include lib/file/sources.inc
 include lib/graph/sources.inc
 include lib/interpreter/sources.inc
@@ -61,6 +76,7 @@ include lib/runtime/sources.inc
 include lib/scope/sources.inc
 include lib/tensor/sources.inc
 include lib/text/sources.inc
+include lib/torchfile/sources.inc
 include lib/trainer/sources.inc
 include lib/typeptr/sources.inc
 include lib/value/sources.inc

@@ -5,10 +5,11 @@ WARNINGS="-Wall -Wextra -Wformat=2 -Wvla"
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 
-AC_LANG_PUSH([C++])
-AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[class c {};]])], [],
-                  [TORCHC_MISSING([A C++ compiler], [g++], [cxx-compiler])])
-AC_LANG_POP([C++])
+AS_IF([test "$with_libtorch" != no], [
+    AC_LANG_PUSH([C++])
+    AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[class c {};]])], [],
+                      [TORCHC_MISSING([A C++ compiler], [g++], [cxx-compiler])])
+    AC_LANG_POP([C++])])
 
 AC_CHECK_DECL([__x86_64__])
 AM_CONDITIONAL([X86_64], [test "$ac_cv_have_decl___x86_64__" = yes])

@@ -3,10 +3,13 @@
 AC_DEFUN([TORCHC_LIBTORCH], [
 AC_ARG_WITH([libtorch], [AS_HELP_STRING([--with-libtorch=PREFIX],
     [a conda or Python environment, a wheel's torch folder, the unpacked zip, or /usr
-     @<:@default: the active environment's, else the system's@:>@])])
-_TORCHC_FIND_LIBTORCH
-_TORCHC_LIBTORCH_FLAGS
-_TORCHC_PROBE_LIBTORCH
+     @<:@default: the active environment's, else the system's@:>@; with "no", only libtorchc-lite is built])])
+AM_CONDITIONAL([HAVE_LIBTORCH], [test "$with_libtorch" != no])
+AS_IF([test "$with_libtorch" = no], [libtorch_summary="no: only libtorchc-lite is built"], [
+    _TORCHC_FIND_LIBTORCH
+    _TORCHC_LIBTORCH_FLAGS
+    _TORCHC_PROBE_LIBTORCH
+    libtorch_summary="$LIBTORCH_VERSION in $LIBTORCH_LIBDIR"])
 AS_IF([test "$libtorch_cuda" = yes], [TORCHC_CUDA], [cuda_summary=no])
 AC_SUBST([LIBTORCH_VERSION])
 AC_SUBST([LIBTORCH_LIBDIR])
@@ -36,14 +39,13 @@ torchc_try_python() {
 
 AC_MSG_CHECKING([for libtorch])
 AS_CASE([$with_libtorch],
-    [no], [AC_MSG_ERROR([torchc cannot be built without libtorch])],
     [""|yes], [
         { test -n "$CONDA_PREFIX" && torchc_try_prefix "$CONDA_PREFIX"; } ||
         torchc_try_python "importlib.util.find_spec('torch').submodule_search_locations@<:@0@:>@" ||
         torchc_try_python sys.prefix || torchc_try_prefix /usr/local || torchc_try_prefix /usr ||
         TORCHC_MISSING([libtorch], [libtorch-dev libopenblas0-openmp], [pytorch-cpu], [    pip install torch
 
-or say where it is with --with-libtorch=PREFIX.])],
+or say where it is with --with-libtorch=PREFIX. --without-libtorch builds only libtorchc-lite.])],
     [torchc_try_prefix "$with_libtorch" || AC_MSG_ERROR(
         [there is no libtorch in $with_libtorch: it needs include/ATen and lib/libtorch_cpu.so])])
 AC_MSG_RESULT([$libtorch_root])
@@ -121,7 +123,7 @@ AC_DEFUN([TORCHC_TORCH_PYTHON], [
 AC_ARG_VAR([TORCH_PYTHON], [a Python whose PyTorch uses the chosen libtorch, for the tests])
 AC_MSG_CHECKING([for a Python with that PyTorch])
 for python in "$libtorch_root/bin/python3" "$libtorch_root/../../../../bin/python3" python3; do
-    test -z "$TORCH_PYTHON" || break
+    test -z "$TORCH_PYTHON" && test "$with_libtorch" != no || break
     TORCH_PYTHON=`"$python" -c "
 import os, sys, numpy, torch
 if os.path.realpath('$LIBTORCH_LIBDIR/libtorch_cpu.so') in open('/proc/self/maps').read():

@@ -11,6 +11,7 @@ AC_ARG_VAR([NCCL_LIBS], [linker flags for NCCL and the CUDA runtime @<:@-lnccl -
 AC_ARG_VAR([MPIRUN], [Open MPI's launcher, for the tests and the benchmark])
 
 have_mpi=no
+AS_IF([test "$with_libtorch" = no], [with_mpi=no])
 AS_IF([test "$with_mpi" != no], [
     PKG_CHECK_MODULES([MPI], [mpi-c], [have_mpi=yes],
                       [PKG_CHECK_MODULES([OMPI], [ompi-c],

@@ -1,4 +1,7 @@
-pkgconfig_DATA = pkgconfig/torchc.pc
+pkgconfig_DATA = pkgconfig/torchc-lite.pc
+if HAVE_LIBTORCH
+pkgconfig_DATA += pkgconfig/torchc.pc
+endif
 
 cmakedir = $(libdir)/cmake/torchc
 cmake_DATA = \
@@ -30,10 +33,13 @@ EXTRA_DIST += \
 	debian/control \
 	debian/copyright \
 	debian/libtorchc-dev.install \
-	debian/libtorchc-dev.manpages \
 	debian/libtorchc-doc.doc-base \
 	debian/libtorchc-doc.docs \
 	debian/libtorchc-doc.examples \
+	debian/libtorchc-lite-dev.install \
+	debian/libtorchc-lite-dev.manpages \
+	debian/libtorchc-lite0.install \
+	debian/libtorchc-lite0.symbols \
 	debian/libtorchc-mpi-dev.install \
 	debian/libtorchc-mpi-dev.manpages \
 	debian/libtorchc-mpi0.install \
@@ -47,8 +53,11 @@ EXTRA_DIST += \
 	debian/tests/control \
 	debian/tests/first-program \
 	debian/tests/two-ranks \
+	debian/torchc-lite.install \
+	debian/torchc-lite.manpages \
 	debian/torchc-tools.install \
 	debian/torchc-tools.manpages \
+	packaging/conda/lite/recipe.yaml \
 	packaging/conda/recipe.yaml \
 	packaging/conda/variants.yaml \
 	packaging/debian/from-tarball \

@@ -1,17 +1,4 @@
-# Every test speaks the Test Anything Protocol, so that each case is counted.
-TEST_EXTENSIONS = .py .test
-tap_driver = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh --comments
-LOG_DRIVER = $(tap_driver)
-PY_LOG_DRIVER = $(tap_driver)
-PY_LOG_COMPILER = $(srcdir)/tests/run-oracle
-TEST_LOG_DRIVER = $(tap_driver)
-
-# Tests run side by side, and OpenMP threads that spin would starve each other.
-AM_TESTS_ENVIRONMENT = export top_builddir='$(abs_top_builddir)' top_srcdir='$(abs_top_srcdir)' \
-	TORCH_PYTHON='$(TORCH_PYTHON)' LIBTORCH_CPPFLAGS='$(LIBTORCH_CPPFLAGS)' \
-	CC='$(CC)' CXX='$(CXX)' MAKE='$(MAKE)' OMP_WAIT_POLICY=passive;
-
-TESTS = $(oracle_tests) tests/unit/unit $(script_tests)
+TESTS += $(oracle_tests) tests/unit/unit $(script_tests)
 
 # In C, with Check: ownership, errors, threads and bad input.
 check_PROGRAMS += tests/unit/unit
@@ -72,6 +59,7 @@ oracle_tests = \
 	tests/oracle/test_kernel_routes.py \
 	tests/oracle/test_kernels.py \
 	tests/oracle/test_layers.py \
+	tests/oracle/test_lite.py \
 	tests/oracle/test_mapped_models.py \
 	tests/oracle/test_models.py \
 	tests/oracle/test_modules.py \
@@ -105,6 +93,7 @@ oracle_support = \
 	tests/oracle/layer_cases.py \
 	tests/oracle/layer_checks.py \
 	tests/oracle/layer_stand_ins.py \
+	tests/oracle/lite_support.py \
 	tests/oracle/one_call.py \
 	tests/oracle/op_binding.py \
 	tests/oracle/op_exceptions.py \
@@ -118,7 +107,7 @@ oracle_support = \
 	tests/oracle/training_support.py
 
 # -rpath makes libtool build a shared library although it is never installed.
-check_LTLIBRARIES = tests/oracle/extension.la
+check_LTLIBRARIES += tests/oracle/extension.la
 tests_oracle_extension_la_LDFLAGS = -module -avoid-version -rpath $(libdir)
 tests_oracle_extension_la_LIBADD = lib/libtorchc.la
 

@@ -1,7 +1,7 @@
 /* torchc bench */
 #include <time.h>
 
-#include "call.h"
+#include "program.h"
 
 enum {
     WARM_UP_RUNS = 3, /* TorchScript optimizes a graph in its second and third run */
@@ -33,25 +33,11 @@ static double seconds_now(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-/* Each is false after failing. */
-typedef bool route(tch_scope *s, const request *wanted);
-
-static bool run_planned(tch_scope *s, const request *wanted)
-{
-    return tch_plan_call(s, wanted->call.plan, wanted->call.arguments) != NULL;
-}
-
-static bool run_eagerly(tch_scope *s, const request *wanted)
-{
-    const model_call *call = &wanted->call;
-    return tch_model_call(s, call->model, call->options.method, call->arguments) != NULL;
-}
-
 /* Releasing the result is part of a run. */
 static bool time_run(tch_scope *s, route *run, const request *wanted, double *seconds)
 {
     double start = seconds_now();
-    if (!run(s, wanted) || tch_scope_synchronize(s) != TCH_OK)
+    if (!run(s, &wanted->call))
         return false;
     tch_scope_reset(s);
     *seconds = seconds_now() - start;
@@ -98,11 +84,10 @@ void bench_main(tch_scope *s, int argc, char **argv)
         {"runs", 'n', "COUNT", 0, "Time this many runs (default: as many as fit in a second)", 0},
         {0},
     };
-    static const struct argp parser = {
-        .options = options,
-        .parser = parse_option,
-        .children = call_options,
-        .doc = "Describe a model's plan, and time the model with and without it."};
+    static const struct argp parser = {.options = options,
+                                       .parser = parse_option,
+                                       .children = call_options,
+                                       .doc = "Describe a model's plan, and time the model."};
     request wanted = {.call = call_new(s, argc)};
     if (has_failed(s))
         return;
@@ -111,13 +96,14 @@ void bench_main(tch_scope *s, int argc, char **argv)
 
     double *times = tch_pointer_data(tch_pointer_alloc(s, tch_element_double(), MOST_RUNS));
     double start = seconds_now();
-    run_planned(s, &wanted);
+    this_program.run_planned(s, &wanted.call);
     double first = seconds_now() - start;
-    const char *description = tch_plan_describe_call(s, wanted.call.plan, wanted.call.arguments);
+    const char *description = call_describe(&wanted.call);
     if (description == NULL || times == NULL)
         return;
     printf("%sThe first run, with planning, took %.1f ms.\n\n", description, first * 1e3);
     printf("%16s %11s %11s %11s %11s %11s\n", "runs", "least", "50%", "90%", "99%", "most");
-    print_row(&wanted, "plan", run_planned, times);
-    print_row(&wanted, "libtorch", run_eagerly, times);
+    print_row(&wanted, "plan", this_program.run_planned, times);
+    if (this_program.run_unplanned != NULL)
+        print_row(&wanted, "libtorch", this_program.run_unplanned, times);
 }

@@ -1,4 +1,4 @@
-#include "call.h"
+#include "program.h"
 
 tch_dtype parse_precision(struct argp_state *state, tch_scope *s, const char *text)
 {
@@ -58,45 +58,11 @@ model_call call_new(tch_scope *s, int argc)
     return call;
 }
 
-/* A file of several tensors is a dict. */
-static tch_value *argument_from(tch_scope *s, const tch_state *file)
-{
-    tch_tensors tensors = tch_state_tensors(s, file);
-    return tensors.count == 1 ? tch_value_from_tensor(s, tensors.data[0])
-                              : tch_value_from_state(s, file);
-}
-
-/* Whether the file's tensors are named after the method's first parameters, which come after
- * `self`. They are then its arguments. */
-static bool take_named_arguments(model_call *call, const tch_state *file)
-{
-    tch_scope *s = call->scope;
-    size_t count = tch_state_names(s, file).count;
-    if (count < 2)
-        return false;
-    tch_strings names = tch_function_param_names(
-        s, tch_class_method(s, tch_model_class(s, call->model), call->options.method));
-    tch_value **arguments = allocate_addresses(s, count);
-    for (size_t i = 0; i < count; i++) {
-        if (arguments == NULL || i + 1 >= names.count || !tch_state_has(s, file, names.data[i + 1]))
-            return false;
-        arguments[i] = tch_value_from_tensor(s, tch_state_get(s, file, names.data[i + 1]));
-    }
-    call->arguments = (tch_values){arguments, count};
-    return true;
-}
-
 void call_open(model_call *call)
 {
     tch_scope *s = call->scope;
     tch_scope_set_grad(s, false);
     call->model = tch_model_map(s, call->model_path);
-    tch_value **arguments = allocate_addresses(s, call->input_paths.count);
-    call->arguments = (tch_values){arguments, call->input_paths.count};
-    for (size_t i = 0; arguments != NULL && i < call->input_paths.count; i++) {
-        const tch_state *file = tch_state_load_copy(s, call->input_paths.paths[i]);
-        if (call->input_paths.count > 1 || !take_named_arguments(call, file))
-            arguments[i] = argument_from(s, file);
-    }
+    call_read_arguments(call);
     call->plan = tch_plan_from_model(s, call->model, TCH_ABSENT(tch_tensors), &call->options);
 }

@@ -17,7 +17,8 @@ typedef struct {
     /* From call_open. */
     tch_model *model;
     tch_plan *plan;
-    tch_values arguments;
+    tch_values arguments; /* in torchc */
+    tch_tensors inputs;   /* in torchc-lite */
 } model_call;
 
 /* Takes MODEL, the inputs, and the options of a model and of a plan. Its input is a model_call. */

@@ -3,6 +3,10 @@
 #include <limits.h>
 #include <stdarg.h>
 
+enum {
+    OPTION_LOOP_LIMIT = UCHAR_MAX + 1 /* it has no letter */
+};
+
 void fail(tch_scope *s, tch_status status, const char *format, ...)
 {
     char message[4096];
@@ -24,14 +28,6 @@ bool is_model_format(const char *format)
            strcmp(format, "torch.export") == 0;
 }
 
-const char *printable(tch_scope *s, const char *text)
-{
-    const char *quoted = tch_value_str(s, tch_value_from_string(s, text));
-    if (quoted == NULL)
-        return "";
-    return strlen(quoted) == strlen(text) + strlen("''") ? text : quoted;
-}
-
 int parse_count(struct argp_state *state, tch_scope *s, const char *option, const char *text,
                 int most)
 {
@@ -46,22 +42,19 @@ int parse_count(struct argp_state *state, tch_scope *s, const char *option, cons
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     tch_scope *s = state->input;
-    if (key == 'd')
-        tch_scope_set_device(s, text);
-    else if (key == 't')
+    if (key == 't')
         tch_scope_set_threads(s, parse_count(state, s, "--threads", text, INT_MAX));
-    else if (key == 'l')
-        tch_load_library(s, text);
+    else if (key == OPTION_LOOP_LIMIT)
+        tch_scope_set_loop_limit(s, (uint32_t)parse_count(state, s, "--loop-limit", text, INT_MAX));
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
 }
 
 static const struct argp_option options[] = {
-    {"device", 'd', "NAME", 0, "Load onto this device, such as cuda (default: cpu)", 0},
-    {"threads", 't', "COUNT", 0, "Use this many threads (default: libtorch's choice)", 0},
-    {"library", 'l', "FILE", 0, "Load extension operators first; may be repeated", 0},
+    {"threads", 't', "COUNT", 0, "Use this many threads (default: the library's choice)", 0},
+    {"loop-limit", OPTION_LOOP_LIMIT, "COUNT", 0,
+     "Let an exported program's loops make this many rounds (default: 1000000)", 0},
     {0},
 };
-static const struct argp parser = {.options = options, .parser = parse_option};
-const struct argp_child model_options[] = {{.argp = &parser}, {0}};
+const struct argp limit_options = {.options = options, .parser = parse_option};

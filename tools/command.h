@@ -15,6 +15,7 @@ command_main bench_main, convert_main, info_main, inspect_main, run_main;
 
 /* The options of every command that loads a model. Its parser's input is the scope. */
 extern const struct argp_child model_options[];
+extern const struct argp limit_options; /* those of them that both programs have */
 
 /* Anything but a number from 1 to `most` is a mistake in the arguments. */
 int parse_count(struct argp_state *state, tch_scope *s, const char *option, const char *text,

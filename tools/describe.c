@@ -1,15 +1,14 @@
 #include "describe.h"
 
-#include "command.h"
+#include "program.h"
 
-/* Takes over `item`. jansson makes no item of text that is not UTF-8. */
-static void append(tch_scope *s, json_t *array, json_t *item)
+void append(tch_scope *s, json_t *array, json_t *item)
 {
     if (json_array_append_new(array, item) != 0)
         fail(s, TCH_ERR_FORMAT, "the file holds a name or a text that is not UTF-8");
 }
 
-static void add_tensor_facts(tch_scope *s, json_t *entry, tch_dtype dtype, tch_ints shape)
+void add_tensor_facts(tch_scope *s, json_t *entry, tch_dtype dtype, tch_ints shape)
 {
     json_t *sizes = json_array();
     for (size_t i = 0; i < shape.count; i++)
@@ -18,112 +17,46 @@ static void add_tensor_facts(tch_scope *s, json_t *entry, tch_dtype dtype, tch_i
     json_object_set_new(entry, "shape", sizes);
 }
 
-/* A container may be huge, so only its size is shown. */
-static json_t *describe_value(tch_scope *s, const char *name, const tch_type *type,
-                              const tch_value *v)
+json_t *describe_names(tch_scope *s, tch_strings names)
 {
-    json_t *entry = json_pack("{ss ss}", "name", name, "type", tch_type_str(s, type));
-    tch_value_kind kind = tch_value_kind_of(v);
-    tch_tensor *t = kind == TCH_VALUE_TENSOR ? tch_value_to_tensor(s, v) : NULL;
-    if (t != NULL)
-        add_tensor_facts(s, entry, tch_tensor_dtype(s, t), tch_tensor_shape(s, t));
-    else if (kind == TCH_VALUE_LIST || kind == TCH_VALUE_TUPLE || kind == TCH_VALUE_DICT)
-        json_object_set_new(entry, "count", json_integer((json_int_t)tch_value_count(s, v)));
-    else if (kind < TCH_VALUE_TENSOR || kind == TCH_VALUE_ENUM)
-        json_object_set_new(entry, "value", json_string(tch_value_str(s, v)));
-    return entry;
-}
-
-typedef json_t *member_describer(tch_scope *s, const tch_class *c, tch_value *object,
-                                 const char *name);
-
-static json_t *describe_attribute(tch_scope *s, const tch_class *c, tch_value *object,
-                                  const char *name)
-{
-    json_t *entry = describe_value(s, name, tch_class_attribute_type(s, c, name),
-                                   tch_object_get(s, object, name));
-    tch_attribute_kind kind = tch_class_attribute_kind(s, c, name);
-    json_object_set_new(entry, "kind",
-                        json_string(kind == TCH_ATTRIBUTE_PARAMETER ? "parameter"
-                                    : kind == TCH_ATTRIBUTE_BUFFER  ? "buffer"
-                                                                    : "attribute"));
-    return entry;
-}
-
-static json_t *describe_constant(tch_scope *s, const tch_class *c, tch_value *object,
-                                 const char *name)
-{
-    (void)object;
-    tch_value *v = tch_class_constant(s, c, name);
-    json_t *entry = describe_value(s, name, tch_type_of(s, v), v);
-    json_object_set_new(entry, "value", json_string(tch_value_str(s, v)));
-    return entry;
-}
-
-static json_t *describe_method(tch_scope *s, const tch_class *c, tch_value *object,
-                               const char *name)
-{
-    (void)object;
-    return json_pack("{ss ss}", "name", name, "schema",
-                     tch_function_schema(s, tch_class_method(s, c, name)));
-}
-
-static json_t *describe_property(tch_scope *s, const tch_class *c, tch_value *object,
-                                 const char *name)
-{
-    (void)object;
-    tch_property *p = tch_class_property(s, c, name);
-    return json_pack("{ss ss sb}", "name", name, "type",
-                     tch_type_str(s, tch_function_result_type(s, tch_property_getter(s, p))),
-                     "writable", tch_property_setter(s, p) != NULL);
-}
-
-static json_t *describe_all(tch_scope *s, tch_value *object,
-                            tch_strings (*names_of)(tch_scope *, const tch_class *),
-                            member_describer *describe)
-{
-    tch_class *c = tch_object_class(s, object);
-    tch_strings names = names_of(s, c);
-    json_t *entries = json_array();
+    json_t *list = json_array();
     for (size_t i = 0; i < names.count; i++)
-        append(s, entries, describe(s, c, object, names.data[i]));
-    return entries;
+        append(s, list, json_string(names.data[i]));
+    return list;
 }
 
-static json_t *describe_module(tch_scope *outer, tch_model *root, const char *name)
+static json_t *describe_inputs(tch_scope *s, const tch_model *m)
 {
-    TCH_SCOPE(s, outer);
-    tch_value *object = *name != '\0' ? tch_model_get(s, root, name) : tch_model_to_value(s, root);
-    return json_pack(
-        "{ss ss so so so so}", "name", name, "class",
-        tch_class_name(s, tch_object_class(s, object)), "attributes",
-        describe_all(s, object, tch_class_attribute_names, describe_attribute), "constants",
-        describe_all(s, object, tch_class_constant_names, describe_constant), "methods",
-        describe_all(s, object, tch_class_method_names, describe_method), "properties",
-        describe_all(s, object, tch_class_property_names, describe_property));
+    json_t *inputs = json_array();
+    tch_strings names = tch_model_input_names(s, m);
+    for (size_t i = 0; i < names.count; i++) {
+        json_t *entry = json_pack("{ss}", "name", names.data[i]);
+        tch_dtype dtype = tch_model_input_dtype(s, m, i);
+        if (dtype != TCH_DTYPE_DEFAULT)
+            add_tensor_facts(s, entry, dtype, tch_model_input_shape(s, m, i));
+        append(s, inputs, entry);
+    }
+    return inputs;
 }
 
-json_t *describe_model(tch_scope *s, tch_model *m, const char *format)
+json_t *describe_model(tch_scope *s, const char *path, const char *format)
 {
-    json_t *modules = json_array();
-    tch_strings names = tch_model_paths(s, m);
-    for (size_t i = 0; i < names.count; i++)
-        append(s, modules, describe_module(s, m, names.data[i]));
-
+    tch_model *m = tch_model_load(s, path);
     json_t *files = json_array();
-    names = tch_model_extra_file_names(s, m);
+    tch_strings names = tch_model_extra_file_names(s, m);
     for (size_t i = 0; i < names.count; i++) {
         size_t bytes = 0;
         tch_model_extra_file(s, m, names.data[i], &bytes);
         append(s, files, json_pack("{ss sI}", "name", names.data[i], "bytes", (json_int_t)bytes));
     }
-
-    json_int_t elements = 0;
-    tch_tensors parameters = tch_model_parameters(s, m);
-    for (size_t i = 0; i < parameters.count; i++)
-        elements += tch_tensor_numel(s, parameters.data[i]);
-    return json_pack("{ss sI so so}", "format", format, "parameter_count", elements, "modules",
-                     modules, "extra_files", files);
+    json_t *description = json_pack("{ss so}", "format", format, "extra_files", files);
+    if (strcmp(format, "torch.export") == 0) {
+        json_object_set_new(description, "inputs", describe_inputs(s, m));
+        json_object_set_new(description, "outputs",
+                            describe_names(s, tch_model_output_names(s, m)));
+    }
+    describe_contents(s, m, description);
+    return description;
 }
 
 json_t *describe_state(tch_scope *s, const tch_state *state, const char *format)
@@ -149,11 +82,8 @@ json_t *describe_state(tch_scope *s, const tch_state *state, const char *format)
                json_pack("{ss ss}", "name", names.data[i], "value",
                          tch_state_get_string(s, state, names.data[i])));
 
-    json_t *skipped = json_array();
-    names = tch_state_skipped(s, state);
-    for (size_t i = 0; i < names.count; i++)
-        append(s, skipped, json_string(names.data[i]));
     return json_pack("{ss sI so so so}", "format", format, "element_count",
                      elements < 0x1p63 ? (json_int_t)elements : INT64_MAX, "tensors", tensors,
-                     "metadata", metadata, "skipped", skipped);
+                     "metadata", metadata, "skipped",
+                     describe_names(s, tch_state_skipped(s, state)));
 }

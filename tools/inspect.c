@@ -77,11 +77,31 @@ static void print_module(tch_scope *outer, const json_t *module)
         printf("  %-10s %s\n", "method", field(s, member, "schema"));
 }
 
+static void print_interface(tch_scope *s, const json_t *model)
+{
+    size_t i = 0;
+    const json_t *entry = NULL, *missing = json_object_get(model, "missing_in_lite");
+    json_array_foreach(json_object_get(model, "inputs"), i, entry) {
+        printf("input %s:", field(s, entry, "name"));
+        if (json_object_get(entry, "shape") != NULL)
+            print_shape(s, entry);
+        puts(json_object_get(entry, "shape") != NULL ? "" : " no tensor");
+    }
+    json_array_foreach(json_object_get(model, "outputs"), i, entry)
+        printf("returns %s\n", printable(s, json_string_value(entry)));
+    if (missing != NULL)
+        puts(json_array_size(missing) == 0 ? "libtorchc-lite has all of its operators"
+                                           : "libtorchc-lite refuses it, for want of:");
+    json_array_foreach(missing, i, entry)
+        printf("  %s\n", printable(s, json_string_value(entry)));
+}
+
 static void print_model(tch_scope *s, const json_t *model)
 {
     /* A compiled model's parameters are hidden in its code. */
-    if (strcmp(field(s, model, "format"), "AOTInductor") == 0)
-        puts("AOTInductor model");
+    if (strcmp(field(s, model, "format"), "AOTInductor") == 0 ||
+        json_object_get(model, "parameter_count") == NULL)
+        printf("%s model\n", field(s, model, "format"));
     else
         printf("%s model with %" JSON_INTEGER_FORMAT " parameters\n", field(s, model, "format"),
                number(model, "parameter_count"));
@@ -90,6 +110,7 @@ static void print_model(tch_scope *s, const json_t *model)
     json_array_foreach(json_object_get(model, "extra_files"), i, entry)
         printf("extra file %s (%" JSON_INTEGER_FORMAT " bytes)\n", field(s, entry, "name"),
                number(entry, "bytes"));
+    print_interface(s, model);
     json_array_foreach(json_object_get(model, "modules"), i, entry)
         print_module(s, entry);
 }
@@ -124,8 +145,7 @@ void inspect_main(tch_scope *s, int argc, char **argv)
         .parser = parse_option,
         .args_doc = "FILE",
         .children = model_options,
-        .doc = "List a file's tensors and metadata, or a model's classes with their attributes, "
-               "constants, properties and methods."};
+        .doc = "List a file's tensors and metadata, or what a model takes, returns and holds."};
     request wanted = {.scope = s};
     argp_parse(&parser, argc, argv, 0, NULL, &wanted);
 
@@ -133,7 +153,7 @@ void inspect_main(tch_scope *s, int argc, char **argv)
     if (format == NULL)
         return;
     bool is_model = !wanted.as_weights && is_model_format(format);
-    json_t *description = is_model ? describe_model(s, tch_model_load(s, wanted.path), format)
+    json_t *description = is_model ? describe_model(s, wanted.path, format)
                                    : describe_state(s, tch_state_load(s, wanted.path), format);
     if (!has_failed(s) && wanted.as_json) {
         json_dumpf(description, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);

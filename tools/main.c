@@ -1,28 +1,7 @@
-/* The torchc program: picks a command. */
+/* The programs torchc and torchc-lite: picks a command. */
 #include <errno.h>
 
-#include "command.h"
-
-static const struct {
-    const char *name;
-    command_main *run;
-} commands[] = {{"bench", bench_main},
-                {"convert", convert_main},
-                {"info", info_main},
-                {"inspect", inspect_main},
-                {"run", run_main}};
-
-static const char help[] =
-    "Look into PyTorch's files, convert them and run models, without Python.\v"
-    "Commands:\n"
-    "  bench      Describe a model's plan, and time it\n"
-    "  convert    Write a file of tensors in another format\n"
-    "  info       Show versions, devices, threads and memory\n"
-    "  inspect    List a file's tensors, or a model's classes and their members\n"
-    "  run        Run a model on tensors from files\n"
-    "\n"
-    "\"torchc COMMAND --help\" describes each. The exit status is 0 on "
-    "success, 1 on failure and 2 for a mistake in the arguments.";
+#include "program.h"
 
 enum {
     EXIT_USAGE = 2
@@ -31,20 +10,21 @@ enum {
 static void print_version(FILE *stream, struct argp_state *state)
 {
     (void)state;
-    fprintf(stream, "torchc %s (libtorch %s)\n", tch_version(), tch_libtorch_version());
+    fprintf(stream, *tch_libtorch_version() != '\0' ? "%s %s (libtorch %s)\n" : "%s %s%s\n",
+            this_program.name, tch_version(), tch_libtorch_version());
 }
 
 /* Gives the command its name and all that follows. */
 static void run_command(struct argp_state *state, const char *name)
 {
-    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
-        if (strcmp(commands[i].name, name) != 0)
+    for (const command *each = this_program.commands; each->name != NULL; each++) {
+        if (strcmp(each->name, name) != 0)
             continue;
         static char program[32];
-        snprintf(program, sizeof program, "torchc %s", name);
+        snprintf(program, sizeof program, "%s %s", this_program.name, name);
         char **arguments = state->argv + state->next - 1;
         arguments[0] = program;
-        commands[i].run(state->input, state->argc - state->next + 1, arguments);
+        each->run(state->input, state->argc - state->next + 1, arguments);
         state->next = state->argc;
         return;
     }
@@ -64,8 +44,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 int main(int argc, char **argv)
 {
-    static const struct argp parser = {
-        .parser = parse_option, .args_doc = "COMMAND [ARGUMENT...]", .doc = help};
+    const struct argp parser = {
+        .parser = parse_option, .args_doc = "COMMAND [ARGUMENT...]", .doc = this_program.help};
     argp_program_version_hook = print_version;
     argp_err_exit_status = EXIT_USAGE;
 

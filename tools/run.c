@@ -1,6 +1,6 @@
 /* torchc run */
-#include "call.h"
 #include "overwrite.h"
+#include "program.h"
 
 typedef struct {
     model_call call;
@@ -28,39 +28,14 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     return 0;
 }
 
-/* Counts the tensors inside a value, in order, and puts those that fit into `found`. */
-static void find_tensors(tch_scope *s, const tch_value *v, tch_tensor **found, size_t room,
-                         size_t *count)
+static void save(tch_scope *s, tch_tensors results, path_list outputs)
 {
-    tch_value_kind kind = tch_value_kind_of(v);
-    if (kind == TCH_VALUE_LIST || kind == TCH_VALUE_TUPLE || kind == TCH_VALUE_DICT) {
-        tch_values items =
-            kind == TCH_VALUE_DICT ? tch_value_dict_items(s, v) : tch_value_items(s, v);
-        for (size_t i = 0; i < items.count; i++)
-            find_tensors(s, items.data[i], found, room, count);
-    } else if (kind != TCH_VALUE_NONE) {
-        if (kind != TCH_VALUE_TENSOR)
-            fail(s, TCH_ERR_TYPE,
-                 "the model returns something other than tensors: leave out --output to see it");
-        if (*count < room)
-            found[*count] = tch_value_to_tensor(s, v);
-        ++*count;
-    }
-}
-
-static void save(tch_scope *s, const tch_value *result, path_list outputs)
-{
-    tch_tensor **tensors = allocate_addresses(s, outputs.count);
-    size_t count = 0;
-    if (tensors == NULL)
-        return;
-    find_tensors(s, result, tensors, outputs.count, &count);
-    if (count != outputs.count)
+    if (results.count != outputs.count)
         fail(s, TCH_ERR_RANGE,
-             "the model returns %zu tensors, so it needs that many --output files, not %zu", count,
-             outputs.count);
-    for (size_t i = 0; i < outputs.count; i++)
-        tch_tensor_save(s, tensors[i], outputs.paths[i]);
+             "the model returns %zu tensors, so it needs that many --output files, not %zu",
+             results.count, outputs.count);
+    for (size_t i = 0; i < results.count && !has_failed(s); i++)
+        tch_tensor_save(s, results.data[i], outputs.paths[i]);
 }
 
 void run_main(tch_scope *s, int argc, char **argv)
@@ -83,12 +58,8 @@ void run_main(tch_scope *s, int argc, char **argv)
     for (size_t i = 0; i < wanted.outputs.count; i++)
         refuse_to_overwrite_model(s, wanted.outputs.paths[i]);
     call_open(&wanted.call);
-    tch_value *result = tch_plan_call(s, wanted.call.plan, wanted.call.arguments);
-    if (wanted.outputs.count > 0) {
-        save(s, result, wanted.outputs);
-    } else {
-        const char *text = tch_value_str(s, result);
-        if (text != NULL)
-            puts(text);
-    }
+    if (wanted.outputs.count > 0)
+        save(s, call_for_tensors(&wanted.call), wanted.outputs);
+    else
+        call_and_print(&wanted.call);
 }

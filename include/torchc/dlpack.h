@@ -30,7 +30,7 @@ struct DLManagedTensorVersioned;
  * @param t  A strided tensor. Autograd does not see what the other library does to it.
  * @return The tensor in DLPack's form. It does not belong to the scope: whoever ends up with it
  *         must call its `deleter`, once.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API struct DLManagedTensorVersioned *tch_tensor_to_dlpack(tch_scope *s, tch_tensor *t);
 
@@ -44,7 +44,7 @@ TCH_API struct DLManagedTensorVersioned *tch_tensor_to_dlpack(tch_scope *s, tch_
  * @param managed  It is taken over: its `deleter` is called once, when the memory is no longer
  *                 needed or when this call fails.
  * @return The tensor, on the device that the memory is on.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_tensor *tch_tensor_from_dlpack(tch_scope *s, struct DLManagedTensorVersioned *managed);
 
@@ -54,7 +54,7 @@ TCH_API tch_tensor *tch_tensor_from_dlpack(tch_scope *s, struct DLManagedTensorV
  * @param s  Scope that receives an error.
  * @param t  A strided tensor.
  * @return The tensor in DLPack's older form.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API struct DLManagedTensor *tch_tensor_to_dlpack_unversioned(tch_scope *s, tch_tensor *t);
 
@@ -64,7 +64,7 @@ TCH_API struct DLManagedTensor *tch_tensor_to_dlpack_unversioned(tch_scope *s, t
  * @param s        Scope that owns the result.
  * @param managed  It is taken over.
  * @return The tensor.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_tensor *tch_tensor_from_dlpack_unversioned(tch_scope *s,
                                                        struct DLManagedTensor *managed);

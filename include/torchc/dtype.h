@@ -109,7 +109,7 @@ typedef enum {
  *
  * @param dtype  Any number.
  * @return A static string such as "float32", or "unknown" if @p dtype is not an element type.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const char *tch_dtype_name(tch_dtype dtype);
 
@@ -119,7 +119,7 @@ TCH_API const char *tch_dtype_name(tch_dtype dtype);
  * @param s     Scope that receives an error.
  * @param name  A name such as "float32" or "torch.float32".
  * @return The dtype. An unknown name is ::TCH_ERR_ARGUMENT.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_dtype tch_dtype_parse(tch_scope *s, const char *name);
 
@@ -128,7 +128,7 @@ TCH_API tch_dtype tch_dtype_parse(tch_scope *s, const char *name);
  *
  * @param dtype  Any number.
  * @return The size in bytes, or 0 if @p dtype is not an element type.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API size_t tch_dtype_size(tch_dtype dtype);
 
@@ -137,7 +137,7 @@ TCH_API size_t tch_dtype_size(tch_dtype dtype);
  *
  * @param dtype  Any number.
  * @return True if tensors can have that type.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API bool tch_dtype_is_supported(tch_dtype dtype);
 

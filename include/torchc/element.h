@@ -20,7 +20,7 @@ TCH_BEGIN_DECLS
  * Get the element type `uint8_t`.
  *
  * @return A static handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const tch_element *tch_element_byte(void);
 
@@ -28,7 +28,7 @@ TCH_API const tch_element *tch_element_byte(void);
  * Get the element type `int8_t`.
  *
  * @return A static handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const tch_element *tch_element_int8(void);
 
@@ -36,7 +36,7 @@ TCH_API const tch_element *tch_element_int8(void);
  * Get the element type `int16_t`.
  *
  * @return A static handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const tch_element *tch_element_int16(void);
 
@@ -44,7 +44,7 @@ TCH_API const tch_element *tch_element_int16(void);
  * Get the element type `int32_t`.
  *
  * @return A static handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const tch_element *tch_element_int32(void);
 
@@ -52,7 +52,7 @@ TCH_API const tch_element *tch_element_int32(void);
  * Get the element type `int64_t`.
  *
  * @return A static handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const tch_element *tch_element_int64(void);
 
@@ -60,7 +60,7 @@ TCH_API const tch_element *tch_element_int64(void);
  * Get the element type `uint16_t`.
  *
  * @return A static handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const tch_element *tch_element_uint16(void);
 
@@ -68,7 +68,7 @@ TCH_API const tch_element *tch_element_uint16(void);
  * Get the element type `uint32_t`.
  *
  * @return A static handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const tch_element *tch_element_uint32(void);
 
@@ -76,7 +76,7 @@ TCH_API const tch_element *tch_element_uint32(void);
  * Get the element type `uint64_t`.
  *
  * @return A static handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const tch_element *tch_element_uint64(void);
 
@@ -84,7 +84,7 @@ TCH_API const tch_element *tch_element_uint64(void);
  * Get the element type `float`.
  *
  * @return A static handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const tch_element *tch_element_float(void);
 
@@ -92,7 +92,7 @@ TCH_API const tch_element *tch_element_float(void);
  * Get the element type `double`.
  *
  * @return A static handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const tch_element *tch_element_double(void);
 
@@ -100,7 +100,7 @@ TCH_API const tch_element *tch_element_double(void);
  * Get the element type `bool`.
  *
  * @return A static handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const tch_element *tch_element_bool(void);
 
@@ -108,7 +108,7 @@ TCH_API const tch_element *tch_element_bool(void);
  * Get the element type `size_t`.
  *
  * @return A static handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const tch_element *tch_element_size(void);
 
@@ -116,7 +116,7 @@ TCH_API const tch_element *tch_element_size(void);
  * Get the element type `void *`.
  *
  * @return A static handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const tch_element *tch_element_address(void);
 
@@ -124,7 +124,7 @@ TCH_API const tch_element *tch_element_address(void);
  * Get the element type ::tch_tag, which starts as ::TCH_TAG_UNKNOWN.
  *
  * @return A static handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const tch_element *tch_element_tag(void);
 
@@ -133,7 +133,7 @@ TCH_API const tch_element *tch_element_tag(void);
  *
  * @param dtype  Any number.
  * @return A static handle, or NULL if @p dtype is not an element type.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const tch_element *tch_element_of_dtype(tch_dtype dtype);
 
@@ -192,7 +192,7 @@ typedef struct {
  *
  * @param options  Receives the defaults.
  * @param size     The size of the caller's struct.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void tch_element_options_init(tch_element_options *options, size_t size);
 
@@ -204,7 +204,7 @@ TCH_API void tch_element_options_init(tch_element_options *options, size_t size)
  * @param size     What `sizeof` gives.
  * @param options  Options, or NULL.
  * @return The element type.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_element *tch_element_struct(tch_scope *s, const char *name, size_t size,
                                         const tch_element_options *options);
@@ -214,7 +214,7 @@ TCH_API tch_element *tch_element_struct(tch_scope *s, const char *name, size_t s
  *
  * @param element  An element type.
  * @return A text such as "float32" that lives as long as @p element, or NULL if that is not one.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const char *tch_element_name(const tch_element *element);
 
@@ -223,7 +223,7 @@ TCH_API const char *tch_element_name(const tch_element *element);
  *
  * @param element  An element type.
  * @return The bytes, or 0 if @p element is not an element type.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API size_t tch_element_sizeof(const tch_element *element);
 
@@ -234,7 +234,7 @@ TCH_API size_t tch_element_sizeof(const tch_element *element);
  * @param element  An element type.
  * @param member   Its name. An unknown one is ::TCH_ERR_ARGUMENT.
  * @return The offset in bytes.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API size_t tch_element_offsetof(tch_scope *s, const tch_element *element, const char *member);
 

@@ -39,7 +39,7 @@ typedef void (*tch_destructor)(void *context);
  * @param owner   The new owner.
  * @param handle  Any handle.
  * @return @p handle, or NULL if it is not a handle or there is no memory.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void *tch_keep(tch_scope *owner, void *handle);
 
@@ -48,7 +48,7 @@ TCH_API void *tch_keep(tch_scope *owner, void *handle);
  *
  * @param owner   A scope that owns @p handle; any other is ::TCH_ERR_ARGUMENT.
  * @param handle  Any handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void tch_drop(tch_scope *owner, void *handle);
 
@@ -65,7 +65,7 @@ TCH_API void tch_drop(tch_scope *owner, void *handle);
  * @param old          Handle to drop. It is left alone if it is NULL or @p owner does not own it.
  * @param replacement  Handle to keep.
  * @return @p replacement, or NULL on failure; @p old is then still owned.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void *tch_replace(tch_scope *owner, void *old, void *replacement);
 
@@ -74,7 +74,7 @@ TCH_API void *tch_replace(tch_scope *owner, void *old, void *replacement);
  *
  * @param handle  Any handle.
  * @return @p handle, or NULL if it is not a handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void *tch_retain(void *handle);
 
@@ -85,7 +85,7 @@ TCH_API void *tch_retain(void *handle);
  *
  * @param handle  Any handle, or NULL.
  * @return True if this was the last owner, and the handle is now freed.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API bool tch_release(void *handle);
 
@@ -94,7 +94,7 @@ TCH_API bool tch_release(void *handle);
  *
  * @param handle  Any handle.
  * @return 1 for a new handle and for a static one; 0 if it is not a handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_reference_count(const void *handle);
 
@@ -103,7 +103,7 @@ TCH_API int64_t tch_reference_count(const void *handle);
  *
  * @param handle  Any handle.
  * @return A static string such as "tensor", or "unknown" if it is not a handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const char *tch_handle_kind(const void *handle);
 
@@ -117,7 +117,7 @@ TCH_API const char *tch_handle_kind(const void *handle);
  * @param a  Any handle.
  * @param b  Another.
  * @return False also if either is not a handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API bool tch_handle_equals(const void *a, const void *b);
 
@@ -126,7 +126,7 @@ TCH_API bool tch_handle_equals(const void *a, const void *b);
  *
  * @param handle  Any handle.
  * @return The hash, or 0 if it is not a handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API uint64_t tch_handle_hash(const void *handle);
 
@@ -136,7 +136,7 @@ TCH_API uint64_t tch_handle_hash(const void *handle);
  * @param s       Scope that owns the result.
  * @param handle  Any handle.
  * @return What its module's `_str` function gives, or else its kind and address.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const char *tch_handle_str(tch_scope *s, const void *handle);
 

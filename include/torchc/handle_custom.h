@@ -25,7 +25,7 @@ TCH_BEGIN_DECLS
  * @param destructor  Called once with @p context when nothing needs it, even if this call fails;
  *                    may be NULL.
  * @return The handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void *tch_handle_new(tch_scope *s, const char *kind, void *context,
                              tch_destructor destructor);
@@ -36,7 +36,7 @@ TCH_API void *tch_handle_new(tch_scope *s, const char *kind, void *context,
  * @param handle  Any handle, or NULL.
  * @param kind    The kind that it should have.
  * @return The object, or NULL if @p handle is anything else.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void *tch_handle_context(const void *handle, const char *kind);
 

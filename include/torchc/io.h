@@ -32,7 +32,7 @@ TCH_BEGIN_DECLS
  *              file, the index of a sharded model, or the folder of a model or of a diffusers
  *              pipeline.
  * @return The state. Nested names are joined with dots, and a lone tensor is named "tensor".
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_state *tch_state_load(tch_scope *s, const char *path);
 
@@ -42,7 +42,7 @@ TCH_API tch_state *tch_state_load(tch_scope *s, const char *path);
  * @param s     Scope that owns the result.
  * @param path  What tch_state_load() takes.
  * @return The state.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_state *tch_state_load_copy(tch_scope *s, const char *path);
 
@@ -57,7 +57,7 @@ TCH_API tch_state *tch_state_load_copy(tch_scope *s, const char *path);
  * @param s     Scope that owns the result.
  * @param path  What tch_state_load() takes.
  * @return The state.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_state *tch_state_map(tch_scope *s, const char *path);
 
@@ -68,7 +68,7 @@ TCH_API tch_state *tch_state_map(tch_scope *s, const char *path);
  * @param data   A file's content. It is not used after the call.
  * @param bytes  The size of @p data.
  * @return The state.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_state *tch_state_load_memory(tch_scope *s, const void *data, size_t bytes);
 
@@ -81,7 +81,7 @@ TCH_API tch_state *tch_state_load_memory(tch_scope *s, const void *data, size_t 
  * @param path   The file. Its ending chooses the format: `.safetensors`; `.pt`, `.pth`, `.bin` or
  *               `.ckpt`; `.npz`; or `.npy` for one tensor without metadata.
  * @return The scope's status. A tensor that the format cannot hold is ::TCH_ERR_TYPE.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_state_save(tch_scope *s, const tch_state *state, const char *path);
 
@@ -91,7 +91,7 @@ TCH_API tch_status tch_state_save(tch_scope *s, const tch_state *state, const ch
  * @param s     Scope that owns the result.
  * @param path  A file that holds exactly one tensor, in any format of tch_state_load().
  * @return The tensor.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_tensor *tch_tensor_load(tch_scope *s, const char *path);
 
@@ -102,7 +102,7 @@ TCH_API tch_tensor *tch_tensor_load(tch_scope *s, const char *path);
  * @param data   A file's content. It is not used after the call.
  * @param bytes  The size of @p data.
  * @return The tensor.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_tensor *tch_tensor_load_memory(tch_scope *s, const void *data, size_t bytes);
 
@@ -113,7 +113,7 @@ TCH_API tch_tensor *tch_tensor_load_memory(tch_scope *s, const void *data, size_
  * @param t     The tensor. Where the format needs a name, it is "tensor".
  * @param path  The file, with any ending that tch_state_save() takes.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_tensor_save(tch_scope *s, tch_tensor *t, const char *path);
 
@@ -125,7 +125,7 @@ TCH_API tch_status tch_tensor_save(tch_scope *s, tch_tensor *t, const char *path
  * @return "torch.save", "safetensors", "index", "npz", "npy", "IDX", "TorchScript", "AOTInductor",
  *         "torch.export", or "diffusers" for a pipeline's folder. Later releases may add more. The
  *         string is never freed.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const char *tch_file_format(tch_scope *s, const char *path);
 

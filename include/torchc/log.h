@@ -36,7 +36,7 @@ typedef void (*tch_log_handler)(tch_log_level level, const char *message, void *
  * @param handler  The handler, or NULL for the default, which writes to stderr with control
  *                 characters escaped.
  * @param context  Passed to @p handler.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void tch_log_set_handler(tch_log_handler handler, void *context);
 

@@ -19,7 +19,7 @@ TCH_BEGIN_DECLS
  * Count the live handles, apart from scopes and static handles.
  *
  * @return The count.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_memory_total_count(void);
 
@@ -27,7 +27,7 @@ TCH_API int64_t tch_memory_total_count(void);
  * Count the live bytes of CPU tensors and of allocated pointers. Borrowed memory does not count.
  *
  * @return The count.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_memory_total_bytes(void);
 
@@ -35,7 +35,7 @@ TCH_API int64_t tch_memory_total_bytes(void);
  * Give memory that is kept for reuse back to the system.
  *
  * @return How many bytes were being kept.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_memory_trim(void);
 
@@ -44,7 +44,7 @@ TCH_API int64_t tch_memory_trim(void);
  *
  * @param s  Scope that owns the result.
  * @return Lines such as "tensor: 3", and last one such as "bytes: 4096".
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const char *tch_memory_report(tch_scope *s);
 
@@ -56,7 +56,7 @@ TCH_API const char *tch_memory_report(tch_scope *s);
  * failed.
  *
  * @param bytes  The budget; 0 or less for none, the default.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void tch_memory_set_max_bytes(int64_t bytes);
 
@@ -64,7 +64,7 @@ TCH_API void tch_memory_set_max_bytes(int64_t bytes);
  * Get the limit on tch_memory_total_bytes().
  *
  * @return The budget, or 0 for none.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_memory_max_bytes(void);
 
@@ -74,7 +74,7 @@ TCH_API int64_t tch_memory_max_bytes(void);
  * It is checked when a tensor or a pointer is allocated. `TORCHC_MAX_PHYSICAL_BYTES` sets it too.
  *
  * @param bytes  The budget; 0 or less for none, the default.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void tch_memory_set_max_physical_bytes(int64_t bytes);
 
@@ -82,7 +82,7 @@ TCH_API void tch_memory_set_max_physical_bytes(int64_t bytes);
  * Get the limit on the process's resident memory.
  *
  * @return The budget, or 0 for none.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_memory_max_physical_bytes(void);
 
@@ -90,7 +90,7 @@ TCH_API int64_t tch_memory_max_physical_bytes(void);
  * Ask the system how much of the process is resident.
  *
  * @return The bytes, or 0 if the system does not say.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_memory_physical_bytes(void);
 
@@ -98,7 +98,7 @@ TCH_API int64_t tch_memory_physical_bytes(void);
  * Get tch_memory_physical_bytes() cheaply, as it was at most 10 ms ago.
  *
  * @return The bytes.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_memory_physical_bytes_cached(void);
 
@@ -106,7 +106,7 @@ TCH_API int64_t tch_memory_physical_bytes_cached(void);
  * Get the size of the machine's memory.
  *
  * @return The bytes.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_memory_total_physical_bytes(void);
 
@@ -114,7 +114,7 @@ TCH_API int64_t tch_memory_total_physical_bytes(void);
  * Get how much memory the machine could hand out without swapping.
  *
  * @return The bytes, or 0 if the system does not say.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_memory_available_physical_bytes(void);
 
@@ -126,7 +126,7 @@ TCH_API int64_t tch_memory_available_physical_bytes(void);
  *                    are powers of 1024, and may end in `B` or `iB`.
  * @param percent_of  What 100% is.
  * @return The bytes, rounded down. Another form is ::TCH_ERR_FORMAT; too large is ::TCH_ERR_RANGE.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_bytes_parse(tch_scope *s, const char *text, int64_t percent_of);
 
@@ -137,7 +137,7 @@ TCH_API int64_t tch_bytes_parse(tch_scope *s, const char *text, int64_t percent_
  * @param size    Size of @p buffer. 21 is always enough.
  * @param bytes   The size to write.
  * @return The length of the whole text.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API size_t tch_bytes_format(char *buffer, size_t size, int64_t bytes);
 

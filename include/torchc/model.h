@@ -29,7 +29,7 @@ TCH_BEGIN_DECLS
  *              `torch._inductor.aoti_compile_and_package`.
  * @return The model, with parameters that need no gradient. An exported program is in the mode that
  *         it was exported in, and any other model in eval mode.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_model *tch_model_load(tch_scope *s, const char *path);
 
@@ -46,9 +46,65 @@ TCH_API tch_model *tch_model_load(tch_scope *s, const char *path);
  * @param s     Scope that owns the result.
  * @param path  What tch_model_load() takes.
  * @return The model.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API tch_model *tch_model_map(tch_scope *s, const char *path);
+
+/**
+ * Get the names of the tensors that a plan of an exported program takes, in tch_plan_run()'s order.
+ *
+ * Tensors that Python passes in a list or a dict are inputs of their own. Numbers and strings that
+ * the export fixed are left out.
+ *
+ * @param s  Scope that owns the result.
+ * @param m  An exported program.
+ * @return The names, such as `input_ids` or `batch["mask"]`.
+ * @since 0.2 @lite
+ */
+TCH_API tch_strings tch_model_input_names(tch_scope *s, const tch_model *m);
+
+/**
+ * Get the dtype that an input was exported with.
+ *
+ * @param s      Scope that receives an error.
+ * @param m      An exported program.
+ * @param index  The position among tch_model_input_names().
+ * @return The dtype, or ::TCH_DTYPE_DEFAULT if the input was no tensor. Pass tch_tensor_none() for
+ *         one that was `None`.
+ * @since 0.2 @lite
+ */
+TCH_API tch_dtype tch_model_input_dtype(tch_scope *s, const tch_model *m, size_t index);
+
+/**
+ * Get the shape that an input was exported with.
+ *
+ * @param s      Scope that owns the result.
+ * @param m      An exported program.
+ * @param index  The position among tch_model_input_names().
+ * @return The sizes, with -1 for each that may vary.
+ * @since 0.2 @lite
+ */
+TCH_API tch_ints tch_model_input_shape(tch_scope *s, const tch_model *m, size_t index);
+
+/**
+ * Get the names of the tensors that a plan of an exported program returns, in order.
+ *
+ * @param s  Scope that owns the result.
+ * @param m  An exported program.
+ * @return The names, such as `output`, `output[1]` or `output["logits"]`.
+ * @since 0.2 @lite
+ */
+TCH_API tch_strings tch_model_output_names(tch_scope *s, const tch_model *m);
+
+/**
+ * List the operators for which libtorchc-lite would refuse an exported program. See @ref shipping.
+ *
+ * @param s  Scope that owns the result.
+ * @param m  An exported program.
+ * @return Their names, such as "aten::fft_fft". The list is empty if libtorchc-lite loads the file.
+ * @since 0.2
+ */
+TCH_API tch_strings tch_model_missing_in_lite(tch_scope *s, const tch_model *m);
 
 /**
  * Run a model whose `forward` takes one tensor and returns one.
@@ -95,7 +151,7 @@ TCH_API tch_value *tch_model_call_with(tch_scope *s, tch_model *m, const char *m
  * @param data   The file's content, which is not needed afterwards.
  * @param bytes  Its size.
  * @return The model.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_model *tch_model_load_memory(tch_scope *s, const void *data, size_t bytes);
 
@@ -346,7 +402,7 @@ TCH_API tch_model *tch_model_freeze(tch_scope *s, const tch_model *m, tch_string
  * @param s  Scope that owns the result.
  * @param m  The model.
  * @return The names.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_strings tch_model_extra_file_names(tch_scope *s, const tch_model *m);
 
@@ -358,7 +414,7 @@ TCH_API tch_strings tch_model_extra_file_names(tch_scope *s, const tch_model *m)
  * @param name   The file's name.
  * @param bytes  Receives its size, unless NULL.
  * @return A copy of its content, with a NUL after it.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const char *tch_model_extra_file(tch_scope *s, const tch_model *m, const char *name,
                                          size_t *bytes);

@@ -51,7 +51,7 @@ typedef struct {
  *
  * @param options  The struct to fill in.
  * @param size     Its size, as the caller knows it.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void tch_plan_options_init(tch_plan_options *options, size_t size);
 
@@ -67,7 +67,7 @@ TCH_API void tch_plan_options_init(tch_plan_options *options, size_t size);
  * @param options   May be NULL.
  * @return The plan. Its outputs are the tensors in the method's result, in order, however they are
  *         nested in tuples, lists and dicts.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_plan *tch_plan_from_model(tch_scope *s, tch_model *m, tch_tensors examples,
                                       const tch_plan_options *options);
@@ -124,9 +124,10 @@ TCH_API tch_plan *tch_plan_from_callback(tch_scope *s, tch_tensors examples, siz
  *
  * @param s       Scope that owns the results.
  * @param p       The plan.
- * @param inputs  Of any shapes that the network takes. None may need a gradient.
+ * @param inputs  Of any shapes that the network takes. None may need a gradient. An exported
+ *                program takes those of tch_model_input_names().
  * @return The outputs. No later run changes them, and they have no gradient.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_tensors tch_plan_run(tch_scope *s, tch_plan *p, tch_tensors inputs);
 
@@ -137,7 +138,7 @@ TCH_API tch_tensors tch_plan_run(tch_scope *s, tch_plan *p, tch_tensors inputs);
  * @param p      The plan.
  * @param input  The input.
  * @return The output.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_tensor *tch_plan_forward(tch_scope *s, tch_plan *p, tch_tensor *input);
 
@@ -152,7 +153,7 @@ TCH_API tch_tensor *tch_plan_forward(tch_scope *s, tch_plan *p, tch_tensor *inpu
  * @param inputs   The inputs.
  * @param outputs  One for each output, of its shape, dtype and device. One may be an input too.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_plan_run_into(tch_scope *s, tch_plan *p, tch_tensors inputs,
                                      tch_tensors outputs);
@@ -180,7 +181,7 @@ TCH_API tch_value *tch_plan_call(tch_scope *s, tch_plan *p, tch_values arguments
  * @param s  Scope that owns the result.
  * @param p  A plan of an exported program, or one that has been recorded; or a fork.
  * @return The fork, whose state starts as that of @p p is now.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API tch_plan *tch_plan_fork(tch_scope *s, tch_plan *p);
 
@@ -192,7 +193,7 @@ TCH_API tch_plan *tch_plan_fork(tch_scope *s, tch_plan *p);
  * @param s  Scope that receives an error.
  * @param p  As for tch_plan_fork(). Unless it is a fork, its state is the network's own.
  * @return The scope's status.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API tch_status tch_plan_reset_state(tch_scope *s, tch_plan *p);
 
@@ -203,7 +204,7 @@ TCH_API tch_status tch_plan_reset_state(tch_scope *s, tch_plan *p);
  * @param p  As for tch_plan_fork().
  * @return The tensors themselves, under their names in the network. Those that are no buffer or
  *         parameter, as a callback's, are named "0", "1" and so on.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API tch_state *tch_plan_state(tch_scope *s, tch_plan *p);
 
@@ -213,7 +214,7 @@ TCH_API tch_state *tch_plan_state(tch_scope *s, tch_plan *p);
  * @param s  Scope that receives an error.
  * @param p  The plan. It records again at its next run.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_plan_forget(tch_scope *s, tch_plan *p);
 
@@ -225,7 +226,7 @@ TCH_API tch_status tch_plan_forget(tch_scope *s, tch_plan *p);
  * @param p       The plan.
  * @param inputs  The inputs. Timing them changes neither them nor the network.
  * @return Lines of text for people to read. Their form may change.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const char *tch_plan_describe(tch_scope *s, tch_plan *p, tch_tensors inputs);
 
@@ -257,7 +258,7 @@ typedef enum {
  * @param p        The plan.
  * @param counter  Which.
  * @return The count.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_plan_count(tch_scope *s, tch_plan *p, tch_plan_counter counter);
 

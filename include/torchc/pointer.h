@@ -29,7 +29,7 @@ TCH_BEGIN_DECLS
  * @param element  An element type.
  * @param count    How many.
  * @return A pointer whose limit and capacity are @p count.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_pointer *tch_pointer_alloc(tch_scope *s, const tch_element *element, size_t count);
 
@@ -39,7 +39,7 @@ TCH_API tch_pointer *tch_pointer_alloc(tch_scope *s, const tch_element *element,
  * @param s      Scope that owns the result.
  * @param bytes  How many.
  * @return The pointer.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_pointer *tch_pointer_malloc(tch_scope *s, size_t bytes);
 
@@ -55,7 +55,7 @@ TCH_API tch_pointer *tch_pointer_malloc(tch_scope *s, size_t bytes);
  *                     call fails; may be NULL.
  * @param context      Passed to @p deallocator.
  * @return The pointer.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_pointer *tch_pointer_wrap(tch_scope *s, const tch_element *element, void *data,
                                       size_t count, tch_deallocator deallocator, void *context);
@@ -67,7 +67,7 @@ TCH_API tch_pointer *tch_pointer_wrap(tch_scope *s, const tch_element *element, 
  * @param p       The pointer.
  * @param offset  Elements from the position, back to 0 or up to the limit.
  * @return The view.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_pointer *tch_pointer_at(tch_scope *s, tch_pointer *p, int64_t offset);
 
@@ -79,7 +79,7 @@ TCH_API tch_pointer *tch_pointer_at(tch_scope *s, tch_pointer *p, int64_t offset
  * @param element  The type. The memory must be aligned for it, and the position and the limit must
  *                 fall between whole elements.
  * @return The view.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_pointer *tch_pointer_cast(tch_scope *s, tch_pointer *p, const tch_element *element);
 
@@ -88,7 +88,7 @@ TCH_API tch_pointer *tch_pointer_cast(tch_scope *s, tch_pointer *p, const tch_el
  *
  * @param p  The pointer.
  * @return The type, which lives as long as @p p; NULL if that is not a pointer.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const tch_element *tch_pointer_element(const tch_pointer *p);
 
@@ -97,7 +97,7 @@ TCH_API const tch_element *tch_pointer_element(const tch_pointer *p);
  *
  * @param p  The pointer.
  * @return The address; NULL for a null pointer.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void *tch_pointer_address(tch_pointer *p);
 
@@ -106,7 +106,7 @@ TCH_API void *tch_pointer_address(tch_pointer *p);
  *
  * @param p  The pointer.
  * @return The address; NULL for a null pointer.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void *tch_pointer_data(tch_pointer *p);
 
@@ -115,7 +115,7 @@ TCH_API void *tch_pointer_data(tch_pointer *p);
  *
  * @param p  The pointer.
  * @return True also if @p p is not a pointer.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API bool tch_pointer_is_null(const tch_pointer *p);
 
@@ -125,7 +125,7 @@ TCH_API bool tch_pointer_is_null(const tch_pointer *p);
  * @param s  Scope that receives an error.
  * @param p  The pointer.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_pointer_set_null(tch_scope *s, tch_pointer *p);
 
@@ -134,7 +134,7 @@ TCH_API tch_status tch_pointer_set_null(tch_scope *s, tch_pointer *p);
  *
  * @param p  The pointer.
  * @return The position, or 0 if @p p is not a pointer.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API size_t tch_pointer_position(const tch_pointer *p);
 
@@ -145,7 +145,7 @@ TCH_API size_t tch_pointer_position(const tch_pointer *p);
  * @param p         The pointer.
  * @param position  From 0 to the limit.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_pointer_set_position(tch_scope *s, tch_pointer *p, size_t position);
 
@@ -154,7 +154,7 @@ TCH_API tch_status tch_pointer_set_position(tch_scope *s, tch_pointer *p, size_t
  *
  * @param p  The pointer.
  * @return The limit, or 0 if @p p is not a pointer.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API size_t tch_pointer_limit(const tch_pointer *p);
 
@@ -165,7 +165,7 @@ TCH_API size_t tch_pointer_limit(const tch_pointer *p);
  * @param p      The pointer.
  * @param limit  From the position to the capacity.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_pointer_set_limit(tch_scope *s, tch_pointer *p, size_t limit);
 
@@ -174,7 +174,7 @@ TCH_API tch_status tch_pointer_set_limit(tch_scope *s, tch_pointer *p, size_t li
  *
  * @param p  The pointer.
  * @return The capacity, or 0 if @p p is not a pointer.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API size_t tch_pointer_capacity(const tch_pointer *p);
 
@@ -185,7 +185,7 @@ TCH_API size_t tch_pointer_capacity(const tch_pointer *p);
  * @param p         The pointer.
  * @param capacity  From the limit to what the memory holds.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_pointer_set_capacity(tch_scope *s, tch_pointer *p, size_t capacity);
 
@@ -196,7 +196,7 @@ TCH_API tch_status tch_pointer_set_capacity(tch_scope *s, tch_pointer *p, size_t
  * @param p       The pointer.
  * @param offset  As for tch_pointer_at().
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_pointer_advance(tch_scope *s, tch_pointer *p, int64_t offset);
 
@@ -208,7 +208,7 @@ TCH_API tch_status tch_pointer_advance(tch_scope *s, tch_pointer *p, int64_t off
  * @param element  The type that you expect; another is ::TCH_ERR_TYPE.
  * @param count    Receives how many there are.
  * @return The first.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void *tch_pointer_span(tch_scope *s, tch_pointer *p, const tch_element *element,
                                size_t *count);
@@ -220,7 +220,7 @@ TCH_API void *tch_pointer_span(tch_scope *s, tch_pointer *p, const tch_element *
  * @param p      The pointer.
  * @param bytes  Receives how many there are.
  * @return The first.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void *tch_pointer_byte_span(tch_scope *s, tch_pointer *p, size_t *bytes);
 
@@ -231,7 +231,7 @@ TCH_API void *tch_pointer_byte_span(tch_scope *s, tch_pointer *p, size_t *bytes)
  * @param p       The pointer.
  * @param source  A pointer with the same element type.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_pointer_put(tch_scope *s, tch_pointer *p, const tch_pointer *source);
 
@@ -242,7 +242,7 @@ TCH_API tch_status tch_pointer_put(tch_scope *s, tch_pointer *p, const tch_point
  * @param p     The pointer.
  * @param byte  The value, as an `unsigned char`.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_pointer_fill(tch_scope *s, tch_pointer *p, int byte);
 
@@ -252,7 +252,7 @@ TCH_API tch_status tch_pointer_fill(tch_scope *s, tch_pointer *p, int byte);
  * @param s  Scope that receives an error.
  * @param p  The pointer.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_pointer_zero(tch_scope *s, tch_pointer *p);
 
@@ -264,7 +264,7 @@ TCH_API tch_status tch_pointer_zero(tch_scope *s, tch_pointer *p);
  * @param byte   The value, as an `unsigned char`.
  * @param bytes  How many, from the position.
  * @return How many bytes after the position it first occurs, or -1.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_pointer_memchr(tch_scope *s, const tch_pointer *p, int byte, size_t bytes);
 
@@ -276,7 +276,7 @@ TCH_API int64_t tch_pointer_memchr(tch_scope *s, const tch_pointer *p, int byte,
  * @param other  Another.
  * @param bytes  How many, from the position.
  * @return -1, 0 or 1.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int tch_pointer_memcmp(tch_scope *s, const tch_pointer *p, const tch_pointer *other,
                                size_t bytes);
@@ -289,7 +289,7 @@ TCH_API int tch_pointer_memcmp(tch_scope *s, const tch_pointer *p, const tch_poi
  * @param source  The pointer to read from.
  * @param bytes   How many, from the position.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_pointer_memcpy(tch_scope *s, tch_pointer *p, const tch_pointer *source,
                                       size_t bytes);
@@ -302,7 +302,7 @@ TCH_API tch_status tch_pointer_memcpy(tch_scope *s, tch_pointer *p, const tch_po
  * @param source  The pointer to read from.
  * @param bytes   How many, from the position.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_pointer_memmove(tch_scope *s, tch_pointer *p, const tch_pointer *source,
                                        size_t bytes);
@@ -315,7 +315,7 @@ TCH_API tch_status tch_pointer_memmove(tch_scope *s, tch_pointer *p, const tch_p
  * @param byte   The value, as an `unsigned char`.
  * @param bytes  How many, from the position.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_pointer_memset(tch_scope *s, tch_pointer *p, int byte, size_t bytes);
 
@@ -327,7 +327,7 @@ TCH_API tch_status tch_pointer_memset(tch_scope *s, tch_pointer *p, int byte, si
  * @param p      A pointer whose memory the library allocated, and no tensor uses.
  * @param count  Its new limit and capacity.
  * @return The scope's status. After a failure, nothing has changed.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_pointer_resize(tch_scope *s, tch_pointer *p, size_t count);
 
@@ -337,7 +337,7 @@ TCH_API tch_status tch_pointer_resize(tch_scope *s, tch_pointer *p, size_t count
  * @param s  Scope that receives an error.
  * @param p  A pointer whose memory no tensor uses.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_pointer_deallocate(tch_scope *s, tch_pointer *p);
 
@@ -350,7 +350,7 @@ TCH_API tch_status tch_pointer_deallocate(tch_scope *s, tch_pointer *p);
  *                     if there is nothing to free.
  * @param context      Receives its context.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_pointer_disown(tch_scope *s, tch_pointer *p, tch_deallocator *deallocator,
                                       void **context);
@@ -364,7 +364,7 @@ TCH_API tch_status tch_pointer_disown(tch_scope *s, tch_pointer *p, tch_dealloca
  *                     in use.
  * @param context      Passed to @p deallocator.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_pointer_set_deallocator(tch_scope *s, tch_pointer *p,
                                                tch_deallocator deallocator, void *context);
@@ -375,7 +375,7 @@ TCH_API tch_status tch_pointer_set_deallocator(tch_scope *s, tch_pointer *p,
  * @param p        The pointer.
  * @param context  Receives its context, unless NULL.
  * @return The deallocator, or NULL if there is none or the library allocated the memory.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_deallocator tch_pointer_deallocator(const tch_pointer *p, void **context);
 
@@ -386,7 +386,7 @@ TCH_API tch_deallocator tch_pointer_deallocator(const tch_pointer *p, void **con
  * @param p      A pointer whose element type is that of a dtype.
  * @param shape  With just as many elements; `TCH_ABSENT(tch_ints)` for one dimension.
  * @return The tensor.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_tensor *tch_pointer_to_tensor(tch_scope *s, tch_pointer *p, tch_ints shape);
 
@@ -396,7 +396,7 @@ TCH_API tch_tensor *tch_pointer_to_tensor(tch_scope *s, tch_pointer *p, tch_ints
  * @param s  Scope that owns the result.
  * @param t  A contiguous CPU tensor that needs no gradient. Its storage can never grow afterwards.
  * @return The pointer.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_pointer *tch_pointer_from_tensor(tch_scope *s, tch_tensor *t);
 
@@ -406,7 +406,7 @@ TCH_API tch_pointer *tch_pointer_from_tensor(tch_scope *s, tch_tensor *t);
  * @param s  Scope that owns the result.
  * @param p  The pointer.
  * @return A text such as "float32[address=0x1230,position=0,limit=4,capacity=4]".
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const char *tch_pointer_str(tch_scope *s, const tch_pointer *p);
 

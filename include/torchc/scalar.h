@@ -59,7 +59,7 @@ typedef struct {
  * The function twin of #TCH_NONE.
  *
  * @return No number.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_scalar tch_scalar_none(void);
 
@@ -68,7 +68,7 @@ TCH_API tch_scalar tch_scalar_none(void);
  *
  * @param n  The integer.
  * @return The scalar.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_scalar tch_scalar_int(int64_t n);
 
@@ -77,7 +77,7 @@ TCH_API tch_scalar tch_scalar_int(int64_t n);
  *
  * @param x  The real number.
  * @return The scalar.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_scalar tch_scalar_float(double x);
 
@@ -86,7 +86,7 @@ TCH_API tch_scalar tch_scalar_float(double x);
  *
  * @param b  The truth value.
  * @return The scalar.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_scalar tch_scalar_bool(bool b);
 
@@ -96,7 +96,7 @@ TCH_API tch_scalar tch_scalar_bool(bool b);
  * @param real       The real part.
  * @param imaginary  The imaginary part.
  * @return The scalar.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_scalar tch_scalar_complex(double real, double imaginary);
 

@@ -29,7 +29,7 @@ TCH_BEGIN_DECLS
  *
  * @param parent  The parent, or NULL for a root scope.
  * @return The scope; never NULL. Without memory it is a static scope that has failed.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_scope *tch_scope_open(tch_scope *parent);
 
@@ -41,7 +41,7 @@ TCH_API tch_scope *tch_scope_open(tch_scope *parent);
  *
  * @param modes_from  Scope to copy the modes from, or NULL for the defaults.
  * @return The scope; never NULL.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_scope *tch_scope_open_isolated(const tch_scope *modes_from);
 
@@ -53,7 +53,7 @@ TCH_API tch_scope *tch_scope_open_isolated(const tch_scope *modes_from);
  *
  * @param parent  The parent, or NULL for a root scope.
  * @return The scope; never NULL.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_scope *tch_scope_open_manual(tch_scope *parent);
 
@@ -65,7 +65,7 @@ TCH_API tch_scope *tch_scope_open_manual(tch_scope *parent);
  *
  * @param s  Scope to close. NULL is ::TCH_ERR_ARGUMENT, and harmless.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_scope_close(tch_scope *s);
 
@@ -73,7 +73,7 @@ TCH_API tch_status tch_scope_close(tch_scope *s);
  * Release everything that a scope owns, and keep it open. Its error and its modes stay.
  *
  * @param s  The scope.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void tch_scope_reset(tch_scope *s);
 
@@ -81,7 +81,7 @@ TCH_API void tch_scope_reset(tch_scope *s);
  * Close the scope that a variable points to, if any, and set the variable to NULL.
  *
  * @param s  Address of the variable.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void tch_scope_cleanup(tch_scope **s);
 
@@ -98,7 +98,7 @@ TCH_API void tch_scope_cleanup(tch_scope **s);
  * @param status   Any status but ::TCH_OK.
  * @param message  The reason, which is copied.
  * @return The status of the scope's first error.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_scope_fail(tch_scope *s, tch_status status, const char *message);
 
@@ -107,7 +107,7 @@ TCH_API tch_status tch_scope_fail(tch_scope *s, tch_status status, const char *m
  *
  * @param s  The scope.
  * @return ::TCH_OK if there is no error; ::TCH_ERR_ARGUMENT if @p s is not a scope.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_scope_status(tch_scope *s);
 
@@ -117,7 +117,7 @@ TCH_API tch_status tch_scope_status(tch_scope *s);
  * @param s  The scope.
  * @return A text such as "tch_add: argument 'other' is NULL", or "" if there is no error. It lives
  *         until the error is cleared or the scope is closed.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const char *tch_scope_message(tch_scope *s);
 
@@ -126,7 +126,7 @@ TCH_API const char *tch_scope_message(tch_scope *s);
  *
  * @param s  The scope.
  * @return A static string, or "" if there is no error or it came from tch_scope_fail().
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const char *tch_scope_function(tch_scope *s);
 
@@ -134,7 +134,7 @@ TCH_API const char *tch_scope_function(tch_scope *s);
  * Forget a scope's error, so that calls in it work again.
  *
  * @param s  The scope.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void tch_scope_clear_error(tch_scope *s);
 
@@ -143,7 +143,7 @@ TCH_API void tch_scope_clear_error(tch_scope *s);
  *
  * @param status  Any number.
  * @return A static string such as "TCH_ERR_RANGE", or "unknown".
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const char *tch_status_name(tch_status status);
 
@@ -153,7 +153,7 @@ TCH_API const char *tch_status_name(tch_status status);
  * @param s        The scope.
  * @param enabled  False is Python's `torch.no_grad()`.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_scope_set_grad(tch_scope *s, bool enabled);
 
@@ -162,7 +162,7 @@ TCH_API tch_status tch_scope_set_grad(tch_scope *s, bool enabled);
  *
  * @param s  The scope.
  * @return False also in inference mode.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API bool tch_scope_grad(const tch_scope *s);
 
@@ -176,7 +176,7 @@ TCH_API bool tch_scope_grad(const tch_scope *s);
  * @param s        The scope.
  * @param enabled  True is Python's `torch.inference_mode()`.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_scope_set_inference(tch_scope *s, bool enabled);
 
@@ -185,7 +185,7 @@ TCH_API tch_status tch_scope_set_inference(tch_scope *s, bool enabled);
  *
  * @param s  The scope.
  * @return True if it is.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API bool tch_scope_inference(const tch_scope *s);
 
@@ -239,7 +239,7 @@ TCH_API const char *tch_scope_device(tch_scope *s);
  * @param s      The scope.
  * @param count  1 to #TCH_MAX_THREADS, or 0 for libtorch's default.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_scope_set_threads(tch_scope *s, int count);
 
@@ -248,9 +248,23 @@ TCH_API tch_status tch_scope_set_threads(tch_scope *s, int count);
  *
  * @param s  The scope.
  * @return The count that libtorch sees during a call.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int tch_scope_threads(tch_scope *s);
+
+/** How many rounds the loops of an exported program may make in one run, unless a scope says. */
+#define TCH_DEFAULT_LOOP_LIMIT 1000000
+
+/**
+ * Limit the rounds that all loops of an exported program make together in one run. A run that needs
+ * more fails with ::TCH_ERR_RANGE, so that no file can loop for ever.
+ *
+ * @param s       The scope. Children that are opened later inherit the limit.
+ * @param rounds  The limit, or 0 for #TCH_DEFAULT_LOOP_LIMIT.
+ * @return The scope's status.
+ * @since 0.2 @lite
+ */
+TCH_API tch_status tch_scope_set_loop_limit(tch_scope *s, uint32_t rounds);
 
 /**
  * List the devices that tensors with data can be made on.

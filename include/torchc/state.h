@@ -27,7 +27,7 @@ TCH_BEGIN_DECLS
  *
  * @param s  Scope that owns the result.
  * @return The state.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_state *tch_state_new(tch_scope *s);
 
@@ -39,7 +39,7 @@ TCH_API tch_state *tch_state_new(tch_scope *s);
  * @param name   The name, which is copied.
  * @param t      The tensor.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_state_set(tch_scope *s, tch_state *state, const char *name, tch_tensor *t);
 
@@ -50,7 +50,7 @@ TCH_API tch_status tch_state_set(tch_scope *s, tch_state *state, const char *nam
  * @param state  The state.
  * @param name   The name. An unknown one is ::TCH_ERR_ARGUMENT.
  * @return The tensor.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_tensor *tch_state_get(tch_scope *s, const tch_state *state, const char *name);
 
@@ -61,7 +61,7 @@ TCH_API tch_tensor *tch_state_get(tch_scope *s, const tch_state *state, const ch
  * @param state  The state.
  * @param name   The name.
  * @return True if it does.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API bool tch_state_has(tch_scope *s, const tch_state *state, const char *name);
 
@@ -71,7 +71,7 @@ TCH_API bool tch_state_has(tch_scope *s, const tch_state *state, const char *nam
  * @param s      Scope that owns the result.
  * @param state  The state.
  * @return The names.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_strings tch_state_names(tch_scope *s, const tch_state *state);
 
@@ -81,7 +81,7 @@ TCH_API tch_strings tch_state_names(tch_scope *s, const tch_state *state);
  * @param s      Scope that owns the result.
  * @param state  The state.
  * @return The tensors.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_tensors tch_state_tensors(tch_scope *s, const tch_state *state);
 
@@ -92,7 +92,7 @@ TCH_API tch_tensors tch_state_tensors(tch_scope *s, const tch_state *state);
  * @param state  The state.
  * @param name   The name. An unknown one is ::TCH_ERR_ARGUMENT.
  * @return The shape.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_ints tch_state_shape(tch_scope *s, const tch_state *state, const char *name);
 
@@ -103,7 +103,7 @@ TCH_API tch_ints tch_state_shape(tch_scope *s, const tch_state *state, const cha
  * @param state  The state.
  * @param name   The name. An unknown one is ::TCH_ERR_ARGUMENT.
  * @return The type.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_dtype tch_state_dtype(tch_scope *s, const tch_state *state, const char *name);
 
@@ -114,7 +114,7 @@ TCH_API tch_dtype tch_state_dtype(tch_scope *s, const tch_state *state, const ch
  * @param state  The state.
  * @param name   The name. An unknown one is ::TCH_ERR_ARGUMENT.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_state_remove(tch_scope *s, tch_state *state, const char *name);
 
@@ -125,7 +125,7 @@ TCH_API tch_status tch_state_remove(tch_scope *s, tch_state *state, const char *
  * @param state   The state.
  * @param prefix  Such as "model.", with its dot.
  * @return A new state, which is empty if no name has the prefix.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_state *tch_state_select(tch_scope *s, const tch_state *state, const char *prefix);
 
@@ -137,7 +137,7 @@ TCH_API tch_state *tch_state_select(tch_scope *s, const tch_state *state, const 
  * @param prefix  Goes before each name, such as "model." or "".
  * @param other   The state to take them from.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_state_merge(tch_scope *s, tch_state *state, const char *prefix,
                                    const tch_state *other);
@@ -150,7 +150,7 @@ TCH_API tch_status tch_state_merge(tch_scope *s, tch_state *state, const char *p
  * @param name   The name, which is copied.
  * @param text   The string, which is copied. It must be UTF-8 to be saved.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_state_set_string(tch_scope *s, tch_state *state, const char *name,
                                         const char *text);
@@ -163,7 +163,7 @@ TCH_API tch_status tch_state_set_string(tch_scope *s, tch_state *state, const ch
  * @param name    The name, which is copied.
  * @param number  An integer, a real number, a bool or #TCH_NONE.
  * @return The scope's status.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_state_set_number(tch_scope *s, tch_state *state, const char *name,
                                         tch_scalar number);
@@ -175,7 +175,7 @@ TCH_API tch_status tch_state_set_number(tch_scope *s, tch_state *state, const ch
  * @param state  The state.
  * @param name   The name. An unknown one is ::TCH_ERR_ARGUMENT.
  * @return The string. A number is spelled as in Python: "3", "0.001", "True" or "None".
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const char *tch_state_get_string(tch_scope *s, const tch_state *state, const char *name);
 
@@ -189,7 +189,7 @@ TCH_API const char *tch_state_get_string(tch_scope *s, const tch_state *state, c
  * @param state  The state.
  * @param name   The name. An unknown one is ::TCH_ERR_ARGUMENT.
  * @return The integer. A number with a fraction is ::TCH_ERR_RANGE.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_state_get_int(tch_scope *s, const tch_state *state, const char *name);
 
@@ -200,7 +200,7 @@ TCH_API int64_t tch_state_get_int(tch_scope *s, const tch_state *state, const ch
  * @param state  The state.
  * @param name   The name. An unknown one is ::TCH_ERR_ARGUMENT.
  * @return The integer. A negative number, or one with a fraction, is ::TCH_ERR_RANGE.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API uint64_t tch_state_get_uint(tch_scope *s, const tch_state *state, const char *name);
 
@@ -211,7 +211,7 @@ TCH_API uint64_t tch_state_get_uint(tch_scope *s, const tch_state *state, const 
  * @param state  The state.
  * @param name   The name. An unknown one is ::TCH_ERR_ARGUMENT.
  * @return The number.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API double tch_state_get_float(tch_scope *s, const tch_state *state, const char *name);
 
@@ -222,7 +222,7 @@ TCH_API double tch_state_get_float(tch_scope *s, const tch_state *state, const c
  * @param state  The state.
  * @param name   The name.
  * @return True if it does.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API bool tch_state_has_metadata(tch_scope *s, const tch_state *state, const char *name);
 
@@ -232,7 +232,7 @@ TCH_API bool tch_state_has_metadata(tch_scope *s, const tch_state *state, const 
  * @param s      Scope that owns the result.
  * @param state  The state.
  * @return The names.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_strings tch_state_metadata_names(tch_scope *s, const tch_state *state);
 
@@ -242,7 +242,7 @@ TCH_API tch_strings tch_state_metadata_names(tch_scope *s, const tch_state *stat
  * @param s      Scope that owns the result.
  * @param state  The state.
  * @return One line for each, such as "args: argparse.Namespace".
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_strings tch_state_skipped(tch_scope *s, const tch_state *state);
 

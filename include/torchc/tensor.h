@@ -26,7 +26,7 @@ TCH_BEGIN_DECLS
  * Pass it for an optional argument. NULL would not do, since it always means failure.
  *
  * @return A static handle.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_tensor *tch_tensor_none(void);
 
@@ -39,7 +39,7 @@ TCH_API tch_tensor *tch_tensor_none(void);
  * @param dtype  Element type of @p data and of the result.
  * @param shape  The size of each dimension.
  * @return The tensor.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_tensor *tch_tensor_from_data(tch_scope *s, const void *data, size_t bytes,
                                          tch_dtype dtype, tch_ints shape);
@@ -59,7 +59,7 @@ TCH_API tch_tensor *tch_tensor_from_data(tch_scope *s, const void *data, size_t 
  * @param deallocator  Frees @p data; NULL if nothing needs to be done.
  * @param context      Passed to @p deallocator.
  * @return The tensor.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_tensor *tch_tensor_borrow(tch_scope *s, void *data, size_t bytes, tch_dtype dtype,
                                       tch_ints shape, tch_ints strides, tch_deallocator deallocator,
@@ -77,7 +77,7 @@ TCH_API tch_tensor *tch_tensor_borrow(tch_scope *s, void *data, size_t bytes, tc
  * @param out    Receives the elements.
  * @param bytes  Size of @p out; must be exactly what the elements need.
  * @return ::TCH_OK, or ::TCH_ERR_RANGE if @p bytes differs; @p out is then untouched.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_status tch_tensor_read(tch_scope *s, tch_tensor *t, tch_dtype dtype, void *out,
                                    size_t bytes);
@@ -88,7 +88,7 @@ TCH_API tch_status tch_tensor_read(tch_scope *s, tch_tensor *t, tch_dtype dtype,
  * @param s  Scope that receives an error.
  * @param t  A tensor with one element, or ::TCH_ERR_RANGE.
  * @return The element, or NaN on failure.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API double tch_tensor_item(tch_scope *s, tch_tensor *t);
 
@@ -99,7 +99,7 @@ TCH_API double tch_tensor_item(tch_scope *s, tch_tensor *t);
  * @param t  A tensor with one element. One that an `int64_t` cannot hold exactly, such as 0.5,
  *           is ::TCH_ERR_RANGE.
  * @return The element, or 0 on failure.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_tensor_item_int(tch_scope *s, tch_tensor *t);
 
@@ -109,7 +109,7 @@ TCH_API int64_t tch_tensor_item_int(tch_scope *s, tch_tensor *t);
  * @param s  Scope that receives an error.
  * @param t  The tensor.
  * @return The count.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_tensor_dim(tch_scope *s, tch_tensor *t);
 
@@ -119,7 +119,7 @@ TCH_API int64_t tch_tensor_dim(tch_scope *s, tch_tensor *t);
  * @param s  Scope that receives an error.
  * @param t  The tensor.
  * @return The count.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_tensor_numel(tch_scope *s, tch_tensor *t);
 
@@ -130,7 +130,7 @@ TCH_API int64_t tch_tensor_numel(tch_scope *s, tch_tensor *t);
  * @param t    The tensor.
  * @param dim  The dimension; a negative one counts from the end.
  * @return The size.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API int64_t tch_tensor_size(tch_scope *s, tch_tensor *t, int64_t dim);
 
@@ -140,7 +140,7 @@ TCH_API int64_t tch_tensor_size(tch_scope *s, tch_tensor *t, int64_t dim);
  * @param s  Scope that owns the result.
  * @param t  The tensor.
  * @return A copy of the sizes.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_ints tch_tensor_shape(tch_scope *s, tch_tensor *t);
 
@@ -150,7 +150,7 @@ TCH_API tch_ints tch_tensor_shape(tch_scope *s, tch_tensor *t);
  * @param s  Scope that owns the result.
  * @param t  A tensor with the strided layout, or ::TCH_ERR_TYPE.
  * @return A copy of the strides.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_ints tch_tensor_strides(tch_scope *s, tch_tensor *t);
 
@@ -160,7 +160,7 @@ TCH_API tch_ints tch_tensor_strides(tch_scope *s, tch_tensor *t);
  * @param s  Scope that receives an error.
  * @param t  The tensor.
  * @return The type.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_dtype tch_tensor_dtype(tch_scope *s, tch_tensor *t);
 
@@ -170,7 +170,7 @@ TCH_API tch_dtype tch_tensor_dtype(tch_scope *s, tch_tensor *t);
  * @param s  Scope that receives an error.
  * @param t  The tensor.
  * @return The layout.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_layout tch_tensor_layout(tch_scope *s, tch_tensor *t);
 
@@ -180,7 +180,7 @@ TCH_API tch_layout tch_tensor_layout(tch_scope *s, tch_tensor *t);
  * @param s  Scope that owns the result.
  * @param t  The tensor.
  * @return A name such as "cpu" or "cuda:0".
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const char *tch_tensor_device(tch_scope *s, tch_tensor *t);
 
@@ -191,7 +191,7 @@ TCH_API const char *tch_tensor_device(tch_scope *s, tch_tensor *t);
  * @param t      The tensor.
  * @param dtype  The type.
  * @return A converted copy, or the same tensor if it has that type already.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API tch_tensor *tch_tensor_to_dtype(tch_scope *s, tch_tensor *t, tch_dtype dtype);
 
@@ -216,7 +216,7 @@ TCH_API tch_tensor *tch_tensor_to_device(tch_scope *s, tch_tensor *t, const char
  * @param t  The tensor. Its memory never moves afterwards, so it can no longer grow.
  * @return The address, which is valid while the tensor lives. It may be NULL if there are no
  *         elements.
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API void *tch_tensor_data(tch_scope *s, tch_tensor *t);
 
@@ -230,7 +230,7 @@ TCH_API void *tch_tensor_data(tch_scope *s, tch_tensor *t);
  * @param s  Scope that owns the result.
  * @param t  The tensor.
  * @return A text such as "tensor([1.5000, 2.0000])".
- * @since 0.1
+ * @since 0.1 @lite
  */
 TCH_API const char *tch_tensor_str(tch_scope *s, tch_tensor *t);
 

@@ -54,7 +54,7 @@ typedef struct {
  *
  * @param options  The struct to fill in.
  * @param size     Its size, as the caller knows it.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API void tch_encode_options_init(tch_encode_options *options, size_t size);
 
@@ -66,7 +66,7 @@ TCH_API void tch_encode_options_init(tch_encode_options *options, size_t size);
  * @param s     Scope that owns the result.
  * @param path  A `tokenizer.json`, or the folder that holds it.
  * @return The tokenizer. A part that torchc lacks is ::TCH_ERR_UNSUPPORTED, with its name.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API tch_tokenizer *tch_tokenizer_load(tch_scope *s, const char *path);
 
@@ -77,7 +77,7 @@ TCH_API tch_tokenizer *tch_tokenizer_load(tch_scope *s, const char *path);
  * @param data   The contents, which are not needed afterwards.
  * @param bytes  Their size.
  * @return As for tch_tokenizer_load().
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API tch_tokenizer *tch_tokenizer_load_memory(tch_scope *s, const void *data, size_t bytes);
 
@@ -88,7 +88,7 @@ TCH_API tch_tokenizer *tch_tokenizer_load_memory(tch_scope *s, const void *data,
  * @param t     The tokenizer.
  * @param text  The text. Where it spells a special token, that token is given.
  * @return The ids.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API tch_ints tch_tokenizer_encode(tch_scope *s, const tch_tokenizer *t, const char *text);
 
@@ -101,7 +101,7 @@ TCH_API tch_ints tch_tokenizer_encode(tch_scope *s, const tch_tokenizer *t, cons
  * @param t     The tokenizer.
  * @param text  The text.
  * @return The ids.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API tch_ints tch_tokenizer_encode_plain(tch_scope *s, const tch_tokenizer *t, const char *text);
 
@@ -114,7 +114,7 @@ TCH_API tch_ints tch_tokenizer_encode_plain(tch_scope *s, const tch_tokenizer *t
  * @param pair     A second text, such as the passage that follows a question; may be NULL.
  * @param options  May be NULL.
  * @return The ids.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API tch_ints tch_tokenizer_encode_with(tch_scope *s, const tch_tokenizer *t, const char *text,
                                            const char *pair, const tch_encode_options *options);
@@ -129,7 +129,7 @@ TCH_API tch_ints tch_tokenizer_encode_with(tch_scope *s, const tch_tokenizer *t,
  * @param options  May be NULL.
  * @return Two numbers for each token: where it starts and ends in its own text, on the boundaries
  *         of characters. Both are 0 for a token that was added around the texts.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API tch_ints tch_tokenizer_offsets(tch_scope *s, const tch_tokenizer *t, const char *text,
                                        const char *pair, const tch_encode_options *options);
@@ -144,7 +144,7 @@ TCH_API tch_ints tch_tokenizer_offsets(tch_scope *s, const tch_tokenizer *t, con
  * @param options  May be NULL.
  * @return Three ::TCH_INT64 tensors on the CPU with a row for each text: `input_ids`,
  *         `attention_mask` and `token_type_ids`.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API tch_tensors tch_tokenizer_encode_batch(tch_scope *s, const tch_tokenizer *t,
                                                tch_strings texts, tch_strings pairs,
@@ -158,7 +158,7 @@ TCH_API tch_tensors tch_tokenizer_encode_batch(tch_scope *s, const tch_tokenizer
  * @param ids  The ids. One that has no token is left out, since many models have spare rows of
  *             logits. A negative one is ::TCH_ERR_RANGE.
  * @return The text. Bytes that are not UTF-8 become U+FFFD, and a NUL is left out.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API const char *tch_tokenizer_decode(tch_scope *s, const tch_tokenizer *t, tch_ints ids);
 
@@ -172,7 +172,7 @@ TCH_API const char *tch_tokenizer_decode(tch_scope *s, const tch_tokenizer *t, t
  * @param ids   All the ids so far. Of those that are done, only the last few are read.
  * @param done  How many of them have been shown: start with 0, and this call updates it.
  * @return The text that the other ids add.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API const char *tch_tokenizer_decode_next(tch_scope *s, const tch_tokenizer *t, tch_ints ids,
                                               size_t *done);
@@ -184,7 +184,7 @@ TCH_API const char *tch_tokenizer_decode_next(tch_scope *s, const tch_tokenizer 
  * @param t      The tokenizer.
  * @param token  The token as the vocabulary spells it, such as "[SEP]" or "##ing".
  * @return Its id, or -1 if there is no such token.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API int64_t tch_tokenizer_id(tch_scope *s, const tch_tokenizer *t, const char *token);
 
@@ -195,7 +195,7 @@ TCH_API int64_t tch_tokenizer_id(tch_scope *s, const tch_tokenizer *t, const cha
  * @param t   The tokenizer.
  * @param id  The id. One that has no token is ::TCH_ERR_RANGE.
  * @return The token as the vocabulary spells it.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API const char *tch_tokenizer_token(tch_scope *s, const tch_tokenizer *t, int64_t id);
 
@@ -205,7 +205,7 @@ TCH_API const char *tch_tokenizer_token(tch_scope *s, const tch_tokenizer *t, in
  * @param s  Scope that receives an error.
  * @param t  The tokenizer.
  * @return One more than the largest id.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API int64_t tch_tokenizer_size(tch_scope *s, const tch_tokenizer *t);
 
@@ -226,7 +226,7 @@ TCH_API int64_t tch_tokenizer_size(tch_scope *s, const tch_tokenizer *t);
  * @param seed         Any number at first. Each draw changes it, so pass the same variable again.
  *                     It may be NULL if @p temperature is 0.
  * @return The token's id.
- * @since 0.2
+ * @since 0.2 @lite
  */
 TCH_API int64_t tch_sample_token(tch_scope *s, tch_tensor *logits, double temperature,
                                  int64_t top_k, double top_p, uint64_t *seed);

@@ -1,6 +1,6 @@
 /* The backend: all that the engine needs of the library that it is built into. This folder only
  * declares it. In libtorchc, lib/bridge defines the functions named bridge_, and the rest of the
- * binding those named backend_.
+ * binding those named backend_. In libtorchc-lite, lib/lite defines them all.
  *
  * This part is the modes of a call, the way back for errors, and threads. A function that takes a
  * context never throws. It reports a failure through the `fail` hook and returns false or NULL.
@@ -23,6 +23,7 @@ typedef struct {
 
 enum {
     BRIDGE_CPU = 0,
+    BRIDGE_CUDA = 1,
     BRIDGE_ANY_INDEX = -1
 };
 
@@ -34,6 +35,7 @@ typedef struct {
     bridge_device device;
     tch_dtype autocast;
     int threads;                   /* 0 leaves libtorch's count */
+    uint32_t loop_limit;           /* 0 is TCH_DEFAULT_LOOP_LIMIT */
     const bridge_value *generator; /* NULL leaves libtorch's generator */
     const bridge_value *stream;    /* NULL leaves the thread's stream */
 } bridge_context;

@@ -98,19 +98,10 @@ typedef struct {
 } bridge_op;
 
 struct graph_node;
-struct node_run;
 struct run_frame;
-struct view;
 
-/* Reads one argument of a node of an exported graph. `position` is that of a parameter of the
- * node's operator, whose default stands in for an absent one; or, if the node was bound to none,
- * that of an input. Any list lies in the node's scope. False if it does not fit. */
-bool backend_read_argument(const struct node_run *run, size_t position, bridge_arg *arg);
-
-/* Applies the rule of a bound_step that `has_view_rule`. Fills in up to VIEW_MOST_PIECES views of
- * `whole`, and returns their count, or 0 if the arguments do not suit the rule. */
-size_t backend_apply_view_rule(const struct node_run *run, const bridge_arg *arguments,
-                               const struct view *whole, struct view *views);
+/* Whether it can run a call that the engine has no kernel for. */
+bool backend_runs_steps(void);
 
 /* Runs a node of call_kernel. False gives up the run, with an error or without. */
 bool backend_run_step(const struct run_frame *frame, const struct graph_node *n);

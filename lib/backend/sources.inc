@@ -1,5 +1,7 @@
-lib_libtorchc_la_SOURCES += \
+engine_sources += \
 	lib/backend/context.h \
+	lib/backend/files.h \
+	lib/backend/model.h \
 	lib/backend/network.h \
 	lib/backend/operator.h \
 	lib/backend/tensor.h

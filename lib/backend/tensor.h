@@ -59,8 +59,17 @@ tch_tensor *backend_clone(tch_scope *s, tch_tensor *t);
 /* Copies elements between two tensors of one shape. */
 void backend_copy(tch_scope *s, tch_tensor *to, tch_tensor *from);
 
-/* Text for people to read, in the scope. */
-const char *backend_tensor_text(tch_scope *s, tch_tensor *t);
+/* For printing: the elements among the first and last `edge` of each dimension, in any shape. */
+tch_tensor *backend_corners(tch_scope *s, tch_tensor *t, int64_t edge);
+
+/* For printing a tensor that needs a gradient: the step of autograd that made it, or "". */
+const char *backend_gradient_step(tch_scope *s, tch_tensor *t);
+
+/* For branches and loops, which may have to record gradients. An `index` of -1 gives a row of
+ * zeros, and the stack is cut to `length` rows. */
+bool backend_is_nonzero(tch_scope *s, tch_tensor *t);
+tch_tensor *backend_row(tch_scope *s, tch_tensor *t, int64_t index);
+tch_tensor *backend_stack(tch_scope *s, tch_tensors rows, int64_t length);
 
 const char *bridge_device_name(bridge_context *context, bridge_device device);
 
@@ -75,7 +84,12 @@ typedef struct {
     bool is_lazy;   /* the elements have yet to be conjugated or negated */
 } bridge_storage_info;
 
-typedef struct bridge_quantizer bridge_quantizer;
+typedef struct {
+    double scale;
+    int64_t zero_point;
+    bridge_tensor *scales, *zero_points; /* instead, unless NULL: one for each index of `axis` */
+    int64_t axis;
+} bridge_quantizer;
 
 /* How a tensor lies in a storage. The caller has checked that it fits. */
 typedef struct {
@@ -88,6 +102,10 @@ typedef struct {
 
 bool bridge_storage_describe(bridge_context *context, bridge_tensor *tensor,
                              bridge_storage_info *info);
+
+/* A vector of bytes. Calls `release(owner)` exactly once, even on failure. */
+bridge_tensor *bridge_storage_borrow(bridge_context *context, void *data, size_t bytes,
+                                     bridge_device device, void (*release)(void *), void *owner);
 
 /* A tensor that shares the storage, but has no link to `tensor` for autograd. */
 bridge_tensor *bridge_storage_view(bridge_context *context, bridge_tensor *tensor,

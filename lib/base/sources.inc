@@ -1,4 +1,4 @@
-lib_libtorchc_la_SOURCES += \
+engine_sources += \
 	lib/base/ascii.h \
 	lib/base/base.h \
 	lib/base/code_changes.c \

@@ -2,7 +2,7 @@
 #ifndef BRIDGE_DEVICE_H
 #define BRIDGE_DEVICE_H
 
-#include "bridge/storage.h"
+#include "bridge/context.h"
 
 TCH_BEGIN_DECLS
 

@@ -51,7 +51,6 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/shortcut.h \
 	lib/bridge/singletons.h \
 	lib/bridge/storage.cpp \
-	lib/bridge/storage.h \
 	lib/bridge/tensor.cpp \
 	lib/bridge/tensor.h \
 	lib/bridge/trace.cpp \

@@ -1,5 +1,5 @@
 // Looking at a tensor's storage, and laying new tensors over one.
-#include "bridge/storage.h"
+#include "backend/tensor.h"
 
 #include <ATen/ops/_empty_affine_quantized.h>
 #include <ATen/ops/_empty_per_channel_affine_quantized.h>

@@ -8,9 +8,9 @@
 #include <torchc/ops.h>
 
 #include "checkpoint/parts.h"
-#include "io/sparse.h"
 #include "optim/optimizer.h"
 #include "optim/scaler.h"
+#include "torchfile/sparse.h"
 
 /* A sparse gradient stays as it is, since adding up its repeats early would round differently. */
 static tch_tensor *visit_sparse(const archive *a, tch_tensor *parameter, tch_tensor *grad)

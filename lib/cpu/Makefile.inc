@@ -5,7 +5,7 @@ cpu_cppflags = $(PUBLIC_CPPFLAGS) -I$(srcdir)/lib -D_GNU_SOURCE
 cpu_cflags = $(AM_CFLAGS) -fvisibility=hidden -fno-math-errno -ffp-contract=fast
 
 noinst_LTLIBRARIES += lib/cpu/libbaseline.la
-lib_libtorchc_la_LIBADD += lib/cpu/libbaseline.la
+engine_libraries += lib/cpu/libbaseline.la
 lib_cpu_libbaseline_la_SOURCES = $(cpu_sources) $(cpu_vector_sources)
 lib_cpu_libbaseline_la_CPPFLAGS = $(cpu_cppflags)
 lib_cpu_libbaseline_la_CFLAGS = $(cpu_cflags)
@@ -16,7 +16,7 @@ avx512_cflags = $(avx2_cflags) -mavx512f -mavx512vl -mavx512bw -mavx512dq
 avx2_libraries = lib/cpu/libavx2.la
 avx512_libraries = lib/cpu/libavx512.la
 noinst_LTLIBRARIES += $(avx2_libraries) $(avx512_libraries)
-lib_libtorchc_la_LIBADD += $(avx2_libraries) $(avx512_libraries)
+engine_libraries += $(avx2_libraries) $(avx512_libraries)
 
 lib_cpu_libavx2_la_SOURCES = $(cpu_vector_sources)
 lib_cpu_libavx2_la_CPPFLAGS = $(cpu_cppflags) -DCPU_SUFFIX=avx2 -DLANES=8

@@ -4,7 +4,7 @@
 
 #include "scope/scope.h"
 
-typedef struct {
+typedef struct output {
     tch_scope *scope;
     const char *path;
     const char *target, *temporary; /* in the scope */

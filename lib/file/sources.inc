@@ -1,4 +1,4 @@
-lib_libtorchc_la_SOURCES += \
+engine_sources += \
 	lib/file/checksum.c \
 	lib/file/checksum.h \
 	lib/file/identify.c \

@@ -14,7 +14,7 @@ enum {
     MAX_LARGE_RATIO = 100
 };
 
-typedef struct {
+typedef struct zip_reader {
     zip_t *zip;
     const file_source *from;
     const char *label; /* names the file in messages */

@@ -1,4 +1,4 @@
-lib_libtorchc_la_SOURCES += \
+engine_sources += \
 	lib/graph/affine.c \
 	lib/graph/affine.h \
 	lib/graph/arithmetic.c \

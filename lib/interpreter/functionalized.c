@@ -1,7 +1,7 @@
 /* auto_functionalized and its second version. They call an operator that writes to its arguments on
  * copies of them, and return its results and then the copies. */
+#include "backend/tensor.h"
 #include "base/names.h"
-#include "bridge/storage.h"
 #include "interpreter/step.h"
 #include "io/geometry.h"
 

@@ -3,11 +3,7 @@
 #ifndef INTERPRETER_INTERPRETER_H
 #define INTERPRETER_INTERPRETER_H
 
-#include "walk/walk.h"
-
-/* Fails with a list of all that this libtorch lacks. interpreter_free must follow, even then. */
-bool interpreter_bind(tch_scope *s, const char *label, const program *p, interpreter *bound);
-void interpreter_free(interpreter *bound);
+#include "walk/bind.h"
 
 /* Takes a value for each input of the graph, and writes to them as the program does. The scope's
  * device stands for the one that the program was exported on. Returns a value for each output of

@@ -1,6 +1,6 @@
 /* as_strided, to which run_decompositions turns unfold among others, has the strides and the offset
  * of the example built in. On an input that lies otherwise, it would read the wrong elements. */
-#include "bridge/storage.h"
+#include "backend/tensor.h"
 #include "interpreter/step.h"
 
 /* Strides with no gaps, in the order of the example's. */

@@ -1,7 +1,6 @@
 lib_libtorchc_la_SOURCES += \
 	lib/interpreter/bind.c \
 	lib/interpreter/functionalized.c \
-	lib/interpreter/higher_order.c \
 	lib/interpreter/interpreter.h \
 	lib/interpreter/layout.c \
 	lib/interpreter/operator.c \

@@ -9,10 +9,12 @@
 
 /* ---- operator.c ---- */
 
-/* Binds the node to an overload such as "aten::add.Tensor". If it cannot, the scope is not told,
- * and `*obstacle` is what that overload will not take, or NULL if there is no such overload. */
-bool operator_bind(tch_scope *s, interpreter *bound, const program_node *node, const char *target,
-                   bound_step *into, const char **obstacle);
+/* For the operator_set. */
+bool operator_read_boxed(const node_run *run, const bridge_op *op, size_t param,
+                         const program_argument *argument, bridge_arg *arg);
+tch_tensor *operator_number_as_tensor(const node_run *run, tch_scalar number);
+bool operator_read_device(const node_run *run, const char *name, bridge_device *device);
+step_function run_operator;
 
 /* `written` is NULL, or has what to pass instead for each parameter that the operator writes. */
 void operator_call(node_run *run, const bridge_arg *written);
@@ -27,9 +29,8 @@ step_function run_functionalized;
  * the scope; NULL after failing. */
 run_value *lay_out_as_exported(tch_scope *s, const interpreter *bound, const run_value *inputs);
 
-/* ---- More operators that torchc serves itself ---- */
+/* ---- substitutes.c ---- */
 
 extern const served_operator substitute_operators[]; /* where libtorch lacks them */
-extern const served_operator higher_order_operators[];
 
 #endif

@@ -8,7 +8,7 @@
 
 #include <pthread.h>
 
-#include "bridge/storage.h"
+#include "backend/tensor.h"
 #include "file/identify.h"
 #include "file/zip_reader.h"
 #include "scope/arena.h"

@@ -2,10 +2,7 @@
  */
 #include <torchc/dlpack.h>
 
-#include <torchc/ops/creation.h>
-
-#include "bridge/storage.h"
-#include "bridge/watch.h"
+#include "backend/tensor.h"
 #include "io/geometry.h"
 #include "scope/text.h"
 #include "tensor/tensor.h"
@@ -242,7 +239,7 @@ static tch_tensor *borrow(tch_scope *s, const dl_tensor *given, bool is_read_onl
         memory != NULL && bridge_tensor_share(&local->context, memory->impl)
             ? tensor_adopt(local, bridge_storage_view(&local->context, memory->impl, &view))
             : NULL;
-    return scope_share(s, is_read_only ? tch_clone(local, t) : t);
+    return scope_share(s, is_read_only && t != NULL ? backend_clone(local, t) : t);
 }
 
 tch_tensor *tch_tensor_from_dlpack(tch_scope *s, struct DLManagedTensorVersioned *managed)

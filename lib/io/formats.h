@@ -37,10 +37,6 @@ bool index_read(archive *a, const char *path,
 void npy_write(output *out, const tch_state *state);
 void npz_write(output *out, const tch_state *state);
 void safetensors_write(output *out, const tch_state *state);
-void torch_write(output *out, const tch_state *state);
-
-/* The state's one tensor, with no dict around it. */
-void torch_write_bare(output *out, const tch_state *state);
 
 /* Whether the name is UTF-8, and the tensor has data and a rank within the limit. */
 bool writer_check_tensor(tch_scope *s, const char *name, tch_tensor *t);

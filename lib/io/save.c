@@ -1,11 +1,22 @@
 /* Writes tensors in the format that the file's ending names. */
 #include <torchc/io.h>
 
+#include "backend/files.h"
 #include "base/ascii.h"
 #include "file/json.h"
 #include "io/formats.h"
 
 typedef void (*writer)(output *out, const tch_state *state);
+
+static void torch_write(output *out, const tch_state *state)
+{
+    backend_write_torch_file(out, state, false);
+}
+
+static void torch_write_bare(output *out, const tch_state *state)
+{
+    backend_write_torch_file(out, state, true);
+}
 
 static const struct format {
     const char *ending;

@@ -1,4 +1,4 @@
-lib_libtorchc_la_SOURCES += \
+engine_sources += \
 	lib/io/archive.c \
 	lib/io/archive.h \
 	lib/io/distributed.c \
@@ -6,7 +6,6 @@ lib_libtorchc_la_SOURCES += \
 	lib/io/dlpack.c \
 	lib/io/exported.h \
 	lib/io/exported_read.c \
-	lib/io/exported_write.c \
 	lib/io/folder.c \
 	lib/io/folder.h \
 	lib/io/formats.h \
@@ -28,16 +27,11 @@ lib_libtorchc_la_SOURCES += \
 	lib/io/safetensors_write.c \
 	lib/io/save.c \
 	lib/io/shards.c \
-	lib/io/sparse.c \
-	lib/io/sparse.h \
 	lib/io/storage.c \
 	lib/io/torch_file.c \
 	lib/io/torch_file.h \
-	lib/io/torch_layout.c \
-	lib/io/torch_layout.h \
 	lib/io/torch_module.c \
 	lib/io/torch_numpy.c \
 	lib/io/torch_tensors.c \
 	lib/io/torch_walk.c \
-	lib/io/torch_write.c \
 	lib/io/torchscript.c

@@ -1,11 +1,7 @@
 /* Brings an archive's storages and tensors into memory. */
-#include <torchc/call.h>
-#include <torchc/ops.h>
-#include <torchc/value.h>
-
+#include "backend/files.h"
 #include "file/checksum.h"
 #include "io/input.h"
-#include "io/sparse.h"
 
 #define SWAP_EACH(bits, data, bytes)                    \
     for (size_t i = 0; i < (bytes) / ((bits) / 8); i++) \
@@ -125,31 +121,13 @@ static tch_tensor *load_strided(archive *a, const stored_tensor *t)
                : NULL;
 }
 
-/* Unchecked indices would let any later operator write outside its memory. They are copied first,
- * since the file may have laid another tensor over them. */
 static tch_tensor *load_sparse(archive *a, const stored_tensor *t)
 {
-    tch_scope *s = a->scope;
-    bool is_coo = t->layout == TCH_LAYOUT_SPARSE_COO;
-    tch_tensor *parts[COUNT_OF(t->parts)] = {0};
-    for (size_t i = 0; i < (is_coo ? 2 : 3); i++)
-        parts[i] = tch_clone_with(s, stored_tensor_load(a, t->parts[i]), TCH_FORMAT_CONTIGUOUS);
-    if (is_coo)
-        return sparse_coo_checked(s, parts[0], parts[1], t->promise.shape, t->is_coalesced);
-    /* libtorch's check follows these before it has seen them all. */
-    if (tch_tensor_numel(s, parts[0]) > 0)
-        (void)archive_require(a,
-                              tch_tensor_item_int(s, tch_max(s, parts[0])) <=
-                                      tch_tensor_size(s, parts[1], -1) &&
-                                  tch_tensor_item_int(s, tch_min(s, parts[0])) >= 0,
-                              "is damaged: a sparse tensor has indices that are out of range");
-    tch_call(s, "aten::_validate_sparse_compressed_tensor_args",
-             TCH_VALUES(tch_value_from_tensor(s, parts[0]), tch_value_from_tensor(s, parts[1]),
-                        tch_value_from_tensor(s, parts[2]),
-                        tch_value_from_ints(s, t->promise.shape),
-                        tch_value_from_int(s, t->layout)));
-    return tch_sparse_compressed_tensor_size_with(s, parts[0], parts[1], parts[2], t->promise.shape,
-                                                  t->promise.dtype, t->layout, NULL, TCH_NONE);
+    sparse_parts stored = {t->layout, t->promise.dtype, t->promise.shape,
+                           .is_coalesced = t->is_coalesced};
+    for (size_t i = 0; i < COUNT_OF(t->parts) && t->parts[i] != NULL; i++)
+        stored.parts[i] = stored_tensor_load(a, t->parts[i]);
+    return scope_ok(a->scope) ? backend_sparse_tensor(a->scope, a->label, &stored) : NULL;
 }
 
 tch_tensor *stored_tensor_load(archive *a, const stored_tensor *t)

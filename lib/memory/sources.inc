@@ -1,4 +1,4 @@
-lib_libtorchc_la_SOURCES += \
+engine_sources += \
 	lib/memory/budget.c \
 	lib/memory/budget.h \
 	lib/memory/bytes.c \

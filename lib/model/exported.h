@@ -4,8 +4,10 @@
 #ifndef MODEL_EXPORTED_H
 #define MODEL_EXPORTED_H
 
+#include "backend/model.h"
 #include "bridge/exported.h"
 #include "bridge/function.h"
+#include "exported/exported.h"
 #include "interpreter/interpreter.h"
 #include "model/model.h"
 #include "tensor/state.h"
@@ -14,30 +16,11 @@ enum {
     TRAINING_SLOT = 0
 };
 
-typedef struct exported exported;
-
 /* What the class of one module keeps. */
-typedef struct {
+typedef struct exported_module {
     exported *whole;
     size_t slot; /* in its parent */
 } exported_module;
-
-typedef struct {
-    size_t slot;    /* in its module */
-    size_t tied_to; /* the first weight that is the same tensor, which may be this one */
-} exported_weight;
-
-struct exported {
-    handle_header header;
-    program program;
-    interpreter interpreter;
-    /* The modules and weights are in the order of the program's, and lie in its memory. */
-    exported_module *modules;
-    exported_weight *weights;
-    size_t *state, state_count; /* the positions of the weights that the graph writes */
-    const void *sample_inputs;  /* Python needs these to check guards */
-    size_t sample_input_bytes;
-};
 
 /* NULL unless the model is an exported program, or a module of one. */
 static inline const exported_module *exported_module_of(const tch_model *m)
@@ -50,12 +33,6 @@ static inline size_t exported_position(const exported_module *module)
 {
     return (size_t)(module - module->whole->modules);
 }
-
-/* ---- exported_load.c ---- */
-
-/* Takes over the source, which is empty afterwards. `folder` is from package_identify. */
-tch_model *exported_load(tch_scope *local, file_source *from, const char *label,
-                         const char *folder);
 
 /* ---- exported_object.c ---- */
 
@@ -87,6 +64,12 @@ bool exported_read_instance(tch_scope *local, const exported *e, const bridge_va
  */
 bool exported_read_arguments(tch_scope *local, const exported *e, tch_values arguments,
                              exported_instance *instance);
+
+/* False if a plain list of tensors is just the first arguments. */
+bool exported_nests_tensors(const program *p);
+
+/* The arguments that a plain list of tensors stands for. */
+tch_values exported_nest_tensors(tch_scope *local, const program *p, tch_tensors inputs);
 
 /* Nests the graph's outputs as `forward` returns them. */
 tch_value *exported_result(tch_scope *local, const program *p, const run_value *outputs);

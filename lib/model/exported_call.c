@@ -2,7 +2,7 @@
 #include <torchc/object.h>
 #include <torchc/ops.h>
 
-#include "bridge/storage.h"
+#include "backend/tensor.h"
 #include "classtype/function.h"
 #include "model/exported.h"
 #include "model/nesting.h"
@@ -21,15 +21,10 @@ static bool read_leaf(tch_scope *local, const program *p, size_t leaf, const tch
             local, view.kind <= BRIDGE_ARG_STRING, TCH_ERR_TYPE, "argument '%s' must be %s, not %s",
             tree_spec_path(local, &p->parameters, leaf),
             input_rules_describe(local, &p->rules, leaf), value_type_name(local, &v->box.value));
-    bridge_tensor_info info;
-    bridge_storage_info storage = {0};
     input->tensor = tch_value_to_tensor(local, v);
-    if (!tensor_describe(local, input->tensor, "input", &info) ||
-        (info.layout == TCH_LAYOUT_STRIDED &&
-         !bridge_storage_describe(&local->context, view.tensor, &storage)))
+    if (!exported_describe_input(local, input->tensor, facts,
+                                 instance->has_device ? NULL : &instance->device))
         return false;
-    *facts = (input_facts){info.dtype, info.shape, info.strides, .offset = storage.offset};
-    instance->device = instance->has_device ? instance->device : info.device;
     instance->has_device = true;
     return true;
 }
@@ -95,6 +90,30 @@ bool exported_read_arguments(tch_scope *local, const exported *e, tch_values arg
     return scope_ok(local) &&
            input_rules_check(local, &p->rules, &p->parameters, facts,
                              instance->settings.exported_dtype, instance->settings.dtype);
+}
+
+bool exported_nests_tensors(const program *p)
+{
+    bool nests = false, follows_other = false;
+    for (size_t i = 0; i < p->parameters.count; i++) {
+        const tree_spec *parameter = &p->parameters.children[i];
+        bool is_plain = parameter->kind == TREE_LEAF && leaf_takes_tensor(p, parameter->first_leaf);
+        nests |= is_plain ? follows_other : !is_fixed(p, parameter);
+        follows_other |= !is_plain;
+    }
+    return nests;
+}
+
+tch_values exported_nest_tensors(tch_scope *local, const program *p, tch_tensors inputs)
+{
+    const run_value *given = exported_spread_tensors(local, p, inputs);
+    tch_value **leaves = scope_reserve(local, p->parameters.leaf_count, sizeof(void *));
+    tch_value **arguments = scope_reserve(local, p->parameters.count, sizeof(void *));
+    for (size_t i = 0; i < p->parameters.leaf_count && scope_ok(local); i++)
+        leaves[i] = result_leaf(local, &p->graph.inputs.data[p->input_positions[i]], given[i]);
+    for (size_t i = 0; i < p->parameters.count && scope_ok(local); i++)
+        arguments[i] = tree_unflatten(local, &p->parameters.children[i], leaves);
+    return scope_ok(local) ? (tch_values){arguments, p->parameters.count} : FAILED_LIST(tch_values);
 }
 
 tch_value *exported_result(tch_scope *local, const program *p, const run_value *outputs)

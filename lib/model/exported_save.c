@@ -7,6 +7,7 @@
 #include "io/exported.h"
 #include "io/formats.h"
 #include "model/narrow.h"
+#include "torchfile/exported_write.h"
 
 #define ROOT "archive/"
 #define MODEL "model"

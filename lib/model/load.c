@@ -1,8 +1,4 @@
-/* Loading a model, or saying what a file is instead. */
-#include <sys/stat.h>
-
-#include "file/identify.h"
-#include "file/package.h"
+/* Making the model of each kind of file. */
 #include "file/zip_checker.h"
 #include "model/exported.h"
 
@@ -28,76 +24,43 @@ static tch_model *load_torchscript(tch_scope *local, zip_reader *zip)
                : NULL;
 }
 
-static const char weights_advice[] =
-    "holds weights but no code: open it with tch_state_load, or save a model in Python with "
-    "torch.export.save";
-static const char no_model[] = "is not a model from torch.export, TorchScript or AOTInductor";
-
-static tch_model *load(tch_scope *local, file_source *from, const char *label)
+tch_model *backend_load_code(tch_scope *local, zip_reader *zip, bool is_compiled,
+                             const char *folder)
 {
-    scope_make_lasting(local);
-    if (label == NULL ||
-        !scope_require(local,
-                       !file_is_safetensors(from->data, from->size) &&
-                           !file_is_pickle(from->data, from->size),
-                       TCH_ERR_FORMAT, "%s %s", label, weights_advice) ||
-        !scope_require(local, zip_recognizes(from), TCH_ERR_FORMAT, "%s %s%s", label, no_model,
-                       file_identify(from->data, from->size)))
-        return NULL;
-    zip_reader zip;
-    const char *folder = NULL;
-    package_kind kind = zip_reader_open(local, &zip, from, label)
-                            ? package_identify(local, &zip, &folder)
-                            : PACKAGE_OTHER;
-    tch_model *m = NULL;
-    if (kind == PACKAGE_TORCHSCRIPT)
-        m = load_torchscript(local, &zip);
-    else if (kind == PACKAGE_COMPILED)
-        m = model_load_compiled(local, &zip, folder);
-    else if (kind == PACKAGE_OTHER)
-        scope_fail(local, TCH_ERR_FORMAT, "%s %s: it is another zip archive", label, no_model);
-    else if (kind != PACKAGE_EXPORTED)
-        scope_fail(local, TCH_ERR_FORMAT, "%s %s", label, weights_advice);
-    zip_reader_close(&zip);
-    return kind == PACKAGE_EXPORTED ? exported_load(local, from, label, folder) : m;
+    return is_compiled ? model_load_compiled(local, zip, folder) : load_torchscript(local, zip);
 }
 
-tch_model *tch_model_load_memory(tch_scope *s, const void *data, size_t bytes)
+bool backend_saves_programs(void)
 {
-    if (!scope_enter(s) || !scope_check_items(s, data, bytes, "data"))
-        return NULL;
-    SCOPE_LOCAL(local, s);
-    file_source from = source_of_memory(data, bytes);
-    return scope_share(s, load(local, &from, "the data"));
+    return true;
 }
 
-static bool check_not_folder(tch_scope *s, const char *path)
+tch_model *backend_exported_model(tch_scope *local, exported *e, const exported_contents *contents)
 {
-    struct stat status;
-    return scope_require(s, stat(path, &status) != 0 || !S_ISDIR(status.st_mode), TCH_ERR_IO,
-                         "\"%s\" is a folder, and a model is one file. One from Hugging Face %s",
-                         path, weights_advice);
+    program *p = &e->program;
+    e->modules = arena_take(local, &p->memory, p->module_count * sizeof *e->modules);
+    e->sample_input_bytes = contents->sample_inputs.bytes;
+    e->sample_inputs =
+        arena_copy(local, &p->memory, contents->sample_inputs.data, e->sample_input_bytes);
+    bridge_value files = {0};
+    bridge_extra_files_new(&local->context, &files);
+    for (size_t i = 0; i < contents->extra_file_count && scope_ok(local); i++) {
+        const package_file *file = &contents->extra_files[i];
+        model_put_extra_file(local, &files, file->name, file->data, file->bytes);
+    }
+    tch_value **weights = scope_reserve(local, p->weight_count, sizeof(void *));
+    for (size_t i = 0; weights != NULL && i < p->weight_count; i++)
+        weights[i] = tch_value_from_tensor(local, contents->weights[i]);
+    tch_value *object = scope_ok(local) ? exported_make_object(local, e, weights) : NULL;
+    bridge_value module = {0};
+    if (object != NULL && exported_add_forward(local, e, object))
+        bridge_value_copy(&object->box.value, &module);
+    return model_adopt(local, &module, &files);
 }
 
-static tch_model *load_path(tch_scope *s, const char *path, bool may_map)
+const exported *backend_exported_of(const void *handle)
 {
-    if (!scope_check_pointer(s, path, "path") || !check_not_folder(s, path))
-        return NULL;
-    SCOPE_LOCAL(local, s);
-    file_source from;
-    tch_model *m = source_open(local, path, may_map, &from)
-                       ? load(local, &from, scope_printf(local, "\"%s\"", path))
-                       : NULL;
-    source_close(&from);
-    return scope_share(s, m);
-}
-
-tch_model *tch_model_load(tch_scope *s, const char *path)
-{
-    return scope_enter(s) ? load_path(s, path, false) : NULL;
-}
-
-tch_model *tch_model_map(tch_scope *s, const char *path)
-{
-    return scope_enter(s) ? load_path(s, path, true) : NULL;
+    const exported_module *module =
+        handle_is(handle, HANDLE_MODEL) ? exported_module_of(handle) : NULL;
+    return module != NULL && exported_position(module) == 0 ? module->whole : NULL;
 }

@@ -4,7 +4,8 @@
 #include "classtype/class.h"
 #include "classtype/function.h"
 #include "classtype/object.h"
-#include "tensor/tensor.h"
+#include "eager/operators.h"
+#include "exported/exported.h"
 
 static void finalize(void *object)
 {
@@ -65,6 +66,17 @@ tch_tensor *tch_model_forward(tch_scope *s, tch_model *m, tch_tensor *input)
                        value_type_name(local, &output->box.value)))
         return NULL;
     return tensor_adopt(s, bridge_value_take_tensor(&output->box.value));
+}
+
+tch_strings tch_model_missing_in_lite(tch_scope *s, const tch_model *m)
+{
+    const program *p = scope_enter(s) ? exported_program_of(s, m) : NULL;
+    if (p == NULL)
+        return FAILED_LIST(tch_strings);
+    interpreter trial;
+    tch_strings missing = bind_nodes(s, p, &kernel_operators, &trial);
+    interpreter_free(&trial);
+    return scope_ok(s) ? missing : FAILED_LIST(tch_strings);
 }
 
 tch_value *tch_model_get(tch_scope *s, const tch_model *m, const char *name)

@@ -12,7 +12,6 @@ lib_libtorchc_la_SOURCES += \
 	lib/model/compiled_rules.h \
 	lib/model/exported.h \
 	lib/model/exported_call.c \
-	lib/model/exported_load.c \
 	lib/model/exported_object.c \
 	lib/model/exported_save.c \
 	lib/model/load.c \

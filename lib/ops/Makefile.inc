@@ -10,6 +10,7 @@ generator = \
 	lib/ops/opgen/naming.py \
 	lib/ops/opgen/roff.py \
 	lib/ops/opgen/schema.py \
+	lib/ops/opgen/signatures.py \
 	lib/ops/opgen/table.py \
 	lib/ops/opgen/topics.py \
 	lib/ops/opgen/update.py \
@@ -58,14 +59,14 @@ dist_pkgdata_DATA = generated/api.json
 declaring_headers = $(pkginclude_HEADERS) include/torchc/version.h.in
 
 $(srcdir)/generated/stamp: lib/ops/operators.tsv $(generator) $(declaring_headers) \
-		include/torchc/mpi.h
+		include/torchc/mpi.h lib/eager/private_schemas.txt
 	$(AM_V_GEN)cd $(srcdir) && PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=lib/ops \
 	    $(PYTHON) -m opgen.generate --mpi include/torchc/mpi.h generated $(declaring_headers)
 	@touch $@
 
 BUILT_SOURCES += $(srcdir)/generated/stamp
 EXTRA_DIST += lib/ops/operators.tsv $(generator) generated/stamp generated/libtorchc.map \
-	generated/facts.txt generated/man3 generated/mpi
+	lib/eager/private_schemas.txt generated/facts.txt generated/man3 generated/mpi
 
 maintainer-clean-local:
 	rm -rf $(srcdir)/generated

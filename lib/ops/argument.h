@@ -24,9 +24,7 @@ bool op_read_argument(tch_scope *s, const op_param *param, const void *given, op
 static inline bool op_fit_typed(const tch_scope *s, const bridge_op *op, size_t place,
                                 bridge_arg *arg)
 {
-    /* An older schema says `dim=[]` where the table says `dim=None`. */
-    if (arg->kind == BRIDGE_ARG_NONE && !op->params[place].optional)
-        arg->kind = BRIDGE_ARG_DEFAULT;
+    none_means_default(&op->params[place], arg);
     return op_fit(s, op, place, arg);
 }
 

@@ -4,7 +4,7 @@
 #define OPS_FIT_H
 
 #include "bridge/operator.h"
-#include "scope/scope.h"
+#include "walk/fit.h"
 
 enum {
     OP_MAX_RESULTS = 32
@@ -15,9 +15,12 @@ static inline bool op_is_within_limits(const bridge_op *op)
     return op->param_count <= OP_MAX_PARAMS && op->result_count <= OP_MAX_RESULTS;
 }
 
-/* Turns an argument into just what a parameter takes. If it cannot, the argument is unchanged and
- * the scope is not told, so that another overload can be tried. */
-bool op_fit(const tch_scope *s, const bridge_op *op, size_t param, bridge_arg *arg);
+/* As fit_argument, for a boxed value too. */
+static inline bool op_fit(const tch_scope *s, const bridge_op *op, size_t param, bridge_arg *arg)
+{
+    return arg->kind == BRIDGE_ARG_VALUE ? bridge_op_accepts(op, param, arg->value)
+                                         : fit_argument(s, op, param, arg);
+}
 
 /* Fails with the reason why op_fit refused. */
 void op_refuse(tch_scope *s, const bridge_op *op, size_t param, const bridge_arg *arg);

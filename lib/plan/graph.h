@@ -110,6 +110,7 @@ struct graph {
     int workers;
     tch_dtype precision; /* the plan's option */
     bool uses_gpu;
+    bool runs_once; /* to compute a constant, whose bits matter more than the time that it takes */
     struct weight_store *store;
     struct store_entry **stored; /* those that it uses */
     size_t stored_count;

@@ -1,4 +1,4 @@
-lib_libtorchc_la_SOURCES += \
+engine_sources += \
 	lib/plan/cache.c \
 	lib/plan/cache.h \
 	lib/plan/constants.c \
@@ -75,9 +75,11 @@ lib_libtorchc_la_SOURCES += \
 	lib/plan/run.c \
 	lib/plan/schedule/calls.c \
 	lib/plan/schedule/constants.c \
+	lib/plan/schedule/evaluate.c \
 	lib/plan/schedule/narrow.c \
 	lib/plan/schedule/narrow.h \
 	lib/plan/schedule/narrow_match.c \
+	lib/plan/schedule/rounding.c \
 	lib/plan/schedule/schedule.c \
 	lib/plan/schedule/schedule.h \
 	lib/plan/schedule/scheduler.h \

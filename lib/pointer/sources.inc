@@ -1,4 +1,4 @@
-lib_libtorchc_la_SOURCES += \
+engine_sources += \
 	lib/pointer/buffer.c \
 	lib/pointer/buffer.h \
 	lib/pointer/contents.c \

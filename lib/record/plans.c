@@ -1,4 +1,4 @@
-/* The public functions of plans that take models, modules, callbacks or nested values. */
+/* The public functions of plans that take modules, callbacks or nested values. */
 #include "plan/plan.h"
 #include "record/source.h"
 #include "scope/callback.h"
@@ -6,14 +6,6 @@
 enum {
     MOST_CALLBACK_OUTPUTS = 65536
 };
-
-tch_plan *tch_plan_from_model(tch_scope *s, tch_model *m, tch_tensors examples,
-                              const tch_plan_options *options)
-{
-    return scope_enter(s) && scope_check_handle(s, m, HANDLE_MODEL, "m")
-               ? plan_new(s, m, exported_whole(m) != NULL, 0, examples, options)
-               : NULL;
-}
 
 tch_plan *tch_plan_from_module(tch_scope *s, tch_module *m, tch_tensors examples,
                                const tch_plan_options *options)

@@ -5,9 +5,9 @@
 #include <torchc/ops.h>
 #include <torchc/random.h>
 
+#include "backend/tensor.h"
 #include "base/names.h"
 #include "bridge/device.h"
-#include "bridge/storage.h"
 #include "record/recorder.h"
 
 enum {

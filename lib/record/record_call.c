@@ -1,7 +1,7 @@
 /* Recording one call of an operator. It becomes a node, a constant, or (a view) nothing at all. */
+#include "backend/tensor.h"
 #include "base/names.h"
 #include "bridge/device.h"
-#include "bridge/storage.h"
 #include "ops/bind.h"
 #include "ops/lookup.h"
 #include "plan/kernels/kernels.h"

@@ -2,8 +2,8 @@
  * of such a tensor. So the real one is left as it was, and the shadow is an input of the graph. */
 #include <torchc/ops.h>
 
+#include "backend/tensor.h"
 #include "base/names.h"
-#include "bridge/storage.h"
 #include "record/recorder.h"
 #include "record/step.h"
 

@@ -10,23 +10,12 @@
 #include "scope/callback.h"
 #include "value/value.h"
 
-const exported *exported_whole(const void *handle)
-{
-    const exported_module *module =
-        handle_is(handle, HANDLE_MODEL) ? exported_module_of(handle) : NULL;
-    return module != NULL && exported_position(module) == 0 ? module->whole : NULL;
-}
-
 static void add_exported_state(tch_scope *local, tch_state *named, const tch_model *m,
                                const exported *e)
 {
     exported_instance instance;
-    if (e->state_count == 0 || !exported_read_instance(local, e, &m->box.value, &instance))
-        return;
-    for (size_t i = 0; i < e->state_count; i++) {
-        const program_weight *weight = &e->program.weights[e->state[i]];
-        tch_state_set(local, named, weight->path, instance.inputs[weight->input].tensor);
-    }
+    if (e->state_count > 0 && exported_read_instance(local, e, &m->box.value, &instance))
+        tch_state_merge(local, named, "", exported_state(local, e, instance.inputs));
 }
 
 tch_state *backend_named_tensors(tch_scope *s, const plan_source *source)
@@ -35,7 +24,7 @@ tch_state *backend_named_tensors(tch_scope *s, const plan_source *source)
     void *handle = source->handle;
     tch_state *named = tch_state_new(local);
     if (source->lists_state) {
-        add_exported_state(local, named, handle, exported_whole(source->handle));
+        add_exported_state(local, named, handle, backend_exported_of(source->handle));
     } else if (handle_is(handle, HANDLE_MODEL)) {
         tch_state_merge(local, named, "", tch_model_named_buffers(local, handle));
         tch_state_merge(local, named, "", tch_model_named_parameters(local, handle));
@@ -84,11 +73,14 @@ tch_value *values_join(tch_scope *s, plan_values values)
                : NULL;
 }
 
-tch_values source_model_arguments(tch_scope *local, plan_values given)
+tch_values source_model_arguments(tch_scope *local, const plan_source *source, plan_values given)
 {
     if (given.nesting != NULL)
         return tch_value_items(local, values_join(local, given));
     tch_tensors inputs = given.tensors;
+    const program *p = source->lists_state ? &backend_exported_of(source->handle)->program : NULL;
+    if (p != NULL && exported_nests_tensors(p))
+        return exported_nest_tensors(local, p, inputs);
     tch_value **arguments = scope_reserve(local, inputs.count, sizeof(void *));
     for (size_t i = 0; arguments != NULL && i < inputs.count; i++)
         arguments[i] = is_given(inputs.data[i]) ? tch_value_from_tensor(local, inputs.data[i])
@@ -134,7 +126,7 @@ plan_values source_run(tch_scope *local, const plan_source *source, plan_values 
     void *handle = source->handle;
     if (handle_is(handle, HANDLE_MODEL))
         return values_split(local, tch_model_call(local, handle, source->options.method,
-                                                  source_model_arguments(local, given)));
+                                                  source_model_arguments(local, source, given)));
     return (plan_values){
         .tensors = handle_is(handle, HANDLE_MODULE)
                        ? run_module(local, handle, given.tensors)
@@ -144,10 +136,10 @@ plan_values source_run(tch_scope *local, const plan_source *source, plan_values 
 static plan_values run_fork(tch_scope *local, const plan_source *source, plan_values given,
                             const tch_state *forked)
 {
-    return values_split(local,
-                        exported_forward(local, exported_whole(source->handle),
-                                         &((tch_model *)source->handle)->box.value,
-                                         source_model_arguments(local, given), forked->tensors));
+    return values_split(local, exported_forward(local, backend_exported_of(source->handle),
+                                                &((tch_model *)source->handle)->box.value,
+                                                source_model_arguments(local, source, given),
+                                                forked->tensors));
 }
 
 /* A result that anything else could reach or change is copied. */

@@ -5,15 +5,12 @@
 #include "model/exported.h"
 #include "plan/source.h"
 
-/* NULL unless the handle is the whole of an exported program. */
-const exported *exported_whole(const void *handle);
-
 /* Checks a user's arguments for a model. */
 plan_values source_arguments(tch_scope *local, const plan_source *source, tch_values arguments);
 
 plan_values values_split(tch_scope *local, const tch_value *value);
 tch_value *values_join(tch_scope *s, plan_values values);
-tch_values source_model_arguments(tch_scope *local, plan_values given);
+tch_values source_model_arguments(tch_scope *local, const plan_source *source, plan_values given);
 
 /* Runs it with no gradients. The result lasts as long as `local`, and only a model's is nested. */
 plan_values source_run(tch_scope *local, const plan_source *source, plan_values given);

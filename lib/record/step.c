@@ -2,7 +2,7 @@
 
 #include <torchc/ops.h>
 
-#include "bridge/storage.h"
+#include "backend/tensor.h"
 #include "ops/bind.h"
 #include "ops/lookup.h"
 #include "plan/frame.h"
@@ -133,6 +133,11 @@ static bool call_with(const run_frame *frame, const graph_node *n, bridge_tensor
     for (size_t i = 0; i < call->op->result_count; i++)
         bridge_value_clear(&results[i]);
     return fits;
+}
+
+bool backend_runs_steps(void)
+{
+    return true;
 }
 
 bool backend_run_step(const run_frame *frame, const graph_node *n)

@@ -3,15 +3,12 @@ lib_libtorchc_la_SOURCES += \
 	lib/runtime/archive.h \
 	lib/runtime/boxed.c \
 	lib/runtime/boxed.h \
-	lib/runtime/copy.c \
 	lib/runtime/gpu.c \
 	lib/runtime/modes.c \
 	lib/runtime/modes.h \
-	lib/runtime/notation.c \
-	lib/runtime/notation.h \
 	lib/runtime/plain_view.h \
-	lib/runtime/print.c \
 	lib/runtime/random.c \
 	lib/runtime/random.h \
 	lib/runtime/stream.c \
-	lib/runtime/subscript.c
+	lib/runtime/subscript.c \
+	lib/runtime/tensors.c

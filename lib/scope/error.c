@@ -36,7 +36,7 @@ bool scope_fail(tch_scope *s, tch_status status, const char *format, ...)
         fprintf(stream, "%s: ", s->function);
         vfprintf(stream, format, arguments);
         va_end(arguments);
-        if (status == TCH_ERR_UNSUPPORTED)
+        if (status == TCH_ERR_UNSUPPORTED && *bridge_libtorch_version() != '\0')
             fprintf(stream, " (libtorch %s)", bridge_libtorch_version());
         fclose(stream);
     }

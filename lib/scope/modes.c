@@ -38,3 +38,10 @@ int tch_scope_threads(tch_scope *s)
 {
     return scope_enter(s) ? bridge_thread_count(&s->context) : 0;
 }
+
+tch_status tch_scope_set_loop_limit(tch_scope *s, uint32_t rounds)
+{
+    if (scope_enter(s))
+        s->context.loop_limit = rounds;
+    return scope_outcome(s);
+}

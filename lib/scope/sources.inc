@@ -1,4 +1,4 @@
-lib_libtorchc_la_SOURCES += \
+engine_sources += \
 	lib/scope/arena.c \
 	lib/scope/arena.h \
 	lib/scope/callback.c \

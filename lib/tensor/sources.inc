@@ -1,6 +1,9 @@
-lib_libtorchc_la_SOURCES += \
+engine_sources += \
 	lib/tensor/as_pointer.c \
 	lib/tensor/from_data.c \
+	lib/tensor/notation.c \
+	lib/tensor/notation.h \
+	lib/tensor/print.c \
 	lib/tensor/read.c \
 	lib/tensor/scalar.c \
 	lib/tensor/state.c \

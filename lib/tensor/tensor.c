@@ -18,7 +18,7 @@ static uint64_t hash(const void *object)
 
 static const char *describe_handle(tch_scope *s, const void *object)
 {
-    return object == tch_tensor_none() ? "None" : backend_tensor_text(s, (tch_tensor *)object);
+    return object == tch_tensor_none() ? "None" : tch_tensor_str(s, (tch_tensor *)object);
 }
 
 static const handle_class tensor_class = {.kind = HANDLE_TENSOR,

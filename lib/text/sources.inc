@@ -1,4 +1,4 @@
-lib_libtorchc_la_SOURCES += \
+engine_sources += \
 	lib/text/added.c \
 	lib/text/bpe.c \
 	lib/text/decode.c \

@@ -93,7 +93,9 @@ run_value *run_graph(tch_scope *s, const node_run *outer, const program_graph *g
                      const run_value *inputs)
 {
     node_run run = *outer;
+    uint64_t loop_rounds = 0;
     run.yielded = 0;
+    run.loop_rounds = outer->loop_rounds != NULL ? outer->loop_rounds : &loop_rounds;
     run.values = calloc(graph->value_count + 1, sizeof *run.values);
     if (!scope_check_memory(s, run.values))
         return NULL;

@@ -18,6 +18,7 @@ typedef struct bound_step bound_step;
 /* A program's nodes, bound to the backend's operators. Many threads may use it at once. */
 typedef struct {
     const program *program;
+    const struct operator_set *operators;
     bound_step *steps;  /* by the index of their nodes */
     bool reads_strides; /* some node does, so an input's layout bears on the result */
     /* Of the top graph. For each value, whether the program may write to its storage; and for each
@@ -45,6 +46,7 @@ typedef struct node_run {
     /* Takes the place of each step's own function, and gets `context`; or NULL. */
     void (*substitute)(struct node_run *run);
     void *context;
+    uint64_t *loop_rounds; /* of the whole run so far; run_graph starts the count */
 } node_run;
 
 /* Gives each of the node's results to run_yield. It reports a failure to the scope. */
@@ -57,8 +59,8 @@ struct bound_step {
      * NULL. */
     const bridge_op *op;
     const program_argument **arguments;
-    const void *callee; /* the backend's own record of the operator */
-    bool has_view_rule;
+    const void *callee;                /* the backend's own record of the operator */
+    const struct view_rule *view_rule; /* or NULL */
 };
 
 /* ---- walk.c ---- */
@@ -102,6 +104,6 @@ typedef struct {
     const char *needs; /* an operator without which libtorch's own is too old to mean the same */
 } served_operator;
 
-extern const served_operator bookkeeping_operators[]; /* on every backend */
+extern const served_operator bookkeeping_operators[], higher_order_operators[];
 
 #endif

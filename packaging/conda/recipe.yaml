@@ -18,7 +18,7 @@ build:
     - ../../configure --prefix="$PREFIX" --with-libtorch="$PREFIX" --without-mpi PYTHON="$BUILD_PREFIX/bin/python"
     - make -j"$CPU_COUNT"
     - make install
-    - rm "$PREFIX/lib/libtorchc.la"
+    - rm "$PREFIX"/lib/libtorchc*.la
 
 requirements:
   build:

@@ -35,8 +35,8 @@ static size_t first_failure, last_failure;
 static int note_module(struct dl_phdr_info *module, size_t size, void *context)
 {
     (void)size, (void)context;
-    const char *const ours[] = {"/libtorchc.so", "/libtorchc-mpi.so", "/libjansson.so",
-                                "/libzip.so", "/libz.so"};
+    const char *const ours[] = {"/libtorchc.so",  "/libtorchc-lite.so", "/libtorchc-mpi.so",
+                                "/libjansson.so", "/libzip.so",         "/libz.so"};
     for (size_t i = 0; i < sizeof ours / sizeof *ours; i++) {
         for (int k = 0; k < module->dlpi_phnum && strstr(module->dlpi_name, ours[i]) != NULL; k++) {
             const ElfW(Phdr) *segment = &module->dlpi_phdr[k];

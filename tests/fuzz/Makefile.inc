@@ -6,8 +6,7 @@ tests_fuzz_replay_LDADD = $(LDADD) $(LIBZIP_LIBS)
 TESTS += tests/fuzz/replay
 EXTRA_DIST += tests/fuzz/corpus tests/fuzz/libfuzzer.c tests/fuzz/run tests/fuzz/seed.py
 
-.PHONY: fuzz
 fuzz: lib/libtorchc.la
 	CPPFLAGS='$(DEFS) -I. $(lib_libtorchc_la_CPPFLAGS)' OBJECTS='$(lib_libtorchc_la_OBJECTS)' \
-	LIBS='$(LIBTORCH_LIBS) $(ZLIB_LIBS) $(LIBDEFLATE_LIBS) $(LIBZIP_LIBS) $(JANSSON_LIBS) $(TEXT_LIBS)' \
+	LIBS='$(LIBTORCH_LIBS) $(engine_dependencies)' \
 	$(srcdir)/tests/fuzz/run $(srcdir)

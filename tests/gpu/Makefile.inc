@@ -5,7 +5,6 @@ tests_gpu_gpu_SOURCES = tests/gpu/devices.c tests/gpu/main.c tests/gpu/plans.c \
 	tests/gpu/support.h tests/gpu/training.c tests/listed.c tests/listed.h
 tests_gpu_gpu_LDADD = $(LDADD) -lpthread
 
-.PHONY: check-gpu
 check-gpu: all
 	$(MAKE) $(AM_MAKEFLAGS) tests/gpu/gpu
 	tests/gpu/gpu

@@ -62,7 +62,7 @@ class Refusals(ExportCase):
             "  mine::fused.fast",
             "  higher_order::flex_attention",
             "  aten::add.int",
-            ".*tch_load_library.*newer libtorch",
+            ".*newer libtorch.*tch_load_library",
         )
         self.assert_refused(content, "UNSUPPORTED", "\n".join(lines))
 

@@ -15,6 +15,7 @@ AM_TESTS_ENVIRONMENT += export TORCHC_MANDIR='$(mandir)' TORCHC_PKGCONFIGDIR='$(
 EXTRA_DIST += $(packaging_tests) \
 	tests/clients/c/CMakeLists.txt \
 	tests/clients/c/fit.c \
+	tests/clients/c/infer.c \
 	tests/clients/c/meson.build \
 	tests/clients/c/ranks.c \
 	tests/clients/fortran/fit.f90 \

@@ -24,15 +24,11 @@ static const struct {
     type_kind kind;
     ffi_type *ffi;
 } primitives[] = {
-    {"void", TYPE_VOID, &ffi_type_void},
-    {"bool", TYPE_BOOL, &ffi_type_uint8},
-    {"int", TYPE_SIGNED, &ffi_type_sint},
-    {"int32_t", TYPE_SIGNED, &ffi_type_sint32},
-    {"int64_t", TYPE_SIGNED, &ffi_type_sint64},
-    {"uint64_t", TYPE_UNSIGNED, &ffi_type_uint64},
-    {"size_t", TYPE_UNSIGNED, &ffi_type_ulong},
-    {"double", TYPE_REAL, &ffi_type_double},
-    {"const char *", TYPE_STRING, &ffi_type_pointer},
+    {"void", TYPE_VOID, &ffi_type_void},           {"bool", TYPE_BOOL, &ffi_type_uint8},
+    {"int", TYPE_SIGNED, &ffi_type_sint},          {"int32_t", TYPE_SIGNED, &ffi_type_sint32},
+    {"int64_t", TYPE_SIGNED, &ffi_type_sint64},    {"uint32_t", TYPE_UNSIGNED, &ffi_type_uint32},
+    {"uint64_t", TYPE_UNSIGNED, &ffi_type_uint64}, {"size_t", TYPE_UNSIGNED, &ffi_type_ulong},
+    {"double", TYPE_REAL, &ffi_type_double},       {"const char *", TYPE_STRING, &ffi_type_pointer},
 };
 
 void give_up(const char *format, ...)

@@ -312,6 +312,8 @@ const recipe recipes[] = {
     {"model_child", "m=model_from_value(object_new(outer_class, [object])) name='inner'"},
     {"model_save_narrow",
      "m=model_load('corpus/exported/good-wide') path='narrow.pt2' precision=TCH_INT8"},
+    {"model_input_* model_output_names model_missing_in_lite",
+     "m=model_load('corpus/exported/good-writes') index=0"},
     {"model_load_state", "state=model_state(model)"},
     {"value_to_state", "v=dictionary"},
     {"model_extra_file", "m=(m = model; model_set_extra_file(m, 'a', memory, 4); m)"},

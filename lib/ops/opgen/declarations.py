@@ -25,6 +25,7 @@ _INGROUP = re.compile(r"\s*@ingroup (\w+)")
 _TYPE = re.compile(_DOC + r"typedef (?:enum|struct) (?:\{(.*?)\}|\w+) (tch_\w+);", re.DOTALL)
 _MACRO = re.compile(_DOC + r"#define (TCH_\w*[A-Z\d])\b(\([^)]*\))?", re.DOTALL)
 _MEMBER = re.compile(r"(\w+)(?:\[\d+\]| = -?\d+)?[;,]?\s*/\*\*<(.*?)\*/", re.DOTALL)
+_LITE = " @lite"
 _VARIABLE = re.compile(r"(.*?)(\w+)(?:\[(\d+)\])?")
 
 
@@ -49,6 +50,7 @@ class Function:
     since: str | None
     group: str | None
     doc: str
+    lite: bool | None = None  # True if libtorchc-lite has it too
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,8 @@ def _group_of(comment: str, around: str | None) -> str | None:
 def _function(around: str | None, comment: str, returns: str, name: str, params: str) -> Function:
     match = re.search(r"@since ([\d.]+)", comment)
     since, group = match[1] if match else None, _group_of(comment, around)
-    return Function(name, returns.strip(), _variables(params, ","), since, group, _text(comment))
+    doc, lite = _text(comment.replace(_LITE, "")), _LITE in comment or None
+    return Function(name, returns.strip(), _variables(params, ","), since, group, doc, lite)
 
 
 def _descriptions(around: str | None, text: str) -> Iterator[Description]:

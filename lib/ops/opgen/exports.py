@@ -3,28 +3,43 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
-from .declarations import Interface
+from .declarations import Function, Interface
 from .table import Row
 
 API_FORMAT = 1
+FIRST_LITE_RELEASE = "0.2"
 
 
-def version_script(interface: Interface) -> str:
+def _release_order(release: str) -> list[int]:
+    return [int(part) for part in release.split(".")]
+
+
+def version_script(functions: Iterable[Function], prefix: str = "TORCHC") -> str:
     """One node for each release, each inheriting from the one before."""
     releases: dict[str, list[str]] = {}
-    for function in interface.functions:
+    for function in functions:
         releases.setdefault(str(function.since), []).append(function.name)
     nodes, previous = [], ""
-    for release in sorted(releases, key=lambda text: [int(part) for part in text.split(".")]):
+    for release in sorted(releases, key=_release_order):
         names = "".join(f"    {name};\n" for name in sorted(releases[release]))
         ending = f"}} {previous};" if previous else "local:\n    *;\n};"
-        previous = f"TORCHC_{release}"
+        previous = f"{prefix}_{release}"
         nodes.append(f"{previous} {{\nglobal:\n{names}{ending}\n")
     return "\n".join(nodes)
+
+
+def lite_version_script(interface: Interface) -> str:
+    """Nodes of its own keep its symbols apart from libtorchc's in a process that has both."""
+    functions = (
+        replace(function, since=max(str(function.since), FIRST_LITE_RELEASE, key=_release_order))
+        for function in interface.functions
+        if function.lite
+    )
+    return version_script(functions, "TORCHC_LITE")
 
 
 def _add_schemas(functions: Sequence[dict[str, Any]], rows: Sequence[Row]) -> None:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import declarations, exports, headers, manpages, table, wrappers
+from . import declarations, exports, headers, manpages, signatures, table, wrappers
 from .table import Row
 from .topics import TOPICS
 
@@ -19,7 +19,10 @@ def generate(rows: Sequence[Row], hand_written: Sequence[str]) -> dict[str, str]
     unknown = {row.topic for row in rows} - {topic.name for topic in TOPICS}
     if unknown:
         raise ValueError(f"unknown topics: {', '.join(sorted(unknown))}")
-    files = {"include/torchc/ops.h": headers.umbrella_header()}
+    files = {
+        "include/torchc/ops.h": headers.umbrella_header(),
+        "schemas.c": signatures.source(rows),
+    }
     for topic in TOPICS:
         members = sorted((row for row in rows if row.topic == topic.name), key=lambda r: r.name)
         files[f"include/torchc/ops/{topic.name}.h"] = headers.topic_header(topic, members)
@@ -36,8 +39,11 @@ def describe(
     """The files that follow from the text of a library's headers."""
     interface = declarations.read(public)
     pages = manpages.pages(interface, rows, library)
+    has_lite = any(function.lite for function in interface.functions)
+    lite = {"libtorchc-lite.map": _NOTICE + exports.lite_version_script(interface)}
     return {
-        f"lib{library.package}.map": _NOTICE + exports.version_script(interface),
+        **(lite if has_lite else {}),
+        f"lib{library.package}.map": _NOTICE + exports.version_script(interface.functions),
         "api.json": exports.api_json(interface, rows),
         "facts.txt": exports.frozen_facts(interface),
         **{f"man3/{name}.3": text for name, text in pages.items()},

@@ -114,6 +114,7 @@ def _function_page(family: Sequence[Function], interface: Interface, library: Li
     sections["OPTIONS"] = "".join(
         _described(entry, interface) for entry in interface.descriptions if entry.name in used
     )
+    sections["NOTES"] = "It is also in libtorchc-lite.\n" if first.lite else ""
     sections["HISTORY"] = f"Added in torchc {first.since}.\n"
     names = [function.name for function in family]
     mentioned = set(re.findall(r"(tch_\w+)\(\)", first.doc)) - set(names)

@@ -9,8 +9,8 @@
 static void keep_call(graph *g, graph_node *n)
 {
     const call_settings *call = n->settings;
-    if (!scope_require(g->scope, call->op != NULL, TCH_ERR_UNSUPPORTED, "%s has no kernel",
-                       call->name))
+    if (!scope_require(g->scope, call->op != NULL && backend_runs_steps(), TCH_ERR_UNSUPPORTED,
+                       "%s has no kernel", call->name))
         return;
     for (size_t i = 0; i < n->input_count; i++) {
         view *input = &n->views[i];
@@ -102,7 +102,7 @@ view positions_upto(graph *g, int64_t count, int64_t **data)
 bool is_better_left(const lowering *l, double work)
 {
     const double little = 1 << 15;
-    return l->call->op != NULL && work > little;
+    return l->call->op != NULL && backend_runs_steps() && !l->graph->runs_once && work > little;
 }
 
 /* Each output gets a buffer that it fills in row-major order, which a run points at the caller's.

@@ -55,6 +55,9 @@ const lowering_rule *table_find_shape(const char *name);
 /* False if no row finds the shapes of the call's results. */
 bool table_shape(lowering l, view *results);
 
+/* Whether some row of that name has a kernel. */
+bool table_has_kernel(const char *name);
+
 /* False if no row has a kernel for the call. */
 bool table_lower(graph *g, const graph_node *call);
 

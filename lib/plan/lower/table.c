@@ -93,6 +93,14 @@ const lowering_rule *table_find_shape(const char *name)
     return row != NULL ? row->rule : NULL;
 }
 
+bool table_has_kernel(const char *name)
+{
+    const slot *row = next_row(name, NULL);
+    while (row != NULL && row->rule->lower == NULL)
+        row = next_row(name, row);
+    return row != NULL;
+}
+
 bool table_shape(lowering l, view *results)
 {
     for (size_t i = 0; i < l.node->input_count; i++) {

@@ -1,6 +1,7 @@
 /* Symbolic tensors, and the calls that make them. */
 #include "plan/lower/halves.h"
 #include "plan/schedule/narrow.h"
+#include "walk/bind.h"
 
 const handle_class symbolic_class = {.kind = HANDLE_TENSOR};
 
@@ -63,7 +64,7 @@ view scheduler_view(scheduler *sc, tch_tensor *t)
         scheduler_decline(g->scope);
     } else if (t != NULL) {
         v.buffer = graph_add_buffer(g, HOME_CONSTANT, storage.bytes);
-        v.buffer->is_foreign = snapshot_owns(sc->model, storage.identity);
+        v.buffer->is_foreign = sc->model == NULL || snapshot_owns(sc->model, storage.identity);
         v.buffer->tensor = scope_share(g->scope, t);
         v.buffer->data = storage.start;
     }
@@ -215,7 +216,7 @@ static bool read_argument(pending_node *p, size_t position)
     tch_scalar number = run_evaluate(run, given).number;
     if (op == NULL || op->params[position].slot != BRIDGE_SLOT_TENSOR ||
         number.kind == TCH_SCALAR_NONE)
-        return backend_read_argument(run, position, &argument->value);
+        return run_read_argument(run, position, &argument->value);
     add_view(p, argument, number_as_tensor(p, number));
     return p->node.views[argument->first].buffer != NULL;
 }
@@ -272,8 +273,9 @@ static bool schedule_call(pending_node *p)
 {
     scheduler *sc = p->scheduler;
     const lowering_rule *rule = p->facts->rule;
-    sc->model->is_unsupported |= rule == NULL && p->facts->view == NULL &&
-                                 p->run->step->op != NULL && !p->run->step->has_view_rule;
+    if (rule == NULL && sc->model != NULL)
+        sc->model->is_unsupported |=
+            p->facts->view == NULL && p->run->step->op != NULL && p->run->step->view_rule == NULL;
     if (rule == NULL)
         return false;
     view results[SHAPE_MAX_RESULTS] = {0};

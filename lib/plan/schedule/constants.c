@@ -1,12 +1,7 @@
-/* Nodes whose inputs are known once the shapes are, such as those that make positions and masks.
- *
- * Each is scheduled as a graph of its own, which is run at once. Only exact operators are taken:
- * where a model rounds floats to indices, a result that differed in its last bit could change them.
- */
-#include "plan/passes.h"
-#include "plan/schedule/scheduler.h"
+/* Operators that make a tensor from numbers alone. */
+#include <math.h>
 
-/* ---- Operators that fill a new tensor ---- */
+#include "plan/schedule/scheduler.h"
 
 typedef enum {
     SIZED,    /* takes a size */
@@ -21,11 +16,11 @@ struct filler {
 };
 
 static const filler fillers[] = {
-    {"zeros full", SIZED, 0},
+    {"zeros full scalar_tensor empty empty_strided empty_permuted", SIZED, 0},
     {"ones", SIZED, 1},
-    {"new_zeros new_full", SIZED_AS, 0},
+    {"new_zeros new_full new_empty new_empty_strided", SIZED_AS, 0},
     {"new_ones", SIZED_AS, 1},
-    {"zeros_like full_like", SHAPED_AS, 0},
+    {"zeros_like full_like empty_like", SHAPED_AS, 0},
     {"ones_like", SHAPED_AS, 1},
 };
 
@@ -52,13 +47,22 @@ static tch_dtype wanted_dtype(const node_run *run, tch_dtype otherwise)
     return (tch_dtype)run_number(run, "dtype", TCH_INT(otherwise)).integer;
 }
 
+/* A tensor with no elements is as valid as any other here. */
+static bool can_make(view like)
+{
+    for (int d = 0; d < like.rank; d++)
+        like.shape[d] += like.shape[d] == 0;
+    return can_be_symbolic(&like);
+}
+
 static tch_tensor *make_filled(scheduler *sc, const node_run *run, const filler *how)
 {
-    tch_scalar value = run_number(run, "fill_value", TCH_FLOAT(how->value));
-    view like = {.dtype = dtype_of_number(value)};
+    bool is_scalar = node_calls(run->node, "scalar_tensor");
+    tch_scalar value = run_number(run, is_scalar ? "s" : "fill_value", TCH_FLOAT(how->value));
+    view like = {.dtype = is_scalar ? TCH_FLOAT32 : dtype_of_number(value)};
     if (how->form != SIZED)
         like = scheduler_view(sc, run_evaluate(run, node_input(run->node, "self")).tensor);
-    if (how->form != SHAPED_AS) {
+    if (how->form != SHAPED_AS && !is_scalar) {
         tch_ints size = run_ints(run, "size");
         if (size.count > VIEW_MAX_RANK)
             return NULL;
@@ -66,115 +70,110 @@ static tch_tensor *make_filled(scheduler *sc, const node_run *run, const filler 
         memcpy(like.shape, size.data, size.count * sizeof *size.data);
     }
     like.dtype = wanted_dtype(run, like.dtype);
-    view number =
-        can_be_symbolic(&like) ? constant_number(sc->graph, value, like.dtype) : (view){0};
-    return number.buffer != NULL
-               ? constant_copy(sc->graph, view_expand_as(number, &like), &(void *){NULL})
-                     .buffer->tensor
-               : NULL;
+    view number = can_make(like) ? constant_number(sc->graph, value, like.dtype) : (view){0};
+    if (number.buffer == NULL)
+        return NULL;
+    return view_count(&like) == 0
+               ? constant_new(sc->graph, like, &(void *){NULL}).buffer->tensor
+               : constant_copy(sc->graph, view_expand_as(number, &like), &(void *){NULL})
+                     .buffer->tensor;
+}
+
+/* Room for the numbers in a dtype that holds them exactly, which `converted` turns into the result.
+ */
+static tch_tensor *make_wide(scheduler *sc, view like, tch_dtype wide, void **data)
+{
+    *data = NULL;
+    if (!can_make(like))
+        return NULL;
+    like.dtype = wide;
+    return constant_new(sc->graph, like, data).buffer->tensor;
+}
+
+static tch_tensor *converted(const node_run *run, tch_tensor *wide, tch_dtype dtype)
+{
+    return wide != NULL ? tch_tensor_to_dtype(run->scope, wide, dtype) : NULL;
+}
+
+static tch_tensor *make_integer_range(scheduler *sc, const node_run *run, int64_t start,
+                                      int64_t end, int64_t step)
+{
+    view like = {.dtype = wanted_dtype(run, TCH_INT64), .rank = 1};
+    int64_t span = 0;
+    if (step == 0 || __builtin_sub_overflow(end, start, &span) || span == INT64_MIN ||
+        (span != 0 && (span < 0) != (step < 0)))
+        return NULL;
+    like.shape[0] = span / step + (span % step != 0);
+    void *data = NULL;
+    tch_tensor *range = make_wide(sc, like, TCH_INT64, &data);
+    for (int64_t i = 0; data != NULL && i < like.shape[0]; i++)
+        ((int64_t *)data)[i] = start + i * step;
+    return converted(run, range, like.dtype);
+}
+
+/* `count` numbers from `start` on. The last is `end`, unless that is NaN. */
+static tch_tensor *make_steps(scheduler *sc, const node_run *run, double start, double step,
+                              double end, double count)
+{
+    view like = {.dtype = wanted_dtype(run, TCH_FLOAT32), .rank = 1};
+    if (!(count >= 0 && count < 0x1p62) || dtype_family_of(like.dtype) != DTYPE_REAL)
+        return NULL;
+    like.shape[0] = (int64_t)count;
+    void *data = NULL;
+    tch_tensor *steps = make_wide(sc, like, TCH_FLOAT64, &data);
+    for (int64_t i = 0; data != NULL && i < like.shape[0]; i++)
+        ((double *)data)[i] =
+            i > 0 && i == like.shape[0] - 1 && !isnan(end) ? end : start + (double)i * step;
+    return converted(run, steps, like.dtype);
 }
 
 static tch_tensor *make_range(scheduler *sc, const node_run *run)
 {
     tch_scalar start = run_number(run, "start", TCH_INT(0)), end = run_number(run, "end", TCH_NONE);
     tch_scalar step = run_number(run, "step", TCH_INT(1));
-    view like = {.dtype = wanted_dtype(run, TCH_INT64), .rank = 1};
-    int64_t span = 0;
-    if (start.kind != TCH_SCALAR_INT || end.kind != TCH_SCALAR_INT || step.kind != TCH_SCALAR_INT ||
-        like.dtype != TCH_INT64 || step.integer < 1 ||
-        __builtin_sub_overflow(end.integer, start.integer, &span) || span < 1)
-        return NULL;
-    like.shape[0] = (span - 1) / step.integer + 1;
+    if (start.kind == TCH_SCALAR_INT && end.kind == TCH_SCALAR_INT && step.kind == TCH_SCALAR_INT)
+        return wanted_dtype(run, TCH_INT64) != TCH_BOOL
+                   ? make_integer_range(sc, run, start.integer, end.integer, step.integer)
+                   : NULL;
+    double count = (scalar_real(end) - scalar_real(start)) / scalar_real(step);
+    return make_steps(sc, run, scalar_real(start), scalar_real(step), NAN,
+                      count >= 0 ? ceil(count) : -1);
+}
+
+static tch_tensor *make_linspace(scheduler *sc, const node_run *run)
+{
+    tch_scalar start = run_number(run, "start", TCH_NONE), end = run_number(run, "end", TCH_NONE);
+    double count = (double)run_number(run, "steps", TCH_INT(-1)).integer;
+    double step = count > 1 ? (scalar_real(end) - scalar_real(start)) / (count - 1) : 0;
+    bool are_real = (start.kind == TCH_SCALAR_INT || start.kind == TCH_SCALAR_FLOAT) &&
+                    (end.kind == TCH_SCALAR_INT || end.kind == TCH_SCALAR_FLOAT);
+    return are_real ? make_steps(sc, run, scalar_real(start), step, scalar_real(end), count) : NULL;
+}
+
+static tch_tensor *make_identity(scheduler *sc, const node_run *run)
+{
+    tch_scalar rows = run_number(run, "n", TCH_INT(-1));
+    view like = {.dtype = wanted_dtype(run, TCH_FLOAT32),
+                 .rank = 2,
+                 .shape = {rows.integer, run_number(run, "m", rows).integer}};
     void *data = NULL;
-    view range = can_be_symbolic(&like) ? constant_new(sc->graph, like, &data) : like;
-    for (int64_t i = 0; data != NULL && i < like.shape[0]; i++)
-        ((int64_t *)data)[i] = start.integer + i * step.integer;
-    return data != NULL ? range.buffer->tensor : NULL;
+    tch_tensor *identity = make_wide(sc, like, TCH_BOOL, &data);
+    for (int64_t i = 0; data != NULL && i < view_count(&like); i++)
+        ((bool *)data)[i] = i / like.shape[1] == i % like.shape[1];
+    return converted(run, identity, like.dtype);
 }
 
-/* ---- Operators with a kernel, and views ---- */
-
-static bool is_exact(const node_facts *facts, const view *result)
+bool makes_tensor(const node_facts *facts)
 {
-    return dtype_family_of(result->dtype) < DTYPE_REAL ||
-           is_among_words("to _to_copy type_as where masked_fill clone contiguous reshape flatten "
-                          "view _unsafe_view cat stack embedding index index_select gather",
-                          facts->name, strlen(facts->name));
+    return facts->filler != NULL ||
+           is_among_words("arange linspace eye", facts->name, strlen(facts->name));
 }
 
-static tch_tensor *replay_for(scheduler *sc, view result)
+tch_tensor *make_tensor(scheduler *sc, const node_run *run, const node_facts *facts)
 {
-    graph *g = sc->graph;
-    g->outputs = &result;
-    g->output_count = 1;
-    graph_run_passes(g, true);
-    tch_tensor *made = NULL;
-    placed_tensor placed;
-    bool is_done = scope_ok(g->scope) && replay_allocate(g->scope, g, &made, &placed) &&
-                   replay(g->scope, sc->workspaces, g, &(replay_operands){.outputs = &placed},
-                          NULL) == REPLAY_DONE;
-    g->outputs = NULL;
-    return is_done ? made : NULL;
-}
-
-static tch_tensor *compute(scheduler *sc, node_run *run, const node_facts *facts)
-{
-    const program_node *node = run->node;
-    /* The rules of views need a symbolic tensor to start from. */
-    run_value *first = node->inputs.data[0].kind == ARGUMENT_TENSOR
-                           ? &run->values[node->inputs.data[0].value]
-                           : NULL;
-    tch_tensor *real = first != NULL ? first->tensor : NULL;
-    if (real != NULL) {
-        view v = scheduler_view(sc, real);
-        symbolic_tensor *source = view_count(&v) > 0 ? symbolic_over(sc, v) : NULL;
-        if (source == NULL)
-            return NULL;
-        first->tensor = &source->handle;
-    }
-    schedule_operator(sc, run, facts);
-    if (real != NULL)
-        first->tensor = real;
-    run_value *output = &run->values[node->outputs.data[0].value];
-    view result = scheduler_view(sc, output->tensor);
-    handle_release(output->tensor);
-    *output = (run_value){0};
-    if (!scope_ok(run->scope) || run->yielded != 1 || result.buffer == NULL)
-        return NULL;
-    return view_is_constant(&result)  ? graph_tensor(sc->graph, &result)
-           : is_exact(facts, &result) ? replay_for(sc, result)
-                                      : NULL;
-}
-
-bool schedule_constant(const scheduler *outer, node_run *run, const node_facts *facts)
-{
-    const program_node *node = run->node;
-    bool is_made = facts->filler != NULL || strcmp(facts->name, "arange") == 0;
-    bool is_computed = facts->rule != NULL || facts->view != NULL || run->step->has_view_rule;
-    for (size_t i = 0; is_computed && i < node->inputs.count; i++)
-        is_computed = !is_symbolic(run, &node->inputs.data[i]);
-    if (node->inputs.count == 0 || node->outputs.count != 1 ||
-        node->outputs.data[0].kind != ARGUMENT_TENSOR ||
-        !(is_made ? has_plain_options(run) : is_computed))
-        return false;
-    SCOPE_LOCAL(trial, run->scope);
-    graph g = {.scope = trial,
-               .workers = outer->graph->workers,
-               .store = outer->graph->store,
-               .end = &g.first};
-    scheduler sc = {&g, outer->model, outer->workspaces, .depth = outer->depth};
-    node_run inner = *run;
-    inner.scope = trial;
-    tch_tensor *result = !is_made                ? compute(&sc, &inner, facts)
-                         : facts->filler != NULL ? make_filled(&sc, &inner, facts->filler)
-                                                 : make_range(&sc, &inner);
-    graph_free(&g);
-    if (result != NULL && scope_ok(trial)) {
-        run_yield_tensor(run, result);
-        return true;
-    }
-    /* The backend runs what the engine cannot, and knows best what is wrong with bad arguments. */
-    if (trial->status != TCH_ERR_MEMORY)
-        tch_scope_clear_error(trial);
-    return !scope_ok(trial);
+    return !has_plain_options(run)              ? NULL
+           : facts->filler != NULL              ? make_filled(sc, run, facts->filler)
+           : strcmp(facts->name, "arange") == 0 ? make_range(sc, run)
+           : strcmp(facts->name, "eye") == 0    ? make_identity(sc, run)
+                                                : make_linspace(sc, run);
 }

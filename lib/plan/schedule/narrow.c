@@ -48,7 +48,7 @@ void narrow_fold(model_snapshot *model, node_run *run)
     const program_argument *weight = layer_of(run->node).weight;
     tch_tensor *before = run_evaluate(run, weight).tensor;
     widen_inputs(run, NULL);
-    if (scope_ok(run->scope))
+    if (scope_ok(run->scope) && !schedule_constant(NULL, run, &model->nodes[run->node->index]))
         run->step->run(run);
     /* A layer that is applied to a constant may be applied to an input later. */
     if (as_narrow(before) != NULL) {
@@ -81,7 +81,8 @@ void narrow_use_stored(pending_node *p)
 {
     scheduler *sc = p->scheduler;
     const program_node *node = p->run->node;
-    const program_argument *weight = sc->depth == 0 ? layer_of(node).weight : NULL;
+    const program_argument *weight =
+        sc->depth == 0 && sc->model != NULL ? layer_of(node).weight : NULL;
     const narrow_weight *w =
         weight != NULL ? as_narrow(sc->model->folded[weight->value].tensor) : NULL;
     /* Only a kernel can read the stored numbers, and none takes so many dimensions. */

@@ -16,6 +16,7 @@ typedef struct node_facts {
     const filler *filler;
     uint64_t only_measured; /* a bit for each input of which only the shape and dtype matter */
     bool writes, holds_graph, is_folded;
+    bool decides_integers; /* it follows from the shapes, and a later node rounds or compares it */
 } node_facts;
 
 /* The stand-in for a tensor that is not known until the run. */
@@ -34,7 +35,7 @@ static inline symbolic_tensor *as_symbolic(tch_tensor *t)
 
 typedef struct {
     graph *graph;
-    model_snapshot *model;
+    model_snapshot *model;      /* NULL for a graph of one node, whose constants are all foreign */
     workspace_pool *workspaces; /* for computing constants */
     int depth;                  /* of nested graphs */
     bool is_source_written;     /* true if the running top node's source is written */
@@ -60,6 +61,14 @@ tch_tensor *placeholder(tch_scope *s, const view *v);
 bool is_symbolic(const node_run *run, const program_argument *argument);
 
 /* ---- snapshot.c ---- */
+
+/* What follows from a node's operator alone. The name lies in the scope. */
+node_facts facts_of(tch_scope *s, const program_node *node, const bound_step *bound);
+
+/* The argument that makes a node random or has it train, "" if its operator always is; or NULL if
+ * running it once could stand for running it each time. */
+const char *obstacle_to_repeating(const program *p, const program_settings *settings,
+                                  const program_node *node, const bound_step *bound);
 
 /* Whether a storage, by its identity, is that of a weight or a folded value. */
 bool snapshot_owns(const model_snapshot *model, const void *storage);
@@ -92,8 +101,27 @@ void schedule_operator(scheduler *sc, node_run *run, const node_facts *facts);
 /* NULL unless an operator makes a tensor that is full of one number. */
 const filler *filler_named(const char *name);
 
-/* Computes a node whose inputs are known. False if it leaves the node to the backend. */
+/* Whether an operator reads no tensor's elements, and make_tensor() knows it. That gives NULL, with
+ * or without a failure, for arguments that it cannot take. */
+bool makes_tensor(const node_facts *facts);
+tch_tensor *make_tensor(scheduler *sc, const node_run *run, const node_facts *facts);
+
+/* ---- evaluate.c ---- */
+
+/* Whether the engine has a rule for a node's operator, which may still refuse the arguments. */
+bool can_evaluate(const node_facts *facts, const bound_step *step);
+
+/* Runs a node whose inputs are real tensors. False after failing. */
+bool evaluate_node(node_run *run, const node_facts *facts);
+
+/* Tries the same for a constant. False if it leaves the node to the backend. `outer` may be NULL.
+ */
 bool schedule_constant(const scheduler *outer, node_run *run, const node_facts *facts);
+
+/* ---- rounding.c ---- */
+
+/* Sets `decides_integers` in the facts of the nodes. */
+void find_integer_deciders(tch_scope *s, model_snapshot *model);
 
 /* ---- views.c ---- */
 

@@ -15,25 +15,41 @@ static const handle_class snapshot_class = {.kind = HANDLE_PLAN, .finalize = fin
 
 /* ---- Facts about nodes ---- */
 
-static bool is_on(const model_snapshot *model, const program_node *node, const char *name)
+static bool is_on(const program *p, const program_settings *settings, const program_node *node,
+                  const char *name)
 {
     const program_argument *flag = node_input(node, name);
     return flag != NULL && (flag->kind == ARGUMENT_SYMBOL ||
-                            arithmetic_is_true(argument_number(model->interpreter->program,
-                                                               &model->settings, node, flag)));
+                            arithmetic_is_true(argument_number(p, settings, node, flag)));
 }
 
-/* Whether running it once could stand for running it each time. */
-static bool is_repeatable(const model_snapshot *model, const program_node *node,
-                          const bound_step *bound)
+const char *obstacle_to_repeating(const program *p, const program_settings *settings,
+                                  const program_node *node, const bound_step *bound)
 {
     const training_flag *flag = training_flag_of(node->target);
     if (flag != NULL && (!flag->needs_statistics || node_input(node, "running_mean") != NULL))
-        return !is_on(model, node, flag->name);
-    return !is_on(model, node, "dropout_p") &&
-           !(node->counts_batch && is_on(model, node, "other")) &&
-           strstr(node->target, "::rand") == NULL &&
-           (bound->op == NULL || param_position(bound->op, "generator") == SIZE_MAX);
+        return is_on(p, settings, node, flag->name) ? flag->name : NULL;
+    bool is_random = strstr(node->target, "::rand") != NULL ||
+                     (bound->op != NULL && param_position(bound->op, "generator") != SIZE_MAX);
+    return is_on(p, settings, node, "dropout_p")                     ? "dropout_p"
+           : node->counts_batch && is_on(p, settings, node, "other") ? "other"
+           : is_random                                               ? ""
+                                                                     : NULL;
+}
+
+node_facts facts_of(tch_scope *s, const program_node *node, const bound_step *bound)
+{
+    const char *aten = text_after(node->target, "aten::");
+    const char *name = aten != NULL ? scope_printf(s, "%.*s", (int)strcspn(aten, "."), aten) : NULL;
+    if (name == NULL)
+        return (node_facts){"", .holds_graph = text_after(node->target, "higher_order::") != NULL};
+    /* Dropout and batch norms write nothing outside training, and are not repeatable in it. */
+    node_facts facts = {name, table_find_shape(name), view_operator_named(name), filler_named(name),
+                        .writes = step_writes(bound) && strstr(name, "dropout") == NULL &&
+                                  strcmp(name, "_native_batch_norm_legit") != 0};
+    for (size_t i = 0; i < node->inputs.count && i < OP_MAX_PARAMS; i++)
+        facts.only_measured |= (uint64_t)!operator_reads_elements(name, i) << i;
+    return facts;
 }
 
 static void note_facts(void *context, const program_graph *within, program_node *node)
@@ -41,30 +57,19 @@ static void note_facts(void *context, const program_graph *within, program_node 
     (void)within;
     model_snapshot *model = context;
     const bound_step *bound = &model->interpreter->steps[node->index];
-    node_facts *facts = &model->nodes[node->index];
-    const char *aten = text_after(node->target, "aten::");
     const char *nested = text_after(node->target, "higher_order::");
-    *facts = (node_facts){.name = "", .holds_graph = nested != NULL};
-    if (aten == NULL) {
+    model->nodes[node->index] = facts_of(model->owner, node, bound);
+    if (text_after(node->target, "aten::") == NULL) {
         model->is_unsupported |=
             bound->arithmetic == NULL &&
             (nested == NULL || !is_among_words("cond wrap_with_set_grad_enabled wrap_with_autocast",
                                                nested, strlen(nested)));
         return;
     }
-    const char *name = scope_printf(model->owner, "%.*s", (int)strcspn(aten, "."), aten);
-    if (name == NULL)
-        return;
-    /* Dropout and batch norms write nothing outside training, and are not repeatable in it. */
-    *facts =
-        (node_facts){name, table_find_shape(name), view_operator_named(name), filler_named(name),
-                     .writes = step_writes(bound) && strstr(name, "dropout") == NULL &&
-                               strcmp(name, "_native_batch_norm_legit") != 0};
-    for (size_t i = 0; i < node->inputs.count && i < OP_MAX_PARAMS; i++)
-        facts->only_measured |= (uint64_t)!operator_reads_elements(name, i) << i;
     /* A schedule's tensors do not lie as libtorch's would. */
-    model->is_unsupported |= !is_repeatable(model, node, bound) ||
-                             node_calls(node, "sym_stride sym_storage_offset sym_is_contiguous");
+    model->is_unsupported |=
+        obstacle_to_repeating(model->interpreter->program, &model->settings, node, bound) != NULL ||
+        node_calls(node, "sym_stride sym_storage_offset sym_is_contiguous");
 }
 
 /* ---- Folding what follows from the weights alone ---- */
@@ -196,6 +201,7 @@ static void take_snapshot(model_snapshot *model, const plan_source *source)
     graph_visit_nodes(&p->graph, note_facts, model);
     if (!scope_ok(s) || model->is_unsupported)
         return;
+    find_integer_deciders(local, model);
     fold(local, model, inputs);
     discard_originals(local, model);
 }

@@ -1,5 +1,6 @@
 /* Operators that return views, which cost a schedule nothing. */
 #include "plan/schedule/scheduler.h"
+#include "walk/view_rules.h"
 
 typedef enum {
     ALWAYS_VIEW,
@@ -228,7 +229,7 @@ static size_t apply_to_source(const pending_node *p, view *views)
     bridge_arg placed[OP_MAX_PARAMS];
     for (size_t i = 0; i < p->settings.argument_count; i++)
         placed[i] = p->settings.arguments[i].value;
-    return backend_apply_view_rule(p->run, placed, &whole, views);
+    return view_rule_apply(p->run->step->view_rule, placed, &whole, views);
 }
 
 /* A view with no elements is known without a run. */
@@ -279,7 +280,7 @@ bool schedule_view(pending_node *p)
     const view_operator *op = p->facts->view;
     if (op != NULL && op->apply == NULL)
         return schedule_broadcasts(p);
-    if (p->source == NULL || (op == NULL && !p->run->step->has_view_rule))
+    if (p->source == NULL || (op == NULL && p->run->step->view_rule == NULL))
         return false;
     aliasing kind = op != NULL ? op->aliasing : ALWAYS_VIEW;
     /* A later write could tell a view from a copy. Only an input is known to lie as it seems to. */
