@@ -105,7 +105,9 @@ def main(program: str, exported: str, work: str, *thread_counts: str) -> None:
     write_ggml(model, processor, Path(work, "ggml.bin"))
     # Told the language, since it would run the encoder once more to find it.
     settings = {"language": "en", "no_timestamps": True, "temperature_inc": 0.0}
-    ggml = Model(f"{work}/ggml.bin", redirect_whispercpp_logs_to=None, **settings)
+    ggml = Model(
+        f"{work}/ggml.bin", redirect_whispercpp_logs_to=None, print_progress=False, **settings
+    )
 
     def in_cpp(threads: int) -> str:
         return " ".join(part.text for part in ggml.transcribe(sound, n_threads=threads))

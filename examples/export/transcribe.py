@@ -1,6 +1,5 @@
 """Usage: transcribe.py FOLDER [MODEL]. Exports a multilingual Whisper for transcribe.c."""
 
-import math
 import sys
 from pathlib import Path
 
@@ -30,9 +29,8 @@ class Spectrogram(nn.Module):
     def forward(self, sound: Tensor) -> Tensor:
         padded = f.pad(sound[None, None], (WINDOW // 2, WINDOW // 2 - HOP), mode="reflect")
         power = f.conv1d(padded, self.waves, stride=HOP).pow(2)
-        mel = f.linear(power.mT, self.mel_filters).mT.clamp(min=1e-10).log() / math.log(10)
-        loudest = f.max_pool2d(mel, mel.shape[1:])
-        return (torch.maximum(mel, loudest - 8) + 4) / 4
+        mel = f.linear(power.mT, self.mel_filters).mT.clamp(min=1e-10).log10()
+        return (torch.maximum(mel, mel.amax() - 8) + 4) / 4
 
 
 class Encoder(nn.Module):

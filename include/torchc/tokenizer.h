@@ -13,7 +13,7 @@ TCH_BEGIN_DECLS
  * @defgroup tokenizer Tokenizers
  * The tokenizers that Hugging Face's `tokenizer.json` describes: WordPiece, BPE and Unigram.
  *
- * A tokenizer never changes, so any number of threads may share one. Text is UTF-8, and other
+ * Any number of threads may share a tokenizer. Text is UTF-8, and other
  * bytes are ::TCH_ERR_FORMAT. @ref text has examples, the supported parts and the limits.
  * @{
  */

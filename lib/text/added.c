@@ -80,11 +80,13 @@ void added_split(encoder *e, const added_tokens *added, passage text,
                  void (*between)(encoder *e, passage text))
 {
     size_t done = 0;
-    for (size_t at = 0; at < text.length;) {
+    for (size_t at = 0; at < text.length && added->tokens.node_count > TRIE_ROOT;) {
+        if (LIKELY(!added->may_start[(uint8_t)text.bytes[at]])) {
+            at++;
+            continue;
+        }
         int32_t id = NO_TOKEN;
-        size_t start = at;
-        size_t end =
-            added->may_start[(uint8_t)text.bytes[at]] ? match_longest(added, text, at, &id) : at;
+        size_t start = at, end = match_longest(added, text, at, &id);
         at = end > start ? end : start + 1;
         if (!encoder_allows(e, id))
             continue;

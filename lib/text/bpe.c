@@ -179,16 +179,12 @@ static bool is_all_allowed(const merger *w)
 static void encode_word(encoder *e, passage word)
 {
     merger w = {.e = e, .m = &e->t->model};
-    int32_t whole = trie_find(&w.m->tokens, word);
-    atomic_bool *is_word = whole != NO_TOKEN ? &e->t->vocabulary.entries[whole].is_word : NULL;
-    if (is_word != NULL && encoder_allows(e, whole) &&
-        (w.m->ignores_merges || atomic_load_explicit(is_word, memory_order_relaxed))) {
+    int32_t whole = w.m->ignores_merges ? trie_find(&w.m->tokens, word) : NO_TOKEN;
+    if (encoder_allows(e, whole)) {
         encoder_emit(e, whole, word);
         return;
     }
     merge_word(&w, word);
-    if (is_word != NULL && w.count > 0 && w.symbols[0].id == whole && w.symbols[0].next == w.count)
-        atomic_store_explicit(is_word, true, memory_order_relaxed);
     if (!is_all_allowed(&w)) {
         w.is_guarded = true;
         merge_word(&w, word);

@@ -19,6 +19,7 @@ bool encoder_open(encoder *e, tch_scope *s, const tch_tokenizer *t,
                    .t = t,
                    .options = defaults,
                    .wants_offsets = wants_offsets,
+                   .may_cache = !wants_offsets,
                    .workspace.matcher.s = s};
     return tokenizer_check(s, t) && scope_read_options(s, &e->options, options) &&
            scope_require(s, e->options.max_length >= 0, TCH_ERR_RANGE,
@@ -91,10 +92,11 @@ void encoder_emit_unknown(encoder *e, passage source)
         encoder_emit(e, e->t->model.unknown_id, source);
 }
 
+static piece_receiver encode_piece;
+
 /* Runs the pre-tokenizer's steps from `depth` on, and then the model. */
-static void encode_piece(void *context, size_t depth, passage piece)
+static void run_steps(encoder *e, size_t depth, passage piece)
 {
-    encoder *e = context;
     const step_list *list = &e->t->pre_tokenizer;
     for (; depth < list->count && piece.length > 0 && scope_ok(e->s); depth++) {
         const text_step *step = &list->steps[depth];
@@ -111,9 +113,47 @@ static void encode_piece(void *context, size_t depth, passage piece)
         e->t->model.encode_word(e, piece);
 }
 
+static void run_and_remember(encoder *e, size_t depth, passage piece, cached_word *slot,
+                             const word_key *key)
+{
+    size_t first = e->count;
+    e->may_cache = false;
+    run_steps(e, depth, piece);
+    e->may_cache = true;
+    if (e->count - first > MOST_CACHED_IDS || !scope_ok(e->s) || !word_cache_claim(slot))
+        return;
+    const encoded_token *tokens = e->tokens.items;
+    for (slot->count = 0; first + slot->count < e->count; slot->count++)
+        slot->ids[slot->count] = tokens[first + slot->count].id;
+    word_cache_publish(slot, key);
+}
+
+static void encode_piece(void *context, size_t depth, passage piece)
+{
+    encoder *e = context;
+    bool starts_text = piece.origins != NULL && piece.origins[0].start == 0;
+    if (!e->may_cache || piece.length > LONGEST_CACHED_WORD || starts_text) {
+        run_steps(e, depth, piece);
+        return;
+    }
+    word_key key = word_key_of(piece, (uint8_t)(2 * depth + e->options.split_special_tokens));
+    bool is_found = false;
+    cached_word *slot = word_cache_find(e->t->cache, &key, &is_found);
+    if (is_found) {
+        encoded_token *tokens =
+            scratch_reserve(e->s, &e->tokens, e->count + MOST_CACHED_IDS, sizeof *tokens);
+        for (size_t i = 0; tokens != NULL && i < slot->count; i++)
+            tokens[e->count++] = (encoded_token){.id = slot->ids[i]};
+    } else if (slot != NULL) {
+        run_and_remember(e, depth, piece, slot, &key);
+    } else {
+        run_steps(e, depth, piece);
+    }
+}
+
 static void encode_normalized(encoder *e, passage text)
 {
-    encode_piece(e, 0, text);
+    run_steps(e, 0, text);
 }
 
 static void encode_raw(encoder *e, passage text)

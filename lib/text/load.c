@@ -13,6 +13,7 @@ static void finalize(void *object)
 {
     tch_tokenizer *t = object;
     json_decref(t->json);
+    free(t->cache);
     free(t->vocabulary.entries);
     buffer_free(&t->vocabulary.spellings);
     trie_free(&t->model.tokens);
@@ -78,6 +79,8 @@ static void read_parts(tch_scope *s, tch_tokenizer *t)
         added_read(s, t, json_object_get(t->json, "added_tokens")))
         read_padding(s, t);
     t->vocabulary.spellings.s = NULL;
+    t->cache = calloc((size_t)1 << WORD_CACHE_LOG2, sizeof *t->cache);
+    (void)scope_check_memory(s, t->cache);
     for (size_t i = 0; i < t->pre_tokenizer.count; i++)
         t->needs_origins |= (t->pre_tokenizer.steps[i].options & PREPEND_IF_FIRST) != 0;
 }

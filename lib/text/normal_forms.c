@@ -70,6 +70,12 @@ static void write_out(cluster *held, const decomposed *items)
     held->count = 0;
 }
 
+static void flush(cluster *held)
+{
+    settle(held, held->array->items);
+    write_out(held, held->array->items);
+}
+
 static void add(cluster *held, int32_t c, byte_range origin)
 {
     decomposed *items = scratch_reserve(held->out->s, held->array, held->count + 1, sizeof *items);
@@ -94,6 +100,13 @@ void rewrite_normal_form(step_workspace *w, const text_step *step, passage in, t
     utf8proc_option_t options =
         UTF8PROC_DECOMPOSE | (step->options & FORM_COMPATIBLE ? UTF8PROC_COMPAT : 0);
     for (size_t at = 0; at < in.length;) {
+        /* Of a run of ASCII, only the last character can combine with anything. */
+        size_t run = ascii_length(in.bytes + at, in.length - at);
+        if (run > 1) {
+            flush(&held);
+            buffer_append(out, passage_slice(in, at, at + run - 1));
+            at += run - 1;
+        }
         byte_range origin = passage_origin(in, at);
         int32_t c = utf8_next(in.bytes, &at), parts[LONGEST_DECOMPOSITION];
         int unused_state = 0;
@@ -108,6 +121,5 @@ void rewrite_normal_form(step_workspace *w, const text_step *step, passage in, t
         for (utf8proc_ssize_t i = 0; i < count; i++)
             add(&held, parts[i], origin);
     }
-    settle(&held, w->scratch.items);
-    write_out(&held, w->scratch.items);
+    flush(&held);
 }

@@ -58,16 +58,11 @@ static void rewrite_characters(step_workspace *w, const text_step *step, passage
                                text_buffer *out)
 {
     (void)w;
-    for (size_t at = 0; at < in.length;) {
+    for (size_t at = 0; (at = step_map_ascii(step, in, at, out)) < in.length;) {
         byte_range origin = passage_origin(in, at);
-        int32_t c = utf8_next(in.bytes, &at);
-        if (c >= ASCII_COUNT) {
-            int32_t mapped[LONGEST_MAPPING];
-            for (size_t i = 0, count = step->map(c, mapped); i < count; i++)
-                buffer_put_character(out, mapped[i], origin);
-        } else if (step->mapped_ascii[c] >= 0) {
-            buffer_put_byte(out, (char)step->mapped_ascii[c], origin);
-        }
+        int32_t mapped[LONGEST_MAPPING];
+        for (size_t i = 0, count = step->map(utf8_next(in.bytes, &at), mapped); i < count; i++)
+            buffer_put_character(out, mapped[i], origin);
     }
 }
 

@@ -10,15 +10,6 @@ enum {
     FIRST_CAPACITY = 256
 };
 
-bool passage_is_ascii(passage text)
-{
-    uint8_t bits = 0;
-#pragma omp simd reduction(| : bits)
-    for (size_t i = 0; i < text.length; i++)
-        bits |= (uint8_t)text.bytes[i];
-    return bits < ASCII_COUNT;
-}
-
 size_t passage_skip_spaces(passage text, size_t start)
 {
     for (size_t next = start; next < text.length && unicode_is_space(utf8_next(text.bytes, &next));)

@@ -42,8 +42,6 @@ static inline bool passage_equals(passage a, passage b)
     return a.length == b.length && passage_starts_with(a, b);
 }
 
-bool passage_is_ascii(passage text);
-
 /* Where the white space that starts at `start`, or ends at `end`, has its other end. */
 size_t passage_skip_spaces(passage text, size_t start);
 size_t passage_skip_spaces_back(passage text, size_t end);

@@ -1,10 +1,5 @@
 #include "text/step.h"
 
-/* How GPT-2 splits: contractions, then letters, digits or other signs with one space before them,
- * then white space. */
-static const char byte_level_words[] =
-    "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+";
-
 static void add_split(tch_scope *s, step_list *list, text_pattern pattern, split_behavior behavior)
 {
     steps_add(s, list, (text_step){.pattern = pattern, .behavior = behavior});
@@ -72,8 +67,7 @@ static void read_byte_level(tch_scope *s, void *list, const json_t *part, int va
                               .text = passage_of(" "),
                               .options = PREPEND_IF_MISSING});
     if (field_flag(s, part, "use_regex", true))
-        add_split(s, list, (text_pattern){.regex = regex_compile(s, byte_level_words)},
-                  SPLIT_ISOLATED);
+        add_split(s, list, (text_pattern){.word_end = byte_level_word_end}, SPLIT_ISOLATED);
     steps_add(s, list, (text_step){.rewrite = rewrite_bytes});
 }
 

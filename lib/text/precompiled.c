@@ -88,6 +88,12 @@ static void rewrite_precompiled(step_workspace *w, const text_step *step, passag
     const character_map *map = &step->precompiled;
     size_t base = out->length;
     for (size_t at = 0; at < in.length;) {
+        /* The last character of a run of ASCII may start a longer grapheme, so it is done again. */
+        size_t run_end = step_map_ascii(step, in, at, out);
+        if (run_end > at) {
+            at = run_end - 1;
+            out->length--;
+        }
         size_t end = grapheme_end(in, at);
         bool is_short_cluster =
             end - at <= LONGEST_WHOLE_GRAPHEME && end - at > utf8_length(in.bytes[at]);
@@ -95,11 +101,7 @@ static void rewrite_precompiled(step_workspace *w, const text_step *step, passag
             at = end;
         for (; at < end; at += utf8_length(in.bytes[at])) {
             passage character = passage_slice(in, at, at + utf8_length(in.bytes[at]));
-            if (replace(map, character, out))
-                continue;
-            if (character.length == 1)
-                buffer_put_byte(out, *character.bytes, passage_origin(character, 0));
-            else
+            if (!replace(map, character, out))
                 buffer_append(out, character);
         }
     }
@@ -149,5 +151,12 @@ void precompiled_read(tch_scope *s, void *list, const json_t *part, int variant)
     character_map map = {.data = calloc(encoded.length + 1, 1)};
     if (scope_check_memory(s, map.data) && !unpack(&map, decode_base64(encoded, map.data)))
         field_refuse(s, "precompiled_charsmap", "SentencePiece's table in base64");
-    steps_add(s, list, (text_step){.rewrite = rewrite_precompiled, .precompiled = map});
+    text_step step = {.rewrite = rewrite_precompiled, .precompiled = map};
+    for (int c = 0; c < ASCII_COUNT && scope_ok(s); c++) {
+        const char *replacement = look_up(&map, (passage){&(char){(char)c}, 1, NULL});
+        int mapped = replacement == NULL ? c : strlen(replacement) == 1 ? *replacement : -1;
+        /* CR and LF together are the one grapheme of several ASCII characters. */
+        step.mapped_ascii[c] = (int16_t)(c == '\r' ? -1 : mapped);
+    }
+    steps_add(s, list, step);
 }

@@ -1,6 +1,7 @@
 engine_sources += \
 	lib/text/added.c \
 	lib/text/bpe.c \
+	lib/text/byte_level_words.c \
 	lib/text/decode.c \
 	lib/text/decoders.c \
 	lib/text/encode.c \
@@ -29,4 +30,5 @@ engine_sources += \
 	lib/text/unicode_ages.c \
 	lib/text/unigram.c \
 	lib/text/vocabulary.c \
+	lib/text/word_cache.h \
 	lib/text/word_piece.c

@@ -39,7 +39,7 @@ passage steps_rewrite(step_workspace *w, const step_list *list, passage in, text
     size_t next = 0;
     for (size_t i = 0; i < list->count && in.length > 0; i++) {
         const text_step *step = &list->steps[i];
-        if (step->keeps_ascii && passage_is_ascii(in))
+        if (step->keeps_ascii && ascii_length(in.bytes, in.length) == in.length)
             continue;
         text_buffer *out = &buffers[next++ % 2];
         out->length = 0;
@@ -95,6 +95,22 @@ void step_split(step_workspace *w, const text_step *step, passage in, piece_rece
     if (in.length > p.end)
         add_segment(&p, in.length, false);
     end_piece(&p);
+}
+
+size_t step_map_ascii(const text_step *step, passage in, size_t start, text_buffer *out)
+{
+    const uint8_t *from = (const uint8_t *)in.bytes + start;
+    size_t count = 0, most = in.length - start;
+    if (!buffer_reserve(out, most))
+        return start;
+    char *to = out->bytes + out->length;
+    for (; count < most && from[count] < ASCII_COUNT && step->mapped_ascii[from[count]] >= 0;
+         count++)
+        to[count] = (char)step->mapped_ascii[from[count]];
+    if (out->origins != NULL && in.origins != NULL)
+        memcpy(out->origins + out->length, in.origins + start, count * sizeof *in.origins);
+    out->length += count;
+    return start + count;
 }
 
 void rewrite_prepend(step_workspace *w, const text_step *step, passage in, text_buffer *out)

@@ -52,7 +52,7 @@ struct text_step {
     int options;        /* the rewriter's own flags */
     size_t left, right; /* how many characters to strip */
     character_mapping *map;
-    int16_t mapped_ascii[ASCII_COUNT]; /* -1 for a character that is dropped */
+    int16_t mapped_ascii[ASCII_COUNT]; /* -1 for one that does not become one of ASCII */
     character_map precompiled;
 };
 
@@ -84,6 +84,9 @@ enum {
     PREPEND_IF_FIRST = 2 /* only to the piece that starts the user's text, so it needs origins */
 };
 step_rewriter rewrite_prepend, rewrite_replace, rewrite_bytes;
+
+/* Appends the characters from `start` on that `mapped_ascii` has, and returns where they end. */
+size_t step_map_ascii(const text_step *step, passage in, size_t start, text_buffer *out);
 
 enum {
     FORM_COMPOSED = 1,

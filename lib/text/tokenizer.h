@@ -7,6 +7,7 @@
 
 #include "text/step.h"
 #include "text/trie.h"
+#include "text/word_cache.h"
 
 enum {
     LONGEST_TOKEN = 4 << 10, /* in bytes; it bounds the work at each position of a text */
@@ -20,8 +21,6 @@ typedef struct {
     bool exists, is_special;
     /* How an added token matches. */
     bool is_single_word, strips_left, strips_right;
-    /* A cache that any thread may set: BPE has turned this spelling into this token alone. */
-    atomic_bool is_word;
 } token_entry;
 
 typedef struct {
@@ -137,6 +136,7 @@ struct tch_tokenizer {
     trie added_ids; /* all added tokens, as the file spells them */
     step_list normalizer, pre_tokenizer, decoder;
     post_processor post_processor;
+    cached_word *cache;
     bool has_decoder, needs_origins;
     int32_t pad_id, pad_type;
 };
@@ -159,6 +159,7 @@ struct encoder {
     const tch_tokenizer *t;
     tch_encode_options options;
     bool wants_offsets;
+    bool may_cache; /* not if offsets are wanted, or the piece is part of one that will be cached */
     passage text;
     scratch_array tokens; /* of encoded_token: the results so far, then the text's own */
     size_t count;

@@ -27,10 +27,9 @@ size_t utf8_valid_length(const char *text, size_t length, size_t *invalid)
 {
     const uint8_t *bytes = (const uint8_t *)text;
     size_t at = 0;
-    while (at < length) {
-        bool is_whole = true;
-        size_t found =
-            bytes[at] < ASCII_COUNT ? 1 : scan_sequence(bytes + at, length - at, &is_whole);
+    while ((at += ascii_length(text + at, length - at)) < length) {
+        bool is_whole = false;
+        size_t found = scan_sequence(bytes + at, length - at, &is_whole);
         if (!is_whole) {
             *invalid = found;
             return at;
@@ -45,6 +44,11 @@ bool unicode_is_space(int32_t c)
 {
     return is_between(c, '\t', '\r') || c == 0x85 ||
            is_between((int32_t)utf8proc_category(c), UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_ZP);
+}
+
+bool unicode_is_letter(int32_t c)
+{
+    return is_between((int32_t)utf8proc_category(c), UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_LO);
 }
 
 bool unicode_is_word(int32_t c)

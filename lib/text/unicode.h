@@ -29,10 +29,11 @@ static inline size_t utf8_length(char first)
 /* Reads the character at `*at` of valid text, and moves past it. */
 static inline int32_t utf8_next(const char *text, size_t *at)
 {
-    size_t length = utf8_length(text[*at]);
     int32_t c = (uint8_t)text[(*at)++];
-    if (length > 1)
-        c &= 0x7f >> length;
+    if (LIKELY(c < ASCII_COUNT))
+        return c;
+    size_t length = utf8_length((char)c);
+    c &= 0x7f >> length;
     while (--length > 0)
         c = c << 6 | (text[(*at)++] & 0x3f);
     return c;
@@ -47,6 +48,20 @@ static inline int32_t utf8_previous(const char *text, size_t *at)
     return utf8_next(text, &start);
 }
 
+/* How many of the first bytes are ASCII. */
+static inline size_t ascii_length(const char *text, size_t length)
+{
+    size_t at = 0;
+    for (uint64_t eight = 0; at + sizeof eight <= length; at += sizeof eight) {
+        memcpy(&eight, text + at, sizeof eight);
+        if (eight & UINT64_C(0x8080808080808080))
+            break;
+    }
+    while (at < length && (uint8_t)text[at] < ASCII_COUNT)
+        at++;
+    return at;
+}
+
 /* How many of the first bytes are valid. If not all are, `*invalid` is how many of the next ones
  * one U+FFFD replaces. */
 size_t utf8_valid_length(const char *text, size_t length, size_t *invalid);
@@ -55,8 +70,9 @@ bool unicode_8_has(int32_t c);
 bool unicode_9_has(int32_t c);
 
 typedef bool character_class(int32_t c);
-character_class unicode_is_space, unicode_is_word, unicode_is_number, unicode_is_punctuation,
-    unicode_is_control, unicode_is_mark, unicode_is_nonspacing_mark, unicode_is_ideograph;
+character_class unicode_is_space, unicode_is_letter, unicode_is_word, unicode_is_number,
+    unicode_is_punctuation, unicode_is_control, unicode_is_mark, unicode_is_nonspacing_mark,
+    unicode_is_ideograph;
 
 /* Byte-level tokenizers spell each byte as a printable character. The second gives -1 for a
  * character that spells no byte. */

@@ -289,6 +289,7 @@ class Parts(TokenizerCase):
             {"normalizer": part("NFKC")},
             {"pre_tokenizer": part("BertPreTokenizer")},
             {"pre_tokenizer": part("Whitespace")},
+            {"pre_tokenizer": byte_level()},
             {"pre_tokenizer": split(Regex=r"\w+|\s+")},
         ):
             spec = spec_of(bpe(BYTES, suffix="</w>", byte_fallback=True), **parts)
