@@ -116,7 +116,11 @@ static int64_t expected_element(const cpu_general_map *map, const void *const *d
     for (int k = 0; k < map->operand_count; k++) {
         const general_operand *in = &map->operands[k];
         const int64_t at = offset_of(map->shape, in->strides, map->rank, i);
-        const bool stays_float = in->dtype == TCH_FLOAT32 && general_compares(map->function);
+        const bool is_float = in->dtype == TCH_FLOAT32;
+        /* As in PyTorch, a fraction such as 0.5 is true. */
+        if (is_float && map->function == GENERAL_CAST && map->result == TCH_BOOL)
+            return ((const float *)data[k])[at] != 0;
+        const bool stays_float = is_float && general_compares(map->function);
         integers[k] = stays_float ? 0 : integer_at(in->dtype, data[k], at);
         floats[k] = stays_float ? ((const float *)data[k])[at] : (double)integers[k];
         compares_floats |= stays_float;
