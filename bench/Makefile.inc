@@ -2,8 +2,8 @@
 bench_programs =
 timed_examples = $(sound_examples)
 EXTRA_PROGRAMS += $(bench_programs)
-CLEANFILES += $(bench_programs)
-EXTRA_DIST += bench/run bench/table.awk bench/timing.h
+CLEANFILES += $(bench_programs) speed.svg
+EXTRA_DIST += bench/chart.awk bench/run bench/table.awk bench/times.awk bench/timing.h
 
 PEER_CPPFLAGS = $(LIBTORCH_CPPFLAGS) -DNDEBUG
 PEER_CXXFLAGS = $(LIBTORCH_CXXFLAGS) $(WARNINGS)
