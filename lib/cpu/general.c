@@ -3,10 +3,9 @@
 #include <math.h>
 #include <stdatomic.h>
 
-#define CASE(FUNCTION, result)              \
-    case GENERAL_##FUNCTION:                \
-        for (int64_t i = 0; i < count; i++) \
-            x[i] = (element)(result);       \
+#define CASE(FUNCTION, result)                                                            \
+    case GENERAL_##FUNCTION:                                                              \
+        _Pragma("omp simd") for (int64_t i = 0; i < count; i++) x[i] = (element)(result); \
         break
 
 #define CASES_FOR_BOTH_KINDS              \
@@ -39,6 +38,7 @@ static uint64_t power(int64_t base, int64_t exponent)
     return result;
 }
 
+FOR_EACH_CPU
 static bool apply_to_integers(general_function function, int64_t *x, const int64_t *y,
                               const int64_t *z, int64_t count)
 {
@@ -95,8 +95,8 @@ static void apply_to_reals(general_function function, double *x, const double *y
         CASE(SUB, x[i] - y[i]);
         CASE(MUL, x[i] * y[i]);
         CASE(POW, pow(x[i], y[i]));
-        CASE(MINIMUM, y[i] < x[i] || isnan(y[i]) ? y[i] : x[i]);
-        CASE(MAXIMUM, y[i] > x[i] || isnan(y[i]) ? y[i] : x[i]);
+        CASE(MINIMUM, (y[i] < x[i]) | isunordered(y[i], y[i]) ? y[i] : x[i]);
+        CASE(MAXIMUM, (y[i] > x[i]) | isunordered(y[i], y[i]) ? y[i] : x[i]);
         CASES_FOR_BOTH_KINDS;
         CASE(DIV, x[i] / y[i]);
         CASE(FLOORED_QUOTIENT, floored_quotient(x[i], y[i]));

@@ -7,14 +7,14 @@
 #include "cpu/numbers.h"
 
 /* X(NAME, its name in formulas and in C's library) */
-#define LIBRARY_FUNCTIONS(X)                                                                    \
-    X(FLOOR, floor)                                                                             \
-    X(CEIL, ceil)                                                                               \
-    X(TRUNC, trunc)                                                                             \
-    X(ROUND, rint) X(SQRT, sqrt) X(EXP, exp) X(EXP2, exp2) X(EXPM1, expm1) X(LOG, log)          \
-        X(LOG2, log2) X(LOG10, log10) X(LOG1P, log1p) X(SIN, sin) X(COS, cos) X(TAN, tan)       \
-            X(ASIN, asin) X(ACOS, acos) X(ATAN, atan) X(SINH, sinh) X(COSH, cosh) X(TANH, tanh) \
-                X(ASINH, asinh) X(ACOSH, acosh) X(ATANH, atanh) X(ERF, erf) X(ERFC, erfc)
+/* clang-format off */
+#define LIBRARY_FUNCTIONS(X)                                                                \
+    X(FLOOR, floor) X(CEIL, ceil) X(TRUNC, trunc) X(ROUND, rint) X(SQRT, sqrt) X(EXP, exp)  \
+    X(EXP2, exp2) X(EXPM1, expm1) X(LOG, log) X(LOG2, log2) X(LOG10, log10) X(LOG1P, log1p) \
+    X(SIN, sin) X(COS, cos) X(TAN, tan) X(ASIN, asin) X(ACOS, acos) X(ATAN, atan)           \
+    X(SINH, sinh) X(COSH, cosh) X(TANH, tanh) X(ASINH, asinh) X(ACOSH, acosh)               \
+    X(ATANH, atanh) X(ERF, erf) X(ERFC, erfc)
+/* clang-format on */
 
 #define LIBRARY_FUNCTION_KIND(NAME, name) GENERAL_##NAME,
 

@@ -7,7 +7,7 @@
 #include "cpu/thread_pool.h"
 
 enum {
-    NUMBERS_PIECE = 64
+    NUMBERS_PIECE = 128
 };
 
 /* Some consecutive elements of a row. */

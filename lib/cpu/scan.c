@@ -63,6 +63,26 @@ static void scan_reals(const cpu_scan *scan, total *so_far, double *x, int64_t f
     *so_far = (total){.real = value, .position = position};
 }
 
+/* The quick way for an extreme that is not a running one. False if there is a NaN. */
+FOR_EACH_CPU
+static bool find_extreme(double sign, total *so_far, const double *x, int64_t first, int64_t count)
+{
+    double best = -INFINITY;
+    int64_t nans = isnan(so_far->real) != 0;
+#pragma omp simd reduction(max : best) reduction(| : nans)
+    for (int64_t i = 0; i < count; i++) {
+        best = sign * x[i] > best ? sign * x[i] : best;
+        nans |= isnan(x[i]) != 0;
+    }
+    if (nans == 0 && (first == 0 || best > sign * so_far->real)) {
+        int64_t at = 0;
+        while (sign * x[at] != best)
+            at++;
+        *so_far = (total){.real = x[at], .position = first + at};
+    }
+    return nans == 0;
+}
+
 static void scan_rows(const void *data, int64_t begin, int64_t end, int worker)
 {
     (void)worker;
@@ -77,6 +97,10 @@ static void scan_rows(const void *data, int64_t begin, int64_t end, int worker)
             const int64_t at = row * scan->width + first;
             const int64_t count = min_int(NUMBERS_PIECE, scan->width - first);
             cpu_numbers_load(scan->dtype, job->in, at, 1, are_reals, &piece, count);
+            if (are_reals && scan->function >= SCAN_LARGEST && !scan->is_running &&
+                find_extreme(scan->function == SCAN_LARGEST ? 1 : -1, &so_far, piece.reals, first,
+                             count))
+                continue;
             if (are_reals)
                 scan_reals(scan, &so_far, piece.reals, first, count, positions);
             else

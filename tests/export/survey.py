@@ -148,7 +148,7 @@ SURVEY = {
            backbone_config=backbone(2, 3, 4), d_model=64, decoder_layers=2),
     **each("rt_detr", pictures(64), "AutoModelForObjectDetection", num_queries=6,
            backbone_config=backbone(2, 3, 4), encoder_in_channels=[16, 24, 32],
-           encoder_hidden_dim=32, decoder_in_channels=[32] * 3),
+           encoder_hidden_dim=32, decoder_in_channels=[32] * 3, initializer_range=0.2),
     **each("owlvit", captions, "AutoModelForZeroShotObjectDetection", projection_dim=32),
     **from_timm("test_nfnet"),
     **from_timm("test_byobnet"),

@@ -195,6 +195,16 @@ class Layers(PlanCase):
                 self.check(layer, (2, 6, 4, 5))
                 self.check(nn.Sequential(nn.Conv2d(2, 6, 1), layer), (2, 2, 4, 5))
 
+    def test_several_results_given_by_out_are_all_written(self):
+        def forward(_, x):
+            largest, order = (x[0] * 0, x[0].long()), (x * 0, x.long())
+            torch.max(x, 0, out=largest)
+            torch.sort(x, out=order)
+            return *largest, *order
+
+        module, inputs = Calls(forward), [torch.randn(4, 5)]
+        self.assert_runs_as(self.traced_plan(module, inputs), module, inputs)
+
     def test_what_has_no_kernel_runs_in_libtorch(self):
         network = nn.Sequential(
             *(

@@ -96,7 +96,7 @@ static bool shape_total(const lowering *l, view *result)
 /* The values, and their positions if there is a second result. */
 static bool lower_extreme(lowering *l)
 {
-    view x, positions;
+    view x, positions = {0};
     unsigned dims = 0;
     if (!read_reduction(l, &x, &dims))
         return false;
@@ -110,7 +110,7 @@ static bool lower_extreme(lowering *l)
 
 static bool lower_position(lowering *l)
 {
-    view x, positions;
+    view x, positions = {0};
     unsigned dims = 0;
     if (!read_reduction(l, &x, &dims))
         return false;

@@ -136,7 +136,9 @@ static bool meets(const graph_node *n, const table_part *part)
              (view_count(v) == 0 && (is_output || strstr(call->name, "cat") == NULL))))
             return false;
     }
-    return n->input_count > 0 && n->count > n->input_count && !n->has_effects;
+    /* No rule writes to several arguments, as a call with `out=` may. */
+    return n->input_count > 0 && n->count > n->input_count && !n->has_effects &&
+           n->count - n->input_count <= call->result_count + 1;
 }
 
 bool table_lower(graph *g, const graph_node *call)

@@ -249,7 +249,7 @@ static bool lower_maxima(lowering *l)
     graph *g = l->graph;
     const view *result = recorded_result(l, 0);
     const bool gives_places = !has_one_live_result(l);
-    view x = arg_first(l), places = {0}, winners;
+    view x = arg_first(l), places = {0}, winners = {0};
     const int first_dim = x.rank - l->variant;
     const int64_t pixels = count_in(&x, last_dims(x.rank, l->variant));
     const bool is_global = view_count(result) * pixels == view_count(&x) && !gives_places;
