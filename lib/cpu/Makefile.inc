@@ -8,7 +8,7 @@ noinst_LTLIBRARIES += lib/cpu/libbaseline.la
 engine_libraries += lib/cpu/libbaseline.la
 lib_cpu_libbaseline_la_SOURCES = $(cpu_sources) $(cpu_vector_sources)
 lib_cpu_libbaseline_la_CPPFLAGS = $(cpu_cppflags)
-lib_cpu_libbaseline_la_CFLAGS = $(cpu_cflags)
+lib_cpu_libbaseline_la_CFLAGS = $(cpu_cflags) -fopenmp-simd
 
 if X86_64
 avx2_cflags = $(cpu_cflags) -mavx2 -mfma -mf16c -mbmi

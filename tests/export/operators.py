@@ -35,9 +35,9 @@ COMPOSITES = """
     max_pool1d max_pool2d max_pool3d meshgrid min mish movedim mse_loss mv nan_to_num narrow one_hot
     outer pad pdist pixel_shuffle pixel_unshuffle prelu rad2deg ravel relu6 repeat_interleave
     reshape rms_norm roll rsub scaled_dot_product_attention selu silu sinc softmax softplus
-    softshrink split square stack std std_mean t take_along_dim threshold tile transpose tril triu
-    unbind unflatten unfold upsample_bicubic2d upsample_linear1d upsample_nearest1d
-    upsample_nearest3d upsample_trilinear3d var_mean view_as xlogy
+    softshrink split square stack std std_mean t take_along_dim tensor_split threshold tile
+    transpose tril triu unbind unflatten unfold upsample_bicubic2d upsample_linear1d
+    upsample_nearest1d upsample_nearest3d upsample_trilinear3d var_mean view_as xlogy
 """.split()
 # OpInfo's names for functions that call some of those under another name.
 CALLERS = """
@@ -113,7 +113,7 @@ def recorded_calls(most):
 
 
 def further_calls():
-    """What no function in OpInfo calls."""
+    """What OpInfo's samples reach seldom or never."""
     x, image, vector = torch.randn(3, 4), torch.randn(2, 4, 5, 6), torch.rand(4) + 0.5
     by_number = [op for name, op in CORE.items() if name.endswith(".Scalar") and "pow" not in name]
     calls = [(op, y, 3) for op in by_number for y in (x, (x * 9).long())]
@@ -132,6 +132,7 @@ def further_calls():
         (aten.clamp.default, x, 0.5, -0.5),
         (aten.clamp.default, (x * 9).int(), -2, 3),
         (aten.einsum.default, "ab,bc,dcef->fad", [x, x.t() @ x, image]),
+        (aten.einsum.default, "abcd->cadb", [image]),
         (aten.einsum.default, "aa,ba,c->cb", [x.t() @ x, x[:, :1], vector]),
         (aten.copy.default, x, vector),
         (aten.copy.default, x, (x * 9).long()),
@@ -142,6 +143,7 @@ def further_calls():
         (aten.index_put.default, image, [image[:, :, 0, 0] > 0], torch.randn(6)),
         (aten.index_put.default, x, [x > 0], torch.tensor(2.0), True),
         (aten.native_dropout.default, x, 0.5, False),
+        (aten.one_hot.default, torch.tensor([[2, 0], [1, 1]]), 4),
         (aten.pow.Scalar, 2.5, x),
         (aten.slice_scatter.default, image, image[:, :, :2] * 2, 2, 1, None, 2),
         (aten.slice_scatter.default, x, (x[:1] * 9).long(), 0, -1, 9),
@@ -219,9 +221,10 @@ def main(folder, most="8"):
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    calls = further_calls() + recorded_calls(int(most))
+    calls = recorded_calls(int(most))
     random.Random(0).shuffle(calls)
-    counts, seen, samples = collections.Counter(), set(), []
+    counts, seen = collections.Counter(), set()
+    samples = [sample for call in further_calls() if (sample := as_sample(*call))]
     for op, args, kwargs in calls:
         first = next((x for x in tree_leaves(args) if isinstance(x, torch.Tensor)), None)
         outline = str((op, tree_map_only(torch.Tensor, lambda x: (x.shape, x.dtype), args), kwargs))

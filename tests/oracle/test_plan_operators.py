@@ -1,7 +1,7 @@
 """Each operator that plans have kernels for, on PyTorch's own samples and on mutants of them."""
 
 # ruff: noqa: SIM905 (lists of names are easier to read as text)
-import collections
+import contextlib
 import copy
 import functools
 import random
@@ -10,20 +10,21 @@ import re
 import torch
 from export_support import ExportCase, samples
 from harness import Scope, TorchcError, assert_same, lib
+from lite_support import LiteScope, lite
 from one_call import program_of
 
-# doc/coverage.md explains these two lists of Core ATen's operators.
+# doc/coverage.md explains why.
 LEFT_OUT = """
     _adaptive_avg_pool2d_backward avg_pool2d_backward convolution_backward embedding_dense_backward
     max_pool2d_with_indices_backward native_group_norm_backward native_layer_norm_backward _fft_c2r
     _fft_r2c rand randn randperm as_strided resize_ sym_is_contiguous sym_storage_offset sym_stride
     atan2.out
 """.split()
-FOLLOW_FROM_SHAPES = """
-    arange empty empty_strided full full_like scalar_tensor sym_numel sym_size _local_scalar_dense
-    nonzero
-""".split()
-NEED_CONSTANTS = ("index.", "index_put.", "masked_select.", "repeat_interleave.")
+# These take no tensor, or return none.
+UNSAMPLED = (
+    "arange empty empty_strided full scalar_tensor sym_numel sym_size _local_scalar_dense".split()
+)
+MASKED = ("index.", "index_put.", "masked_select.", "repeat_interleave.")
 ONLY_FLOAT32 = "conv|pool|sample|(layer|group|instance|rms)_norm|linear|einsum|attention|glu|prelu"
 RARE_CASES = {
     "cosine_similarity.default": lambda x: x["tensors"][0].dim() == 0,
@@ -35,7 +36,7 @@ RARE_CASES = {
     "one_hot.default": lambda x: argument(x, "num_classes") in (None, -1),
     "pad.default": lambda x: argument(x, "mode") == "circular" and min(argument(x, "pad")) < 0,
     "prelu.default": lambda x: x["tensors"][0].dim() == 0,
-    "repeat_interleave.Tensor": lambda x: True,
+    "tensor_split.tensor_indices_or_sections": lambda x: True,
     "scaled_dot_product_attention.default": lambda x: x["tensors"][0].dim() < x["tensors"][1].dim(),
 }
 MUTANTS = 1500
@@ -72,9 +73,8 @@ def assert_close(found, expected):
         assert_same(ours, theirs, rtol=bound, atol=bound * min(largest, 100) / 4)
 
 
-def run_planned(c, sample, input_count, kept):
+def run_planned(c, content, inputs):
     """The model; and the plan's results, or None if that would need libtorch."""
-    content, inputs = program_of(sample, input_count, kept), sample["tensors"][:input_count]
     model = c.model_load_memory(content, len(content))
     plan = c.plan_from_model(model, None, {})
     found = c.plan_run(plan, [x.clone() for x in inputs])
@@ -82,10 +82,17 @@ def run_planned(c, sample, input_count, kept):
     return model, found if counts == [0, 0] else None
 
 
-def is_left_to_libtorch(convolution):
-    """The general form of a convolution serves libtorchc only for little work."""
-    x, weight, result = *convolution["tensors"][:2], convolution["results"][0]
-    is_general = weight.dim() == 5 or (argument(convolution, "groups") or 1) > 1
+def run_lite(content, inputs):
+    with contextlib.closing(LiteScope()) as scope:
+        return scope.run(scope.plan(content), [x.clone() for x in inputs])
+
+
+def is_left_to_libtorch(sample):
+    """In libtorchc: sizes that follow from values, and much work for a general convolution."""
+    if "conv" not in sample["operator"]:
+        return sample["operator"] in ("nonzero.default", "repeat_interleave.Tensor")
+    x, weight, result = *sample["tensors"][:2], sample["results"][0]
+    is_general = weight.dim() == 5 or (argument(sample, "groups") or 1) > 1
     return is_general and max(x.numel(), result.numel()) * weight[0].numel() > 2**15
 
 
@@ -99,7 +106,6 @@ def is_excused(sample):
         or (not is_single and re.search(ONLY_FLOAT32, operator))
         or (trains and isinstance(argument(sample, "running_mean"), dict))
         or argument(sample, "dropout_p")
-        or ("conv" in operator and is_left_to_libtorch(sample))
         or RARE_CASES.get(operator, lambda _: False)(sample)
     )
 
@@ -136,52 +142,61 @@ def mutant_of(sample, chance):
     return mutant
 
 
-class Operators(ExportCase):
-    def test_samples(self):
-        covered = collections.Counter()
-        for number, sample in enumerate(everything()["samples"]):
-            operator, kept = sample["operator"], compared_results(sample)
-            if is_among(operator, LEFT_OUT + FOLLOW_FROM_SHAPES):
-                continue
-            has_weights = number % 2 or operator.startswith(NEED_CONSTANTS)
-            shapes = [(list(x.shape), x.dtype) for x in sample["tensors"]]
-            with self.subTest(operator, inputs=sample["inputs"], shapes=shapes), Scope() as c:
-                try:
-                    _, found = run_planned(c, sample, 1 if has_weights else len(shapes), kept)
-                except TorchcError:
-                    # The samples are those of the newest PyTorch.
-                    if torch.__version__ >= "2":
-                        raise
-                    continue
-                if found is not None:
-                    assert_close(found, [sample["results"][i] for i in kept])
-                    covered.update([operator, operator.split(".")[0]])
-                self.assertTrue(found is not None or is_excused(sample) or torch.__version__ < "2")
-        wanted = everything()["core"] + everything()["composites"]
-        missing = [
-            x for x in wanted if not covered[x] and not is_among(x, LEFT_OUT + FOLLOW_FROM_SHAPES)
-        ]
-        self.assertEqual(missing if torch.__version__ >= "2" else missing[len(wanted) // 8 :], [])
+def outline(sample):
+    return (
+        f"{sample['operator']} {sample['inputs']} {[(x.shape, x.dtype) for x in sample['tensors']]}"
+    )
 
-    def test_mutants_fail_or_agree_with_libtorch(self):
+
+class Operators(ExportCase):
+    def assert_sample_passes(self, sample, has_weights):
+        """Returns whether the engine has a kernel for it."""
+        kept, inputs = compared_results(sample), sample["tensors"][: 1 if has_weights else None]
+        content = program_of(sample, len(inputs), kept)
+        try:
+            found = run_lite(content, inputs)
+        except TorchcError:
+            if is_excused(sample):
+                return False
+            raise
+        assert_close(found, [sample["results"][i] for i in kept])
+        # An older libtorch lacks some operators, or has other parameters.
+        if torch.__version__ >= "2.6":
+            with Scope() as c:
+                _, planned = run_planned(c, content, inputs)
+            if planned is not None:
+                assert_same(planned, found)
+            else:
+                self.assertTrue(is_excused(sample) or is_left_to_libtorch(sample))
+        return True
+
+    def test_samples(self):
+        covered = set()
+        for number, sample in enumerate(everything()["samples"]):
+            operator = sample["operator"]
+            if not is_among(operator, LEFT_OUT):
+                with self.subTest(outline(sample)):
+                    if self.assert_sample_passes(sample, number % 2 or operator.startswith(MASKED)):
+                        covered |= {operator, operator.split(".")[0]}
+        wanted = {*everything()["core"], *everything()["composites"]} - covered
+        self.assertEqual([x for x in wanted if not is_among(x, LEFT_OUT + UNSAMPLED)], [])
+
+    def test_mutants_fail_or_have_libtorchs_shapes(self):
         chance, compared = random.Random(0), 0
-        self.addCleanup(lib.tch_memory_set_max_bytes, 0)
-        lib.tch_memory_set_max_bytes(lib.tch_memory_total_bytes() + (64 << 20))
+        for library in lib, lite:
+            self.addCleanup(library.tch_memory_set_max_bytes, 0)
+            library.tch_memory_set_max_bytes(library.tch_memory_total_bytes() + (64 << 20))
         usable = [x for x in everything()["samples"] if not is_among(x["operator"], LEFT_OUT)]
         for sample in chance.choices(usable, k=MUTANTS):
             mutant = mutant_of(sample, chance)
             inputs = mutant["tensors"][: chance.choice([1, None])]
-            shapes = [(list(x.shape), x.dtype) for x in mutant["tensors"]]
-            with (
-                self.subTest(mutant["operator"], inputs=mutant["inputs"], shapes=shapes),
-                Scope() as c,
-            ):
-                try:
-                    model, found = run_planned(c, mutant, len(inputs), [0])
-                    expected = found and list(c.python(c.model_call(model, "forward", inputs)))
-                except TorchcError:
-                    continue
-                if found is not None:
-                    compared += 1
-                    self.assertEqual(*[(x[0].shape, x[0].dtype) for x in (found, expected)])
+            content = program_of(mutant, len(inputs), [0])
+            with self.subTest(outline(mutant)), contextlib.suppress(TorchcError), Scope() as c:
+                (found,) = run_lite(content, inputs)
+                # Older ones crash on some wrong arguments.
+                if torch.__version__ >= "2.6":
+                    model = c.model_load_memory(content, len(content))
+                    (expected,) = c.python(c.model_call(model, "forward", inputs))
+                    self.assertEqual((found.shape, found.dtype), (expected.shape, expected.dtype))
+                compared += 1
         self.assertGreater(compared, MUTANTS // 4)

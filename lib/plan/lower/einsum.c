@@ -123,7 +123,7 @@ static void append_sizes(view *v, const equation *e, const labels *term)
         v->shape[v->rank++] = size_of(e, *label);
 }
 
-/* Of one tensor and with nothing to sum, libtorch returns a view, which a schedule would miss. */
+/* Of one tensor and with nothing to sum, the result is a view: see einsum_as_view(). */
 static bool shape_einsum(const lowering *l, view *result)
 {
     equation e;
@@ -266,6 +266,25 @@ static bool contract(graph *g, const equation *e, operand *operands, size_t i)
     return scope_ok(g->scope);
 }
 
+/* Gives the operand the result's dimensions, in their order. It has no others. */
+static view as_result(const equation *e, operand x)
+{
+    for (const char *label = e->result.text; *label != '\0'; label++) {
+        if (dim_of(&x.labels, *label) < 0 && append(&x.labels, *label))
+            x.view = view_unsqueeze(x.view, x.view.rank);
+    }
+    return reorder(x.view, &x.labels, &e->result);
+}
+
+bool einsum_as_view(const lowering *l, view *v)
+{
+    equation e;
+    if (view_count(v) == 0 || !read_equation(l, &e) || shape_einsum(l, &(view){0}))
+        return false;
+    *v = as_result(&e, simplified(*v, &e.operands[0]));
+    return true;
+}
+
 static bool lower_einsum(lowering *l)
 {
     equation e;
@@ -278,13 +297,9 @@ static bool lower_einsum(lowering *l)
         if (!contract(l->graph, &e, operands, i))
             return false;
     }
-    operand last = without_own_labels(l->graph, &e, operands, e.operand_count,
-                                      operands[e.operand_count - 1], &e.result);
-    for (const char *label = e.result.text; *label != '\0'; label++) {
-        if (dim_of(&last.labels, *label) < 0 && append(&last.labels, *label))
-            last.view = view_unsqueeze(last.view, last.view.rank);
-    }
-    return deliver(l, reorder(last.view, &last.labels, &e.result));
+    const operand last = without_own_labels(l->graph, &e, operands, e.operand_count,
+                                            operands[e.operand_count - 1], &e.result);
+    return deliver(l, as_result(&e, last));
 }
 
 const lowering_rule einsum_rules[] = {{"einsum", shape_einsum, lower_einsum, 0}, {0}};

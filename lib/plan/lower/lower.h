@@ -223,6 +223,9 @@ view linear(graph *g, view x, view weight, view bias);
  * may be narrow, and shares its copy with a layer that is tied to it. */
 view lookup(graph *g, view table, view indices);
 
+/* Applies an einsum of the one tensor `v`. False unless it has nothing to sum. */
+bool einsum_as_view(const lowering *l, view *v);
+
 /* Multiplies as aten::matmul does. */
 view matmul(graph *g, view left, view right);
 

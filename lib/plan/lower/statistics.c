@@ -129,6 +129,13 @@ static view log_sum_exp(graph *g, view x, unsigned dims)
     return EVALUATE(g, "add(log(x), y)", reduce(g, SCAN_SUM, powers, dims, NULL), shift);
 }
 
+static bool shape_log_sum_exp(const lowering *l, view *result)
+{
+    const bool fits = shape_reduced(l, result);
+    result->dtype = dtype_family_of(result->dtype) < DTYPE_REAL ? TCH_FLOAT32 : result->dtype;
+    return fits;
+}
+
 static bool lower_log_sum_exp(lowering *l)
 {
     view x;
@@ -162,7 +169,7 @@ const lowering_rule statistics_rules[] = {
     {"batch_norm instance_norm", shape_batch_norm, lower_batch_norm, false},
     {"native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_no_training",
      shape_batch_norm, lower_batch_norm, true},
-    {"logsumexp", shape_statistic, lower_log_sum_exp, 0},
+    {"logsumexp", shape_log_sum_exp, lower_log_sum_exp, 0},
     {"softmax _softmax", shape_softmax, lower_softmax, false},
     {"log_softmax _log_softmax", shape_softmax, lower_softmax, true},
     {0},

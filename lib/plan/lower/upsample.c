@@ -73,7 +73,7 @@ static int64_t list_antialiased(const axis_job *job, int64_t place, cpu_tap *tap
                 is_cubic ? cubic_weight(distance, -0.5F) : fmaxf(1 - fabsf(distance), 0));
         total += taps[i].weight;
     }
-    for (int64_t i = 0; total != 0 && i < count; i++)
+    for (int64_t i = 0; taps != NULL && total != 0 && i < count; i++)
         taps[i].weight /= total;
     return count;
 }

@@ -21,6 +21,8 @@ static bool read_windows(const lowering *l, view images, const int64_t *sizes,
                          const int64_t *counts, windows *w)
 {
     *w = (windows){images.rank - 2, .padded = images};
+    if (w->dims < 1 || w->dims > MOST_IMAGE_DIMS)
+        return false;
     for (int i = 0; i < w->dims; i++) {
         window_axis *axis = &w->axes[i];
         const int64_t size = sizes != NULL ? sizes[i] : arg_int_at(l, "kernel_size", (size_t)i, 0);
@@ -63,7 +65,7 @@ static view as_windows(const windows *w, view padded)
 static view columns_like(const windows *w)
 {
     const view all = as_windows(w, view_packed(w->padded, order_row_major()));
-    const unsigned places = last_dims(all.rank, w->dims);
+    const unsigned places = last_dims(2 + 2 * w->dims, w->dims);
     return has_modest_size(&all)
                ? (view){.dtype = all.dtype,
                         .rank = 4,

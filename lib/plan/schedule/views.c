@@ -43,7 +43,14 @@ static tch_ints wanted_shape(const pending_node *p)
 
 static size_t reshaped(const pending_node *p, view *views)
 {
-    return view_try_reshape(views, wanted_shape(p));
+    const tch_ints shape = wanted_shape(p);
+    if (view_count(views) > 0 || shape.count > VIEW_MAX_RANK)
+        return view_try_reshape(views, shape);
+    /* With no elements, a size of -1 is 0. */
+    views->rank = (int)shape.count;
+    for (int d = 0; d < views->rank; d++)
+        views->shape[d] = shape.data[d] == -1 ? 0 : shape.data[d];
+    return 1;
 }
 
 static size_t expanded(const pending_node *p, view *views)
@@ -102,7 +109,9 @@ static size_t reversed(const pending_node *p, view *views)
 static size_t swapped(const pending_node *p, view *views)
 {
     const lowering *l = &p->lowering;
-    return view_try_transpose(views, arg_int(l, "dim0", arg_int(l, "axis0", 0)),
+    view vector = view_at_least_1d(*views);
+    return view_try_transpose(views->rank > 0 ? views : &vector,
+                              arg_int(l, "dim0", arg_int(l, "axis0", 0)),
                               arg_int(l, "dim1", arg_int(l, "axis1", 0)));
 }
 
@@ -153,6 +162,8 @@ static size_t diagonal(const pending_node *p, view *views)
 static size_t unfolded(const pending_node *p, view *views)
 {
     const lowering *l = &p->lowering;
+    const bool is_scalar = views->rank == 0;
+    *views = view_at_least_1d(*views);
     const int dim = arg_dim(l, "dimension", 0, views->rank);
     const int64_t size = arg_int(l, "size", 0), step = arg_int(l, "step", 0);
     if (dim < 0 || views->rank == VIEW_MAX_RANK || size < 0 || size > views->shape[dim] || step < 1)
@@ -161,10 +172,23 @@ static size_t unfolded(const pending_node *p, view *views)
     views->strides[views->rank++] = views->strides[dim];
     views->strides[dim] *= min_int(step, views->shape[dim]);
     views->shape[dim] = (views->shape[dim] - size) / step + 1;
+    *views = is_scalar ? view_select(*views, 0, 0) : *views;
     return 1;
 }
 
-/* Unlike the rule that eager calls use, it allows for a result with no elements. */
+/* Unlike the rules that eager calls use, these two allow for a result with no elements. */
+static size_t narrowed(const pending_node *p, view *views)
+{
+    const lowering *l = &p->lowering;
+    const int dim = arg_dim(l, "dim", 0, views->rank);
+    const int64_t start = arg_int(l, "start", INT64_MAX), length = arg_int(l, "length", -1);
+    if (dim < 0 || length != 0)
+        return view_try_narrow(views, arg_int(l, "dim", 0), start, length);
+    const int64_t size = views->shape[dim];
+    views->shape[dim] = 0;
+    return start >= -size && start <= size;
+}
+
 static size_t sliced(const pending_node *p, view *views)
 {
     return slice_by_arguments(&p->lowering, views);
@@ -189,6 +213,34 @@ static size_t split_by_sizes(const pending_node *p, view *views)
     return start == view_size_at(&whole, dim) ? sizes.count : 0;
 }
 
+/* At the listed indices, or into sections of which the first may be longer by 1. */
+static size_t split_at_indices(const pending_node *p, view *views)
+{
+    const lowering *l = &p->lowering;
+    const view whole = *views;
+    const int dim = arg_dim(l, "dim", 0, whole.rank);
+    const bool is_listed = arg_is_given(l, "indices");
+    const int64_t count =
+        is_listed ? (int64_t)arg_list_length(l, "indices") + 1 : arg_int(l, "sections", 0);
+    if (dim < 0 || count < 1 || count > VIEW_MOST_PIECES)
+        return 0;
+    const int64_t size = whole.shape[dim];
+    for (int64_t i = 0, start = 0, end = 0; i < count; i++, start = end) {
+        end = i == count - 1 ? size
+              : is_listed    ? arg_int_at(l, "indices", (size_t)i, 0)
+                             : start + size / count + (i < size % count);
+        views[i] = whole;
+        if (!view_try_slice(&views[i], dim, start, end, 1))
+            views[i].shape[dim] = 0;
+    }
+    return (size_t)count;
+}
+
+static size_t relabelled(const pending_node *p, view *views)
+{
+    return einsum_as_view(&p->lowering, views);
+}
+
 static const view_operator operators[] = {
     {"alias detach detach_ dropout dropout_ feature_dropout feature_dropout_ alpha_dropout "
      "feature_alpha_dropout lift_fresh positive resolve_conj resolve_neg",
@@ -203,10 +255,13 @@ static const view_operator operators[] = {
     {"squeeze", squeezed, ALWAYS_VIEW},
     {"mT", with_last_swapped, ALWAYS_VIEW},
     {"t numpy_T", reversed, ALWAYS_VIEW},
-    {"swapaxes swapdims", swapped, ALWAYS_VIEW},
+    {"transpose swapaxes swapdims", swapped, ALWAYS_VIEW},
     {"movedim moveaxis", with_dims_moved, ALWAYS_VIEW},
     {"diagonal", diagonal, ALWAYS_VIEW},
     {"unfold", unfolded, ALWAYS_VIEW},
+    {"narrow", narrowed, ALWAYS_VIEW},
+    {"tensor_split", split_at_indices, ALWAYS_VIEW},
+    {"einsum", relabelled, ALWAYS_VIEW},
     {"slice", sliced, ALWAYS_VIEW},
     {"meshgrid broadcast_tensors", NULL, ALWAYS_VIEW},
     {"split_with_sizes", split_by_sizes, ALWAYS_VIEW},
@@ -235,11 +290,22 @@ static size_t apply_to_source(const pending_node *p, view *views)
 /* A view with no elements is known without a run. */
 static bool yield_view(const pending_node *p, const symbolic_tensor *source, view v)
 {
-    if (!has_modest_size(&v))
+    if (!has_modest_size(&v) || (view_count(&source->view) == 0 && view_count(&v) > 0))
         return scheduler_decline(p->run->scope);
     symbolic_tensor *made = view_count(&v) > 0 ? symbolic_alias(p->scheduler, source, v) : NULL;
     run_yield_tensor(p->run, made != NULL ? &made->handle : placeholder(p->run->scope, &v));
     return true;
+}
+
+/* Item `index` of the argument "tensors", which are the node's only inputs. */
+static symbolic_tensor *listed_source(const pending_node *p, size_t index)
+{
+    const program_argument *list = node_input(p->run->node, "tensors");
+    if (list == NULL || list->kind != ARGUMENT_LIST || list->items.count != p->node.input_count ||
+        p->node.views[index].buffer == NULL)
+        return NULL;
+    symbolic_tensor *source = as_symbolic(run_evaluate(p->run, &list->items.data[index]).tensor);
+    return source != NULL ? source : symbolic_over(p->scheduler, p->node.views[index]);
 }
 
 /* Each tensor of a list is expanded to their common shape. For a grid, each is first given an axis
@@ -248,12 +314,10 @@ static bool schedule_broadcasts(pending_node *p)
 {
     const lowering *l = &p->lowering;
     const bool is_grid = strcmp(p->facts->name, "meshgrid") == 0;
-    const program_argument *list = node_input(p->run->node, "tensors");
     const int count = (int)min_int((int64_t)p->node.input_count, VIEW_MAX_RANK + 1);
     const bool exchanges = arg_is_text(l, "indexing", "xy") && count > 1;
     view views[VIEW_MAX_RANK], all = {0};
-    if (count > VIEW_MAX_RANK || list == NULL || list->kind != ARGUMENT_LIST ||
-        list->items.count != (size_t)count)
+    if (count > VIEW_MAX_RANK)
         return false;
     for (int i = 0; i < count; i++) {
         views[i] = p->node.views[i];
@@ -266,8 +330,7 @@ static bool schedule_broadcasts(pending_node *p)
             return false;
     }
     for (int i = 0; i < count; i++) {
-        symbolic_tensor *source = as_symbolic(run_evaluate(p->run, &list->items.data[i]).tensor);
-        source = source != NULL ? source : symbolic_over(p->scheduler, p->node.views[i]);
+        const symbolic_tensor *source = listed_source(p, (size_t)i);
         if (source == NULL || !yield_view(p, source, view_expand_as(views[i], &all)))
             return false;
     }
@@ -280,7 +343,14 @@ bool schedule_view(pending_node *p)
     const view_operator *op = p->facts->view;
     if (op != NULL && op->apply == NULL)
         return schedule_broadcasts(p);
-    if (p->source == NULL || (op == NULL && p->run->step->view_rule == NULL))
+    if (op == NULL && p->run->step->view_rule == NULL)
+        return false;
+    const view *first = p->node.views;
+    if (op != NULL && op->apply == relabelled)
+        p->source = p->node.input_count == 1 ? listed_source(p, 0) : NULL;
+    else if (first->buffer != NULL && has_modest_size(first) && view_count(first) == 0)
+        p->source = symbolic_over(sc, *first);
+    if (p->source == NULL)
         return false;
     aliasing kind = op != NULL ? op->aliasing : ALWAYS_VIEW;
     /* A later write could tell a view from a copy. Only an input is known to lie as it seems to. */
