@@ -2,7 +2,9 @@
  *
  *     's|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+
  */
-#include "text/pattern.h"
+#include <endian.h>
+
+#include "text/step.h"
 
 typedef enum {
     LETTER,
@@ -34,8 +36,29 @@ static size_t contraction_length(passage text)
     return 0;
 }
 
+/* How many of 8 bytes are letters of ASCII, before the first that is not. */
+static inline size_t count_letters(const char *bytes)
+{
+    const uint64_t ones = UINT64_MAX / 255, tops = 0x80 * ones;
+    uint64_t word = 0;
+    memcpy(&word, bytes, sizeof word);
+    word = le64toh(word);
+    const uint64_t lower = (word | 0x20 * ones) & ~tops;
+    const uint64_t letters = (lower + (0x80 - 'a') * ones) & ~(lower + (0x7f - 'z') * ones) & ~word;
+    const uint64_t others = ~letters & tops;
+    return others != 0 ? (size_t)__builtin_ctzll(others) / 8 : 8;
+}
+
 size_t byte_level_word_end(passage text, size_t start)
 {
+    /* Most words are a few letters of ASCII, whose end is found with no branch on their length. */
+    const size_t first = start + (text.bytes[start] == ' '), window = 16;
+    if (first + window < text.length) {
+        const size_t head = count_letters(text.bytes + first);
+        const size_t count = head + (count_letters(text.bytes + first + 8) & -(head / 8));
+        if (count > 0 && count < window && (uint8_t)text.bytes[first + count] < ASCII_COUNT)
+            return first + count;
+    }
     size_t end = start + contraction_length(passage_slice(text, start, text.length));
     if (end > start)
         return end;

@@ -93,6 +93,7 @@ void encoder_emit_unknown(encoder *e, passage source)
 }
 
 static piece_receiver encode_piece;
+static void encode_words(encoder *e, size_t depth, passage text);
 
 /* Runs the pre-tokenizer's steps from `depth` on, and then the model. */
 static void run_steps(encoder *e, size_t depth, passage piece)
@@ -100,6 +101,10 @@ static void run_steps(encoder *e, size_t depth, passage piece)
     const step_list *list = &e->t->pre_tokenizer;
     for (; depth < list->count && piece.length > 0 && scope_ok(e->s); depth++) {
         const text_step *step = &list->steps[depth];
+        if (step->splits_words) {
+            encode_words(e, depth + 1, piece);
+            return;
+        }
         if (step->rewrite == NULL) {
             step_split(&e->workspace, step, piece, encode_piece, e, depth + 1);
             return;
@@ -128,9 +133,9 @@ static void run_and_remember(encoder *e, size_t depth, passage piece, cached_wor
     word_cache_publish(slot, key);
 }
 
-static void encode_piece(void *context, size_t depth, passage piece)
+__attribute__((always_inline)) static inline void encode_through_cache(encoder *e, size_t depth,
+                                                                       passage piece)
 {
-    encoder *e = context;
     bool starts_text = piece.origins != NULL && piece.origins[0].start == 0;
     if (!e->may_cache || piece.length > LONGEST_CACHED_WORD || starts_text) {
         run_steps(e, depth, piece);
@@ -142,12 +147,32 @@ static void encode_piece(void *context, size_t depth, passage piece)
     if (is_found) {
         encoded_token *tokens =
             scratch_reserve(e->s, &e->tokens, e->count + MOST_CACHED_IDS, sizeof *tokens);
-        for (size_t i = 0; tokens != NULL && i < slot->count; i++)
-            tokens[e->count++] = (encoded_token){.id = slot->ids[i]};
+        if (tokens == NULL)
+            return;
+        /* Two are written in any case, so that few words need the loop. */
+        tokens += e->count;
+        tokens[0] = (encoded_token){.id = slot->ids[0]};
+        tokens[1] = (encoded_token){.id = slot->ids[1]};
+        for (size_t i = 2; i < slot->count; i++)
+            tokens[i] = (encoded_token){.id = slot->ids[i]};
+        e->count += slot->count;
     } else if (slot != NULL) {
         run_and_remember(e, depth, piece, slot, &key);
     } else {
         run_steps(e, depth, piece);
+    }
+}
+
+static void encode_piece(void *context, size_t depth, passage piece)
+{
+    encode_through_cache(context, depth, piece);
+}
+
+static void encode_words(encoder *e, size_t depth, passage text)
+{
+    for (size_t start = 0, end = 0; start < text.length; start = end) {
+        end = byte_level_word_end(text, start);
+        encode_through_cache(e, depth, passage_slice(text, start, end));
     }
 }
 
@@ -245,6 +270,10 @@ bool encoder_add(encoder *e, const char *text, const char *pair)
         lengths[1] = encode_text(e, pair, "second text");
     if (limit > 0)
         truncate_lengths(lengths, (size_t)(limit - special_count));
+    if (template->count == 1 && template->items->id == FIRST_TEXT && template->items->type == 0) {
+        e->count = starts[0] + lengths[0];
+        return scope_ok(e->s);
+    }
     size_t filled = e->count;
     fill_template(e, template, starts, lengths);
     encoded_token *tokens = e->tokens.items;

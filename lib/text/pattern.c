@@ -99,12 +99,6 @@ bool pattern_next(pattern_matcher *matcher, const text_pattern *pattern, passage
 {
     if (text.length == 0 || !scope_ok(matcher->s))
         return false;
-    if (pattern->word_end != NULL) {
-        if (match->end == text.length)
-            return false;
-        *match = (pattern_match){match->end, pattern->word_end(text, match->end), true};
-        return true;
-    }
     if (pattern->regex != NULL)
         return next_of_regex(matcher, pattern->regex, text, match);
     return pattern->contains != NULL ? next_of_class(pattern, text, match)

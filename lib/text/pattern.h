@@ -7,16 +7,13 @@
 
 #include "text/fields.h"
 
-/* One of `literal`, `regex`, `word_end` and `contains` is set. */
+/* One of `literal`, `regex` and `contains` is set. */
 typedef struct {
     passage literal;
     pcre2_code *regex;
-    size_t (*word_end)(passage text, size_t start); /* words cover the text, and each is a match */
-    character_class *contains;                      /* each character is a match of its own */
+    character_class *contains; /* each character is a match of its own */
     bool contains_ascii[ASCII_COUNT];
 } text_pattern;
-
-size_t byte_level_word_end(passage text, size_t start);
 
 text_pattern pattern_of_class(character_class *contains);
 

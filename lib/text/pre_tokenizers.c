@@ -67,7 +67,7 @@ static void read_byte_level(tch_scope *s, void *list, const json_t *part, int va
                               .text = passage_of(" "),
                               .options = PREPEND_IF_MISSING});
     if (field_flag(s, part, "use_regex", true))
-        add_split(s, list, (text_pattern){.word_end = byte_level_word_end}, SPLIT_ISOLATED);
+        steps_add(s, list, (text_step){.splits_words = true});
     steps_add(s, list, (text_step){.rewrite = rewrite_bytes});
 }
 

@@ -45,6 +45,7 @@ typedef size_t character_mapping(int32_t c, int32_t out[LONGEST_MAPPING]);
 struct text_step {
     step_rewriter *rewrite; /* NULL if the step splits */
     bool keeps_ascii;       /* true if text that is all ASCII can skip the step */
+    bool splits_words;      /* as GPT-2 does, in place of the pattern */
     text_pattern pattern;
     passage text, other_text;
     split_behavior behavior;
@@ -83,6 +84,9 @@ enum {
     PREPEND_IF_MISSING = 1,
     PREPEND_IF_FIRST = 2 /* only to the piece that starts the user's text, so it needs origins */
 };
+/* The end of the word that begins at `start`, for `splits_words`. */
+size_t byte_level_word_end(passage text, size_t start);
+
 step_rewriter rewrite_prepend, rewrite_replace, rewrite_bytes;
 
 /* Appends the characters from `start` on that `mapped_ascii` has, and returns where they end. */
