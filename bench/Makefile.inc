@@ -15,6 +15,7 @@ include bench/generation/Makefile.inc
 include bench/gpu/Makefile.inc
 include bench/mpi/Makefile.inc
 include bench/plan/Makefile.inc
+include bench/startup/Makefile.inc
 include bench/text/Makefile.inc
 include bench/training/Makefile.inc
 
