@@ -9,17 +9,19 @@ void cpu_widen(cpu_weight_type type, const void *from, int64_t stride, float *to
         CPU_PICK(widen_numbers)(type, from, to, count);
         return;
     }
+    if (type == CPU_FLOAT32) {
+        for (int64_t i = 0; i < count; i++)
+            to[i] = ((const float *)from)[i * stride];
+        return;
+    }
     union {
-        float floats[PIECE];
         uint16_t halves[PIECE];
         int8_t integers[PIECE];
     } piece;
     for (int64_t first = 0; first < count; first += PIECE) {
         const int64_t length = min_int(PIECE, count - first);
         for (int64_t i = 0, k = first * stride; i < length; i++, k += stride) {
-            if (type == CPU_FLOAT32)
-                piece.floats[i] = ((const float *)from)[k];
-            else if (cpu_is_quantized(type))
+            if (cpu_is_quantized(type))
                 piece.integers[i] = ((const int8_t *)from)[k];
             else
                 piece.halves[i] = ((const uint16_t *)from)[k];

@@ -170,7 +170,9 @@ static const char *quote_tokens(tch_scope *s, token_finder *length_of, const cha
 
 const char *json_quote_non_finite(tch_scope *s, const char *text, size_t *bytes)
 {
-    return quote_tokens(s, non_finite_length, text, bytes);
+    bool may_have_any = memmem(text, *bytes, "NaN", strlen("NaN")) != NULL ||
+                        memmem(text, *bytes, "Infinity", strlen("Infinity")) != NULL;
+    return may_have_any ? quote_tokens(s, non_finite_length, text, bytes) : text;
 }
 
 const char *json_quote_python_numbers(tch_scope *s, const char *text, size_t *bytes)

@@ -109,7 +109,7 @@ typedef struct {
 
 typedef struct {
     arena memory;
-    const char *json; /* as the file has it, for saving */
+    const char *json; /* as the file has it, if the backend saves programs */
     size_t json_bytes;
 
     const char *home_device; /* the type of device that it was exported on, such as "cpu" */

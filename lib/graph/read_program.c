@@ -1,4 +1,5 @@
 /* The top of an exported program's JSON. */
+#include "backend/model.h"
 #include "file/json.h"
 #include "graph/reader.h"
 
@@ -51,10 +52,11 @@ bool program_read(tch_scope *s, const char *label, const char *json, size_t byte
         return false;
     /* PyTorch 2.6 writes infinities and NaN as bare words, and later ones as strings. */
     json = json_quote_non_finite(local, json, &bytes);
-    p->json = json != NULL ? arena_copy(local, &p->memory, json, bytes) : NULL;
+    p->json = json != NULL && backend_saves_programs() ? arena_copy(local, &p->memory, json, bytes)
+                                                       : NULL;
     p->json_bytes = bytes;
     json_error_t error = {0};
-    json_t *root = p->json != NULL ? json_parse(local, json, bytes, &error) : NULL;
+    json_t *root = scope_ok(local) ? json_parse(local, json, bytes, &error) : NULL;
     if (reader_require(&r, root != NULL, "its program is not JSON: %s",
                        file_quote(local, error.text)))
         read_root(&r, root);

@@ -1,5 +1,6 @@
 /* A program that torchao has quantized is rewritten as it is read, to need only ATen's operators.
  * What cannot be rewritten stays, and is refused as any operator is that libtorch lacks. */
+#include "backend/model.h"
 #include "file/json.h"
 #include "graph/affine.h"
 #include "graph/layers.h"
@@ -167,6 +168,8 @@ bool read_torchao(program_reader *r, json_t *root)
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         json_decref(tables[i]);
 
+    if (!backend_saves_programs())
+        return scope_ok(s);
     SCOPE_LOCAL(local, s);
     program *p = r->program;
     const char *text = json_print(local, root, &p->json_bytes);

@@ -162,7 +162,7 @@ static void run_over_rows(node_run *run, size_t carried, const program_argument 
     tch_tensor **rows = count_rounds(run, s, rounds)
                             ? scope_reserve(s, rounds, (stacks + 1) * sizeof(void *))
                             : NULL;
-    for (size_t i = 0; i < rounds && scope_ok(s); i++) {
+    for (size_t i = 0; rows != NULL && i < rounds && scope_ok(s); i++) {
         SCOPE_LOCAL(round, s);
         for (size_t k = 0; k < sequences->items.count; k++)
             operands.data[carried + k].tensor = row_of(
@@ -175,7 +175,7 @@ static void run_over_rows(node_run *run, size_t carried, const program_argument 
     }
     yield_all(run, operands.data, carried);
     carry(operands.data, NULL, carried);
-    for (size_t k = 0; k < stacks && scope_ok(s); k++) {
+    for (size_t k = 0; rows != NULL && k < stacks && scope_ok(s); k++) {
         tch_tensors parts = {rows + k * rounds, rounds};
         run_yield_tensor(run, parts.data[0] != NULL ? backend_stack(s, parts, length) : NULL);
     }

@@ -133,7 +133,7 @@ static void evaluate_in(tch_scope *trial, const scheduler *outer, node_run *run,
 {
     size_t count = run->node->outputs.count;
     weight_store store = {0};
-    workspace_pool workspaces = {0};
+    workspace_pool workspaces = {.idle = {NULL}};
     graph g = {.scope = trial,
                .workers = bridge_thread_count(&trial->context),
                .runs_once = true,
@@ -151,7 +151,7 @@ static void evaluate_in(tch_scope *trial, const scheduler *outer, node_run *run,
     graph_free(&g);
     if (outer == NULL)
         workspaces_free(&workspaces);
-    for (size_t i = 0; i < count && scope_ok(trial); i++)
+    for (size_t i = 0; tensors != NULL && i < count && scope_ok(trial); i++)
         run_yield_tensor(run, tensors[i]);
 }
 
