@@ -7,7 +7,7 @@ cpu_cflags = $(AM_CFLAGS) -fvisibility=hidden -fno-math-errno -ffp-contract=fast
 noinst_LTLIBRARIES += lib/cpu/libbaseline.la
 engine_libraries += lib/cpu/libbaseline.la
 lib_cpu_libbaseline_la_SOURCES = $(cpu_sources) $(cpu_vector_sources)
-lib_cpu_libbaseline_la_CPPFLAGS = $(cpu_cppflags)
+lib_cpu_libbaseline_la_CPPFLAGS = $(cpu_cppflags) -include config.h
 lib_cpu_libbaseline_la_CFLAGS = $(cpu_cflags) -fopenmp-simd
 
 if X86_64

@@ -39,7 +39,7 @@ bool read_window_axis(const lowering *l, size_t axis, int64_t size, int64_t usua
 {
     *w = (window_axis){size, arg_int_at(l, "stride", axis, usual_stride),
                        arg_int_at(l, "padding", axis, 0), arg_int_at(l, "dilation", axis, 1)};
-    return min_int(min_int(w->size, w->stride), min_int(w->padding + 1, w->dilation)) > 0 &&
+    return min_int(min_int(w->size, w->stride), w->dilation) > 0 && w->padding >= 0 &&
            max_int(max_int(w->size, w->stride), max_int(w->padding, w->dilation)) < LARGEST_SETTING;
 }
 
