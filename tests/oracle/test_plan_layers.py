@@ -196,6 +196,9 @@ class Layers(PlanCase):
                 self.check(nn.Sequential(nn.Conv2d(2, 6, 1), layer), (2, 2, 4, 5))
 
     def test_several_results_given_by_out_are_all_written(self):
+        if IS_OLD:
+            self.skipTest("this PyTorch cannot run its own trace of such a call")
+
         def forward(_, x):
             largest, order = (x[0] * 0, x[0].long()), (x * 0, x.long())
             torch.max(x, 0, out=largest)
