@@ -23,18 +23,28 @@ typedef enum {
     CPU_NEG,
     CPU_ABS,
     CPU_EXP,
+    CPU_EXPM1,
     CPU_LOG,
+    CPU_LOG1P,
     CPU_ERF,
     CPU_SIN,
     CPU_COS,
     CPU_SQRT,
     CPU_RSQRT,
+    CPU_ROUND, /* ties go to the even neighbour */
+    CPU_FLOOR,
+    CPU_CEIL,
+    CPU_TRUNC,
     CPU_ADD, /* the first of two operands */
     CPU_SUB,
     CPU_MUL,
     CPU_DIV,
     CPU_MAXIMUM,
     CPU_MINIMUM,
+    CPU_EQUAL, /* a comparison gives 1 or 0 */
+    CPU_UNEQUAL,
+    CPU_LESS,
+    CPU_AT_MOST,
     CPU_PRELU, /* x > 0 ? x : x y */
     CPU_WHERE, /* x != 0 ? y : z; the first of three operands */
     CPU_FUNCTION_COUNT

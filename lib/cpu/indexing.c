@@ -5,6 +5,8 @@
 typedef enum {
     GATHER,
     SCATTER,
+    ADD_FLOATS,
+    COMBINE,
     ONLY_CHECK
 } direction;
 
@@ -40,11 +42,6 @@ static void copy_run(char *to, const char *from, size_t bytes)
 static void combine_run(const cpu_indexing *how, void *entries, const void *values, int64_t count)
 {
     const tch_dtype dtype = how->combined_dtype;
-    if (dtype == TCH_FLOAT32 && how->combining == GENERAL_ADD) {
-        for (int64_t i = 0; i < count; i++)
-            ((float *)entries)[i] += ((const float *)values)[i];
-        return;
-    }
     const bool are_reals = is_full_float(dtype);
     numbers_piece pieces[3];
     for (int64_t first = 0; first < count; first += NUMBERS_PIECE) {
@@ -56,35 +53,65 @@ static void combine_run(const cpu_indexing *how, void *entries, const void *valu
     }
 }
 
-static bool do_row(const indexing_job *job, int64_t row, int64_t run)
+/* The usual cases call it with constants, which leave a tight loop. */
+__attribute__((always_inline)) static inline bool walk_row(const indexing_job *job, int64_t row,
+                                                           direction way, int index_count,
+                                                           int64_t run, int64_t size)
 {
     const cpu_indexing *how = job->how;
     const int last = how->rank - 1;
-    const int64_t *indices[CPU_MAX_INDICES];
-    for (int k = 0; k < how->index_count; k++)
-        indices[k] =
-            job->indices[k] + cpu_row_offset(how->shape, how->indices[k].strides, how->rank, row);
-    const int64_t table_row = cpu_row_offset(how->shape, how->table_strides, how->rank, row);
-    const int64_t value_row = cpu_row_offset(how->shape, how->value_strides, how->rank, row);
-    for (int64_t i = 0; i < how->shape[last]; i += run) {
-        int64_t offset = table_row + i * how->table_strides[last];
-        for (int k = 0; k < how->index_count; k++) {
-            const cpu_index *by = &how->indices[k];
-            int64_t index = indices[k][i * by->strides[last]];
-            index += how->wraps && index < 0 ? by->size : 0;
-            if (index < 0 || index >= by->size)
+    struct {
+        const int64_t *data;
+        int64_t stride, size, wrap, table_stride;
+    } by[CPU_MAX_INDICES];
+    for (int k = 0; k < index_count; k++) {
+        const cpu_index *index = &how->indices[k];
+        by[k].data = job->indices[k] + cpu_row_offset(how->shape, index->strides, how->rank, row);
+        by[k].stride = index->strides[last];
+        by[k].size = index->size;
+        by[k].wrap = how->wraps ? index->size : 0;
+        by[k].table_stride = index->table_stride;
+    }
+    const int64_t width = how->shape[last];
+    const int64_t table_stride = how->table_strides[last], value_stride = how->value_strides[last];
+    char *const table =
+        job->table + cpu_row_offset(how->shape, how->table_strides, how->rank, row) * size;
+    char *const values =
+        job->values + cpu_row_offset(how->shape, how->value_strides, how->rank, row) * size;
+    for (int64_t i = 0; i < width; i += run) {
+        int64_t offset = i * table_stride;
+        for (int k = 0; k < index_count; k++) {
+            int64_t index = by[k].data[i * by[k].stride];
+            index += index < 0 ? by[k].wrap : 0;
+            if ((uint64_t)index >= (uint64_t)by[k].size)
                 return false;
-            offset += index * by->table_stride;
+            offset += index * by[k].table_stride;
         }
-        char *entry = job->table + offset * how->element_size;
-        char *value = job->values + (value_row + i * how->value_strides[last]) * how->element_size;
-        if (job->direction == SCATTER && how->combined_dtype != TCH_DTYPE_DEFAULT)
+        char *entry = table + offset * size, *value = values + i * value_stride * size;
+        for (int64_t k = 0; way == ADD_FLOATS && k < run; k++)
+            ((float *)entry)[k] += ((const float *)value)[k];
+        if (way == COMBINE)
             combine_run(how, entry, value, run);
-        else if (job->direction != ONLY_CHECK)
-            copy_run(job->direction == GATHER ? value : entry,
-                     job->direction == GATHER ? entry : value, (size_t)(run * how->element_size));
+        else if (way == GATHER || way == SCATTER)
+            copy_run(way == GATHER ? value : entry, way == GATHER ? entry : value,
+                     (size_t)(run * size));
     }
     return true;
+}
+
+static bool do_row(const indexing_job *job, int64_t row, int64_t run)
+{
+    const cpu_indexing *how = job->how;
+    if (run == 1 && how->index_count == 1 && how->element_size == sizeof(float)) {
+#define WALK_IF(way)             \
+    if (job->direction == (way)) \
+    return walk_row(job, row, way, 1, 1, sizeof(float))
+        WALK_IF(GATHER);
+        WALK_IF(SCATTER);
+        WALK_IF(ADD_FLOATS);
+        WALK_IF(ONLY_CHECK);
+    }
+    return walk_row(job, row, job->direction, how->index_count, run, how->element_size);
 }
 
 static void do_rows(const void *data, int64_t begin, int64_t end, int worker)
@@ -115,7 +142,10 @@ bool cpu_scatter_run(const cpu_indexing *how, const void *values, const int64_t 
     atomic_bool has_failed = false;
     indexing_job job = {how, ONLY_CHECK, table, (char *)values, indices, &has_failed};
     do_rows(&job, 0, cpu_row_count(how->shape, how->rank), 0);
-    job.direction = SCATTER;
+    const bool adds_floats = how->combined_dtype == TCH_FLOAT32 && how->combining == GENERAL_ADD;
+    job.direction = adds_floats                                ? ADD_FLOATS
+                    : how->combined_dtype != TCH_DTYPE_DEFAULT ? COMBINE
+                                                               : SCATTER;
     if (!has_failed)
         do_rows(&job, 0, cpu_row_count(how->shape, how->rank), 0);
     return !has_failed;

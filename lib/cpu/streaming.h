@@ -24,18 +24,28 @@
     X(NEG, neg)                 \
     X(ABS, abs)                 \
     X(EXP, exp)                 \
+    X(EXPM1, expm1)             \
+    X(LOG1P, log1p)             \
     X(LOG, log)                 \
     X(ERF, erf)                 \
     X(SIN, sin)                 \
     X(COS, cos)                 \
     X(SQRT, sqrt)               \
     X(RSQRT, rsqrt)             \
+    X(ROUND, round)             \
+    X(FLOOR, floor)             \
+    X(CEIL, ceil)               \
+    X(TRUNC, trunc)             \
     X(ADD, add)                 \
     X(SUB, sub)                 \
     X(MUL, mul)                 \
     X(DIV, div)                 \
     X(MAXIMUM, maximum)         \
     X(MINIMUM, minimum)         \
+    X(EQUAL, equal)             \
+    X(UNEQUAL, unequal)         \
+    X(LESS, less)               \
+    X(AT_MOST, at_most)         \
     X(PRELU, prelu)             \
     X(WHERE, where)
 

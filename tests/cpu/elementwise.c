@@ -35,7 +35,9 @@ static double define(cpu_function f, double x, double y, double z)
         [CPU_DIV] = x / y,
         [CPU_MAXIMUM] = isnan(x) || x > y ? x : y,
         [CPU_MINIMUM] = isnan(x) || x < y ? x : y,
-        [CPU_PRELU] = x > 0 ? x : x * y,
+        [CPU_EQUAL] = x == y,
+        [CPU_UNEQUAL] = x != y,
+        [CPU_LESS] = x<y, [CPU_AT_MOST] = x <= y, [CPU_PRELU] = x> 0 ? x : x * y,
         [CPU_WHERE] = x != 0 ? y : z,
     };
     switch (f.kind) {
@@ -59,6 +61,18 @@ static double define(cpu_function f, double x, double y, double z)
         return exp(x);
     case CPU_LOG:
         return log(x);
+    case CPU_EXPM1:
+        return expm1(x);
+    case CPU_LOG1P:
+        return log1p(x);
+    case CPU_ROUND:
+        return rint(x);
+    case CPU_FLOOR:
+        return floor(x);
+    case CPU_CEIL:
+        return ceil(x);
+    case CPU_TRUNC:
+        return trunc(x);
     case CPU_ERF:
         return erf(x);
     case CPU_SIN:
@@ -96,6 +110,8 @@ static const bound bounds[CPU_FUNCTION_COUNT] = {
     [CPU_SOFTPLUS] = {{.a = 2, .b = 20}, .ulps = 3},
     [CPU_EXP] = {.ulps = 1.5F},
     [CPU_LOG] = {.ulps = 1.5F},
+    [CPU_EXPM1] = {.ulps = 2},
+    [CPU_LOG1P] = {.ulps = 2},
     [CPU_ERF] = {.ulps = 2},
     [CPU_RSQRT] = {.ulps = 1.5F},
 };
@@ -156,8 +172,9 @@ KERNEL_TEST(errors_are_bounded_for_numbers_of_every_size)
 
 KERNEL_TEST(special_numbers_give_what_pytorch_gives)
 {
-    const float sizes[] = {0,  FLT_TRUE_MIN, FLT_MIN, 1,     3,       6,        20, 88.5F,
-                           89, 104,          1e10F,   1e30F, FLT_MAX, INFINITY, NAN};
+    const float sizes[] = {
+        0,  FLT_TRUE_MIN, FLT_MIN, 0.5F, 1,     1.5F,  0x1p23F - 0.5F, 1e6F,     3,  6,
+        20, 88.5F,        89,      104,  1e10F, 1e30F, FLT_MAX,        INFINITY, NAN};
     float x[2 * COUNT_OF(sizes)];
     for (size_t i = 0; i < COUNT_OF(x); i++)
         x[i] = i % 2 == 0 ? sizes[i / 2] : -sizes[i / 2];

@@ -1,5 +1,10 @@
 #include "cpu/vector/maths.h"
 
+VECTOR_INLINE vector one_if(vector_bits condition)
+{
+    return vector_choose(condition, vector_of(1), vector_of(0));
+}
+
 VECTOR_INLINE vector evaluate(cpu_function f, vector x, vector y, vector z)
 {
     switch (f.kind) {
@@ -15,6 +20,14 @@ VECTOR_INLINE vector evaluate(cpu_function f, vector x, vector y, vector z)
         return vector_or_nan(vector_max(x, y), vector_is_nan(x));
     case CPU_MINIMUM:
         return vector_or_nan(vector_min(x, y), vector_is_nan(x));
+    case CPU_EQUAL:
+        return one_if(x == y);
+    case CPU_UNEQUAL:
+        return one_if(x != y);
+    case CPU_LESS:
+        return one_if(x < y);
+    case CPU_AT_MOST:
+        return one_if(x <= y);
     case CPU_PRELU:
         return vector_choose(x > 0, x, x * y);
     case CPU_WHERE:

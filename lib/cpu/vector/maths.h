@@ -143,7 +143,7 @@ VECTOR_INLINE vector vector_log(vector x)
     return vector_or_nan(vector_choose(x < INFINITY, y, x), x < 0);
 }
 
-/* ln(1 + x), for an x that is not negative. */
+/* ln(1 + x), for an x above -1. */
 VECTOR_INLINE vector vector_log1p(vector x)
 {
     vector sum = x + 1;
@@ -218,12 +218,40 @@ VECTOR_INLINE vector vector_softplus(vector x, float beta, float threshold)
     return vector_choose(x * beta > threshold, x, vector_log1p(vector_exp(x * beta)) / beta);
 }
 
-/* The C library's, since an angle may be of any size, and few elements of a network are angles. */
-VECTOR_INLINE vector vector_by_lane(float (*function)(float), vector x)
+/* sin x if `half_turns` is 0, or cos x if it is 1/2. The angle is reduced in doubles, which is
+ * exact enough up to a million. `exact` is the C library's function, for the lanes beyond that. */
+VECTOR_INLINE vector vector_wave(vector x, const double half_turns, float (*exact)(float))
 {
-    for (int i = 0; i < LANES; i++)
-        x[i] = function(x[i]);
-    return x;
+    typedef double wide __attribute__((vector_size(2 * sizeof(vector))));
+    const double pi_high = 0x1.921fb544p+1, pi_low = 0x1.0b4611a626331p-33;
+    const float shift = 0x1.8p23F;
+    const vector shifted = x * (float)M_1_PI + (float)half_turns + shift;
+    const wide turns = __builtin_convertvector(shifted - shift, wide) - half_turns;
+    const wide r = __builtin_convertvector(x, wide) - turns * pi_high - turns * pi_low;
+    /* Taylor's series, for an r within 1.8 of 0. */
+    wide sum = r * r * (1.0 / 6227020800) - 1.0 / 39916800;
+    const double terms[] = {1.0 / 362880, -1.0 / 5040, 1.0 / 120, -1.0 / 6, 1};
+    EACH(i, 5)
+        sum = sum * (r * r) + terms[i];
+    const vector_bits is_odd = ((vector_bits)shifted & 1) != 0;
+    vector y =
+        (vector)((vector_bits) __builtin_convertvector(r * sum, vector) ^ (is_odd & INT32_MIN));
+    for (uint64_t far = vector_nonzeros((vector)(vector_abs(x) > 1e6F)); far != 0; far &= far - 1)
+        y[__builtin_ctzll(far)] = exact(x[__builtin_ctzll(far)]);
+    return y;
+}
+
+/* A float of 2^23 or more is whole, and adding that much to a smaller one rounds it. */
+VECTOR_INLINE vector vector_round(vector x)
+{
+    const vector size = vector_abs(x);
+    return vector_choose(size < 0x1p23F, vector_with_sign(size + 0x1p23F - 0x1p23F, x), x);
+}
+
+VECTOR_INLINE vector vector_floor(vector x)
+{
+    const vector nearest = vector_round(x);
+    return vector_choose(nearest > x, nearest - 1, nearest);
 }
 
 /* Any function of one operand. Where `f.kind` is a constant, only its case is compiled. */
@@ -262,18 +290,33 @@ VECTOR_INLINE vector vector_activate(cpu_function f, vector x)
         return vector_abs(x);
     case CPU_EXP:
         return vector_exp(x);
+    case CPU_EXPM1:
+        return vector_choose(x < 20, vector_with_sign(vector_abs(vector_expm1(x)), x),
+                             vector_exp(x));
+    case CPU_LOG1P:
+        return vector_or_nan(vector_choose(x == -1, vector_of(-INFINITY),
+                                           vector_with_sign(vector_abs(vector_log1p(x)), x)),
+                             x < -1);
     case CPU_LOG:
         return vector_log(x);
     case CPU_ERF:
         return vector_erf(x);
     case CPU_SIN:
-        return vector_by_lane(sinf, x);
+        return vector_wave(x, 0, sinf);
     case CPU_COS:
-        return vector_by_lane(cosf, x);
+        return vector_wave(x, 0.5, cosf);
     case CPU_SQRT:
         return vector_sqrt(x);
     case CPU_RSQRT:
         return 1 / vector_sqrt(x);
+    case CPU_ROUND:
+        return vector_round(x);
+    case CPU_FLOOR:
+        return vector_floor(x);
+    case CPU_CEIL:
+        return -vector_floor(-x);
+    case CPU_TRUNC:
+        return vector_with_sign(vector_floor(vector_abs(x)), x);
     default:
         return x;
     }

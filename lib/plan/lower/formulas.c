@@ -91,8 +91,10 @@ static bool lower_formula(lowering *l)
     const char *const *wanted = conditions[l->variant];
     if (!cpu_numbers_take(dtype) || !arg_is_text(l, wanted[0], wanted[1]))
         return false;
-    const view made = formula_evaluate(&(formula){l->graph, dtype, l, read_operand, can_skip},
-                                       strchr(l->rule->names, '=') + 1);
+    const bool is_large = is_better_left(l, (double)view_count(recorded_result(l, 0)));
+    const view made =
+        formula_evaluate(&(formula){l->graph, dtype, l, read_operand, can_skip, is_large},
+                         strchr(l->rule->names, '=') + 1);
     /* The operands that a formula has need not span the result. */
     view whole = *recorded_result(l, 0);
     return made.buffer != NULL && broadcast(&whole, &made) &&

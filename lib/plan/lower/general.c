@@ -80,10 +80,10 @@ static const named_function functions[] = {{"add", GENERAL_ADD, CPU_ADD},
                                            {"sub", GENERAL_SUB, CPU_SUB},
                                            {"mul", GENERAL_MUL, CPU_MUL},
                                            {"div", GENERAL_DIV, CPU_DIV},
-                                           {"eq", GENERAL_EQUAL, CPU_IDENTITY},
-                                           {"ne", GENERAL_UNEQUAL, CPU_IDENTITY},
-                                           {"lt", GENERAL_LESS, CPU_IDENTITY},
-                                           {"le", GENERAL_AT_MOST, CPU_IDENTITY},
+                                           {"eq", GENERAL_EQUAL, CPU_EQUAL},
+                                           {"ne", GENERAL_UNEQUAL, CPU_UNEQUAL},
+                                           {"lt", GENERAL_LESS, CPU_LESS},
+                                           {"le", GENERAL_AT_MOST, CPU_AT_MOST},
                                            {"where", GENERAL_WHERE, CPU_WHERE},
                                            {"and", GENERAL_AND, CPU_IDENTITY},
                                            {"or", GENERAL_OR, CPU_IDENTITY},
@@ -94,6 +94,16 @@ static const named_function functions[] = {{"add", GENERAL_ADD, CPU_ADD},
                                            {"sqrt", GENERAL_SQRT, CPU_SQRT},
                                            {"exp", GENERAL_EXP, CPU_EXP},
                                            {"log", GENERAL_LOG, CPU_LOG},
+                                           {"expm1", GENERAL_EXPM1, CPU_EXPM1},
+                                           {"log1p", GENERAL_LOG1P, CPU_LOG1P},
+                                           {"sin", GENERAL_SIN, CPU_SIN},
+                                           {"cos", GENERAL_COS, CPU_COS},
+                                           {"tanh", GENERAL_TANH, CPU_TANH},
+                                           {"erf", GENERAL_ERF, CPU_ERF},
+                                           {"rint", GENERAL_ROUND, CPU_ROUND},
+                                           {"floor", GENERAL_FLOOR, CPU_FLOOR},
+                                           {"ceil", GENERAL_CEIL, CPU_CEIL},
+                                           {"trunc", GENERAL_TRUNC, CPU_TRUNC},
                                            {"pow", GENERAL_POW, CPU_IDENTITY},
                                            {"floor_divide", GENERAL_FLOORED_QUOTIENT, CPU_IDENTITY},
                                            {"remainder", GENERAL_FLOORED_REMAINDER, CPU_IDENTITY},
@@ -105,43 +115,53 @@ static const named_function functions[] = {{"add", GENERAL_ADD, CPU_ADD},
                                            {"copysign", GENERAL_COPYSIGN, CPU_IDENTITY},
                                            LIBRARY_FUNCTIONS(LIBRARY_ROW)};
 
-static view call_function(const formula *f, const named_function *row, const view *v, int count)
+static bool is_bitwise(general_function function)
+{
+    return function < GENERAL_CAST;
+}
+
+/* Where the result may be a number, a comparison of float32 gives 1 or 0, and so can be fused. */
+static view call_function(const formula *f, const named_function *row, const view *v, int count,
+                          bool may_be_number)
 {
     graph *g = f->graph;
-    if (f->dtype == TCH_FLOAT32 && row->for_float32 != CPU_IDENTITY)
+    const bool compares = general_compares(row->function);
+    if (f->dtype == TCH_FLOAT32 && row->for_float32 != CPU_IDENTITY && (may_be_number || !compares))
         return count == 1   ? apply(g, (cpu_function){.kind = row->for_float32}, v[0])
                : count == 2 ? combine(g, row->for_float32, v[0], v[1])
                             : choose(g, v[0], v[1], v[2]);
-    const bool is_bitwise = row->function < GENERAL_CAST;
-    if (is_bitwise && (is_full_float(v[0].dtype) || is_full_float(v[1].dtype)))
+    const bool calls_libm =
+        is_full_float(f->dtype) && (row->function == GENERAL_POW || row->function > GENERAL_DIV);
+    if ((calls_libm && f->refuses_libm && (v[0].rank > 0 || v[1].rank > 0)) ||
+        (is_bitwise(row->function) && (is_full_float(v[0].dtype) || is_full_float(v[1].dtype))))
         return (view){0};
-    const bool gives_bools = general_compares(row->function) ||
-                             (is_bitwise && v[0].dtype == TCH_BOOL && v[1].dtype == TCH_BOOL);
+    const bool gives_bools =
+        compares || (is_bitwise(row->function) && v[0].dtype == TCH_BOOL && v[1].dtype == TCH_BOOL);
     return add_map(g, row->function, gives_bools ? TCH_BOOL : f->dtype, v, count);
 }
 
-static view read_term(const formula *f, const char **text, bool *is_skipped);
+static view read_term(const formula *f, const char **text, bool may_be_number, bool *is_skipped);
 
 /* `*text` is at the opening bracket. */
-static view read_call(const formula *f, const char *name, const char **text)
+static view read_call(const formula *f, const char *name, const char **text, bool may_be_number)
 {
     const named_function *row = functions;
     while (row != functions + COUNT_OF(functions) && strcmp(row->name, name) != 0)
         row++;
+    if (row == functions + COUNT_OF(functions))
+        return (view){0};
     view operands[3] = {0};
     int count = 0;
     bool is_skipped = false;
     while (*(*text)++ != ')') {
-        operands[count] = read_term(f, text, &is_skipped);
+        operands[count] = read_term(f, text, !is_bitwise(row->function), &is_skipped);
         if (operands[count++].buffer == NULL && !is_skipped)
             return (view){0};
     }
-    return is_skipped                               ? operands[0]
-           : row != functions + COUNT_OF(functions) ? call_function(f, row, operands, count)
-                                                    : (view){0};
+    return is_skipped ? operands[0] : call_function(f, row, operands, count, may_be_number);
 }
 
-static view read_term(const formula *f, const char **text, bool *is_skipped)
+static view read_term(const formula *f, const char **text, bool may_be_number, bool *is_skipped)
 {
     char name[16] = "";
     *text += strspn(*text, " ");
@@ -149,7 +169,7 @@ static view read_term(const formula *f, const char **text, bool *is_skipped)
     memcpy(name, *text, length < sizeof name ? length : sizeof name - 1);
     *text += length;
     if (**text == '(')
-        return read_call(f, name, text);
+        return read_call(f, name, text, may_be_number);
     /* Only whole numbers are written, since a decimal point depends on the locale. */
     if (name[0] == '-' || (name[0] >= '0' && name[0] <= '9'))
         return number_for(f->graph, (double)strtol(name, NULL, 10), f->dtype);
@@ -161,7 +181,7 @@ static view read_term(const formula *f, const char **text, bool *is_skipped)
 
 view formula_evaluate(const formula *f, const char *text)
 {
-    return read_term(f, &text, &(bool){false});
+    return read_term(f, &text, false, &(bool){false});
 }
 
 static view read_letter(const formula *f, const char *name)
@@ -177,5 +197,5 @@ static bool is_letter_absent(const formula *f, const char *name)
 view evaluate(graph *g, const char *text, const view operands[3])
 {
     return formula_evaluate(
-        &(formula){g, operands[0].dtype, operands, read_letter, is_letter_absent}, text);
+        &(formula){g, operands[0].dtype, operands, read_letter, is_letter_absent, false}, text);
 }

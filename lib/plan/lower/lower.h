@@ -200,6 +200,7 @@ typedef struct formula {
     const void *context;
     view (*read_operand)(const struct formula *f, const char *name);
     bool (*can_skip)(const struct formula *f, const char *name);
+    bool refuses_libm; /* the result is absent if it takes a call of C's library for each element */
 } formula;
 
 view formula_evaluate(const formula *f, const char *text);
