@@ -31,4 +31,9 @@ typedef struct {
 void cpu_sum_run(const cpu_thread_pool *thread_pool, const cpu_sum *sum, const float *in,
                  float *out);
 
+/* The same with the largest of scale * in[i, j, k] in place of the sum, so a scale of -1 gives the
+ * smallest element. A NaN wins. */
+void cpu_extreme_run(const cpu_thread_pool *thread_pool, const cpu_sum *over, const float *in,
+                     float *out);
+
 #endif

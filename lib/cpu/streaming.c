@@ -39,15 +39,29 @@ void cpu_softmax_run(const cpu_thread_pool *thread_pool, const cpu_softmax *soft
             &(row_job){softmax, in, .out = out});
 }
 
+static void run_reduction(const cpu_thread_pool *thread_pool, const row_job *job, cpu_work *on_rows,
+                          cpu_work *on_columns)
+{
+    const cpu_sum *sum = job->kernel;
+    if (sum->inner == 1)
+        cpu_run(thread_pool, sum->outer, 2 * sum->summed, on_rows, job);
+    else
+        cpu_run(thread_pool, sum->outer * divide_up(sum->inner, SUM_STRIPE),
+                2 * sum->summed * min_int(sum->inner, SUM_STRIPE), on_columns, job);
+}
+
 void cpu_sum_run(const cpu_thread_pool *thread_pool, const cpu_sum *sum, const float *in,
                  float *out)
 {
-    const row_job job = {sum, in, .out = out};
-    if (sum->inner == 1)
-        cpu_run(thread_pool, sum->outer, 2 * sum->summed, CPU_PICK(sum_rows), &job);
-    else
-        cpu_run(thread_pool, sum->outer * divide_up(sum->inner, SUM_STRIPE),
-                2 * sum->summed * min_int(sum->inner, SUM_STRIPE), CPU_PICK(sum_columns), &job);
+    run_reduction(thread_pool, &(row_job){sum, in, .out = out}, CPU_PICK(sum_rows),
+                  CPU_PICK(sum_columns));
+}
+
+void cpu_extreme_run(const cpu_thread_pool *thread_pool, const cpu_sum *over, const float *in,
+                     float *out)
+{
+    run_reduction(thread_pool, &(row_job){over, in, .out = out}, CPU_PICK(extreme_rows),
+                  CPU_PICK(extreme_columns));
 }
 
 void cpu_pool_run(const cpu_thread_pool *thread_pool, const cpu_pool *pool, const float *in,

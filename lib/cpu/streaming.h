@@ -72,6 +72,8 @@ CPU_DECLARE(cpu_work, normalize_rows);
 CPU_DECLARE(cpu_work, softmax_rows);
 CPU_DECLARE(cpu_work, sum_rows);
 CPU_DECLARE(cpu_work, sum_columns);
+CPU_DECLARE(cpu_work, extreme_rows);
+CPU_DECLARE(cpu_work, extreme_columns);
 CPU_DECLARE(cpu_work, pool_rows);
 CPU_DECLARE(cpu_work, resample_lines);
 

@@ -24,7 +24,9 @@ static void add_token(tch_scope *s, tch_tokenizer *t, const json_t *part, passag
                       "normalized, token %d is longer than %d bytes, the limit", id,
                       LONGEST_TOKEN) &&
         sought.length > 0 && trie_add(s, &added->tokens, sought, id)) {
-        added->may_start[(uint8_t)sought.bytes[0]] = true;
+        added->last_start = sought.bytes[0];
+        added->start_count += !added->may_start[(uint8_t)added->last_start];
+        added->may_start[(uint8_t)added->last_start] = true;
         entry->is_special = is_special;
         entry->is_single_word = field_flag(s, part, "single_word", false);
         entry->strips_left = field_flag(s, part, "lstrip", false);
@@ -76,15 +78,24 @@ static bool touches_word(passage text, size_t start, size_t end)
            (end < text.length && unicode_is_word(utf8_next(text.bytes, &end)));
 }
 
+/* The next byte that may start a token, or the end. Often all start with one bracket. */
+static size_t next_start(const added_tokens *added, passage text, size_t at)
+{
+    if (added->start_count == 1) {
+        const char *found = memchr(text.bytes + at, added->last_start, text.length - at);
+        return found != NULL ? (size_t)(found - text.bytes) : text.length;
+    }
+    while (at < text.length && !added->may_start[(uint8_t)text.bytes[at]])
+        at++;
+    return at;
+}
+
 void added_split(encoder *e, const added_tokens *added, passage text,
                  void (*between)(encoder *e, passage text))
 {
     size_t done = 0;
-    for (size_t at = 0; at < text.length && added->tokens.node_count > TRIE_ROOT;) {
-        if (LIKELY(!added->may_start[(uint8_t)text.bytes[at]])) {
-            at++;
-            continue;
-        }
+    for (size_t at = 0;
+         added->start_count > 0 && (at = next_start(added, text, at)) < text.length;) {
         int32_t id = NO_TOKEN;
         size_t start = at, end = match_longest(added, text, at, &id);
         at = end > start ? end : start + 1;

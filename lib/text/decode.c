@@ -12,20 +12,53 @@ static const token_entry *shown_entry(const tch_tokenizer *t, int64_t id)
     return entry != NULL && !entry->is_special ? entry : NULL;
 }
 
-static void list_tokens(const tch_tokenizer *t, const int64_t *ids, size_t count, text_buffer *out)
+/* Whether the decoder's first step is done for each token in advance. */
+static bool shows_bytes(const tch_tokenizer *t)
+{
+    return t->decoder.count > 0 && t->decoder.steps->rewrite == decode_spelled_bytes;
+}
+
+void decoder_prepare(tch_scope *s, tch_tokenizer *t)
+{
+    t->shown = buffer_for(s, INT32_MAX, false);
+    t->shown_starts = calloc(t->vocabulary.count + 1, sizeof *t->shown_starts);
+    if (!scope_check_memory(s, t->shown_starts) ||
+        !buffer_reserve(&t->shown, t->vocabulary.spellings.length + 2 * t->vocabulary.count))
+        return;
+    for (size_t id = 0; id < t->vocabulary.count; id++) {
+        const token_entry *entry = shown_entry(t, (int64_t)id);
+        if (entry != NULL && shows_bytes(t)) {
+            append_spelled_bytes(&t->shown, vocabulary_spelling(&t->vocabulary, entry));
+        } else if (entry != NULL) {
+            buffer_append(&t->shown, passage_of(t->has_decoder ? "" : " "));
+            buffer_append(&t->shown, vocabulary_spelling(&t->vocabulary, entry));
+            buffer_put_byte(&t->shown, TOKEN_END, (byte_range){0, 0});
+        }
+        t->shown_starts[id + 1] = (uint32_t)t->shown.length;
+    }
+    t->shown.s = NULL;
+}
+
+static passage list_tokens(const tch_tokenizer *t, const int64_t *ids, size_t count,
+                           text_buffer *out)
 {
     for (size_t i = 0; i < count; i++) {
-        const token_entry *entry = shown_entry(t, ids[i]);
         if (!scope_require(out->s, ids[i] >= 0, TCH_ERR_RANGE, "the id %" PRId64 " is negative",
                            ids[i]))
-            return;
-        if (entry == NULL)
+            break;
+        if ((uint64_t)ids[i] >= t->vocabulary.count)
             continue;
-        if (!t->has_decoder && out->length > 0)
-            buffer_append(out, passage_of(" "));
-        buffer_append(out, vocabulary_spelling(&t->vocabulary, entry));
-        buffer_put_byte(out, TOKEN_END, (byte_range){0, 0});
+        const size_t start = t->shown_starts[ids[i]], length = t->shown_starts[ids[i] + 1] - start;
+        if (!buffer_reserve(out, length))
+            break;
+        if (LIKELY(length <= BUFFER_PADDING))
+            memcpy(out->bytes + out->length, t->shown.bytes + start, BUFFER_PADDING);
+        else
+            memcpy(out->bytes + out->length, t->shown.bytes + start, length);
+        out->length += length;
     }
+    /* With no decoder, a space comes before each token but the first. */
+    return passage_slice(buffer_passage(out), !t->has_decoder && out->length > 0, out->length);
 }
 
 static const char *join_tokens(tch_scope *s, passage list)
@@ -33,8 +66,11 @@ static const char *join_tokens(tch_scope *s, passage list)
     char *text = scope_ok(s) ? scope_reserve(s, list.length + 1, 1) : NULL;
     if (text == NULL)
         return NULL;
-    size_t length = 0;
-    for (size_t i = 0; i < list.length; i++) {
+    /* Many decoders leave one long token. */
+    const char *first_end = memchr(list.bytes, TOKEN_END, list.length);
+    size_t length = strnlen(list.bytes, first_end != NULL ? (size_t)(first_end - list.bytes) : 0);
+    memcpy(text, list.bytes, length);
+    for (size_t i = length; i < list.length; i++) {
         text[length] = list.bytes[i];
         length += list.bytes[i] != TOKEN_END && list.bytes[i] != '\0';
     }
@@ -45,12 +81,13 @@ static const char *join_tokens(tch_scope *s, passage list)
 static const char *decode(tch_scope *s, const tch_tokenizer *t, const int64_t *ids, size_t count)
 {
     text_buffer tokens = buffer_for(s, INT32_MAX, false);
-    list_tokens(t, ids, count, &tokens);
+    const passage list = list_tokens(t, ids, count, &tokens);
+    const step_list rest =
+        shows_bytes(t) ? (step_list){t->decoder.steps + 1, t->decoder.count - 1} : t->decoder;
     step_workspace workspace = {.matcher.s = s};
     text_buffer buffers[] = {buffer_for(s, tokens.length, false),
                              buffer_for(s, tokens.length, false)};
-    const char *text =
-        join_tokens(s, steps_rewrite(&workspace, &t->decoder, buffer_passage(&tokens), buffers));
+    const char *text = join_tokens(s, steps_rewrite(&workspace, &rest, list, buffers));
     buffer_free(&tokens);
     buffer_free(&buffers[0]);
     buffer_free(&buffers[1]);

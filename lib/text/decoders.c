@@ -37,18 +37,22 @@ static void replace_literal(step_workspace *w, passage text, passage old, const 
     pattern_replace(&w->matcher, &pattern, text, passage_of(new), out);
 }
 
-/* Removes the spaces before English punctuation and contractions, within each token. */
-static void clean_up(text_buffer *out)
+/* Removes the spaces before English punctuation and contractions, in the token at `start`. */
+static void clean_up(text_buffer *out, size_t start)
 {
     static const char *const changes[][2] = {
         {" .", "."},   {" ?", "?"},     {" !", "!"},     {" ,", ","},
         {" ' ", "'"},  {" n't", "n't"}, {" 'm", "'m"},   {" do not", " don't"},
         {" 's", "'s"}, {" 've", "'ve"}, {" 're", "'re"},
     };
-    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+    /* Each change has a byte below 'A' after its first, which most words lack. */
+    bool may_change = false;
+    for (size_t at = start + 1; at < out->length; at++)
+        may_change |= (uint8_t)out->bytes[at] < 'A';
+    for (size_t i = 0; may_change && i < COUNT_OF(changes); i++) {
         passage old = passage_of(changes[i][0]), new = passage_of(changes[i][1]);
-        size_t kept = 0;
-        for (size_t at = 0; at < out->length;) {
+        size_t kept = start;
+        for (size_t at = start; at < out->length;) {
             if (out->bytes[at] == ' ' &&
                 passage_starts_with(passage_slice(buffer_passage(out), at, out->length), old)) {
                 memcpy(out->bytes + kept, new.bytes, new.length);
@@ -67,15 +71,17 @@ static void decode_word_pieces(step_workspace *w, const text_step *step, passage
 {
     (void)w;
     for (passage token; take_token(&in, &token);) {
-        bool is_first = out->length == 0;
+        const size_t start = out->length;
+        bool is_first = start == 0;
         if (!is_first && passage_starts_with(token, step->text))
             token = passage_slice(token, step->text.length, token.length);
         else if (!is_first)
             buffer_put_byte(out, ' ', NOWHERE);
-        add_token(out, token);
+        buffer_append(out, token);
+        if (step->options & CLEANS_UP)
+            clean_up(out, start);
+        end_token(out);
     }
-    if (step->options & CLEANS_UP)
-        clean_up(out);
 }
 
 static void decode_ctc(step_workspace *w, const text_step *step, passage in, text_buffer *out)
@@ -89,7 +95,7 @@ static void decode_ctc(step_workspace *w, const text_step *step, passage in, tex
         if (unpadded.length == 0)
             continue;
         if (step->options & CLEANS_UP) {
-            clean_up(&unpadded);
+            clean_up(&unpadded, 0);
             replace_literal(w, buffer_passage(&unpadded), step->other_text, " ", out);
         } else {
             buffer_append(out, buffer_passage(&unpadded));
@@ -144,7 +150,7 @@ static void decode_fusing(step_workspace *w, const text_step *step, passage in, 
 }
 
 /* A token with a character that spells no byte, as an added one may have, stands for itself. */
-static void append_spelled_bytes(text_buffer *bytes, passage token)
+void append_spelled_bytes(text_buffer *bytes, passage token)
 {
     size_t start = bytes->length;
     for (size_t at = 0; at < token.length;) {
@@ -158,21 +164,24 @@ static void append_spelled_bytes(text_buffer *bytes, passage token)
     }
 }
 
-static void decode_byte_level(step_workspace *w, const text_step *step, passage in,
-                              text_buffer *out)
+void decode_spelled_bytes(step_workspace *w, const text_step *step, passage in, text_buffer *out)
 {
     (void)w, (void)step;
-    text_buffer bytes = buffer_for(out->s, in.length, false);
     for (passage token; take_token(&in, &token);)
-        append_spelled_bytes(&bytes, token);
-    for (passage rest = buffer_passage(&bytes); rest.length > 0;) {
-        size_t invalid = 0, valid = utf8_valid_length(rest.bytes, rest.length, &invalid);
-        buffer_append(out, passage_slice(rest, 0, valid));
+        append_spelled_bytes(out, token);
+}
+
+/* Makes one token of any bytes, with U+FFFD for what is not UTF-8. */
+static void decode_utf8(step_workspace *w, const text_step *step, passage in, text_buffer *out)
+{
+    (void)w, (void)step;
+    while (in.length > 0) {
+        size_t invalid = 0, valid = utf8_valid_length(in.bytes, in.length, &invalid);
+        buffer_append(out, passage_slice(in, 0, valid));
         buffer_append(out, passage_of(invalid > 0 ? REPLACEMENT_CHARACTER : ""));
-        rest = passage_slice(rest, valid + invalid, rest.length);
+        in = passage_slice(in, valid + invalid, in.length);
     }
     end_token(out);
-    buffer_free(&bytes);
 }
 
 /* The byte of a token such as "<0x0A>", or -1. */
@@ -244,7 +253,7 @@ static text_step step_of(tch_scope *s, const json_t *part, int decoder)
     case DECODER_BYTE_FALLBACK:
         return (text_step){.rewrite = decode_byte_fallback};
     case DECODER_BYTE_LEVEL:
-        return (text_step){.rewrite = decode_byte_level};
+        return (text_step){.rewrite = decode_utf8};
     case DECODER_CTC:
         return (text_step){.rewrite = decode_ctc,
                            .text = read_mark(s, part, "pad_token"),
@@ -277,6 +286,8 @@ static text_step step_of(tch_scope *s, const json_t *part, int decoder)
 
 static void read_decoder(tch_scope *s, void *list, const json_t *part, int decoder)
 {
+    if (decoder == DECODER_BYTE_LEVEL)
+        steps_add(s, list, (text_step){.rewrite = decode_spelled_bytes});
     steps_add(s, list, step_of(s, part, decoder));
 }
 

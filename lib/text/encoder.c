@@ -141,7 +141,11 @@ __attribute__((always_inline)) static inline void encode_through_cache(encoder *
         run_steps(e, depth, piece);
         return;
     }
-    word_key key = word_key_of(piece, (uint8_t)(2 * depth + e->options.split_special_tokens));
+    /* A piece lies in a buffer, which is padded, or in the user's text. */
+    const bool is_padded =
+        (uintptr_t)e->text.bytes + e->text.length - (uintptr_t)piece.bytes >= BUFFER_PADDING;
+    word_key key =
+        word_key_of(piece, is_padded, (uint8_t)(2 * depth + e->options.split_special_tokens));
     bool is_found = false;
     cached_word *slot = word_cache_find(e->t->cache, &key, &is_found);
     if (is_found) {
@@ -170,9 +174,11 @@ static void encode_piece(void *context, size_t depth, passage piece)
 
 static void encode_words(encoder *e, size_t depth, passage text)
 {
-    for (size_t start = 0, end = 0; start < text.length; start = end) {
-        end = byte_level_word_end(text, start);
-        encode_through_cache(e, depth, passage_slice(text, start, end));
+    size_t ends[WORD_BLOCK];
+    for (size_t start = 0; start < text.length;) {
+        const size_t count = byte_level_word_ends(text, start, ends);
+        for (size_t i = 0; i < count; start = ends[i++])
+            encode_through_cache(e, depth, passage_slice(text, start, ends[i]));
     }
 }
 

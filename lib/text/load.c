@@ -14,6 +14,8 @@ static void finalize(void *object)
     tch_tokenizer *t = object;
     json_decref(t->json);
     free(t->cache);
+    buffer_free(&t->shown);
+    free(t->shown_starts);
     free(t->vocabulary.entries);
     buffer_free(&t->vocabulary.spellings);
     trie_free(&t->model.tokens);
@@ -76,8 +78,10 @@ static void read_parts(tch_scope *s, tch_tokenizer *t)
         part_read(s, &decoders, decoder, &t->decoder) &&
         post_processor_read(s, &t->post_processor, json_object_get(t->json, "post_processor")) &&
         model_read(s, t, json_object_get(t->json, "model")) &&
-        added_read(s, t, json_object_get(t->json, "added_tokens")))
+        added_read(s, t, json_object_get(t->json, "added_tokens"))) {
         read_padding(s, t);
+        decoder_prepare(s, t);
+    }
     t->vocabulary.spellings.s = NULL;
     t->cache = calloc((size_t)1 << WORD_CACHE_LOG2, sizeof *t->cache);
     (void)scope_check_memory(s, t->cache);

@@ -64,7 +64,7 @@ bool buffer_grow(text_buffer *b, size_t more)
         return false;
     size_t capacity =
         (size_t)min_int((int64_t)(2 * b->length + more) + FIRST_CAPACITY, (int64_t)b->limit);
-    char *bytes = realloc(b->bytes, capacity);
+    char *bytes = realloc(b->bytes, capacity + BUFFER_PADDING);
     if (!scope_check_memory(b->s, bytes))
         return false;
     b->bytes = bytes;

@@ -61,6 +61,10 @@ static inline void *scratch_reserve(tch_scope *s, scratch_array *array, size_t c
                                                    : scratch_grow(s, array, count * size);
 }
 
+enum {
+    BUFFER_PADDING = 24 /* bytes past a buffer's capacity, so that a word is moved with no loop */
+};
+
 /* A passage being written. A write that finds no memory, or passes the limit, fails the scope and
  * is dropped, so a writer checks only once, at its end. */
 typedef struct {

@@ -84,10 +84,20 @@ enum {
     PREPEND_IF_MISSING = 1,
     PREPEND_IF_FIRST = 2 /* only to the piece that starts the user's text, so it needs origins */
 };
-/* The end of the word that begins at `start`, for `splits_words`. */
-size_t byte_level_word_end(passage text, size_t start);
+
+enum {
+    WORD_BLOCK = 64
+};
+/* For `splits_words`: finds the ends of one or more words from `start` on, and returns their count.
+ */
+size_t byte_level_word_ends(passage text, size_t start, size_t ends[WORD_BLOCK]);
 
 step_rewriter rewrite_prepend, rewrite_replace, rewrite_bytes;
+
+/* The first half of the "ByteLevel" decoder, and its work on one token. Its output is not a list.
+ */
+step_rewriter decode_spelled_bytes;
+void append_spelled_bytes(text_buffer *bytes, passage token);
 
 /* Appends the characters from `start` on that `mapped_ascii` has, and returns where they end. */
 size_t step_map_ascii(const text_step *step, passage in, size_t start, text_buffer *out);

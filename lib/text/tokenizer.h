@@ -91,6 +91,8 @@ bool model_has_bytes(const word_model *m, passage text);
 typedef struct {
     trie tokens;
     bool may_start[256]; /* by first byte */
+    int start_count;     /* of those that are true */
+    char last_start;
 } added_tokens;
 
 bool added_read(tch_scope *s, tch_tokenizer *t, const json_t *list);
@@ -135,11 +137,16 @@ struct tch_tokenizer {
     added_tokens raw_added, normalized_added;
     trie added_ids; /* all added tokens, as the file spells them */
     step_list normalizer, pre_tokenizer, decoder;
+    text_buffer shown;      /* what each token adds to the decoder's input */
+    uint32_t *shown_starts; /* by id, and one more for the end */
     post_processor post_processor;
     cached_word *cache;
     bool has_decoder, needs_origins;
     int32_t pad_id, pad_type;
 };
+
+/* Fills in `shown`, once all tokens have been read. */
+void decoder_prepare(tch_scope *s, tch_tokenizer *t);
 
 static inline bool tokenizer_check(tch_scope *s, const tch_tokenizer *t)
 {

@@ -8,7 +8,7 @@
 #include "text/passage.h"
 
 enum {
-    LONGEST_CACHED_WORD = 24,
+    LONGEST_CACHED_WORD = BUFFER_PADDING,
     MOST_CACHED_IDS = 9,
     WORD_CACHE_LOG2 = 16,
     WORD_CACHE_PROBES = 4
@@ -28,23 +28,21 @@ typedef struct {
 
 #define SLOT_CLAIMED UINT16_MAX
 
-/* The word has 1 to LONGEST_CACHED_WORD bytes. Overlapping loads cover them without a loop. */
-static inline word_key word_key_of(passage word, uint8_t context)
+/* The word has 1 to LONGEST_CACHED_WORD bytes. If that many can be read, its length costs no
+ * branch. */
+static inline word_key word_key_of(passage word, bool is_padded, uint8_t context)
 {
+    static const uint64_t masks[6] = {UINT64_MAX, UINT64_MAX, UINT64_MAX};
     word_key key = {{0}, (uint16_t)(context << 8 | word.length)};
-    const char *start = word.bytes, *end = start + word.length;
-    if (word.length >= 8) {
-        memcpy(&key.bytes[0], start, 8);
-        memcpy(&key.bytes[1], start + (word.length - 8) / 2, 8);
-        memcpy(&key.bytes[2], end - 8, 8);
-    } else if (word.length >= 4) {
-        uint32_t first = 0, last = 0;
-        memcpy(&first, start, 4);
-        memcpy(&last, end - 4, 4);
-        key.bytes[0] = (uint64_t)first << 32 | last;
-    } else {
-        key.bytes[0] =
-            (uint8_t)*start << 16 | (uint8_t)start[word.length / 2] << 8 | (uint8_t)end[-1];
+    char copy[LONGEST_CACHED_WORD];
+    if (!LIKELY(is_padded))
+        word.bytes = memcpy(memset(copy, 0, sizeof copy), word.bytes, word.length);
+#pragma GCC unroll 3
+    for (size_t i = 0; i < COUNT_OF(key.bytes); i++) {
+        uint64_t bytes = 0, mask = 0;
+        memcpy(&bytes, word.bytes + 8 * i, 8);
+        memcpy(&mask, (const char *)&masks[3 + i] - word.length, 8);
+        key.bytes[i] = bytes & mask;
     }
     return key;
 }
@@ -52,7 +50,7 @@ static inline word_key word_key_of(passage word, uint8_t context)
 /* Returns the word's slot, and sets `*is_found`; or an empty slot for it; or NULL. */
 static inline cached_word *word_cache_find(cached_word *slots, const word_key *key, bool *is_found)
 {
-    uint64_t hash = (key->bytes[0] * GOLDEN_RATIO ^ key->bytes[1]) * GOLDEN_RATIO ^ key->bytes[2];
+    uint64_t hash = (key->bytes[0] + 3 * key->bytes[1] + 5 * key->bytes[2]) * GOLDEN_RATIO;
     size_t first =
         (size_t)((hash ^ hash >> 32 ^ key->tag) * GOLDEN_RATIO >> (64 - WORD_CACHE_LOG2));
     for (size_t i = 0; i < WORD_CACHE_PROBES; i++) {

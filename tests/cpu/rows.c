@@ -181,3 +181,27 @@ KERNEL_TEST(long_sums_do_not_drift)
     check_sum((cpu_sum){2, 500000, 1, 1}, 0);
     check_sum((cpu_sum){2, 200000, 3, 1}, 0);
 }
+
+KERNEL_TEST(extremes_take_any_shape_and_keep_nan)
+{
+    for (int trial = 0; trial < 200; trial++) {
+        const cpu_sum over = {random_between(1, 3), random_between(1, 70),
+                              trial % 4 < 2 ? 1 : random_between(2, 300), trial % 2 ? 1 : -1};
+        const int64_t count = over.outer * over.summed * over.inner;
+        float *in = random_floats(count), *out = guarded_floats(over.outer * over.inner);
+        in[random_between(0, count - 1)] = (float[]){NAN, INFINITY, -INFINITY}[trial % 3];
+        cpu_thread_pool thread_pool = test_thread_pool(3, 0);
+        cpu_extreme_run(&thread_pool, &over, in, out);
+        for (int64_t i = 0; i < over.outer * over.inner; i++) {
+            float best = -INFINITY;
+            for (int64_t k = 0; k < over.summed; k++) {
+                const float x =
+                    over.scale *
+                    in[(i / over.inner * over.summed + k) * over.inner + i % over.inner];
+                best = isnan(x) || x > best ? x : best;
+            }
+            ck_assert(isnan(best) ? isnan(out[i]) : out[i] == over.scale * best);
+        }
+        free_guarded();
+    }
+}

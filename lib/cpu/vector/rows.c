@@ -199,3 +199,47 @@ void VARIANT(sum_columns)(const void *shared, int64_t begin, int64_t end, int wo
         FOR_EACH_VECTOR(i, count, width, vector_store(out + i, sums[i / LANES] * sum.scale, count));
     }
 }
+
+/* ---- Extremes ---- */
+
+VECTOR_INLINE void take_larger(vector x, vector *largest, vector_bits *has_nan)
+{
+    *largest = vector_max(x, *largest);
+    *has_nan |= vector_is_nan(x);
+}
+
+void VARIANT(extreme_rows)(const void *shared, int64_t begin, int64_t end, int worker)
+{
+    (void)worker;
+    const row_job *job = shared;
+    const cpu_sum over = *(const cpu_sum *)job->kernel;
+    for (int64_t row = begin; row < end; row++) {
+        const float *in = job->in + row * over.summed;
+        vector largest = vector_of(-INFINITY);
+        vector_bits has_nan = {0};
+        FOR_EACH_VECTOR(
+            i, count, over.summed,
+            take_larger(vector_first(vector_load(in + i, count) * over.scale, count, -INFINITY),
+                        &largest, &has_nan));
+        job->out[row] =
+            vector_nonzeros((vector)has_nan) != 0 ? NAN : vector_greatest(largest) * over.scale;
+    }
+}
+
+void VARIANT(extreme_columns)(const void *shared, int64_t begin, int64_t end, int worker)
+{
+    (void)worker;
+    const row_job *job = shared;
+    const cpu_sum over = *(const cpu_sum *)job->kernel;
+    const cpu_function keep = {.kind = over.scale > 0 ? CPU_MAXIMUM : CPU_MINIMUM};
+    const int64_t stripes = divide_up(over.inner, SUM_STRIPE);
+    for (int64_t piece = begin; piece < end; piece++) {
+        const int64_t outer = piece / stripes, first = piece % stripes * SUM_STRIPE;
+        const float *in = job->in + outer * over.summed * over.inner + first;
+        float *out = job->out + outer * over.inner + first;
+        for (int64_t row = 0; row < over.summed; row++)
+            VARIANT(apply_function)
+            (&keep, (cpu_operand[]){{row > 0 ? out : in, 1}, {in + row * over.inner, 1}}, out,
+             min_int(SUM_STRIPE, over.inner - first));
+    }
+}

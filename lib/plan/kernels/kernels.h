@@ -19,6 +19,7 @@ extern const node_kernel copy_kernel, /* from; to */
     rotary_kernel,      /* in, cosines, sines; out */
     softmax_kernel,     /* in; out */
     sum_kernel,         /* in; out */
+    extreme_kernel,     /* in; out. cpu_sum */
     round_kernel,       /* in; out */
     pool_kernel,        /* in; out */
     resample_kernel,    /* in; out */

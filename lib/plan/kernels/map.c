@@ -55,6 +55,15 @@ static int64_t row_offset(const view *v, int64_t row)
     return cpu_row_offset(v->shape, v->strides, v->rank, row);
 }
 
+/* Masks are common enough to be vectorized. */
+FOR_EACH_CPU
+static void convert_bytes(const uint8_t *in, float *out, int64_t count)
+{
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++)
+        out[i] = in[i];
+}
+
 static void convert(const void *data, tch_dtype dtype, int64_t offset, int64_t step, float *out,
                     int64_t count)
 {
@@ -71,6 +80,8 @@ static void convert(const void *data, tch_dtype dtype, int64_t offset, int64_t s
         CONVERT(int64_t);
     else if (dtype == TCH_INT32)
         CONVERT(int32_t);
+    else if (step == 1)
+        convert_bytes((const uint8_t *)data + offset, out, count);
     else
         CONVERT(uint8_t);
 #undef CONVERT

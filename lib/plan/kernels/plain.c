@@ -47,6 +47,7 @@ DEFINE_KERNEL(norm, NULL, operands[0], operands[1], operands[2], operands[3]);
 DEFINE_KERNEL(rotary, NULL, operands[0], operands[1], operands[2], operands[3]);
 DEFINE_KERNEL(softmax, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(sum, NULL, operands[0], operands[1]);
+DEFINE_KERNEL(extreme, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(round, NULL, operands[0], operands[1]);
 DEFINE_KERNEL(scan, NULL, operands[0], operands[1], operands[2]);
 DEFINE_KERNEL(sort, prepare_sort, operands[0], operands[1]);

@@ -132,7 +132,7 @@ static bool lower_nan_to_num(lowering *l)
         EVALUATE(g, "where(ne(x, x), y, x)", x, number_for(g, arg_real(l, "nan", 0), x.dtype));
     for (int i = 0, sign = 1; i < 2; i++, sign = -1) {
         const view is_infinite =
-            EVALUATE(g, "eq(x, y)", x, number_for(g, sign * HUGE_VAL, x.dtype));
+            EVALUATE(g, "where(eq(x, y), 1, 0)", x, number_for(g, sign * HUGE_VAL, x.dtype));
         made = EVALUATE(g, "where(y, z, x)", made, is_infinite,
                         number_for(g, arg_real(l, names[i], sign * largest), x.dtype));
     }

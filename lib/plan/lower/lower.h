@@ -234,6 +234,7 @@ view layer_norm(graph *g, view x, int dims, view scale, view shift, float epsilo
 
 /* The summed dimensions, which are a bit mask, keep a size of 1. */
 view sum_over(graph *g, view x, unsigned dims, bool takes_mean);
+view extreme_over(graph *g, view x, unsigned dims, bool is_largest);
 
 /* The same for any function and any dtype but a half. `positions` may be NULL; they count in
  * row-major order over the dimensions. */

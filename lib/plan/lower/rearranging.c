@@ -1,4 +1,6 @@
 /* Operators that repeat, reverse, replace or blank parts of a tensor. */
+#include <float.h>
+
 #include "plan/lower/lower.h"
 
 /* ---- Repeating ---- */
@@ -145,8 +147,13 @@ static bool lower_triangle(lowering *l)
     const view edge = view_unsqueeze(positions_upto(g, rows, &edges), 1);
     for (int64_t row = 0; edges != NULL && row < rows; row++)
         edges[row] += diagonal;
-    const view is_kept = EVALUATE(g, l->variant ? "le(x, y)" : "le(y, x)",
-                                  positions_upto(g, columns, &(int64_t *){NULL}), edge);
+    const view column = positions_upto(g, columns, &(int64_t *){NULL});
+    /* In float32 it is one step, if that holds the positions exactly. */
+    if (x.dtype == TCH_FLOAT32 && rows + columns < 1 << FLT_MANT_DIG)
+        return deliver(l,
+                       EVALUATE(g, l->variant ? "where(le(y, z), x, 0)" : "where(le(z, y), x, 0)",
+                                x, cast(g, column, x.dtype), cast(g, edge, x.dtype)));
+    const view is_kept = EVALUATE(g, l->variant ? "le(x, y)" : "le(y, x)", column, edge);
     return deliver(l, EVALUATE(g, "where(y, x, 0)", x, is_kept));
 }
 

@@ -4,6 +4,9 @@
 
 static view add_scan(graph *g, cpu_scan scan, view x, unsigned dims, view *positions)
 {
+    if (x.dtype == TCH_FLOAT32 && scan.function >= SCAN_LARGEST && !scan.is_running &&
+        positions == NULL)
+        return extreme_over(g, x, dims, scan.function == SCAN_LARGEST);
     const dim_order order = order_with_inner(order_of(&x), x.rank, dims);
     view out = x = arrange(g, x, order);
     scan.dtype = x.dtype;
@@ -93,14 +96,14 @@ static bool shape_total(const lowering *l, view *result)
     return fits && (!(l->variant & MEAN) || dtype_family_of(result->dtype) == DTYPE_REAL);
 }
 
-/* The values, and their positions if there is a second result. */
+/* The values, and their positions if a second result is read. */
 static bool lower_extreme(lowering *l)
 {
     view x, positions = {0};
     unsigned dims = 0;
     if (!read_reduction(l, &x, &dims))
         return false;
-    const bool is_pair = l->call->result_count == 2;
+    const bool is_pair = !has_one_live_result(l);
     const cpu_scan scan = {l->variant & FUNCTION_BITS, .result = x.dtype,
                            .is_running = l->variant & RUNNING};
     return deliver_reduced(l, 0, add_scan(l->graph, scan, x, dims, is_pair ? &positions : NULL),

@@ -26,20 +26,30 @@ static bool split_around(const view *x, dim_order order, unsigned dims, cpu_sum 
     return true;
 }
 
-view sum_over(graph *g, view x, unsigned dims, bool takes_mean)
+static view reduce_floats(graph *g, const node_kernel *kernel, view x, unsigned dims, float scale)
 {
     dim_order order = order_of(&x);
     cpu_sum sum;
     while (!split_around(&x, order, dims, &sum))
         order = order_with_inner(order, x.rank, dims);
-    sum.scale = takes_mean ? 1 / (float)sum.summed : 1;
+    sum.scale = scale;
     view out = x;
     for (int d = 0; d < x.rank; d++)
         out.shape[d] = dims >> d & 1 ? 1 : x.shape[d];
     x = arrange(g, x, order);
     out = graph_add_tensor(g, out, order);
-    ADD_NODE(g, sum_kernel, sum, 1, x, out);
+    ADD_NODE(g, *kernel, sum, 1, x, out);
     return out;
+}
+
+view sum_over(graph *g, view x, unsigned dims, bool takes_mean)
+{
+    return reduce_floats(g, &sum_kernel, x, dims, takes_mean ? 1 / (float)count_in(&x, dims) : 1);
+}
+
+view extreme_over(graph *g, view x, unsigned dims, bool is_largest)
+{
+    return reduce_floats(g, &extreme_kernel, x, dims, is_largest ? 1 : -1);
 }
 
 static bool shape_softmax(const lowering *l, view *result)
