@@ -3,7 +3,6 @@
 import re
 import shutil
 import subprocess
-import unittest
 import wave
 
 import numpy
@@ -13,7 +12,6 @@ from harness import BUILD, SOURCE, lib
 from samples import CACHE, IS_OLD, FileCase
 
 
-@unittest.skipIf(IS_OLD, "the models are large, so only the newest libtorch's tests run them")
 class Application(FileCase):
     PREFIX = ""
 
@@ -175,3 +173,8 @@ class Transcribe(Application):
         allowed = logits.isfinite()
         self.assertGreater(allowed.sum(), 50000)
         torch.testing.assert_close(logits[allowed], expected[allowed], rtol=0, atol=2e-3)
+
+
+# Only the newest PyTorch's Python has transformers and timm.
+if IS_OLD:
+    del Chat, Classify, Transcribe, Search.test_the_nearest_lines

@@ -196,9 +196,6 @@ class Layers(PlanCase):
                 self.check(nn.Sequential(nn.Conv2d(2, 6, 1), layer), (2, 2, 4, 5))
 
     def test_several_results_given_by_out_are_all_written(self):
-        if IS_OLD:
-            self.skipTest("this PyTorch cannot run its own trace of such a call")
-
         def forward(_, x):
             largest, order = (x[0] * 0, x[0].long()), (x * 0, x.long())
             torch.max(x, 0, out=largest)
@@ -474,3 +471,8 @@ class RandomGraphs(PlanCase):
                 fallbacks += self.count(plan, "FALLBACKS")
         self.assertGreater(steps, 5 * fallbacks)
         self.assertGreater(fallbacks, len(self.SEEDS) / 4)
+
+
+# PyTorch 1.13 cannot run its own trace of such a call.
+if IS_OLD:
+    del Layers.test_several_results_given_by_out_are_all_written

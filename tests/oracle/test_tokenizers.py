@@ -207,9 +207,6 @@ class TokenizerCase(FileCase):
             self.assertLessEqual({special.get(i) for i in ids}, {None, "<unk>", "[UNK]"})
 
 
-@unittest.skipIf(
-    IS_OLD, "tokenizers do not depend on libtorch, so the newest one's tests have these"
-)
 class Published(TokenizerCase):
     def check(self, name, offsets=True):
         folder = CACHE / "models" / name
@@ -471,3 +468,8 @@ class Sampling(FileCase):
         logits = torch.randn(50, 3).T
         for given in (logits, logits.double(), logits.bfloat16()):
             self.assertEqual(self.c.sample_token(given, 0, 0, 1, None), given[-1].float().argmax())
+
+
+# Tokenizers do not depend on libtorch, so these slow tests need to run on only one.
+if IS_OLD:
+    del Published
