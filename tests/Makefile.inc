@@ -75,10 +75,12 @@ oracle_tests = \
 	tests/oracle/test_pretrained.py \
 	tests/oracle/test_programs.py \
 	tests/oracle/test_quantized_files.py \
+	tests/oracle/test_recomputation.py \
 	tests/oracle/test_schedulers.py \
 	tests/oracle/test_schedules.py \
 	tests/oracle/test_script_modes.py \
 	tests/oracle/test_shortcuts.py \
+	tests/oracle/test_tangents.py \
 	tests/oracle/test_tensors.py \
 	tests/oracle/test_tokenizers.py \
 	tests/oracle/test_torch_files.py \

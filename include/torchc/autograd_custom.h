@@ -1,6 +1,6 @@
 /**
  * @file
- * Differentiable functions and gradient hooks, written in C.
+ * Differentiable functions, gradient hooks, activation checkpointing and forward mode.
  */
 #ifndef TORCHC_AUTOGRAD_CUSTOM_H
 #define TORCHC_AUTOGRAD_CUSTOM_H
@@ -41,7 +41,8 @@ typedef bool (*tch_autograd_callback)(tch_scope *s, tch_autograd_context *self, 
  * @param s             Scope that owns the result.
  * @param name          For messages; it is copied.
  * @param output_count  How many tensors the function returns.
- * @param forward       Computes them. It may not change an input that requires gradients.
+ * @param forward       Computes them. To change an input that requires gradients, it must call
+ *                      tch_autograd_mark_dirty().
  * @param backward      Computes the gradients. If it does so with operators, on saved inputs and
  *                      outputs, higher orders work too.
  * @param context       Passed to both callbacks.
@@ -56,12 +57,27 @@ TCH_API tch_autograd_function *tch_autograd_function_new(tch_scope *s, const cha
                                                          void *context, tch_destructor destructor);
 
 /**
+ * Give a function a forward-mode derivative, like Python's `jvp` method. Without one, an input that
+ * has a tangent is ::TCH_ERR_UNSUPPORTED.
+ *
+ * @param s    Scope that receives an error.
+ * @param f    The function, which no other thread may be calling.
+ * @param jvp  Runs after the forward pass, with the same context and the saved tensors. It is given
+ *             the tangent of each input: zeros if that has none, and tch_tensor_none() if it can
+ *             have none. It leaves the tangent of each output, or tch_tensor_none() for zeros.
+ * @return The scope's status.
+ * @since 0.2
+ */
+TCH_API tch_status tch_autograd_function_set_jvp(tch_scope *s, tch_autograd_function *f,
+                                                 tch_autograd_callback jvp);
+
+/**
  * Call a function. Many threads may do so at once.
  *
  * @param s       Scope that owns the result.
  * @param f       The function.
  * @param inputs  Any number of tensors, which may be tch_tensor_none().
- * @return The outputs. One that shares an input's memory is copied.
+ * @return The outputs. One that shares an input's memory is copied, unless it was marked as dirty.
  * @since 0.1
  */
 TCH_API tch_tensors tch_autograd_apply(tch_scope *s, tch_autograd_function *f, tch_tensors inputs);
@@ -99,6 +115,21 @@ TCH_API tch_tensors tch_autograd_saved(tch_scope *s, const tch_autograd_context 
  */
 TCH_API tch_status tch_autograd_mark_non_differentiable(tch_scope *s, tch_autograd_context *self,
                                                         tch_tensors outputs);
+
+/**
+ * In the forward pass, list all the inputs that it changes in place, like Python's `mark_dirty`.
+ *
+ * Each must also be an output, and the caller gets that very tensor. While gradients are recorded,
+ * none may be a leaf that requires them, and a view must be the first input and the only output.
+ *
+ * @param s       Scope that receives an error.
+ * @param self    What the callback was given.
+ * @param inputs  Some of the callback's inputs.
+ * @return The scope's status.
+ * @since 0.2
+ */
+TCH_API tch_status tch_autograd_mark_dirty(tch_scope *s, tch_autograd_context *self,
+                                           tch_tensors inputs);
 
 /**
  * Tell whether an input's gradient is wanted, so that work on the others can be skipped.
@@ -162,6 +193,68 @@ TCH_API tch_tensor *tch_grad_hook_tensor(tch_scope *s, const tch_grad_hook *hook
  * @since 0.1
  */
 TCH_API tch_status tch_grad_hook_remove(tch_scope *s, tch_grad_hook *hook);
+
+/**
+ * Computes tensors from tensors, with operators, modules, models and functions.
+ *
+ * @param s        A temporary scope with the caller's modes.
+ * @param inputs   The inputs.
+ * @param outputs  Receives each output, which @p s may own.
+ * @param context  What was given with the callback.
+ * @return True for success. Give the reason for a failure with tch_scope_fail().
+ */
+typedef bool (*tch_compute_callback)(tch_scope *s, tch_tensors inputs, tch_tensor **outputs,
+                                     void *context);
+
+/**
+ * Run a computation and keep only its inputs for the backward pass, which runs it again. This is
+ * Python's `torch.utils.checkpoint.checkpoint` with `use_reentrant=False`.
+ *
+ * The second run has the modes and the random numbers of the first. Gradients reach every tensor
+ * that the callback uses, whether or not it is an input. See also tch_module_set_checkpointing().
+ *
+ * @param s             Scope that owns the result.
+ * @param inputs        Any number of tensors, which may be tch_tensor_none().
+ * @param output_count  How many tensors the callback returns.
+ * @param callback      It must do the same in each run, and may not change an input.
+ * @param context       Passed to the callback, which may run for as long as an output lives.
+ * @param destructor    Called on the context exactly once, even if this fails; or NULL.
+ * @return The outputs.
+ * @since 0.2
+ */
+TCH_API tch_tensors tch_autograd_checkpoint(tch_scope *s, tch_tensors inputs, size_t output_count,
+                                            tch_compute_callback callback, void *context,
+                                            tch_destructor destructor);
+
+/**
+ * Compute a Jacobian-vector product in forward mode, like Python's `torch.func.jvp`.
+ *
+ * Tangents exist only until this returns. Calls on several threads take turns, and one inside
+ * another is ::TCH_ERR_UNSUPPORTED. The callback runs outside inference mode.
+ *
+ * @param s             Scope that owns the result.
+ * @param inputs        The point at which to differentiate.
+ * @param tangents      The direction: for each input, a tensor of the same shape, dtype and device,
+ *                      or tch_tensor_none() to hold it fixed.
+ * @param output_count  How many tensors the callback returns.
+ * @param callback      The function. It gets views of the inputs that carry the tangents.
+ * @param context       Passed to the callback.
+ * @return The outputs, and then the tangent of each: twice @p output_count tensors.
+ * @since 0.2
+ */
+TCH_API tch_tensors tch_autograd_jvp(tch_scope *s, tch_tensors inputs, tch_tensors tangents,
+                                     size_t output_count, tch_compute_callback callback,
+                                     void *context);
+
+/**
+ * Get a tensor's tangent, inside the callback of tch_autograd_jvp().
+ *
+ * @param s  Scope that owns the result.
+ * @param t  The tensor.
+ * @return The tangent, or tch_tensor_none() if there is none.
+ * @since 0.2
+ */
+TCH_API tch_tensor *tch_tensor_tangent(tch_scope *s, tch_tensor *t);
 
 /** @} */
 

@@ -198,6 +198,18 @@ TCH_API tch_status tch_module_set_training(tch_scope *s, tch_module *m, bool tra
 TCH_API bool tch_module_training(tch_scope *s, const tch_module *m);
 
 /**
+ * Choose whether a module's forward pass keeps only its inputs, and runs again in the backward pass,
+ * as with tch_autograd_checkpoint(). Its own hooks run once, and those of its children twice.
+ *
+ * @param s        Scope that receives an error.
+ * @param m        The module, such as one block of a network. Those inside it are not changed.
+ * @param enabled  True to save memory at the cost of time. A new module has it off.
+ * @return The scope's status.
+ * @since 0.2
+ */
+TCH_API tch_status tch_module_set_checkpointing(tch_scope *s, tch_module *m, bool enabled);
+
+/**
  * Freeze or thaw the parameters of a module and of all inside it.
  *
  * @param s         Scope that receives an error.

@@ -2,16 +2,12 @@
 #include <torchc/autograd.h>
 #include <torchc/autograd_custom.h>
 
-#include "ops/engine_call.h"
-
-enum {
-    MOST_OUTPUTS = 1 << 16
-};
+#include "autograd/computation.h"
 
 struct tch_autograd_function {
     handle_header header;
     closure *forward;
-    tch_autograd_callback backward;
+    tch_autograd_callback backward, jvp;
     size_t output_count;
     char name[];
 };
@@ -19,10 +15,12 @@ struct tch_autograd_function {
 /* One run of one of the callbacks. */
 typedef struct {
     tch_scope *owner; /* of the lists; not the lent scope, which the callback may reset */
+    tch_autograd_callback callback;
     bool is_forward;
     const bool *needs_grad;
     size_t input_count;
-    tch_tensors saved, constant;
+    tch_tensors inputs; /* only in the forward pass */
+    tch_tensors saved, constant, dirty;
 } function_pass;
 
 struct tch_autograd_context {
@@ -46,9 +44,7 @@ tch_autograd_function *tch_autograd_function_new(tch_scope *s, const char *name,
     closure *c = closure_new(s, forward, context, destructor);
     tch_autograd_function *f = NULL;
     if (c != NULL && scope_check_pointer(s, name, "name") &&
-        scope_check_pointer(s, backward, "backward") &&
-        scope_require(s, output_count > 0 && output_count <= MOST_OUTPUTS, TCH_ERR_RANGE,
-                      "'output_count' must be from 1 to %d, not %zu", MOST_OUTPUTS, output_count))
+        scope_check_pointer(s, backward, "backward") && output_count_check(s, output_count))
         f = scope_allocate_handle(s, &function_class, sizeof *f + strlen(name) + 1);
     if (f == NULL) {
         handle_release(c);
@@ -59,6 +55,15 @@ tch_autograd_function *tch_autograd_function_new(tch_scope *s, const char *name,
     f->output_count = output_count;
     memcpy(f->name, name, strlen(name) + 1);
     return scope_adopt(s, f);
+}
+
+tch_status tch_autograd_function_set_jvp(tch_scope *s, tch_autograd_function *f,
+                                         tch_autograd_callback jvp)
+{
+    if (scope_enter(s) && scope_check_handle(s, f, HANDLE_AUTOGRAD_FUNCTION, "f") &&
+        scope_check_pointer(s, jvp, "jvp"))
+        f->jvp = jvp;
+    return scope_outcome(s);
 }
 
 /* Runs a callback in a lent scope, on results that start as tch_tensor_none(). */
@@ -74,36 +79,28 @@ static tch_tensors call(tch_scope *temporary, const tch_autograd_function *f, fu
         return FAILED_LIST(tch_tensors);
     for (size_t i = 0; i < result_count; i++)
         results[i] = tch_tensor_none();
-    tch_autograd_callback callback =
-        pass->is_forward ? (tch_autograd_callback)f->forward->function : f->backward;
     self->pass = pass;
-    bool returned = callback(temporary, self, given, results, f->forward->context);
+    bool returned = pass->callback(temporary, self, given, results, f->forward->context);
     self->pass = NULL;
     handle_release(self);
     return callback_succeeded(temporary, returned, f->name) ? (tch_tensors){results, result_count}
                                                             : FAILED_LIST(tch_tensors);
 }
 
-static bridge_tensors unwrap(tch_scope *s, tch_tensors list, bool may_be_none, const char *name)
-{
-    return (bridge_tensors){
-        scope_ok(s) ? tensor_unwrap_all(s, list, may_be_none, name, NULL) : NULL, list.count};
-}
-
-static void run_backward(void *owner, const bridge_backward_call *request, bridge_outcome *outcome)
+static void run_derivative(const tch_autograd_function *f, function_pass pass,
+                           const bridge_backward_call *request, bridge_outcome *outcome)
 {
     tch_scope *s = engine_call_begin();
     engine_call_follow_device(s, request->output_grads);
     if (scope_ok(s)) {
         SCOPE_LOCAL(local, s);
-        function_pass pass = {.owner = local,
-                              .needs_grad = request->needed,
-                              .input_count = request->input_count,
-                              .saved = engine_call_borrow(local, request->saved)};
+        pass.owner = local;
+        pass.needs_grad = request->needed;
+        pass.saved = engine_call_borrow(local, request->saved);
         tch_tensors given = engine_call_borrow(local, request->output_grads);
         tch_scope *temporary = callback_begin(tch_scope_open(local));
-        bridge_tensors grads = unwrap(
-            temporary, call(temporary, owner, &pass, given, request->input_count), true, "grads");
+        bridge_tensors grads = unwrap_tensors(
+            temporary, call(temporary, f, &pass, given, request->input_count), true, "grads");
         for (size_t i = 0; grads.data != NULL && i < grads.count; i++)
             request->input_grads[i] = bridge_tensor_retain(grads.data[i]);
         callback_end(temporary);
@@ -111,13 +108,28 @@ static void run_backward(void *owner, const bridge_backward_call *request, bridg
     engine_call_end(s, outcome);
 }
 
+static void run_backward(void *owner, const bridge_backward_call *request, bridge_outcome *outcome)
+{
+    const tch_autograd_function *f = owner;
+    run_derivative(f, (function_pass){.callback = f->backward, .input_count = request->input_count},
+                   request, outcome);
+}
+
+static void run_jvp(void *owner, const bridge_backward_call *request, bridge_outcome *outcome)
+{
+    const tch_autograd_function *f = owner;
+    run_derivative(f,
+                   (function_pass){.callback = f->jvp, .input_count = request->output_grads.count},
+                   request, outcome);
+}
+
 /* Fills `outputs` with references for the caller to own. */
 static bool apply(tch_scope *s, tch_autograd_function *f, tch_tensors inputs,
                   bridge_tensor **outputs)
 {
     SCOPE_LOCAL(local, s);
-    bridge_forward_call forward = {.name = f->name,
-                                   .inputs = unwrap(local, inputs, true, "inputs")};
+    bridge_forward_call forward = {.name = f->name, .jvp = f->jvp != NULL ? run_jvp : NULL,
+                                   .inputs = unwrap_tensors(local, inputs, true, "inputs")};
     bool *needs_grad = scope_ok(local) ? scope_reserve(local, inputs.count, sizeof(bool)) : NULL;
     if (needs_grad == NULL)
         return false;
@@ -127,13 +139,16 @@ static bool apply(tch_scope *s, tch_autograd_function *f, tch_tensors inputs,
     forward.input_versions = bridge_versions(&local->context, forward.inputs);
 
     function_pass pass = {
-        .owner = local, .is_forward = true, .needs_grad = needs_grad, .input_count = inputs.count};
+        .owner = local, .callback = (tch_autograd_callback)f->forward->function, .is_forward = true, .needs_grad = needs_grad, .input_count = inputs.count, .inputs = inputs};
     tch_scope *temporary = callback_begin(tch_scope_open(local));
     tch_scope_set_grad(temporary, false);
+    bool saw_tangents = bridge_see_tangents(false);
     tch_tensors results = call(temporary, f, &pass, inputs, f->output_count);
-    forward.outputs = unwrap(temporary, results, false, "outputs");
-    forward.saved = unwrap(temporary, pass.saved, true, "tensors");
-    forward.constant = unwrap(temporary, pass.constant, true, "outputs");
+    bridge_see_tangents(saw_tangents);
+    forward.outputs = unwrap_tensors(temporary, results, false, "outputs");
+    forward.saved = unwrap_tensors(temporary, pass.saved, true, "tensors");
+    forward.constant = unwrap_tensors(temporary, pass.constant, true, "outputs");
+    forward.dirty = unwrap_tensors(temporary, pass.dirty, false, "inputs");
     bool recorded =
         scope_ok(temporary) &&
         bridge_record_function(&local->context, &forward, run_backward,
@@ -186,6 +201,29 @@ tch_status tch_autograd_mark_non_differentiable(tch_scope *s, tch_autograd_conte
     if (scope_enter(s) && check_context(s, self))
         keep_list(s, self->pass, &self->pass->constant, outputs, "outputs");
     return scope_outcome(s);
+}
+
+static bool is_input(const function_pass *pass, const tch_tensor *t)
+{
+    for (size_t i = 0; i < pass->inputs.count; i++) {
+        if (pass->inputs.data[i]->impl == t->impl)
+            return is_given(t);
+    }
+    return false;
+}
+
+tch_status tch_autograd_mark_dirty(tch_scope *s, tch_autograd_context *self, tch_tensors inputs)
+{
+    if (!scope_enter(s) || !check_context(s, self))
+        return scope_outcome(s);
+    tch_tensors dirty = TCH_EMPTY(tch_tensors);
+    keep_list(s, self->pass, &dirty, inputs, "inputs");
+    for (size_t i = 0; i < dirty.count && scope_ok(s); i++)
+        (void)scope_require(s, is_input(self->pass, dirty.data[i]), TCH_ERR_ARGUMENT,
+                            "item %zu of 'inputs' is no input of the function", i);
+    if (scope_ok(s))
+        self->pass->dirty = dirty;
+    return s->status;
 }
 
 tch_tensors tch_autograd_saved(tch_scope *s, const tch_autograd_context *self)

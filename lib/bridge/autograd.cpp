@@ -1,21 +1,12 @@
-// Backward passes, and graph nodes whose derivative is written in C.
+// Gradients, backward passes, hooks and tangents.
 #include "bridge/autograd.h"
 
-#include <algorithm>
-#include <cstdlib>
-#include <memory>
-#include <mutex>
-
+#include <ATen/ops/_make_dual.h>
 #include <torch/csrc/autograd/anomaly_mode.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/engine.h>
-#include <torch/csrc/autograd/function.h>
-#include <torch/csrc/autograd/functions/utils.h>
-#include <torch/csrc/autograd/saved_variable.h>
 
-#include "bridge/convert.hpp"
-#include "bridge/tensor.h"
-#include "bridge/version.hpp"
+#include "bridge/autograd.hpp"
 #include "bridge/writes.hpp"
 
 namespace bridge
@@ -23,59 +14,7 @@ namespace bridge
 namespace
 {
 
-using torch::autograd::variable_list;
 using WeakTensor = c10::weak_intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>;
-
-variable_list to_variables(bridge_tensors tensors)
-{
-    variable_list variables;
-    variables.reserve(tensors.count);
-    for (size_t i = 0; i < tensors.count; i++)
-        variables.push_back(to_tensor(tensors.data[i]));
-    return variables;
-}
-
-at::Tensor take_over(bridge_tensor *tensor)
-{
-    at::Tensor taken = to_tensor(tensor);
-    bridge_tensor_release(tensor);
-    return taken;
-}
-
-using Owner = std::unique_ptr<void, void (*)(void *)>;
-
-// Throws for a failed callback. The autograd engine carries the exception back to the thread that
-// began the pass.
-void throw_if_failed(const bridge_outcome &outcome)
-{
-    const Owner message(outcome.message, std::free);
-    if (outcome.status != TCH_OK)
-        throw Failure(outcome.status, message ? outcome.message : "a callback failed");
-}
-
-std::vector<bridge_tensor *> peek_all(const variable_list &tensors)
-{
-    std::vector<bridge_tensor *> peeked(tensors.size());
-    std::transform(tensors.begin(), tensors.end(), peeked.begin(), peek);
-    return peeked;
-}
-
-// Returns the list's count if the tensor is not in the list.
-size_t position_in(bridge_tensors list, const bridge_tensor *tensor)
-{
-    return std::find(list.data, list.data + list.count, tensor) - list.data;
-}
-
-// Depending on libtorch's version, autograd's nodes are held by std::shared_ptr or by
-// c10::intrusive_ptr.
-template <typename Node>
-auto pointer_to(Node &node)
-{
-    if constexpr (std::is_base_of_v<c10::intrusive_ptr_target, Node>)
-        return node.getptr();
-    else
-        return node.shared_from_this();
-}
 
 // A pass that fails leaves its waiting tasks, with their gradients and their part of the graph, in
 // the thread's queue for ever. Only a subclass of the engine may replace that queue.
@@ -104,119 +43,12 @@ bool run_pass(bridge_context *context, Pass &&pass)
     });
 }
 
-class FunctionNode final : public torch::autograd::Node
-{
-public:
-    FunctionNode(const bridge_forward_call &call, bridge_backward_function *backward, Owner owner)
-        : name_(std::string(call.name) + "Backward"), backward_(backward), owner_(std::move(owner))
-    {
-        set_next_edges(torch::autograd::collect_next_edges(to_variables(call.inputs)));
-    }
-
-    std::string name() const override { return name_; }
-
-    void release_variables() override
-    {
-        const std::lock_guard<std::mutex> lock(mutex_);
-        for (torch::autograd::SavedVariable &saved : saved_)
-            saved.reset_data();
-    }
-
-    // An output is saved as the tensor that the caller gets, so that a second derivative passes
-    // through this node.
-    void save(const bridge_forward_call &call, const variable_list &outputs)
-    {
-        for (const at::Tensor &output : outputs)
-            differentiable_.push_back(output.requires_grad());
-        for (bridge_tensor *tensor :
-             c10::ArrayRef<bridge_tensor *>(call.saved.data, call.saved.count)) {
-            const size_t output = position_in(call.outputs, tensor);
-            if (output < outputs.size() && position_in(call.inputs, tensor) == call.inputs.count)
-                saved_.emplace_back(outputs[output], differentiable_[output]);
-            else
-                saved_.emplace_back(to_tensor(tensor), false);
-        }
-    }
-
-private:
-    variable_list unpack_saved()
-    {
-        const std::lock_guard<std::mutex> lock(mutex_);
-        variable_list tensors;
-        tensors.reserve(saved_.size());
-        for (const torch::autograd::SavedVariable &saved : saved_)
-            tensors.push_back(saved.unpack(pointer_to(*this)));
-        return tensors;
-    }
-
-    variable_list apply(variable_list &&output_grads) override
-    {
-        for (size_t i = 0; i < output_grads.size(); i++) {
-            if (!output_grads[i].defined() && differentiable_[i])
-                output_grads[i] = input_metadata(i).zeros_like();
-        }
-        const size_t count = num_outputs();
-        const auto needed = std::make_unique<bool[]>(count);
-        for (size_t i = 0; i < count; i++)
-            needed[i] = task_should_compute_output(i);
-        const variable_list saved = unpack_saved();
-        const std::vector<bridge_tensor *> peeked_saved = peek_all(saved);
-        const std::vector<bridge_tensor *> peeked_grads = peek_all(output_grads);
-        std::vector<bridge_tensor *> grads(count);
-        variable_list result(count);
-
-        const bridge_backward_call call = {{peeked_saved.data(), saved.size()},
-                                           {peeked_grads.data(), output_grads.size()},
-                                           count,
-                                           needed.get(),
-                                           grads.data()};
-        bridge_outcome outcome = {TCH_OK, nullptr};
-        backward_(owner_.get(), &call, &outcome);
-        std::transform(grads.begin(), grads.end(), result.begin(), take_over);
-        throw_if_failed(outcome);
-        return result;
-    }
-
-    std::string name_;
-    bridge_backward_function *backward_;
-    Owner owner_;
-    std::vector<torch::autograd::SavedVariable> saved_;
-    std::vector<bool> differentiable_;
-};
-
-// An output that shares an input's memory is copied. Otherwise, changing either in place would
-// leave the other's record wrong.
-variable_list own_outputs(const bridge_forward_call &call, const variable_list &inputs)
-{
-    const c10::AutoGradMode no_grad(false);
-    for (size_t i = 0; i < inputs.size(); i++) {
-        if (inputs[i].defined() && inputs[i].requires_grad() &&
-            version_of(inputs[i]) != call.input_versions[i])
-            throw Failure(TCH_ERR_ARGUMENT, c10::str(call.name, " changed input ", i,
-                                                     " in place, though it requires gradients"));
-    }
-    variable_list outputs = to_variables(call.outputs);
-    for (at::Tensor &output : outputs) {
-        const auto shares_memory = [&](const at::Tensor &input) {
-            return input.defined() && input.is_alias_of(output);
-        };
-        output = std::any_of(inputs.begin(), inputs.end(), shares_memory) ? output.clone()
-                                                                          : output.tensor_data();
-    }
-    return outputs;
-}
-
-// Checks a gradient as Python's setter of `.grad` does. libtorch checks nothing, and its kernels
-// rely on these checks.
+// Checks a gradient as Python's setter of `.grad` does.
 void check_grad(const at::Tensor &tensor, const at::Tensor &grad)
 {
     if (grad.is_same(tensor))
         throw Failure(TCH_ERR_ARGUMENT, "a tensor cannot be its own gradient");
-    if (grad.scalar_type() != tensor.scalar_type() || grad.device() != tensor.device() ||
-        grad.sizes() != tensor.sizes())
-        throw Failure(TCH_ERR_ARGUMENT,
-                      c10::str("the gradient is ", grad.toString(), grad.sizes(),
-                               " but the tensor is ", tensor.toString(), tensor.sizes()));
+    check_derivative("gradient", tensor, grad);
 }
 
 } // namespace
@@ -347,37 +179,54 @@ bool bridge_add_hook(bridge_context *context, bridge_tensor *tensor, bridge_hook
     });
 }
 
-const int64_t *bridge_versions(bridge_context *context, bridge_tensors tensors)
+bool bridge_begin_tangents(bridge_context *context)
 {
-    int64_t *versions = nullptr;
-    attempt(context, [&] {
-        versions = reserve<int64_t>(context, tensors.count);
-        for (size_t i = 0; i < tensors.count; i++)
-            versions[i] = version_of(to_tensor(tensors.data[i]));
-    });
-    return versions;
+    return attempt(context, [] { torch::autograd::forward_ad::enter_dual_level(); });
 }
 
-bool bridge_record_function(bridge_context *context, const bridge_forward_call *call,
-                            bridge_backward_function *backward, bridge_owner owner,
-                            bridge_tensor **outputs)
+void bridge_end_tangents(bridge_context *context)
 {
-    Owner owned(owner.object, owner.release);
+    attempt(context, [] { torch::autograd::forward_ad::exit_dual_level(dual_level); });
+}
+
+bool bridge_see_tangents(bool seen)
+{
+    c10::AutogradState &state = *this_thread().autograd;
+    const bool before = state.get_fw_grad_mode();
+    state.set_fw_grad_mode(seen);
+    return before;
+}
+
+bridge_tensor *bridge_make_dual(bridge_context *context, bridge_tensor *primal,
+                                bridge_tensor *tangent)
+{
+    bridge_tensor *dual = nullptr;
+    run(context, [&] {
+        const at::Tensor p = to_tensor(primal), t = to_tensor(tangent);
+        if (!p.is_floating_point() && !p.is_complex())
+            throw Failure(TCH_ERR_TYPE,
+                          c10::str("only real and complex tensors can have tangents, not ",
+                                   p.scalar_type()));
+        check_derivative("tangent", p, t);
+        // Operators on tensors from inference mode skip autograd, and would lose the tangent.
+        dual = hand_over(at::_make_dual(p.is_inference() ? p.clone() : p,
+                                        t.is_inference() ? t.clone() : t, dual_level));
+    });
+    return dual;
+}
+
+bool bridge_has_tangent(bridge_context *context, bridge_tensor *tensor)
+{
+    bool has = false;
+    attempt(context, [&] { has = tensor != nullptr && has_tangent(*Borrowed(tensor)); });
+    return has;
+}
+
+bool bridge_get_tangent(bridge_context *context, bridge_tensor *tensor, bridge_tensor **tangent)
+{
     return run(context, [&] {
-        const variable_list inputs = to_variables(call->inputs);
-        variable_list results = own_outputs(*call, inputs);
-        if (torch::autograd::compute_requires_grad(at::TensorList(inputs))) {
-            const auto node = compat::make_node<FunctionNode>(*call, backward, std::move(owned));
-            for (size_t i = 0; i < results.size(); i++) {
-                const bool differentiable =
-                    torch::autograd::isDifferentiableType(results[i].scalar_type()) &&
-                    position_in(call->constant, call->outputs.data[i]) == call->constant.count;
-                at::Tensor tracked = differentiable ? results[i] : at::Tensor();
-                torch::autograd::set_history(tracked, node);
-            }
-            node->save(*call, results);
-        }
-        for (size_t i = 0; i < results.size(); i++)
-            outputs[i] = hand_over(std::move(results[i]));
+        const at::Tensor t = to_tensor(tensor)._fw_grad(dual_level);
+        // libtorch may stand for zeros with a tensor that has no memory.
+        *tangent = hand_over(t.defined() && t._is_zerotensor() ? t.clone() : t);
     });
 }

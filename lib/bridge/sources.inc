@@ -2,6 +2,9 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/allocator.cpp \
 	lib/bridge/autograd.cpp \
 	lib/bridge/autograd.h \
+	lib/bridge/autograd.hpp \
+	lib/bridge/autograd_checkpoint.cpp \
+	lib/bridge/autograd_function.cpp \
 	lib/bridge/call.hpp \
 	lib/bridge/callback.cpp \
 	lib/bridge/class.cpp \

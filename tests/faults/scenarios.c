@@ -125,6 +125,7 @@ const scenario scenarios[] = {
      NULL},
 
     TRAINS("a perceptron", PERCEPTRON, "f32[64, 32]"),
+    TRAINS("a checkpointed module", "module; module_set_checkpointing(net, true)", "tensor"),
     TRAINS("a convolution", CONVOLUTIONS, "image"),
     TRAINS("an LSTM", "nn_lstm(4, 16, {num_layers=2})", "f32[3, 2, 4]"),
     TRAINS("a transformer",

@@ -2,7 +2,7 @@
 
 import torch
 from harness import ROUNDING, Handle, TestCase, assert_same, log
-from torch.autograd import gradcheck, gradgradcheck
+from torch.autograd import forward_ad, gradcheck, gradgradcheck
 from training_support import NO_CONTEXT, callback, put_tensors, twins
 
 
@@ -69,9 +69,9 @@ class Passes(TestCase):
         self.assertIn("Error detected in SqrtBackward0", log[-1])
 
 
-class Functions(TestCase):
-    def function(self, output_count, forward, backward):
-        """Both passes take a scope, the context and tensors, and return a list of tensors."""
+class FunctionCase(TestCase):
+    def function(self, output_count, forward, backward, jvp=None):
+        """All passes take a scope, the context and tensors, and return a list of tensors."""
 
         def wrap(function):
             def body(scope, context, given, place):
@@ -84,8 +84,12 @@ class Functions(TestCase):
         f = self.c.autograd_function_new(
             "Mine", output_count, wrap(forward), wrap(backward), *NO_CONTEXT
         )
+        if jvp is not None:
+            self.c.autograd_function_set_jvp(f, wrap(jvp))
         return lambda *inputs: tuple(self.c.autograd_apply(f, inputs))
 
+
+class Functions(FunctionCase):
     def product_and_exponential(self):
         def forward(scope, context, x, y):
             exponential = x.exp()
@@ -98,12 +102,16 @@ class Functions(TestCase):
             self.needed = [scope.autograd_needs_grad(context, i) for i in range(2)]
             return [by_product * y + by_exponential * exponential, by_product * x]
 
-        return self.function(2, forward, backward)
+        def jvp(scope, context, dx, dy):
+            x, y, exponential = scope.autograd_saved(context)
+            return [dx * y + x * dy, dx * exponential]
+
+        return self.function(2, forward, backward, jvp)
 
     def test_first_and_second_derivatives_match_finite_differences(self):
         f, inputs = self.product_and_exponential(), doubles((2, 3), 3)
-        self.assertTrue(gradcheck(f, inputs))
-        self.assertTrue(gradgradcheck(f, inputs))
+        self.assertTrue(gradcheck(f, inputs, check_forward_ad=True))
+        self.assertTrue(gradgradcheck(f, inputs, check_fwd_over_rev=True))
         self.assertEqual(self.c.tensor_grad_fn_name(f(*inputs)[1]), "MineBackward")
 
     def test_an_unused_output_and_an_unwanted_gradient(self):
@@ -173,6 +181,74 @@ class Functions(TestCase):
         ):
             with self.subTest(text), self.fails(status, text):
                 self.c.backward(self.function(1, forward, backward)(doubles(3)[0] * 1)[0].sum())
+
+
+class DirtyInputs(FunctionCase):
+    def exp_in_place(self):
+        def forward(scope, context, x):
+            x.detach().numpy()[...] = x.detach().exp().numpy()  # autograd cannot see this write
+            scope.autograd_mark_dirty(context, [x])
+            scope.autograd_save(context, [x])
+            return [x]
+
+        def derivative(scope, context, given):
+            return [given * scope.autograd_saved(context)[0]]
+
+        return self.function(1, forward, derivative, derivative)
+
+    def test_the_input_itself_gets_the_new_history(self):
+        exp_ = self.exp_in_place()
+
+        def whole(x):
+            y = x * 2
+            self.assertIs(exp_(y)[0], y)
+            return y
+
+        def through_a_view(x):
+            y = x * 2
+            exp_(y[1:])
+            return y
+
+        (x,) = doubles(3)
+        assert_same(through_a_view(x), torch.cat([2 * x[:1], (2 * x[1:]).exp()]))
+        for f in (whole, through_a_view):
+            self.assertTrue(gradcheck(f, [x], check_forward_ad=True))
+            self.assertTrue(gradgradcheck(f, [x]))
+
+    def test_an_earlier_use_of_the_input_is_guarded(self):
+        y = doubles(3)[0] * 2
+        loss = y.sin().sum()
+        self.exp_in_place()(y)
+        with self.fails("TORCH", "modified by an inplace operation"):
+            self.c.backward(loss)
+
+    def test_what_cannot_be_marked(self):
+        def marking(choose, returns):
+            def forward(scope, context, x, y):
+                scope.autograd_mark_dirty(context, [choose(x, y)])
+                return [returns(x, y)]
+
+            return self.function(1, forward, forward)
+
+        (leaf,) = doubles(3)
+        for status, text, choose, returns, inputs in (
+            ("TORCH", "leaf Variable", lambda x, y: x, lambda x, y: x, [leaf, leaf * 1]),
+            ("ARGUMENT", "is no input", lambda x, y: x + y, lambda x, y: x, [leaf * 1, leaf]),
+            ("ARGUMENT", "must return it", lambda x, y: x, lambda x, y: x + y, [leaf * 1, leaf]),
+            ("ARGUMENT", "is a view", lambda x, y: y, lambda x, y: y, [leaf, (leaf * 1)[1:]]),
+        ):
+            with self.subTest(text), self.fails(status, text):
+                marking(choose, returns)(*inputs)
+
+    def test_a_tangent_is_never_dropped(self):
+        double = self.function(1, lambda s, c, x: [2 * x], lambda s, c, grad: [2 * grad])
+        wrong = self.function(1, *[lambda s, c, x: [2 * x]] * 2, lambda s, c, dx: [dx[:1]])
+        with forward_ad.dual_level():
+            x = forward_ad.make_dual(torch.ones(2), torch.ones(2))
+            with self.fails("UNSUPPORTED", "Mine has no forward-mode derivative"):
+                double(x)
+            with self.fails("ARGUMENT", r"the tangent is .*\[1\]"):
+                wrong(x)
 
 
 class Hooks(TestCase):

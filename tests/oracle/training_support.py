@@ -33,6 +33,17 @@ def put_tensors(scope, place, tensors):
         ctypes.cast(place, ctypes.POINTER(ctypes.c_void_p))[i] = scope.tensor_in(tensor)
 
 
+def computation(function):
+    """A tch_compute_callback from a function of a scope and tensors that returns a list of them."""
+
+    def body(scope, given, place):
+        tensors = scope.from_c("tch_tensors", given)
+        with torch.set_grad_enabled(scope.scope_grad()):
+            put_tensors(scope, place, function(scope, *tensors))
+
+    return callback("tch_compute_callback", body)
+
+
 def twins(*tensors):
     """Two sets of equal leaves: one for torchc and one for Python."""
     return [[t.detach().clone().requires_grad_() for t in tensors] for _ in range(2)]

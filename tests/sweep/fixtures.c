@@ -230,6 +230,7 @@ any_callback fixture_callback(const char *type)
         {"lr_callback", (any_callback)halve},
         {"trainer_callback", (any_callback)learn},
         {"plan_callback", (any_callback)compute},
+        {"compute_callback", (any_callback)compute},
         {"loss_callback", (any_callback)compute_loss},
     };
     fixture_debts += strcmp(type, "destructor") == 0 || strcmp(type, "deallocator") == 0;

@@ -325,6 +325,8 @@ const recipe recipes[] = {
     {"tensor_register_hook", "t=leaf"},
     {"autograd_needs_grad", "input=0"},
     {"autograd_apply", "inputs=[leaf]"},
+    {"autograd_checkpoint", "inputs=[leaf] output_count=1"},
+    {"autograd_jvp", "inputs,tangents=[tensor] output_count=1"},
     {"module_forward_many", "inputs=[tensor]"},
     {"module_child module_forward_child", "name='0'"},
     {"module_buffer", "name='b'"},

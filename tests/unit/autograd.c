@@ -45,6 +45,31 @@ TEST(a_record_keeps_its_function_and_a_saved_output_makes_no_cycle)
 }
 END_TEST
 
+static bool exp_of_log(tch_scope *scope, tch_tensors inputs, tch_tensor **outputs, void *context)
+{
+    (void)context;
+    outputs[0] = tch_exp(scope, tch_log(scope, inputs.data[0]));
+    return true;
+}
+
+TEST(a_checkpoint_keeps_its_context_as_long_as_its_output)
+{
+    int destructions = 0;
+    tch_tensor *x = leaf(s, 1);
+    tch_scope *inner = tch_scope_open(s);
+    tch_manual_seed(inner, 1);
+    tch_tensor *y = tch_keep(s, tch_autograd_checkpoint(inner, TCH_TENSORS(x), 1, exp_of_log,
+                                                        &destructions, count_destruction)
+                                    .data[0]);
+    tch_scope_close(inner);
+    tch_backward(s, y);
+    assert_elements(tch_tensor_grad(s, x), 1);
+    ck_assert_int_eq(destructions, 0);
+    tch_drop(s, y);
+    ck_assert_int_eq(destructions, 1);
+}
+END_TEST
+
 static bool keep_context(tch_scope *scope, tch_autograd_context *self, tch_tensors given,
                          tch_tensor **results, void *place)
 {

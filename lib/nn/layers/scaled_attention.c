@@ -2,9 +2,22 @@
 
 #include <torchc/nn_attention.h>
 
+#include "bridge/autograd.h"
+
+static bool has_tangent(tch_scope *local, attention a)
+{
+    const tch_tensor *const all[] = {a.query, a.key, a.value, a.mask};
+    for (size_t i = 0; i < COUNT_OF(all) && scope_ok(local); i++) {
+        if (bridge_has_tangent(&local->context, all[i]->impl))
+            return true;
+    }
+    return false;
+}
+
+/* libtorch's fused attention has no forward-mode derivative. */
 tch_tensor *attention_apply(tch_scope *local, attention a)
 {
-    if (has_operator(local, "scaled_dot_product_attention"))
+    if (has_operator(local, "scaled_dot_product_attention") && !has_tangent(local, a))
         return tch_scaled_dot_product_attention_with(local, a.query, a.key, a.value, a.mask,
                                                      a.dropout, a.is_causal, a.scale, false);
     return attention_output(local, a);

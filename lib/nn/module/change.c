@@ -132,6 +132,7 @@ static tch_module *copy_module(tch_scope *local, const tch_module *m)
     if (copy == NULL)
         return NULL;
     copy->training = m->training;
+    copy->is_checkpointed = m->is_checkpointed;
     copy->last_hook = m->last_hook;
     for (const module_member *member = m->members; member < m->members + m->member_count;
          member++) {

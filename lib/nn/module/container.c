@@ -33,7 +33,7 @@ bool module_is_unhooked(const tch_module *m, size_t position, const char *name)
     if (position >= m->member_count || m->members[position].kind != MEMBER_CHILD)
         return false;
     const tch_module *child = module_at(m, position);
-    return child->hook_count == 0 && child->layer.name != NULL &&
+    return child->hook_count == 0 && !child->is_checkpointed && child->layer.name != NULL &&
            strcmp(child->layer.name, name) == 0;
 }
 

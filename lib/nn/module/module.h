@@ -41,6 +41,7 @@ struct tch_module {
     handle_header header;
     layer_class layer;
     bool training;
+    bool is_checkpointed;
     /* How deep it has ever been put. A child's is above its parent's, which rules out cycles and
      * bounds every recursion. Threads may put one module into networks of their own. */
     _Atomic int level;

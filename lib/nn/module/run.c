@@ -1,4 +1,5 @@
 /* Running a module: every forward pass goes through here. */
+#include "autograd/computation.h"
 #include "bridge/trace.h"
 #include "nn/module/module.h"
 
@@ -32,6 +33,30 @@ static size_t call_layer(tch_scope *local, const tch_module *m, tch_tensor *cons
     return 1;
 }
 
+static tch_tensors compute_layer(tch_scope *local, const void *m, tch_tensors inputs, size_t most)
+{
+    tch_tensor **outputs = scope_ok(local) ? scope_reserve(local, most, sizeof(void *)) : NULL;
+    size_t count = outputs != NULL ? call_layer(local, m, inputs.data, outputs) : 0;
+    return scope_ok(local) ? (tch_tensors){outputs, count} : FAILED_LIST(tch_tensors);
+}
+
+static size_t call_checkpointed(tch_scope *local, const tch_module *m, tch_tensor *const *inputs,
+                                tch_tensor **outputs)
+{
+    tch_tensors results = computation_checkpoint(
+        local, (computation){compute_layer, m, TCH_MAX_MODULE_TENSORS},
+        (tch_tensors){inputs, m->layer.required_inputs + m->layer.optional_inputs});
+    memcpy(outputs, results.data, results.count * sizeof(void *));
+    return results.count;
+}
+
+tch_status tch_module_set_checkpointing(tch_scope *s, tch_module *m, bool enabled)
+{
+    if (enter_with_module(s, m))
+        m->is_checkpointed = enabled;
+    return scope_outcome(s);
+}
+
 /* The outputs live at least as long as `local`. */
 static size_t run(tch_scope *local, const tch_module *m, tch_tensors given, tch_tensor **outputs)
 {
@@ -49,7 +74,7 @@ static size_t run(tch_scope *local, const tch_module *m, tch_tensors given, tch_
         module_run_hooks(local, m, MEMBER_PRE_HOOK, inputs, padded, inputs.count);
     if (!scope_ok(local) || (m->hook_count > 0 && !check_inputs(local, m, inputs)))
         return 0;
-    size_t count = call_layer(local, m, padded, outputs);
+    size_t count = (m->is_checkpointed ? call_checkpointed : call_layer)(local, m, padded, outputs);
     if (m->hook_count > 0)
         module_run_hooks(local, m, MEMBER_HOOK, inputs, outputs, count);
     return scope_ok(local) ? count : 0;
