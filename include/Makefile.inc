@@ -21,6 +21,7 @@ pkginclude_HEADERS = \
 	include/torchc/list.h \
 	include/torchc/loader.h \
 	include/torchc/log.h \
+	include/torchc/lora.h \
 	include/torchc/memory.h \
 	include/torchc/model.h \
 	include/torchc/module.h \

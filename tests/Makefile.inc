@@ -60,6 +60,7 @@ oracle_tests = \
 	tests/oracle/test_kernels.py \
 	tests/oracle/test_layers.py \
 	tests/oracle/test_lite.py \
+	tests/oracle/test_lora.py \
 	tests/oracle/test_mapped_models.py \
 	tests/oracle/test_models.py \
 	tests/oracle/test_modules.py \

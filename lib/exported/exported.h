@@ -42,6 +42,13 @@ typedef struct exported_contents {
 
 /* ---- read.c ---- */
 
+/* Reads a program and finds its operators. `local` owns the result, which has no weights yet. */
+exported *exported_new(tch_scope *local, const char *label, const char *json, size_t bytes);
+
+/* Given a tensor for each weight, makes those that are the same elements of one storage one again.
+ */
+bool exported_tie_weights(tch_scope *local, exported *e, tch_tensor **tensors);
+
 /* Takes over the source, which is empty afterwards. `folder` is from package_identify. */
 tch_model *exported_load(tch_scope *local, file_source *from, const char *label,
                          const char *folder);

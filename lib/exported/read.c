@@ -12,17 +12,36 @@ static void finalize(void *object)
 
 static const handle_class exported_class = {.kind = HANDLE_CLOSURE, .finalize = finalize};
 
-static bool read_program(archive *a, const exported_package *package, exported *e)
+/* A batch norm's count of batches is written only in training mode, like its statistics. */
+static void find_state(tch_scope *local, exported *e)
+{
+    program *p = &e->program;
+    e->state = arena_take(local, &p->memory, p->weight_count * sizeof *e->state);
+    for (size_t i = 0; e->state != NULL && i < p->weight_count; i++) {
+        if (interpreter_writes(&e->interpreter, &p->graph.inputs.data[p->weights[i].input]) &&
+            strcmp(path_last_name(p->weights[i].path), "num_batches_tracked") != 0)
+            e->state[e->state_count++] = i;
+    }
+}
+
+exported *exported_new(tch_scope *local, const char *label, const char *json, size_t bytes)
+{
+    exported *e = scope_adopt(local, scope_allocate_handle(local, &exported_class, sizeof *e));
+    if (e == NULL || !program_read(local, label, json, bytes, &e->program) ||
+        !interpreter_bind(local, label, &e->program, backend_operators(), &e->interpreter))
+        return NULL;
+    program *p = &e->program;
+    e->weights = arena_take(local, &p->memory, p->weight_count * sizeof *e->weights);
+    find_state(local, e);
+    return scope_ok(local) ? e : NULL;
+}
+
+static exported *read_program(archive *a, const exported_package *package)
 {
     SCOPE_LOCAL(local, a->scope);
     size_t bytes = 0;
     const char *json = exported_package_read(local, &a->zip, package->program, &bytes);
-    program *p = &e->program;
-    if (json == NULL || !program_read(local, a->label, json, bytes, p) ||
-        !interpreter_bind(local, a->label, p, backend_operators(), &e->interpreter))
-        return false;
-    e->weights = arena_take(local, &p->memory, p->weight_count * sizeof *e->weights);
-    return scope_ok(local);
+    return json != NULL ? scope_share(a->scope, exported_new(local, a->label, json, bytes)) : NULL;
 }
 
 static package_file read_member(archive *a, const char *name, zip_member member)
@@ -80,8 +99,7 @@ static int compare_weights(const void *first, const void *second)
     return order != 0 ? order : (a->weight > b->weight) - (a->weight < b->weight);
 }
 
-/* Weights that are the same elements of one storage were one tensor, and become one again. */
-static bool find_ties(tch_scope *local, exported *e, tch_tensor *const *tensors)
+bool exported_tie_weights(tch_scope *local, exported *e, tch_tensor **tensors)
 {
     placed_weight *all = scope_reserve(local, e->program.weight_count, sizeof *all);
     size_t count = 0;
@@ -99,6 +117,8 @@ static bool find_ties(tch_scope *local, exported *e, tch_tensor *const *tensors)
         if (compare_places(&all[i - 1], &all[i]) == 0)
             e->weights[all[i].weight].tied_to = e->weights[all[i - 1].weight].tied_to;
     }
+    for (size_t i = 0; i < e->program.weight_count; i++)
+        tensors[i] = tensors[e->weights[i].tied_to];
     return true;
 }
 
@@ -125,39 +145,24 @@ static tch_tensor **take_weights(archive *a, exported *e)
             return NULL;
         }
     }
-    if (!scope_ok(local) || !find_ties(local, e, tensors))
-        return NULL;
-    for (size_t i = 0; i < p->weight_count; i++)
-        tensors[i] = tensors[e->weights[i].tied_to];
-    return tensors;
-}
-
-/* A batch norm's count of batches is written only in training mode, like its statistics. */
-static void find_state(tch_scope *local, exported *e)
-{
-    program *p = &e->program;
-    e->state = arena_take(local, &p->memory, p->weight_count * sizeof *e->state);
-    for (size_t i = 0; e->state != NULL && i < p->weight_count; i++) {
-        if (interpreter_writes(&e->interpreter, &p->graph.inputs.data[p->weights[i].input]) &&
-            strcmp(path_last_name(p->weights[i].path), "num_batches_tracked") != 0)
-            e->state[e->state_count++] = i;
-    }
+    return scope_ok(local) && exported_tie_weights(local, e, tensors) ? tensors : NULL;
 }
 
 tch_model *exported_load(tch_scope *local, file_source *from, const char *label, const char *folder)
 {
-    exported *e = scope_adopt(local, scope_allocate_handle(local, &exported_class, sizeof *e));
-    archive *a = e != NULL ? archive_new(local, label, READ_AT_ONCE) : NULL;
+    archive *a = archive_new(local, label, READ_AT_ONCE);
     if (a == NULL)
         return NULL;
     a->source = *from;
     *from = source_of_memory(NULL, 0);
     exported_package package;
     if (!zip_reader_open(local, &a->zip, &a->source, a->label) ||
-        !exported_package_find(local, &a->zip, folder, &package) || !read_program(a, &package, e))
+        !exported_package_find(local, &a->zip, folder, &package))
+        return NULL;
+    exported *e = read_program(a, &package);
+    if (e == NULL)
         return NULL;
 
-    find_state(local, e);
     exported_contents contents = {0};
     read_other_files(a, &package, &contents);
     bool has_tensors = scope_ok(local) && exported_tensors_read(a, &package.weights) &&

@@ -7,7 +7,8 @@ graph_editor edit_begin(tch_scope *s, json_t *graph_module)
     json_t *graph = json_object_get(graph_module, "graph");
     graph_editor e = {s, graph, json_object_get(graph, "inputs"),
                       json_object_get(json_object_get(graph_module, "signature"), "input_specs"),
-                      .old_nodes = json_incref(json_object_get(graph, "nodes"))};
+                      .old_nodes = json_incref(json_object_get(graph, "nodes")),
+ .name_prefix = "quantization"};
     if (scope_require(s,
                       json_is_array(e.old_nodes) && json_is_array(e.inputs) &&
                           json_is_array(e.specs) &&
@@ -32,7 +33,7 @@ static const char *new_name(graph_editor *e)
 {
     const char *name = NULL;
     do
-        name = scope_printf(e->scope, "quantization_%zu", e->name_count++);
+        name = scope_printf(e->scope, "%s_%zu", e->name_prefix, e->name_count++);
     while (name != NULL && edit_meta(e, name) != NULL);
     return name;
 }
@@ -249,7 +250,7 @@ const char *edit_input_name(const graph_editor *e, size_t position)
     return name_of(json_array_get(e->inputs, position));
 }
 
-size_t edit_add_buffer(graph_editor *e, const char *path, const char *name)
+size_t edit_add_weight(graph_editor *e, const char *path, const char *name, bool is_parameter)
 {
     size_t position = json_array_size(e->specs);
     for (; position > 0; position--) {
@@ -258,9 +259,11 @@ size_t edit_add_buffer(graph_editor *e, const char *path, const char *name)
             break;
     }
     edit_check(e, json_array_insert_new(e->inputs, position, tensor_named(name)));
-    edit_check(e, json_array_insert_new(e->specs, position,
-                                        json_pack("{s{s{ss} ss sb}}", "buffer", "arg", "name", name,
-                                                  "buffer_name", path, "persistent", true)));
+    json_t *spec = is_parameter ? json_pack("{s{s{ss} ss}}", "parameter", "arg", "name", name,
+                                            "parameter_name", path)
+                                : json_pack("{s{s{ss} ss sb}}", "buffer", "arg", "name", name,
+                                            "buffer_name", path, "persistent", true);
+    edit_check(e, json_array_insert_new(e->specs, position, spec));
     return position;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     json_t *graph, *inputs, *specs; /* of the program; there is a spec for each input */
     json_t *old_nodes;              /* the graph starts with none, and gets them back one by one */
     const json_t *origin;           /* the node in whose module new nodes are said to run */
+    const char *name_prefix; /* of new values */
     size_t name_count;
 } graph_editor;
 
@@ -72,8 +73,9 @@ const char *edit_reshape(graph_editor *e, const char *name, tch_ints shape);
 /* Appends a node that gives a tensor a second name, which already has a record. */
 void edit_add_alias(graph_editor *e, const char *name, const char *alias);
 
-/* Adds a buffer after the other weights, and returns its position among the inputs. */
-size_t edit_add_buffer(graph_editor *e, const char *path, const char *name);
+/* Adds a parameter or a buffer after the other weights, and returns its position among the inputs.
+ */
+size_t edit_add_weight(graph_editor *e, const char *path, const char *name, bool is_parameter);
 
 /* The name of an input, or NULL if it is no tensor. */
 const char *edit_input_name(const graph_editor *e, size_t position);

@@ -83,6 +83,13 @@ bool exported_add_forward(tch_scope *local, exported *e, tch_value *object);
 
 /* ---- exported_save.c ---- */
 
+/* Fails if C has added a function to one of the model's classes. `action` completes "the model
+ * cannot". */
+bool exported_check_unchanged(tch_scope *s, const tch_model *m, const char *action);
+
+/* The program's JSON, with an instance's modes, dtype and device. The caller owns it. */
+struct json_t *exported_to_json(tch_scope *s, const program *p, const exported_instance *instance);
+
 /* With a `precision` other than TCH_DTYPE_DEFAULT, the layers' weights are narrowed to it. */
 void exported_save(tch_scope *local, const tch_model *m, const char *path, tch_dtype precision);
 

@@ -108,7 +108,7 @@ static void add_extra_files(package_writer *w, const tch_model *m)
     }
 }
 
-static bool check_unchanged_classes(tch_scope *s, const tch_model *m)
+bool exported_check_unchanged(tch_scope *s, const tch_model *m, const char *action)
 {
     tch_strings paths = tch_model_paths(s, m);
     for (size_t i = 0; i < paths.count && scope_ok(s); i++) {
@@ -118,8 +118,8 @@ static bool check_unchanged_classes(tch_scope *s, const tch_model *m)
                            tch_class_forward_pre_hooks(local, c).count +
                            tch_class_forward_hooks(local, c).count;
         (void)scope_require(local, functions == (i == 0), TCH_ERR_UNSUPPORTED,
-                            "the model cannot be saved: a method or a hook was added to it, and is "
-                            "no part of its graph");
+                            "the model cannot %s: a method or a hook was added to it, and is "
+                            "no part of its graph", action);
     }
     return scope_ok(s);
 }
@@ -140,8 +140,7 @@ static void add_members(package_writer *w, const tch_model *m)
     add_extra_files(w, m);
 }
 
-/* With space for the scales that narrowing may add. */
-static saved_weights list_weights(tch_scope *s, const program *p, const exported_instance *instance)
+saved_weights exported_list_weights(tch_scope *s, const program *p, const exported_instance *instance)
 {
     saved_weights all = {scope_reserve(s, 2 * p->weight_count, sizeof(saved_weight)), 0};
     for (; all.data != NULL && all.count < p->weight_count; all.count++) {
@@ -149,6 +148,13 @@ static saved_weights list_weights(tch_scope *s, const program *p, const exported
         all.data[all.count] = (saved_weight){*weight, instance->inputs[weight->input].tensor};
     }
     return all;
+}
+
+json_t *exported_to_json(tch_scope *s, const program *p, const exported_instance *instance)
+{
+    const char *device =
+        instance->has_device ? bridge_device_name(&s->context, instance->device) : p->home_device;
+    return device != NULL ? program_to_json(s, p, &instance->settings, device) : NULL;
 }
 
 void exported_save(tch_scope *local, const tch_model *m, const char *path, tch_dtype precision)
@@ -161,13 +167,11 @@ void exported_save(tch_scope *local, const tch_model *m, const char *path, tch_d
     if (!scope_require(local, exported_position(module) == 0, TCH_ERR_UNSUPPORTED,
                        "a module of an exported program has no graph of its own: save the whole "
                        "model, or the module's state") ||
-        !check_unchanged_classes(local, m) ||
+        !exported_check_unchanged(local, m, "be saved") ||
         !exported_read_instance(local, w.exported, &m->box.value, &instance))
         return;
-    const char *device =
-        instance.has_device ? bridge_device_name(&local->context, instance.device) : p->home_device;
-    w.program = device != NULL ? program_to_json(local, p, &instance.settings, device) : NULL;
-    w.weights = list_weights(local, p, &instance);
+    w.program = exported_to_json(local, p, &instance);
+    w.weights = exported_list_weights(local, p, &instance);
     if (scope_ok(local) && precision != TCH_DTYPE_DEFAULT)
         narrow_program(local, w.exported, precision, w.program, &w.weights);
     if (scope_ok(local))

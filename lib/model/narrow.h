@@ -32,7 +32,16 @@ typedef struct {
     narrowed_weight **weight_of_layer; /* for each node of the top graph, or NULL */
 } narrowing;
 
+/* ---- exported_save.c ---- */
+
+/* With space for the scales that narrowing may add. */
+saved_weights exported_list_weights(tch_scope *s, const program *p,
+                                    const exported_instance *instance);
+
 /* ---- narrow_choose.c ---- */
+
+/* Fills in all but the precisions: which layers use each weight, and whether anything else does. */
+bool narrow_find_uses(tch_scope *s, const exported *e, const saved_weights *saved, narrowing *n);
 
 /* Fails if no weight can be narrowed. */
 bool narrow_choose(tch_scope *s, const exported *e, const saved_weights *saved, tch_dtype wanted,

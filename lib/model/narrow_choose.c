@@ -81,8 +81,7 @@ static tch_dtype precision_for(const narrowed_weight *w, tch_dtype wanted)
     return wanted == TCH_INT4 && !takes_four_bits ? TCH_INT8 : wanted;
 }
 
-bool narrow_choose(tch_scope *s, const exported *e, const saved_weights *saved, tch_dtype wanted,
-                   narrowing *n)
+bool narrow_find_uses(tch_scope *s, const exported *e, const saved_weights *saved, narrowing *n)
 {
     const program *p = &e->program;
     const program_graph *graph = &p->graph;
@@ -106,6 +105,15 @@ bool narrow_choose(tch_scope *s, const exported *e, const saved_weights *saved, 
         note_uses(n, aliases, &graph->nodes[i], i);
     for (size_t i = 0; i < graph->outputs.count; i++)
         keep_wide(aliases, &graph->outputs.data[i]);
+    return true;
+}
+
+bool narrow_choose(tch_scope *s, const exported *e, const saved_weights *saved, tch_dtype wanted,
+                   narrowing *n)
+{
+    const program *p = &e->program;
+    if (!narrow_find_uses(s, e, saved, n))
+        return false;
     size_t count = 0;
     for (size_t i = 0; i < p->weight_count; i++) {
         n->weights[i].precision = precision_for(&n->weights[i], wanted);

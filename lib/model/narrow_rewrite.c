@@ -139,7 +139,7 @@ static const char *add_scales(graph_editor *e, saved_weights *saved, const saved
     }
     const char *name = edit_add_value(e, edit_reshaped(e, edit_input_name(e, weight->weight.input),
                                                        TCH_BFLOAT16, tch_tensor_shape(s, scales)));
-    size_t input = edit_add_buffer(e, path, name);
+    size_t input = edit_add_weight(e, path, name, false);
     saved->data[saved->count++] = (saved_weight){{path, WEIGHT_BUFFER, .input = input}, scales};
     return name;
 }

@@ -12,9 +12,16 @@ lib_libtorchc_la_SOURCES += \
 	lib/model/compiled_rules.h \
 	lib/model/exported.h \
 	lib/model/exported_call.c \
+	lib/model/exported_edit.c \
+	lib/model/exported_edit.h \
+	lib/model/exported_lora.c \
+	lib/model/exported_lora.h \
+	lib/model/exported_merge.c \
 	lib/model/exported_object.c \
 	lib/model/exported_save.c \
 	lib/model/load.c \
+	lib/model/lora.c \
+	lib/model/lora.h \
 	lib/model/model.c \
 	lib/model/model.h \
 	lib/model/narrow.h \

@@ -13,6 +13,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/nn/layers/layer.c \
 	lib/nn/layers/layer.h \
 	lib/nn/layers/linear.c \
+	lib/nn/layers/lora.c \
 	lib/nn/layers/loss.c \
 	lib/nn/layers/loss_functions.c \
 	lib/nn/layers/multihead.c \

@@ -1,4 +1,5 @@
-"""Exports a network for each kernel of training, with what one backward pass gives in PyTorch.
+"""Exports a network for each kernel of training, with what one backward pass gives in PyTorch,
+and one to take low-rank adapters.
 
 Usage: training.py FOLDER
 """
@@ -40,6 +41,40 @@ class Sequences(nn.Module):
         return mixed.transpose(1, 2).flatten(2).sin().sum() + c.sum()
 
 
+class Transposed(nn.Module):
+    """A linear layer whose weight is [in, out], as in GPT-2."""
+
+    def __init__(self, inputs, outputs):
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(inputs, outputs) / inputs)
+        self.bias = nn.Parameter(torch.randn(outputs))
+
+    def forward(self, x):
+        return torch.addmm(self.bias, x, self.weight)
+
+
+class Words(nn.Module):
+    """Linear layers of each kind that an adapter meets: plain, used twice, and tied."""
+
+    def __init__(self):
+        super().__init__()
+        self.embed, self.drop = nn.Embedding(9, 6), nn.Dropout(0.25)
+        self.up, self.down, self.twice = nn.Linear(6, 10), Transposed(10, 6), nn.Linear(6, 6)
+        self.head, self.last = nn.Linear(6, 9), nn.Linear(9, 2)
+        self.head.weight = self.embed.weight
+
+    def forward(self, words):
+        x = self.down(self.up(self.drop(self.embed(words))).tanh())
+        return self.last(self.head(self.twice(self.twice(x).tanh())))
+
+
+def write_words(folder):
+    sizes = [{0: torch.export.Dim("count")}]
+    program = torch.export.export(Words(), (torch.arange(5),), dynamic_shapes=sizes)
+    torch.export.save(program, folder / "words.pt2")
+    torch.export.save(program.run_decompositions(), folder / "words-decomposed.pt2")
+
+
 def write(folder, name, net, *inputs):
     torch.export.save(torch.export.export(net, inputs), folder / f"{name}.pt2")
     loss = net(*inputs)
@@ -54,3 +89,4 @@ if __name__ == "__main__":
     target = Path(sys.argv[1])
     write(target, "images", Images(), torch.randn(6, 2, 8, 12), torch.randint(7, [6]))
     write(target, "sequences", Sequences(), torch.randn(4, 11, 3))
+    write_words(target)

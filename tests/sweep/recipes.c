@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #define TOKENIZER "'corpus/tokenizer/good-bytes'"
+#define ADAPTED_MODULE "(am = module; module_add_lora(am, [], NULL); am)"
 #define STATEFUL_PLAN \
     "plan_from_model(model_load('corpus/exported/good-writes'), [f32[2, 4], f32[2, 4]], NULL)"
 
@@ -327,6 +328,12 @@ const recipe recipes[] = {
     {"autograd_apply", "inputs=[leaf]"},
     {"autograd_checkpoint", "inputs=[leaf] output_count=1"},
     {"autograd_jvp", "inputs,tangents=[tensor] output_count=1"},
+    {"module_add_lora", "targets=['0']"},
+    {"module_merge_lora", "m=" ADAPTED_MODULE},
+    {"model_with_lora", "m=model_load('corpus/exported/good-wide') targets=[]"},
+    {"model_merged_lora", "m=model_with_lora(model_load('corpus/exported/good-wide'), [], NULL)"},
+    {"lora_*", "weights=module_state(" ADAPTED_MODULE ") "
+               "adapters=lora_state(module_state(" ADAPTED_MODULE "))"},
     {"module_forward_many", "inputs=[tensor]"},
     {"module_child module_forward_child", "name='0'"},
     {"module_buffer", "name='b'"},

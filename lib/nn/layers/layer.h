@@ -48,6 +48,10 @@ tch_module *layer_new_weighted(tch_scope *s, layer_class layer, const void *sett
 tch_module *layer_new_linear(tch_scope *local, int64_t in, int64_t out, bool has_bias,
                              tch_dtype dtype);
 
+/* The class of a Linear, and its forward pass. An adapter replaces the latter. */
+extern const layer_class linear_class;
+tch_tensor *linear_forward(tch_scope *local, const tch_module *m, tch_tensor *input);
+
 /* Python's F.linear, on the fastest kernel. */
 tch_tensor *linear_apply(tch_scope *local, tch_tensor *input, tch_tensor *weight, tch_tensor *bias);
 

@@ -12,15 +12,17 @@ tch_tensor *linear_apply(tch_scope *local, tch_tensor *input, tch_tensor *weight
     return output != NULL ? output : tch_linear_with(local, input, weight, bias);
 }
 
-static tch_tensor *linear_forward(tch_scope *local, const tch_module *m, tch_tensor *input)
+tch_tensor *linear_forward(tch_scope *local, const tch_module *m, tch_tensor *input)
 {
     return linear_apply(local, input, module_at(m, WEIGHT), module_at(m, BIAS));
 }
 
+const layer_class linear_class = {"Linear", .forward = linear_forward};
+
 tch_module *layer_new_linear(tch_scope *local, int64_t in, int64_t out, bool has_bias,
                              tch_dtype dtype)
 {
-    return layer_new_weighted(local, (layer_class){"Linear", .forward = linear_forward}, NULL, 0,
+    return layer_new_weighted(local, linear_class, NULL, 0,
                               TCH_INTS(out, in), out, has_bias, dtype);
 }
 

@@ -55,9 +55,9 @@ static tch_tensor *feed_forward_fused(tch_scope *local, const tch_module *m, siz
 {
     const tch_variant *activation = module_at(m, first + ACTIVATION);
     if (activation->callback != NULL || activation->alternative == TCH_TAG_GELU ||
-        !module_is_unhooked(m, first + LINEAR1, "Linear") ||
-        !module_is_unhooked(m, first + LINEAR2, "Linear") ||
-        !module_is_unhooked(m, first + INNER_DROPOUT, "Dropout") ||
+        !module_is_plain(m, first + LINEAR1, "Linear") ||
+        !module_is_plain(m, first + LINEAR2, "Linear") ||
+        !module_is_plain(m, first + INNER_DROPOUT, "Dropout") ||
         !dropout_is_idle(module_at(m, first + INNER_DROPOUT)))
         return NULL;
     const tch_module *inner = module_at(m, first + LINEAR1);

@@ -28,12 +28,16 @@ static size_t inputs_wanted(const tch_module *m)
 }
 
 /* A user's module has no name here, whatever it is called. */
-bool module_is_unhooked(const tch_module *m, size_t position, const char *name)
+bool module_is_plain(const tch_module *m, size_t position, const char *name)
 {
     if (position >= m->member_count || m->members[position].kind != MEMBER_CHILD)
         return false;
     const tch_module *child = module_at(m, position);
-    return child->hook_count == 0 && !child->is_checkpointed && child->layer.name != NULL &&
+    for (size_t i = 0; i < child->member_count; i++) {
+        if (child->members[i].kind >= MEMBER_CHILD)
+            return false;
+    }
+    return !child->is_checkpointed && child->layer.name != NULL &&
            strcmp(child->layer.name, name) == 0;
 }
 
@@ -44,7 +48,7 @@ static tch_tensor *run_fused(tch_scope *step, const tch_module *m, size_t *posit
     size_t length = 0;
     size_t count = 1;
     for (; length < 2 * PERCEPTRON_MAX_LAYERS &&
-           module_is_unhooked(m, *position + length, length % 2 ? "ReLU" : "Linear");
+           module_is_plain(m, *position + length, length % 2 ? "ReLU" : "Linear");
          length++) {
         for (size_t i = 0; length % 2 == 0 && i < 2; i++)
             inputs[count++] = module_at(module_at(m, *position + length), i);

@@ -104,8 +104,9 @@ module_member *module_find(const tch_module *m, const char *name, size_t length)
 /* The handle at the end of a path, or NULL after failing. */
 void *module_follow(tch_scope *s, const tch_module *m, member_kind kind, const char *path);
 
-/* Whether a member is the built-in layer of that name with no hooks, which a parent may fuse. */
-bool module_is_unhooked(const tch_module *m, size_t position, const char *name);
+/* Whether a member is the built-in layer of that name with nothing added, such as a hook or an
+ * adapter, so that a parent may fuse it. */
+bool module_is_plain(const tch_module *m, size_t position, const char *name);
 
 /* ---- Running, with hooks. Inputs are checked, and `s` owns the outputs. ---- */
 
