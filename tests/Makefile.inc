@@ -66,6 +66,7 @@ oracle_tests = \
 	tests/oracle/test_modules.py \
 	tests/oracle/test_operators.py \
 	tests/oracle/test_optim.py \
+	tests/oracle/test_parametrizations.py \
 	tests/oracle/test_plan_halves.py \
 	tests/oracle/test_plan_layers.py \
 	tests/oracle/test_plan_operators.py \

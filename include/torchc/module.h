@@ -90,6 +90,7 @@ TCH_API tch_module *tch_module_child(tch_scope *s, const tch_module *m, const ch
  * @param m     The module.
  * @param name  A name, or a path such as "layer1.0.weight". An unknown one is ::TCH_ERR_ARGUMENT.
  * @return The parameter itself, or tch_tensor_none() for one that is turned off, such as a bias.
+ *         One that is parametrized, as by tch_nn_weight_norm(), is computed.
  * @since 0.1
  */
 TCH_API tch_tensor *tch_module_parameter(tch_scope *s, const tch_module *m, const char *name);

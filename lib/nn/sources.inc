@@ -33,6 +33,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/nn/layers/simple.c \
 	lib/nn/layers/transformer.c \
 	lib/nn/layers/unpool.c \
+	lib/nn/layers/weight_norm.c \
 	lib/nn/layers/window.h \
 	lib/nn/module/callbacks.c \
 	lib/nn/module/change.c \
@@ -40,6 +41,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/nn/module/members.c \
 	lib/nn/module/module.c \
 	lib/nn/module/module.h \
+	lib/nn/module/parametrize.c \
+	lib/nn/module/parametrize.h \
 	lib/nn/module/run.c \
 	lib/nn/module/state.c \
 	lib/nn/module/summary.c \

@@ -334,6 +334,9 @@ const recipe recipes[] = {
     {"model_merged_lora", "m=model_with_lora(model_load('corpus/exported/good-wide'), [], NULL)"},
     {"lora_*", "weights=module_state(" ADAPTED_MODULE ") "
                "adapters=lora_state(module_state(" ADAPTED_MODULE "))"},
+    {"nn_weight_norm nn_spectral_norm", "m=nn_linear(4, 4, NULL) name='weight'"},
+    {"nn_remove_parametrization",
+     "m=(m = nn_linear(4, 4, NULL); nn_weight_norm(m, 'weight', 0); m) name='weight'"},
     {"module_forward_many", "inputs=[tensor]"},
     {"module_child module_forward_child", "name='0'"},
     {"module_buffer", "name='b'"},

@@ -125,8 +125,7 @@ tch_status tch_module_to_device(tch_scope *s, tch_module *m, const char *device)
     return scope_outcome(s);
 }
 
-/* The copy shares the original's members, until they are replaced by their own copies. */
-static tch_module *copy_module(tch_scope *local, const tch_module *m)
+tch_module *module_copy(tch_scope *local, const tch_module *m)
 {
     tch_module *copy = module_new(local, m->layer, m->settings, m->settings_size);
     if (copy == NULL)
@@ -141,6 +140,7 @@ static tch_module *copy_module(tch_scope *local, const tch_module *m)
             return NULL;
         added->key = member->key;
         added->is_transient = member->is_transient;
+        added->is_parametrized = member->is_parametrized;
     }
     return copy;
 }
@@ -164,7 +164,7 @@ tch_module *tch_module_clone(tch_scope *s, const tch_module *m)
         if (entry->first != entry)
             entry->made = entry->first->made;
         else if (entry->kind == MEMBER_CHILD)
-            entry->made = copy_module(local, entry->handle);
+            entry->made = module_copy(local, entry->handle);
         else
             entry->made = copy_tensor(local, entry->handle, entry->kind);
     }

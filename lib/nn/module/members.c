@@ -3,7 +3,7 @@
 #include <torchc/module_custom.h>
 #include <torchc/ops.h>
 
-#include "nn/module/module.h"
+#include "nn/module/parametrize.h"
 
 static const char *const kind_names[] = {
     [MEMBER_PARAMETER] = "parameter", [MEMBER_BUFFER] = "buffer", [MEMBER_CHILD] = "child"};
@@ -24,7 +24,7 @@ void *module_follow(tch_scope *s, const tch_module *m, member_kind kind, const c
                            kind_names[kind], path))
             return NULL;
         if (is_last)
-            return member->handle;
+            return member->is_parametrized ? parametrized_value(s, inner, member->name) : member->handle;
         inner = member->handle;
         rest += length + 1;
     }
@@ -112,7 +112,9 @@ module_member *module_register(tch_scope *s, tch_module *m, member_kind kind, co
         return NULL;
     module_member *member = module_find(m, name, strlen(name));
     if (!scope_require(s, member == NULL || member->kind == kind, TCH_ERR_ARGUMENT,
-                       "\"%s\" is already the name of a %s", name, kind_names[member->kind]))
+                       "\"%s\" is already the name of a %s", name, kind_names[member->kind]) ||
+        !scope_require(s, member == NULL || !member->is_parametrized, TCH_ERR_ARGUMENT,
+                       "\"%s\" is parametrized: call tch_nn_remove_parametrization first", name))
         return NULL;
     SCOPE_LOCAL(local, s);
     if (kind == MEMBER_CHILD)

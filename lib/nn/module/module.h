@@ -32,6 +32,7 @@ typedef enum {
 typedef struct {
     member_kind kind;
     bool is_transient; /* a buffer that is not saved */
+    bool is_parametrized; /* a parameter that is computed; its handle is tch_tensor_none() */
     char *name;        /* NULL from MEMBER_PRIVATE on */
     uint64_t key;      /* the name's hash, or a hook's number */
     void *handle;      /* a tensor that is turned off is tch_tensor_none() */
@@ -70,6 +71,9 @@ module_member *module_add(tch_scope *s, tch_module *m, member_kind kind, const c
 /* Swaps the handle of a member for another of its kind. */
 bool module_replace(tch_scope *s, tch_module *m, module_member *member, const void *handle);
 
+/* A module with the same settings and the very same members, which `local` owns. */
+tch_module *module_copy(tch_scope *local, const tch_module *m);
+
 void module_remove(tch_module *m, module_member *member);
 
 /* What a constructor returns once it has built `m` in `local`. */
@@ -101,7 +105,7 @@ static inline void *module_at(const tch_module *m, size_t position)
 /* NULL if there is none. */
 module_member *module_find(const tch_module *m, const char *name, size_t length);
 
-/* The handle at the end of a path, or NULL after failing. */
+/* The handle at the end of a path, or NULL after failing. `s` owns a parameter that is computed. */
 void *module_follow(tch_scope *s, const tch_module *m, member_kind kind, const char *path);
 
 /* Whether a member is the built-in layer of that name with nothing added, such as a hook or an

@@ -1,7 +1,7 @@
 /* Running a module: every forward pass goes through here. */
 #include "autograd/computation.h"
 #include "bridge/trace.h"
-#include "nn/module/module.h"
+#include "nn/module/parametrize.h"
 
 static bool check_inputs(tch_scope *local, const tch_module *m, tch_tensors inputs)
 {
@@ -26,6 +26,9 @@ static bool check_inputs(tch_scope *local, const tch_module *m, tch_tensors inpu
 static size_t call_layer(tch_scope *local, const tch_module *m, tch_tensor *const *inputs,
                          tch_tensor **outputs)
 {
+    m = parametrized_stand_in(local, m);
+    if (m == NULL)
+        return 0;
     if (m->layer.forward_many != NULL)
         return m->layer.forward_many(local, m, inputs, outputs);
     outputs[0] = m->layer.forward != NULL ? m->layer.forward(local, m, inputs[0])

@@ -2,16 +2,20 @@
 #include <torchc/ops.h>
 
 #include "model/weights.h"
-#include "nn/module/tree.h"
+#include "nn/module/parametrize.h"
 
-static tch_state *saved_tensors(tch_scope *local, const tch_module *m)
+/* `given` is NULL, or the state that is to be loaded, whose older names are then used. */
+static tch_state *saved_tensors(tch_scope *local, const tch_module *m, const tch_state *given)
 {
     scope_make_lasting(local);
     module_tree tree = tree_of(local, m);
     tch_state *state = tch_state_new(local);
     for (tree_entry *entry = tree.begin; entry != tree.end; entry++) {
-        if (entry->kind != MEMBER_CHILD && !entry_member(entry)->is_transient)
-            tch_state_set(local, state, entry->path, tch_detach(local, entry->handle));
+        if (entry->kind == MEMBER_CHILD || entry_member(entry)->is_transient)
+            continue;
+        const char *old = handle_is(given, HANDLE_STATE) ? parametrized_old_path(local, entry) : NULL;
+        bool is_old = old != NULL && state_position(given, old) != NAME_NOT_FOUND;
+        tch_state_set(local, state, is_old ? old : entry->path, tch_detach(local, entry->handle));
     }
     return scope_ok(local) ? state : NULL;
 }
@@ -21,14 +25,14 @@ tch_state *tch_module_state(tch_scope *s, const tch_module *m)
     if (!scope_enter(s))
         return NULL;
     SCOPE_LOCAL(local, s);
-    return scope_share(s, saved_tensors(local, m));
+    return scope_share(s, saved_tensors(local, m, NULL));
 }
 
 tch_status tch_module_load_state(tch_scope *s, tch_module *m, const tch_state *state)
 {
     if (scope_enter(s)) {
         SCOPE_LOCAL(local, s);
-        weights_load(local, "module", saved_tensors(local, m), state, true);
+        weights_load(local, "module", saved_tensors(local, m, state), state, true);
     }
     return scope_outcome(s);
 }
@@ -38,7 +42,7 @@ tch_strings tch_module_load_partial_state(tch_scope *s, tch_module *m, const tch
     if (!scope_enter(s))
         return FAILED_LIST(tch_strings);
     SCOPE_LOCAL(local, s);
-    const tch_state *own = saved_tensors(local, m);
+    const tch_state *own = saved_tensors(local, m, state);
     const char **missing = weights_load(local, "module", own, state, false)
                                ? scope_reserve(s, own->count, sizeof *missing)
                                : NULL;
