@@ -294,6 +294,22 @@ TCH_API int64_t tch_mpi_backward(tch_scope *s, tch_mpi_replica *replica, tch_ten
                                  int64_t examples);
 
 /**
+ * Make batch norms use the statistics of all ranks, like Python's `convert_sync_batchnorm`.
+ *
+ * Each `BatchNormNd` is replaced by a `SyncBatchNorm` that has its options, parameters and buffers,
+ * but not its hooks. In training mode, every rank must then run each forward pass on at least one
+ * example, and each backward pass. In eval mode the layer waits for no other rank, and nor does this
+ * call.
+ *
+ * @param s     Scope that owns the result.
+ * @param comm  The communicator, which the new layers keep alive.
+ * @param m     A network, which is changed in place, or one batch norm.
+ * @return @p m, or its replacement if it is a batch norm.
+ * @since 0.2
+ */
+TCH_API tch_module *tch_mpi_sync_batch_norm(tch_scope *s, tch_mpi_comm *comm, tch_module *m);
+
+/**
  * Get this rank's share of a dataset, with no example repeated or left out.
  *
  * It does not wait for other ranks. To deal the examples out anew in each epoch, use

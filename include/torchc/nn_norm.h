@@ -85,6 +85,26 @@ TCH_API tch_module *tch_nn_batch_norm2d(tch_scope *s, int64_t features,
 TCH_API tch_module *tch_nn_batch_norm3d(tch_scope *s, int64_t features,
                                         const tch_nn_batch_norm_options *options);
 
+/**
+ * Get the `eps` that a batch normalisation layer was made with.
+ *
+ * @param s  Scope that receives an error.
+ * @param m  A `BatchNormNd` layer. Any other module is ::TCH_ERR_TYPE.
+ * @return The option.
+ * @since 0.2
+ */
+TCH_API double tch_nn_batch_norm_eps(tch_scope *s, const tch_module *m);
+
+/**
+ * Get the `momentum` that a batch normalisation layer was made with.
+ *
+ * @param s  Scope that receives an error.
+ * @param m  A `BatchNormNd` layer. Any other module is ::TCH_ERR_TYPE.
+ * @return The option: a real number, or #TCH_NONE.
+ * @since 0.2
+ */
+TCH_API tch_scalar tch_nn_batch_norm_momentum(tch_scope *s, const tch_module *m);
+
 /** Options of the instance normalisation layers. */
 typedef struct {
     size_t size;              /**< Set by #TCH_NN_INSTANCE_NORM_OPTIONS_INIT. */

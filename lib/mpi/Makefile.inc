@@ -43,6 +43,7 @@ lib_libtorchc_mpi_la_SOURCES = \
 	lib/mpi/runtime.c \
 	lib/mpi/runtime.h \
 	lib/mpi/shard.c \
+	lib/mpi/sync_batch_norm.c \
 	lib/mpi/text.c \
 	lib/mpi/text.h \
 	lib/mpi/transfer.c \

@@ -132,6 +132,60 @@ def test_training_equals_distributed_data_parallel():
     distributed.destroy_process_group()
 
 
+def test_sync_batch_norm_learns_as_on_whole_batches():
+    for options in (
+        {},
+        {"momentum": None, "eps": 0.1, "affine": False},
+        {"track_running_stats": False},
+    ):
+        torch.manual_seed(1)
+        c.manual_seed(1)
+        norm = nn.Sequential(nn.BatchNorm2d(4, **options), nn.Tanh())
+        theirs = nn.Sequential(nn.Conv2d(1, 4, 3), norm, nn.Flatten(), nn.Linear(16, 3))
+        theirs.append(nn.BatchNorm1d(3, **options))
+        inner = c.nn_sequential([c.nn_batch_norm2d(4, options), c.nn_tanh()])
+        layers = c.nn_conv2d(1, 4, [3], None), inner, c.nn_flatten(None), c.nn_linear(16, 3, None)
+        last = c.mpi_sync_batch_norm(world, c.nn_batch_norm1d(3, options))
+        ours = c.mpi_sync_batch_norm(world, c.nn_sequential([*layers, last]))
+        c.module_set_checkpointing(inner, "track_running_stats" in options)
+        replica = c.mpi_replicate_module(world, ours, {"bucket_bytes": 1})
+        their_optimizer = torch.optim.SGD(theirs.parameters(), 0.1)
+        our_optimizer = c.optim_sgd(c.module_parameters(ours), 0.1, None)
+        for sizes in ([4, 4], [7, 1], [2, 5]):
+            x, labels = torch.randn(sum(sizes), 1, 4, 4), torch.randint(3, (sum(sizes),))
+            their_optimizer.zero_grad()
+            nn.functional.cross_entropy(theirs(x), labels).backward()
+            their_optimizer.step()
+            c.optimizer_zero_grad(our_optimizer)
+            scores = c.module_forward(ours, x.split(sizes)[RANK])
+            c.mpi_backward(replica, c.cross_entropy(scores, labels.split(sizes)[RANK]), sizes[RANK])
+            c.optimizer_step(our_optimizer)
+        state = c.module_state(ours)
+        trained = dict(zip(c.state_names(state), c.state_tensors(state)))
+        assert_same(trained, dict(theirs.state_dict()), **ROUNDING)
+        c.module_set_training(ours, False)
+        if RANK == 0:
+            assert_same(c.module_forward(ours, x), theirs.eval()(x), **ROUNDING)
+
+
+def test_sync_batch_norm_refuses_what_it_cannot_do():
+    def second_derivative(layer):
+        x = torch.randn(2, 3, requires_grad=True)
+        c.autograd_grad([c.module_forward(layer, x).sum()], [x], [], {"create_graph": True})
+
+    for text, use in (
+        ("an example on every rank", lambda layer: c.module_forward(layer, torch.ones(RANK, 3))),
+        ("count of channels", lambda layer: c.module_forward(layer, torch.ones(2, 1))),
+        ("no second derivative", second_derivative),
+    ):
+        try:
+            use(c.mpi_sync_batch_norm(c.mpi_world(None), c.nn_batch_norm1d(3, None)))
+        except TorchcError as error:
+            assert text in error.message, error.message
+        else:
+            raise AssertionError(f"no error about {text}")
+
+
 def test_a_torchscript_model_learns_as_on_whole_batches():
     torch.manual_seed(RANK)
     path = f"{sys.argv[1]}/{RANK}.pt"

@@ -344,6 +344,7 @@ const recipe recipes[] = {
     {"module_remove_hook", "first=(m = module; h = module_register_forward_hook(m, callback, NULL, "
                            "callback)) m=m hook=h"},
     {"module_load_*", "state=module_state(module)"},
+    {"nn_batch_norm_eps nn_batch_norm_momentum", "m=nn_batch_norm1d(4, NULL)"},
     {"nn_parameter_dict", "parameters=[tensor]"},
     {"nn_gelu_with", "approximate='tanh'"},
     {"nn_hardtanh_with", "min_val=-1"},
@@ -374,6 +375,7 @@ const recipe recipes[] = {
     {"mpi_checkpoint_*", "path='run.safetensors'"},
     {"mpi_backward", "first=(m = module) replica=mpi_replicate_module(mpi_comm, m, NULL) "
                      "loss=sum(module_forward(m, tensor))"},
+    {"mpi_sync_batch_norm", "m=nn_sequential([nn_batch_norm1d(4, NULL)])"},
     {"mpi_*", "root,handle=0 t=tensor"},
 
     /* Files. */

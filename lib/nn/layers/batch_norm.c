@@ -56,6 +56,26 @@ static tch_tensor *batch_forward(tch_scope *local, const tch_module *m, tch_tens
     return output;
 }
 
+static bool check_batch_norm(tch_scope *s, const tch_module *m)
+{
+    return scope_require(s, m->layer.forward == batch_forward, TCH_ERR_TYPE,
+                         "'m' must be a batch norm, not %s", module_name(m));
+}
+
+double tch_nn_batch_norm_eps(tch_scope *s, const tch_module *m)
+{
+    return enter_with_module(s, m) && check_batch_norm(s, m) ? SETTINGS_OF(channel_norm, m)->eps
+                                                             : NAN;
+}
+
+tch_scalar tch_nn_batch_norm_momentum(tch_scope *s, const tch_module *m)
+{
+    if (!enter_with_module(s, m) || !check_batch_norm(s, m))
+        return TCH_NONE;
+    tch_scalar momentum = SETTINGS_OF(channel_norm, m)->momentum;
+    return momentum.kind == TCH_SCALAR_NONE ? momentum : TCH_FLOAT(scalar_real(momentum));
+}
+
 static tch_tensor *instance_forward(tch_scope *local, const tch_module *m, tch_tensor *input)
 {
     const channel_norm *n = SETTINGS_OF(channel_norm, m);
