@@ -29,7 +29,10 @@ typedef struct {
 } tch_lora_options;
 
 /** The defaults of ::tch_lora_options. */
-#define TCH_LORA_OPTIONS_INIT {sizeof(tch_lora_options), 8, 8, 0}
+#define TCH_LORA_OPTIONS_INIT             \
+    {                                     \
+        sizeof(tch_lora_options), 8, 8, 0 \
+    }
 
 /**
  * The function twin of #TCH_LORA_OPTIONS_INIT.

@@ -199,8 +199,8 @@ TCH_API tch_status tch_module_set_training(tch_scope *s, tch_module *m, bool tra
 TCH_API bool tch_module_training(tch_scope *s, const tch_module *m);
 
 /**
- * Choose whether a module's forward pass keeps only its inputs, and runs again in the backward pass,
- * as with tch_autograd_checkpoint(). Its own hooks run once, and those of its children twice.
+ * Choose whether a module's forward pass keeps only its inputs, and runs again in the backward
+ * pass, as with tch_autograd_checkpoint(). Its own hooks run once, and those of its children twice.
  *
  * @param s        Scope that receives an error.
  * @param m        The module, such as one block of a network. Those inside it are not changed.

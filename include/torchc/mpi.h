@@ -298,8 +298,8 @@ TCH_API int64_t tch_mpi_backward(tch_scope *s, tch_mpi_replica *replica, tch_ten
  *
  * Each `BatchNormNd` is replaced by a `SyncBatchNorm` that has its options, parameters and buffers,
  * but not its hooks. In training mode, every rank must then run each forward pass on at least one
- * example, and each backward pass. In eval mode the layer waits for no other rank, and nor does this
- * call.
+ * example, and each backward pass. In eval mode the layer waits for no other rank, and nor does
+ * this call.
  *
  * @param s     Scope that owns the result.
  * @param comm  The communicator, which the new layers keep alive.

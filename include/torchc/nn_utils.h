@@ -96,12 +96,18 @@ TCH_API tch_status tch_nn_weight_norm(tch_scope *s, tch_module *m, const char *n
 typedef struct {
     size_t size;                /**< Set by #TCH_NN_SPECTRAL_NORM_OPTIONS_INIT. */
     int64_t n_power_iterations; /**< In each pass in training mode, up to 10,000. Default: 1. */
-    double eps;                 /**< The least length that a vector is divided by. Default: 1e-12. */
+    double eps;     /**< The least length that a vector is divided by. Default: 1e-12. */
     tch_scalar dim; /**< Of the outputs. Default: #TCH_NONE, for 0, or 1 in a `ConvTransposeNd`. */
 } tch_nn_spectral_norm_options;
 
 /** The defaults of ::tch_nn_spectral_norm_options. */
-#define TCH_NN_SPECTRAL_NORM_OPTIONS_INIT {sizeof(tch_nn_spectral_norm_options), 1, 1e-12, {TCH_SCALAR_NONE, 0, 0, 0}}
+#define TCH_NN_SPECTRAL_NORM_OPTIONS_INIT               \
+    {                                                   \
+        sizeof(tch_nn_spectral_norm_options), 1, 1e-12, \
+        {                                               \
+            TCH_SCALAR_NONE, 0, 0, 0                    \
+        }                                               \
+    }
 
 /**
  * The function twin of #TCH_NN_SPECTRAL_NORM_OPTIONS_INIT.
@@ -116,8 +122,8 @@ TCH_API void tch_nn_spectral_norm_options_init(tch_nn_spectral_norm_options *opt
  * Divide a parameter by its largest singular value, like Python's `parametrizations.spectral_norm`.
  *
  * It becomes `parametrizations.NAME.original`. Each forward pass, and each tch_module_parameter(),
- * computes the weight from it. In training mode they also improve the estimate, which is kept in the
- * buffers `parametrizations.NAME.0._u` and `_v`.
+ * computes the weight from it. In training mode they also improve the estimate, which is kept in
+ * the buffers `parametrizations.NAME.0._u` and `_v`.
  *
  * @param s        Scope that receives an error.
  * @param m        A layer, or a module of your own.

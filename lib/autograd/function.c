@@ -128,7 +128,8 @@ static bool apply(tch_scope *s, tch_autograd_function *f, tch_tensors inputs,
                   bridge_tensor **outputs)
 {
     SCOPE_LOCAL(local, s);
-    bridge_forward_call forward = {.name = f->name, .jvp = f->jvp != NULL ? run_jvp : NULL,
+    bridge_forward_call forward = {.name = f->name,
+                                   .jvp = f->jvp != NULL ? run_jvp : NULL,
                                    .inputs = unwrap_tensors(local, inputs, true, "inputs")};
     bool *needs_grad = scope_ok(local) ? scope_reserve(local, inputs.count, sizeof(bool)) : NULL;
     if (needs_grad == NULL)
@@ -138,8 +139,12 @@ static bool apply(tch_scope *s, tch_autograd_function *f, tch_tensors inputs,
                         tch_tensor_requires_grad(local, inputs.data[i]);
     forward.input_versions = bridge_versions(&local->context, forward.inputs);
 
-    function_pass pass = {
-        .owner = local, .callback = (tch_autograd_callback)f->forward->function, .is_forward = true, .needs_grad = needs_grad, .input_count = inputs.count, .inputs = inputs};
+    function_pass pass = {.owner = local,
+                          .callback = (tch_autograd_callback)f->forward->function,
+                          .is_forward = true,
+                          .needs_grad = needs_grad,
+                          .input_count = inputs.count,
+                          .inputs = inputs};
     tch_scope *temporary = callback_begin(tch_scope_open(local));
     tch_scope_set_grad(temporary, false);
     bool saw_tangents = bridge_see_tangents(false);

@@ -204,9 +204,9 @@ bridge_tensor *bridge_make_dual(bridge_context *context, bridge_tensor *primal,
     run(context, [&] {
         const at::Tensor p = to_tensor(primal), t = to_tensor(tangent);
         if (!p.is_floating_point() && !p.is_complex())
-            throw Failure(TCH_ERR_TYPE,
-                          c10::str("only real and complex tensors can have tangents, not ",
-                                   p.scalar_type()));
+            throw Failure(
+                TCH_ERR_TYPE,
+                c10::str("only real and complex tensors can have tangents, not ", p.scalar_type()));
         check_derivative("tangent", p, t);
         // Operators on tensors from inference mode skip autograd, and would lose the tangent.
         dual = hand_over(at::_make_dual(p.is_inference() ? p.clone() : p,

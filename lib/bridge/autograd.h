@@ -83,7 +83,7 @@ typedef struct {
 } bridge_backward_call;
 
 typedef void bridge_derivative_function(void *object, const bridge_backward_call *call,
-                                      bridge_outcome *outcome);
+                                        bridge_outcome *outcome);
 
 /* What a function's forward callback did, with gradients off. */
 typedef struct {

@@ -225,9 +225,8 @@ void replace_history(const bridge_checkpoint_call &call, variable_list &outputs,
     variable_list others = to_variables(call.inputs);
     for (size_t i = 0; i < others.size(); i++) {
         if (others[i].defined() && version_of(others[i]) != call.input_versions[i])
-            throw Failure(TCH_ERR_ARGUMENT,
-                          c10::str("a checkpointed computation changed input ", i,
-                                   " in place, and so could not be repeated"));
+            throw Failure(TCH_ERR_ARGUMENT, c10::str("a checkpointed computation changed input ", i,
+                                                     " in place, and so could not be repeated"));
     }
     edge_list roots = torch::autograd::collect_next_edges(outputs);
     for (Edge &root : roots)

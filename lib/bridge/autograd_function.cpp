@@ -152,8 +152,8 @@ void check_dirty(const bridge_forward_call &call, const at::Tensor &input, size_
         refuse("and cannot also mark it as not differentiable");
     // libtorch's node for a write through a view takes the view for the first input and only
     // output.
-    if (is_recorded && input.is_view() && (position_in(call.inputs, peek(input)) > 0 ||
-                                           outputs.count > 1))
+    if (is_recorded && input.is_view() &&
+        (position_in(call.inputs, peek(input)) > 0 || outputs.count > 1))
         refuse("but it is a view, which must be the first input and the only output");
     torch::autograd::check_inplace(input, is_recorded);
 }

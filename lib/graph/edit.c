@@ -5,10 +5,12 @@
 graph_editor edit_begin(tch_scope *s, json_t *graph_module)
 {
     json_t *graph = json_object_get(graph_module, "graph");
-    graph_editor e = {s, graph, json_object_get(graph, "inputs"),
+    graph_editor e = {s,
+                      graph,
+                      json_object_get(graph, "inputs"),
                       json_object_get(json_object_get(graph_module, "signature"), "input_specs"),
                       .old_nodes = json_incref(json_object_get(graph, "nodes")),
- .name_prefix = "quantization"};
+                      .name_prefix = "quantization"};
     if (scope_require(s,
                       json_is_array(e.old_nodes) && json_is_array(e.inputs) &&
                           json_is_array(e.specs) &&

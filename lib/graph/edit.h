@@ -12,7 +12,7 @@ typedef struct {
     json_t *graph, *inputs, *specs; /* of the program; there is a spec for each input */
     json_t *old_nodes;              /* the graph starts with none, and gets them back one by one */
     const json_t *origin;           /* the node in whose module new nodes are said to run */
-    const char *name_prefix; /* of new values */
+    const char *name_prefix;        /* of new values */
     size_t name_count;
 } graph_editor;
 

@@ -10,7 +10,7 @@ static tch_state *share_weights(tch_scope *local, const exported *e, saved_weigh
     tch_state *weights = tch_state_new(local);
     for (size_t i = 0; i < old.count && scope_ok(local); i++) {
         const saved_weight *each = &old.data[i], *first = &old.data[e->weights[i].tied_to];
-        tch_tensor *t = first != each                           ? state_find(weights, first->weight.path)
+        tch_tensor *t = first != each ? state_find(weights, first->weight.path)
                         : each->weight.kind == WEIGHT_PARAMETER ? tch_detach(local, each->tensor)
                                                                 : tch_clone(local, each->tensor);
         tch_state_set(local, weights, each->weight.path, t);
@@ -50,13 +50,15 @@ static void copy_modes(tch_scope *s, const model_edit *edit, const program *p, t
     const program *old = &edit->whole->program;
     tch_state *old_paths = tch_state_new(s);
     for (size_t i = 0; i < old->module_count; i++)
-        tch_state_set_number(s, old_paths, scope_printf(s, ".%s", old->modules[i].path), TCH_INT(0));
+        tch_state_set_number(s, old_paths, scope_printf(s, ".%s", old->modules[i].path),
+                             TCH_INT(0));
     for (size_t i = 0; i < p->module_count && scope_ok(s); i++) {
         SCOPE_LOCAL(local, s);
         const char *path = p->modules[i].path;
         if (tch_state_has_metadata(local, old_paths, scope_printf(local, ".%s", path)))
-            tch_model_set(local, tch_model_child(local, made, path), "training",
-                          tch_model_get(local, tch_model_child(local, edit->model, path), "training"));
+            tch_model_set(
+                local, tch_model_child(local, made, path), "training",
+                tch_model_get(local, tch_model_child(local, edit->model, path), "training"));
     }
 }
 

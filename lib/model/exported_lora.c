@@ -28,8 +28,9 @@ bool lora_find_layer(const model_edit *edit, size_t place, linear_layer *layer)
 const char *lora_path(const model_edit *edit, size_t weight, size_t tensor)
 {
     const char *path = edit->old.data[weight].weight.path;
-    const char *joined = scope_printf(edit->editor.scope, "%.*s%s", (int)(path_last_name(path) - path),
-                                      path, lora_tensor_names[tensor]);
+    const char *joined =
+        scope_printf(edit->editor.scope, "%.*s%s", (int)(path_last_name(path) - path), path,
+                     lora_tensor_names[tensor]);
     return joined != NULL ? joined : "";
 }
 
@@ -54,10 +55,9 @@ static void select_layers(const model_edit *edit, lora_request *request, adapter
         if (!lora_find_layer(edit, place, &layer) || adapters[layer.weight].is_considered)
             continue;
         adapters[layer.weight] = (adapter){
-            true,
-            .is_selected =
-                state_find(edit->weights, lora_path(edit, layer.weight, LORA_DOWN)) == NULL &&
-                lora_selects(request, p->modules[p->weights[layer.weight].module].path)};
+            true, .is_selected =
+                      state_find(edit->weights, lora_path(edit, layer.weight, LORA_DOWN)) == NULL &&
+                      lora_selects(request, p->modules[p->weights[layer.weight].module].path)};
     }
 }
 

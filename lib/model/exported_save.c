@@ -119,7 +119,8 @@ bool exported_check_unchanged(tch_scope *s, const tch_model *m, const char *acti
                            tch_class_forward_hooks(local, c).count;
         (void)scope_require(local, functions == (i == 0), TCH_ERR_UNSUPPORTED,
                             "the model cannot %s: a method or a hook was added to it, and is "
-                            "no part of its graph", action);
+                            "no part of its graph",
+                            action);
     }
     return scope_ok(s);
 }
@@ -140,7 +141,8 @@ static void add_members(package_writer *w, const tch_model *m)
     add_extra_files(w, m);
 }
 
-saved_weights exported_list_weights(tch_scope *s, const program *p, const exported_instance *instance)
+saved_weights exported_list_weights(tch_scope *s, const program *p,
+                                    const exported_instance *instance)
 {
     saved_weights all = {scope_reserve(s, 2 * p->weight_count, sizeof(saved_weight)), 0};
     for (; all.data != NULL && all.count < p->weight_count; all.count++) {

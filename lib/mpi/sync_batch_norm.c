@@ -69,7 +69,8 @@ static tch_tensor *own_row(tch_scope *s, tch_tensor *x)
     tch_tensor *const *moments =
         counts[VALUES] > 0
             ? tch_var_mean_dim_with(s, x, TCH_INTS(0, 2), false, false).data
-            : TCH_TENSORS(tch_sum_dim(s, x, TCH_INTS(0, 2)), tch_sum_dim(s, x, TCH_INTS(0, 2))).data;
+            : TCH_TENSORS(tch_sum_dim(s, x, TCH_INTS(0, 2)), tch_sum_dim(s, x, TCH_INTS(0, 2)))
+                  .data;
     tch_tensor *rest =
         tch_tensor_to_dtype(s, tch_cat(s, TCH_TENSORS(moments[1], moments[0])), TCH_FLOAT64);
     first = tch_tensor_to_device(s, first, tch_tensor_device(s, x));
@@ -180,9 +181,10 @@ static tch_module *replacement_of(const mpi_call *call, tch_mpi_comm *comm, cons
     sync_norm *n = malloc(sizeof *n);
     if (!call_require(call, n != NULL, TCH_ERR_MEMORY, "out of memory"))
         return NULL;
-    *n = (sync_norm){tch_retain(tch_autograd_function_new(s, "SyncBatchNorm", 1, gather_forward,
-                                                          gather_backward, tch_retain(comm), release)),
-                     tch_nn_batch_norm_eps(s, old), tch_nn_batch_norm_momentum(s, old)};
+    *n = (sync_norm){
+        tch_retain(tch_autograd_function_new(s, "SyncBatchNorm", 1, gather_forward, gather_backward,
+                                             tch_retain(comm), release)),
+        tch_nn_batch_norm_eps(s, old), tch_nn_batch_norm_momentum(s, old)};
     tch_module *m = tch_module_new(s, "SyncBatchNorm", forward, n, destroy);
     for (size_t i = 0; i < MEMBER_COUNT; i++) {
         tch_tensor *t = member_of(s, old, i);

@@ -126,7 +126,8 @@ const scenario scenarios[] = {
 
     TRAINS("a perceptron", PERCEPTRON, "f32[64, 32]"),
     TRAINS("a checkpointed module", "module; module_set_checkpointing(net, true)", "tensor"),
-    TRAINS("a parametrized layer", "nn_linear(4, 4, NULL); nn_weight_norm(net, 'weight', 0)", "tensor"),
+    TRAINS("a parametrized layer", "nn_linear(4, 4, NULL); nn_weight_norm(net, 'weight', 0)",
+           "tensor"),
     TRAINS("a convolution", CONVOLUTIONS, "image"),
     TRAINS("an LSTM", "nn_lstm(4, 16, {num_layers=2})", "f32[3, 2, 4]"),
     TRAINS("a transformer",

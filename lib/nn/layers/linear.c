@@ -22,8 +22,8 @@ const layer_class linear_class = {"Linear", .forward = linear_forward};
 tch_module *layer_new_linear(tch_scope *local, int64_t in, int64_t out, bool has_bias,
                              tch_dtype dtype)
 {
-    return layer_new_weighted(local, linear_class, NULL, 0,
-                              TCH_INTS(out, in), out, has_bias, dtype);
+    return layer_new_weighted(local, linear_class, NULL, 0, TCH_INTS(out, in), out, has_bias,
+                              dtype);
 }
 
 tch_module *tch_nn_linear(tch_scope *s, int64_t in, int64_t out,

@@ -59,7 +59,8 @@ tch_status tch_nn_weight_norm(tch_scope *s, tch_module *m, const char *name, int
 
 static tch_tensor *unit_vector(tch_scope *local, const tch_module *m, tch_tensor *vector)
 {
-    return tch_normalize_with(local, vector, 2, 0, SETTINGS_OF(tch_nn_spectral_norm_options, m)->eps);
+    return tch_normalize_with(local, vector, 2, 0,
+                              SETTINGS_OF(tch_nn_spectral_norm_options, m)->eps);
 }
 
 static tch_tensor *as_matrix(tch_scope *local, tch_tensor *weight, int64_t dim)

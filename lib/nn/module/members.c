@@ -24,7 +24,8 @@ void *module_follow(tch_scope *s, const tch_module *m, member_kind kind, const c
                            kind_names[kind], path))
             return NULL;
         if (is_last)
-            return member->is_parametrized ? parametrized_value(s, inner, member->name) : member->handle;
+            return member->is_parametrized ? parametrized_value(s, inner, member->name)
+                                           : member->handle;
         inner = member->handle;
         rest += length + 1;
     }

@@ -31,11 +31,11 @@ typedef enum {
 
 typedef struct {
     member_kind kind;
-    bool is_transient; /* a buffer that is not saved */
+    bool is_transient;    /* a buffer that is not saved */
     bool is_parametrized; /* a parameter that is computed; its handle is tch_tensor_none() */
-    char *name;        /* NULL from MEMBER_PRIVATE on */
-    uint64_t key;      /* the name's hash, or a hook's number */
-    void *handle;      /* a tensor that is turned off is tch_tensor_none() */
+    char *name;           /* NULL from MEMBER_PRIVATE on */
+    uint64_t key;         /* the name's hash, or a hook's number */
+    void *handle;         /* a tensor that is turned off is tch_tensor_none() */
 } module_member;
 
 struct tch_module {

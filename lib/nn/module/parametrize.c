@@ -56,9 +56,9 @@ void parametrize(tch_scope *local, tch_module *m, const char *name, tch_module *
     for (size_t i = 0; i < originals.count; i++)
         module_add(local, list, MEMBER_PARAMETER, names[originals.count - 1][i], originals.data[i]);
     const module_member *existing = member_named(m, HOLDER);
-    tch_module *holder =
-        existing != NULL ? existing->handle
-                         : tch_nn_module_dict(local, TCH_EMPTY(tch_strings), TCH_EMPTY(tch_modules));
+    tch_module *holder = existing != NULL ? existing->handle
+                                          : tch_nn_module_dict(local, TCH_EMPTY(tch_strings),
+                                                               TCH_EMPTY(tch_modules));
     if (module_register(local, holder, MEMBER_CHILD, name, list) == NULL ||
         (existing == NULL && module_add(local, m, MEMBER_CHILD, HOLDER, holder) == NULL))
         return;

@@ -13,7 +13,8 @@ static tch_state *saved_tensors(tch_scope *local, const tch_module *m, const tch
     for (tree_entry *entry = tree.begin; entry != tree.end; entry++) {
         if (entry->kind == MEMBER_CHILD || entry_member(entry)->is_transient)
             continue;
-        const char *old = handle_is(given, HANDLE_STATE) ? parametrized_old_path(local, entry) : NULL;
+        const char *old =
+            handle_is(given, HANDLE_STATE) ? parametrized_old_path(local, entry) : NULL;
         bool is_old = old != NULL && state_position(given, old) != NAME_NOT_FOUND;
         tch_state_set(local, state, is_old ? old : entry->path, tch_detach(local, entry->handle));
     }
