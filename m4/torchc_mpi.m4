@@ -24,7 +24,7 @@ AM_CONDITIONAL([HAVE_MPI], [test "$have_mpi" = yes])
 have_nccl=no
 AS_CASE([$have_mpi,$with_nccl,$libtorch_cuda], [yes,yes,*|yes,auto,yes], [_TORCHC_NCCL])
 AS_IF([test "$have_nccl" = no && test "$with_nccl" = yes],
-      [AC_MSG_FAILURE([--with-nccl needs MPI, NCCL 2.13 or newer, and the CUDA runtime: see NCCL_CFLAGS and NCCL_LIBS in --help])])
+      [AC_MSG_FAILURE([--with-nccl needs MPI, NCCL 2.14 or newer, and the CUDA runtime: see NCCL_CFLAGS and NCCL_LIBS in --help])])
 AM_CONDITIONAL([HAVE_NCCL], [test "$have_nccl" = yes])
 ])
 
@@ -44,7 +44,7 @@ torchc_saved_CPPFLAGS=$CPPFLAGS torchc_saved_LIBS=$LIBS
 CPPFLAGS="$CPPFLAGS $NCCL_CFLAGS"
 LIBS="$NCCL_LIBS $LIBS"
 AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <cuda_runtime_api.h>
-#include <nccl.h>]], [[return ncclGetLastError(0) == cudaGetErrorString(cudaSuccess);]])],
+#include <nccl.h>]], [[return ncclCommFinalize(0) + (int)cudaGetLastError();]])],
                [have_nccl=yes])
 CPPFLAGS=$torchc_saved_CPPFLAGS LIBS=$torchc_saved_LIBS
 AC_MSG_RESULT([$have_nccl])

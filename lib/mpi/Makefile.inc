@@ -52,7 +52,7 @@ lib_libtorchc_mpi_la_SOURCES = \
 	lib/mpi/unfinished.h
 
 if HAVE_NCCL
-lib_libtorchc_mpi_la_SOURCES += lib/mpi/nccl.c
+lib_libtorchc_mpi_la_SOURCES += lib/mpi/nccl.c lib/mpi/nccl_link.c lib/mpi/nccl_link.h
 lib_libtorchc_mpi_la_CPPFLAGS += $(NCCL_CFLAGS)
 lib_libtorchc_mpi_la_LIBADD += $(NCCL_LIBS)
 else

@@ -53,7 +53,7 @@ bool call_fail(const mpi_call *call, tch_status status, const char *format, ...)
 bool call_fail_everywhere(const mpi_call *call, tch_status status, const char *format, ...)
     PRINTF_LIKE(3, 4) COLD;
 
-/* As call_fail_everywhere, for a rank that has not answered in time, or an error in MPI or NCCL. */
+/* As call_fail_everywhere, for a rank that has not answered in time, or an error in MPI. */
 bool call_give_up(const mpi_call *call, const char *format, ...) PRINTF_LIKE(2, 3) COLD;
 
 /* Reports the reason in another rank's farewell, and passes it on. */

@@ -58,11 +58,15 @@ typedef struct communicator {
     peer peers[];
 } communicator;
 
-/* Sends the farewells, unless that has been done. `why` is NULL if nothing is wrong. */
+/* Sends the farewells and then leaves NCCL, unless that has been done. `why` is NULL if nothing is
+ * wrong. */
 void comm_leave(communicator *c, const reason *why);
 
 /* Takes in the farewells that have come, and returns how many are still to come. */
 int comm_listen(communicator *c);
+
+/* Whether this rank has failed, or a farewell has told that another has. */
+bool comm_knows_of_failure(const communicator *c);
 
 /* Notes that every call so far has come to its end. */
 void comm_settle(communicator *c);

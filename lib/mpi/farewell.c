@@ -1,7 +1,7 @@
 /* Sending and taking in farewells. */
 #include <sched.h>
 
-#include "mpi/comm.h"
+#include "mpi/nccl.h"
 
 /* Over a network, a message may need our attention until there is a connection. */
 #define SECONDS_TO_DELIVER 2.0
@@ -28,6 +28,7 @@ void comm_leave(communicator *c, const reason *why)
                !is_sent && MPI_Wtime() < deadline)
             sched_yield();
     }
+    nccl_leave(c);
 }
 
 int comm_listen(communicator *c)
@@ -42,7 +43,17 @@ int comm_listen(communicator *c)
         p->is_gone = true;
         c->farewells++;
     }
+    if (c->has_left)
+        nccl_leave(c);
     return c->size - 1 - c->farewells;
+}
+
+bool comm_knows_of_failure(const communicator *c)
+{
+    bool has_failed = c->failure.status != TCH_OK;
+    for (int rank = 0; rank < c->size; rank++)
+        has_failed = has_failed || c->peers[rank].theirs.reason.status != TCH_OK;
+    return has_failed;
 }
 
 void comm_settle(communicator *c)

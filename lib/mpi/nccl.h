@@ -1,4 +1,4 @@
-/* Transfers between GPUs. A build without NCCL has no_nccl.c in place of nccl.c. */
+/* Transfers between GPUs. A build without NCCL has no_nccl.c in place of the others. */
 #ifndef MPI_NCCL_H
 #define MPI_NCCL_H
 
@@ -22,6 +22,14 @@ nccl_work *nccl_start(const mpi_call *call, const transfer_order *order, tch_ten
 /* Waits on the CPU, which alone can notice a rank that has failed. */
 bool nccl_wait(const mpi_call *call, nccl_work *work);
 
-void nccl_disconnect(communicator *c);
+/* Call after the farewells have gone, and again when more have come. It starts to end NCCL's
+ * communicator: in order, or by an abort if any rank has failed. It does not wait. */
+void nccl_leave(communicator *c);
+
+/* Gives that some seconds to finish. */
+void nccl_await_end(communicator *c);
+
+/* Frees what is left, or returns false if NCCL's communicator has not ended yet. */
+bool nccl_disconnect(communicator *c);
 
 #endif

@@ -38,7 +38,18 @@ bool nccl_wait(const mpi_call *call, nccl_work *work)
     return call_fail(call, TCH_ERR_UNSUPPORTED, "this build has no NCCL");
 }
 
-void nccl_disconnect(communicator *c)
+void nccl_leave(communicator *c)
 {
     (void)c;
+}
+
+void nccl_await_end(communicator *c)
+{
+    (void)c;
+}
+
+bool nccl_disconnect(communicator *c)
+{
+    (void)c;
+    return true;
 }

@@ -55,14 +55,12 @@ static void collect(void)
         if (can_finish)
             unfinished_receive_strays(c);
         is_quiet = c->is_released && unfinished_poll(c) && is_quiet;
-        bool is_sound = is_quiet && c->failure.status == TCH_OK;
         for (int rank = 0; is_quiet && rank < c->size; rank++) {
             int is_sent = 0;
             MPI_Test(&c->peers[rank].sending, &is_sent, MPI_STATUS_IGNORE);
             is_quiet = is_sent;
-            is_sound = is_sound && c->peers[rank].theirs.reason.status == TCH_OK;
         }
-        if (!is_quiet) {
+        if (!is_quiet || !nccl_disconnect(c)) {
             if (can_finish && (c->failure.status != TCH_OK || c->unfinished != NULL))
                 is_winding_up = true;
             link = &c->next;
@@ -70,7 +68,7 @@ static void collect(void)
         }
         /* After a failure there may be stray messages, and MPI would deliver them to the next
          * communicator that got this one's number. */
-        if (is_sound)
+        if (!comm_knows_of_failure(c))
             MPI_Comm_free(&c->mpi);
         if (knows_of_stuck_rank(c))
             runtime_give_up();
@@ -91,6 +89,8 @@ static void leave_all(void)
         if (knows_of_stuck_rank(c))
             runtime_give_up();
     }
+    for (communicator *c = communicators; c != NULL && !has_given_up; c = c->next)
+        nccl_await_end(c);
     collect();
     has_ended = true;
     pthread_mutex_unlock(&lock);
@@ -191,7 +191,6 @@ void runtime_release(void *released)
     communicator *c = released;
     if (is_forked)
         return;
-    nccl_disconnect(c);
     pthread_mutex_lock(&lock);
     c->is_released = true;
     if (runtime_obstacle() == NULL)

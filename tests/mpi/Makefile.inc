@@ -19,3 +19,17 @@ tests_mpi_ranks_SOURCES = \
 	tests/mpi/training.c
 
 EXTRA_DIST += tests/mpi/launch tests/mpi/oracle.py tests/mpi/ranks.test
+
+if HAVE_NCCL
+check_PROGRAMS += tests/mpi/nccl
+endif
+
+tests_mpi_nccl_CPPFLAGS = $(tests_mpi_ranks_CPPFLAGS) $(NCCL_CFLAGS)
+tests_mpi_nccl_LDADD = $(tests_mpi_ranks_LDADD) -ldl
+tests_mpi_nccl_SOURCES = \
+	tests/listed.c \
+	tests/mpi/endings.c \
+	tests/mpi/nccl.c \
+	tests/mpi/nccl_mock.c \
+	tests/mpi/nccl_mock.h \
+	tests/mpi/support.c
