@@ -67,6 +67,7 @@ oracle_tests = \
 	tests/oracle/test_operators.py \
 	tests/oracle/test_optim.py \
 	tests/oracle/test_parametrizations.py \
+	tests/oracle/test_plan_device.py \
 	tests/oracle/test_plan_halves.py \
 	tests/oracle/test_plan_layers.py \
 	tests/oracle/test_plan_operators.py \
@@ -83,6 +84,7 @@ oracle_tests = \
 	tests/oracle/test_script_modes.py \
 	tests/oracle/test_shortcuts.py \
 	tests/oracle/test_tangents.py \
+	tests/oracle/test_switches.py \
 	tests/oracle/test_tensors.py \
 	tests/oracle/test_tokenizers.py \
 	tests/oracle/test_torch_files.py \

@@ -1,6 +1,6 @@
 /**
  * @file
- * What GPUs there are, and their memory.
+ * What GPUs there are, their memory, and the switches of libtorch's backends.
  */
 #ifndef TORCHC_GPU_H
 #define TORCHC_GPU_H
@@ -92,6 +92,50 @@ TCH_API tch_status tch_gpu_reset_peaks(tch_scope *s);
  * @since 0.1
  */
 TCH_API tch_status tch_gpu_empty_cache(tch_scope *s);
+
+/** @} */
+
+/**
+ * @defgroup backend Backend switches
+ * Trade the speed of libtorch's kernels against their precision and repeatability.
+ *
+ * Unlike a scope's modes, a switch holds for the whole process. Set it while no other thread
+ * computes. It can be set and read without a GPU. @ref gpu_switches has the details.
+ * @{
+ */
+
+/** What tch_backend_set() sets. */
+typedef enum {
+    /** A GPU may multiply float32 matrices in TensorFloat-32 (TF32). Off by default. */
+    TCH_BACKEND_TF32_MATMUL = 0,
+    /** cuDNN may compute float32 convolutions and recurrent layers in TF32. On by default. */
+    TCH_BACKEND_TF32_CONVOLUTION = 1,
+    /** Operators use deterministic algorithms, and fail if they have none. Off by default. */
+    TCH_BACKEND_DETERMINISTIC = 2,
+    /** cuDNN times its algorithms for each new shape, and keeps the fastest. Off by default. */
+    TCH_BACKEND_CUDNN_BENCHMARK = 3
+} tch_backend_switch;
+
+/**
+ * Turn a backend switch on or off. Plans and trainers on a GPU then capture their graphs again.
+ *
+ * @param s      Scope that receives an error.
+ * @param which  The switch.
+ * @param on     Its new setting.
+ * @return The scope's status.
+ * @since 0.2
+ */
+TCH_API tch_status tch_backend_set(tch_scope *s, tch_backend_switch which, bool on);
+
+/**
+ * Tell whether a backend switch is on.
+ *
+ * @param s      Scope that receives an error.
+ * @param which  The switch.
+ * @return True if it is on.
+ * @since 0.2
+ */
+TCH_API bool tch_backend_get(tch_scope *s, tch_backend_switch which);
 
 /** @} */
 

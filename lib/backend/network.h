@@ -72,8 +72,10 @@ bool backend_allows_callback(void);
 /* Why it cannot serve this scope, after "it"; or NULL. */
 const char *backend_gpu_obstacle(const tch_scope *s, const struct recording *r);
 
-/* Writes to `targets`, which have been checked, or to new tensors if that list is absent. */
+/* Writes to `targets`, which have been checked, or to new tensors if that list is absent. The
+ * result is absent, and nothing has run, if no graph can be captured on the request's state. */
 tch_tensors backend_gpu_replay(tch_scope *local, const struct recording *r,
-                               const struct plan_request *request, tch_tensors targets);
+                               const struct plan_source *source, const struct plan_request *request,
+                               tch_tensors targets);
 
 #endif

@@ -189,6 +189,35 @@ Tensor track_view(const Tensor &base, const Tensor &view, CreationMeta creation)
 #endif
 }
 
+// Tells a CUDA graph of a generator that its capture may draw from. Pass 0 as the last argument.
+template <typename Graph, typename Generator>
+auto register_generator(Graph &graph, const Generator &generator, int /*preferred*/)
+    -> decltype(graph.register_generator_state(generator))
+{
+    graph.register_generator_state(generator);
+}
+
+// The versions without that method register a generator at its first draw.
+template <typename Graph, typename Generator>
+void register_generator(Graph & /*graph*/, const Generator & /*generator*/, long /*fallback*/)
+{
+}
+
+// Exchanges the states of two generators of a GPU. Where there are graphs, it works in a capture.
+template <typename Generator>
+void swap_states(Generator &a, Generator &b)
+{
+#if LIBTORCH_AT_LEAST(2, 4)
+    const Generator of_a = a.graphsafe_get_state();
+    a.graphsafe_set_state(b.graphsafe_get_state());
+    b.graphsafe_set_state(of_a);
+#else
+    const auto of_a = a.get_state();
+    a.set_state(b.get_state());
+    b.set_state(of_a);
+#endif
+}
+
 namespace missing_types
 {
 #if !LIBTORCH_AT_LEAST(2, 0)

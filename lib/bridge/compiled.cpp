@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "bridge/cuda.hpp"
 #include "bridge/writes.hpp"
 
 #if LIBTORCH_AT_LEAST(2, 6)
@@ -115,6 +116,8 @@ bridge_tensor **bridge_compiled_run(bridge_context *context, bridge_compiled *mo
 {
     bridge_tensor **result = nullptr;
     run(context, [&] {
+        // The runner asks a CUDA event whether an instance is free, which a capture forbids.
+        cuda::note_host_work("runs a compiled model");
         const c10::AutoGradMode no_grad(false);
         // The code chose its dtypes when it was compiled, and calls operators that must keep them.
         const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);

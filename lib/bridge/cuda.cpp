@@ -269,7 +269,7 @@ const char *why_no_graphs()
     return nullptr;
 }
 
-std::function<void()> capture(c10::Device device,
+std::function<void()> capture(c10::Device device, const at::Generator &generator,
                               const std::function<void(const c10::Stream &)> &body)
 {
     // libtorch allows one capture at a time in a process.
@@ -286,6 +286,8 @@ std::function<void()> capture(c10::Device device,
     const auto captured = std::make_shared<Captured>(device);
     const c10::Stream stream = captured->stream.get();
     const c10::StreamGuard on_stream(stream);
+    if (generator.defined() && generator.device() == device)
+        compat::register_generator(captured->graph, generator, 0);
     {
         // capture_begin makes tensors for the generator's state. A replay writes to those in any
         // mode, so they must not be inference tensors.
@@ -321,7 +323,7 @@ const char *why_no_graphs()
 #endif
 }
 
-std::function<void()> capture(c10::Device /*device*/,
+std::function<void()> capture(c10::Device /*device*/, const at::Generator & /*generator*/,
                               const std::function<void(const c10::Stream &)> & /*body*/)
 {
     throw Failure(TCH_ERR_UNSUPPORTED, why_no_graphs());

@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include <ATen/core/Generator.h>
 #include <c10/core/Stream.h>
 
 namespace bridge::cuda
@@ -26,8 +27,8 @@ const char *why_no_graphs();
 
 // Captures what `body` queues on the stream that it is given, which is the thread's stream
 // meanwhile. None of it runs. The result launches it on the thread's stream, and must outlive each
-// launch.
-std::function<void()> capture(c10::Device device,
+// launch. The body may draw from the device's own generator, and from `generator` if it is defined.
+std::function<void()> capture(c10::Device device, const at::Generator &generator,
                               const std::function<void(const c10::Stream &)> &body);
 
 // Tells a rehearsal on this thread, if there is one, of something that a replay would leave out.

@@ -10,6 +10,7 @@
 #include <ATen/core/jit_type.h>
 #include <ATen/detail/CUDAHooksInterface.h>
 #include <ATen/ops/empty_like.h>
+#include <torch/csrc/autograd/function.h>
 
 #include "bridge/cuda.hpp"
 #include "bridge/cuda_event.hpp"
@@ -69,6 +70,38 @@ bool may_replay_upload(c10::ArrayRef<const c10::IValue> copy)
            at::detail::getCUDAHooks().isPinnedPtr(source.data_ptr());
 }
 
+// A leaf's gradient accumulator works on the stream where it was made, and lives as long as any
+// result of the leaf does. One that an old result keeps would lead a backward pass out of a
+// capture.
+void move_accumulator_to_current_stream(const at::Tensor &tensor)
+{
+    if (!tensor.defined() || !tensor.requires_grad())
+        return;
+    if (const auto accumulator = torch::autograd::impl::try_get_grad_accumulator(tensor)) {
+        accumulator->clear_input_metadata();
+        accumulator->add_input_metadata(tensor);
+    }
+}
+
+// A capture's monitor moves gradient accumulators to the graph's stream. This brings them back.
+class AccumulatorRestorer
+{
+public:
+    explicit AccumulatorRestorer(std::vector<VersionedTensor> tensors)
+        : tensors_(std::move(tensors))
+    {
+    }
+    AccumulatorRestorer(const AccumulatorRestorer &) = delete;
+    ~AccumulatorRestorer()
+    {
+        for (const VersionedTensor &versioned : tensors_)
+            move_accumulator_to_current_stream(versioned.tensor());
+    }
+
+private:
+    const std::vector<VersionedTensor> tensors_;
+};
+
 thread_local bool is_capturing;
 thread_local int call_depth; // 1 for a call that no operator made
 
@@ -94,6 +127,13 @@ private:
     const bridge_value *before_;
     const c10::IValue stream_;
 };
+
+// Undefined if the context has none of its own.
+at::Generator generator_of(const bridge_context &context)
+{
+    return context.generator != nullptr ? ivalue_of(context.generator).toGenerator()
+                                        : at::Generator();
+}
 
 void refuse_nesting()
 {
@@ -199,7 +239,9 @@ void CallMonitor::see_call(const at::RecordFunction &call)
     if (is_here(0) && std::find(waiting_operators.begin(), waiting_operators.end(), name) !=
                           waiting_operators.end())
         object(c10::str("waits for a value from the GPU, in ", name));
-    if (cuda::current_stream(device_) != stream_)
+    // A kernel answers for the streams that it chooses itself. On libtorch 2.14, the first random
+    // draw of a capture allocates the generator's state on the default stream.
+    if (call_depth == 1 && cuda::current_stream(device_) != stream_)
         object(c10::str("uses another stream, in ", name));
     if (name == "aten::copy_" && is_here(0) != is_here(1) && !may_replay_upload(inputs))
         object("copies between devices");
@@ -232,7 +274,8 @@ void CallMonitor::see_tensor(const at::RecordFunction &call, const at::Tensor &t
         return;
     }
     const std::lock_guard<std::mutex> lock(mutex_);
-    seen_.try_emplace(tensor.unsafeGetTensorImpl(), tensor);
+    if (seen_.try_emplace(tensor.unsafeGetTensorImpl(), tensor).second)
+        move_accumulator_to_current_stream(tensor);
 }
 
 void cuda::note_host_work(const char *what)
@@ -258,6 +301,9 @@ public:
     {
         make_inputs(capture.examples);
         const std::vector<VersionedTensor> untouched(inputs_.begin(), inputs_.end());
+        const AccumulatorRestorer restorer(capture.rehearsal != nullptr
+                                               ? capture.rehearsal->monitor->survivors()
+                                               : std::vector<VersionedTensor>());
         const auto body = [&](const c10::Stream &stream) {
             const Capturing capturing(context, stream);
             if (capture.rehearsal != nullptr)
@@ -266,12 +312,16 @@ public:
                 run_body(capture);
         };
         if (device_.is_cuda())
-            launch_ = cuda::capture(device_, body);
+            launch_ = cuda::capture(device_, generator_of(*context), body);
         else
             body(c10::Stream(c10::Stream::DEFAULT, device_));
         if (std::any_of(untouched.begin(), untouched.end(),
                         std::mem_fn(&VersionedTensor::was_written)))
             refuse_capture("changes an input in place");
+        for (size_t i = 0; i < capture.state.count; i++) {
+            const at::Tensor tensor = to_tensor(capture.state.data[i]);
+            watched_.push_back({VersionedTensor(tensor), placement_of(tensor), true});
+        }
     }
 
     bridge_graph(const bridge_graph &) = delete;

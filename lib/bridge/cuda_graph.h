@@ -35,6 +35,9 @@ typedef struct {
     /* The graph holds the addresses of the other tensors that the body uses. With a rehearsal, it
      * watches them. With NULL, the caller keeps them alive and in place. */
     const bridge_rehearsal *rehearsal;
+    /* More tensors to watch, which the body writes in place. The graph does not keep them alive,
+     * but no other tensor gets the address of one while the graph lasts. */
+    bridge_tensors state;
 } bridge_capture;
 
 /* Nothing that the body queues is run. This thread must have run the same code before, since

@@ -3,7 +3,9 @@
 // Most random operators take no generator, and end in a kernel that does and finds it absent:
 // dropout in bernoulli_, randn in normal_. So each operator that takes one gets a kernel on a
 // spare dispatch key, which fills in the context's. Only calls whose context has a generator turn
-// that key on.
+// that key on. A GPU's fused kernels for dropout take none, and borrow the generator's state.
+#include <array>
+#include <limits>
 #include <mutex>
 
 #include <ATen/CPUGeneratorImpl.h>
@@ -26,15 +28,39 @@ bool is_optional_generator(const c10::Argument &argument)
            optional->getElementType()->kind() == c10::TypeKind::GeneratorType;
 }
 
+// Their CUDA kernels always draw from the GPU's default generator.
+constexpr std::array<std::string_view, 7> fused_dropout_operators = {
+    "aten::native_dropout",
+    "aten::_scaled_dot_product_flash_attention",
+    "aten::_scaled_dot_product_efficient_attention",
+    "aten::_scaled_dot_product_cudnn_attention",
+    "aten::_flash_attention_forward",
+    "aten::_efficient_attention_forward",
+    "aten::_cudnn_attention_forward"};
+
+// The context's generator, if it is for the kind of device that a call is on; or null.
+const c10::IValue *generator_for(c10::DispatchKeySet keys)
+{
+    const bridge_context *context = bridge_current_context();
+    if (context == nullptr || context->generator == nullptr)
+        return nullptr;
+    const c10::IValue &generator = ivalue_of(context->generator);
+    return generator.toGenerator().key_set().highestBackendKey() == keys.highestBackendKey()
+               ? &generator
+               : nullptr;
+}
+
+void call_next_kernel(const c10::OperatorHandle &op, c10::DispatchKeySet keys,
+                      torch::jit::Stack *stack)
+{
+    op.redispatchBoxed(keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, generator_key),
+                       stack);
+}
+
 void supply_generator(const c10::OperatorHandle &op, c10::DispatchKeySet keys,
                       torch::jit::Stack *stack)
 {
-    const bridge_context *context = bridge_current_context();
-    const c10::IValue *generator = context != nullptr && context->generator != nullptr
-                                       ? &ivalue_of(context->generator)
-                                       : nullptr;
-    if (generator != nullptr &&
-        generator->toGenerator().key_set().highestBackendKey() == keys.highestBackendKey()) {
+    if (const c10::IValue *generator = generator_for(keys)) {
         const auto &arguments = op.schema().arguments();
         c10::IValue *values = stack->data() + stack->size() - arguments.size();
         for (size_t i = 0; i < arguments.size(); i++) {
@@ -42,8 +68,36 @@ void supply_generator(const c10::OperatorHandle &op, c10::DispatchKeySet keys,
                 values[i] = *generator;
         }
     }
-    op.redispatchBoxed(keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, generator_key),
-                       stack);
+    call_next_kernel(op, keys, stack);
+}
+
+// Runs an operator while the GPU's default generator has the state of the context's.
+void lend_state(const c10::OperatorHandle &op, c10::DispatchKeySet keys, torch::jit::Stack *stack)
+{
+    const c10::IValue *generator = generator_for(keys);
+    if (generator == nullptr || !generator->toGenerator().device().is_cuda())
+        return call_next_kernel(op, keys, stack);
+    at::Generator lender = generator->toGenerator();
+    at::Generator borrower = at::globalContext().defaultGenerator(lender.device());
+    if (lender == borrower)
+        return call_next_kernel(op, keys, stack);
+
+    static std::array<std::mutex, std::numeric_limits<int8_t>::max() + 1> loans_by_gpu;
+    const std::scoped_lock locks(loans_by_gpu.at(lender.device().index()), lender.mutex());
+    // The operators inside this one must not lock the lender again.
+    const c10::impl::ExcludeDispatchKeyGuard outermost(generator_key);
+    const auto swap = [&] {
+        const std::lock_guard<std::mutex> lock(borrower.mutex());
+        compat::swap_states(lender, borrower);
+    };
+    swap();
+    try {
+        call_next_kernel(op, keys, stack);
+    } catch (...) {
+        swap();
+        throw;
+    }
+    swap();
 }
 
 void register_kernels()
@@ -64,6 +118,10 @@ void register_kernels()
         if (std::any_of(arguments.begin(), arguments.end(), is_optional_generator))
             aten->impl(c10::toString(name).c_str(),
                        torch::CppFunction::makeFromBoxedFunction<supply_generator>());
+        else if (std::find(fused_dropout_operators.begin(), fused_dropout_operators.end(),
+                           name.name) != fused_dropout_operators.end())
+            aten->impl(c10::toString(name).c_str(),
+                       torch::CppFunction::makeFromBoxedFunction<lend_state>());
     }
 }
 

@@ -54,6 +54,8 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/shortcut.h \
 	lib/bridge/singletons.h \
 	lib/bridge/storage.cpp \
+	lib/bridge/switches.cpp \
+	lib/bridge/switches.h \
 	lib/bridge/tensor.cpp \
 	lib/bridge/tensor.h \
 	lib/bridge/trace.cpp \

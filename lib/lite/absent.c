@@ -98,10 +98,10 @@ const char *backend_gpu_obstacle(const tch_scope *s, const recording *r)
     return "needs a GPU";
 }
 
-tch_tensors backend_gpu_replay(tch_scope *local, const recording *r, const plan_request *request,
-                               tch_tensors targets)
+tch_tensors backend_gpu_replay(tch_scope *local, const recording *r, const plan_source *source,
+                               const plan_request *request, tch_tensors targets)
 {
-    (void)r, (void)request, (void)targets;
+    (void)r, (void)source, (void)request, (void)targets;
     refuse(local, "run on a GPU");
     return FAILED_LIST(tch_tensors);
 }

@@ -63,8 +63,9 @@ static replay_outcome try_replay(tch_scope *local, tch_plan *p, const graph *g,
                   &(replay_operands){request->inputs, state, placed}, NULL);
 }
 
-static void replay_on_gpu(tch_scope *local, const recording *r, const plan_request *request,
-                          plan_outputs *out)
+/* False if the run has to be done eagerly. */
+static bool replay_on_gpu(tch_scope *local, const plan_source *source, const recording *r,
+                          const plan_request *request, plan_outputs *out)
 {
     const graph *g = &r->graph;
     out->is_in_targets = out->targets.count != SIZE_MAX;
@@ -73,9 +74,11 @@ static void replay_on_gpu(tch_scope *local, const recording *r, const plan_reque
         bridge_tensor_info wanted = {g->outputs[i].dtype, .shape = view_shape(&g->outputs[i])};
         fit = check_target(local, out->targets, i, &wanted, &(bridge_tensor_info){0});
     }
-    out->results = (plan_values){.tensors = backend_gpu_replay(local, r, request, out->targets)};
+    out->results =
+        (plan_values){.tensors = backend_gpu_replay(local, r, source, request, out->targets)};
     if (request->given.nesting != NULL)
         out->results.nesting = scope_share(local, g->result_nesting);
+    return out->results.tensors.count != SIZE_MAX;
 }
 
 /* The state that an eager run could write, or NULL if there is none. */
@@ -107,7 +110,7 @@ static const char *obstacle_to_replay(tch_scope *local, const recording *r,
                                       const plan_request *request, placed_tensor *state)
 {
     const char *obstacle = recording_obstacle(local, r, request);
-    if (obstacle != NULL)
+    if (obstacle != NULL || r->is_on_gpu)
         return obstacle;
     const graph *g = &r->graph;
     if (g->state_count > 0 && !state_place(local, r, request->state, state))
@@ -142,7 +145,11 @@ static void run_with(tch_scope *local, tch_plan *p, recording *r, const plan_req
         return;
     }
     if (r->is_on_gpu) {
-        replay_on_gpu(local, r, request, out);
+        if (replay_on_gpu(local, &p->root->source, r, request, out))
+            return;
+        run_eagerly(local, p, request, out);
+        if (scope_ok(local))
+            r->obstacle = "could not be captured on the state of each fork";
         return;
     }
     replay_outcome outcome = try_replay(local, p, &r->graph, request, state, out);

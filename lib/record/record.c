@@ -271,7 +271,8 @@ record_verdict record(graph *g, plan_guard *guard, const plan_source *source, pl
             scope_fail(g->scope, s->status, "%s", message);
         }
     }
-    if (g->uses_gpu && (r.verdict.has_written || state->used->count > 0))
+    /* Only an exported program can be rehearsed on a copy of its state. */
+    if (g->uses_gpu && !source->lists_state && (r.verdict.has_written || state->used->count > 0))
         recorder_stop(&r, "uses a GPU, and has state or writes to an input");
     free(r.weights);
     tch_scope_close(s);

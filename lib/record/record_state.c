@@ -38,8 +38,10 @@ static bool fills_storage(tch_scope *s, const tch_tensor *t)
     view v;
     bridge_tensor_info info;
     bridge_storage_info storage;
-    return bridge_tensor_describe(&s->context, t->impl, &info) && info.data != NULL &&
-           view_describe(s, t->impl, &v) &&
+    return bridge_tensor_describe(&s->context, t->impl, &info) &&
+           (info.device.type == BRIDGE_CPU ? info.data != NULL
+                                           : info.layout == TCH_LAYOUT_STRIDED) &&
+           view_describe(s, t->impl, &v) && view_is_dense(&v) &&
            bridge_storage_describe(&s->context, t->impl, &storage) &&
            view_bytes(&v) == storage.bytes;
 }
@@ -90,7 +92,7 @@ static tch_tensor *add_shadow(recorder *r, const char *name, tch_tensor *own)
 {
     graph *g = r->graph;
     if (!fills_storage(g->scope, own)) {
-        recorder_stop(r, "has state that is not a whole contiguous tensor on the CPU (%s)", name);
+        recorder_stop(r, "has state that is not a whole contiguous tensor (%s)", name);
         return NULL;
     }
     tch_tensor *given = r->state->values != NULL ? state_find(r->state->values, name) : NULL;

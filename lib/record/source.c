@@ -142,8 +142,7 @@ static plan_values run_fork(tch_scope *local, const plan_source *source, plan_va
                                                 forked->tensors));
 }
 
-/* A result that anything else could reach or change is copied. */
-static plan_values run_apart(tch_scope *local, const plan_source *source, plan_values given,
+plan_values source_run_apart(tch_scope *local, const plan_source *source, plan_values given,
                              const tch_state *forked)
 {
     local->context.grad = false;
@@ -177,7 +176,7 @@ plan_values backend_run_eagerly(tch_scope *local, const plan_source *source,
         bridge_watch_tensor(&local->context, watch, watched->tensors[i]->impl, BRIDGE_WATCH_WRITES);
     plan_values results = {.tensors = FAILED_LIST(tch_tensors)};
     if (scope_ok(local))
-        results = run_apart(local, source, request->given, request->state);
+        results = source_run_apart(local, source, request->given, request->state);
     *is_torn = watch != NULL && !scope_ok(local) && !bridge_watch_holds(watch);
     bridge_watch_free(watch);
     return results;

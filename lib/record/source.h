@@ -15,4 +15,9 @@ tch_values source_model_arguments(tch_scope *local, const plan_source *source, p
 /* Runs it with no gradients. The result lasts as long as `local`, and only a model's is nested. */
 plan_values source_run(tch_scope *local, const plan_source *source, plan_values given);
 
+/* The same, but a result that anything else could reach or change is copied. An exported program
+ * runs on the `forked` state in place of its own, unless that is NULL. */
+plan_values source_run_apart(tch_scope *local, const plan_source *source, plan_values given,
+                             const tch_state *forked);
+
 #endif

@@ -5,6 +5,8 @@ lib_libtorchc_la_SOURCES += \
 	lib/record/cuda_graph.h \
 	lib/record/exported.c \
 	lib/record/plans.c \
+	lib/record/gpu_graphs.c \
+	lib/record/gpu_graphs.h \
 	lib/record/guard.c \
 	lib/record/guard.h \
 	lib/record/record.c \

@@ -1,5 +1,6 @@
-/* What GPUs there are, and their memory. */
+/* What GPUs there are, their memory, and the backend switches. */
 #include "bridge/cuda.h"
+#include "bridge/switches.h"
 #include "scope/scope.h"
 
 static bool is_on_gpu(const tch_scope *s)
@@ -51,4 +52,17 @@ tch_status tch_gpu_empty_cache(tch_scope *s)
     if (scope_enter(s) && is_on_gpu(s))
         bridge_gpu_empty_cache(&s->context);
     return scope_outcome(s);
+}
+
+tch_status tch_backend_set(tch_scope *s, tch_backend_switch which, bool on)
+{
+    if (scope_enter(s) && check_kind(s, which, TCH_BACKEND_CUDNN_BENCHMARK, "which"))
+        bridge_switch_set(&s->context, which, on);
+    return scope_outcome(s);
+}
+
+bool tch_backend_get(tch_scope *s, tch_backend_switch which)
+{
+    return scope_enter(s) && check_kind(s, which, TCH_BACKEND_CUDNN_BENCHMARK, "which") &&
+           bridge_switch_get(&s->context, which);
 }

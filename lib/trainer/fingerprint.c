@@ -2,6 +2,7 @@
 
 #include "base/code_changes.h"
 #include "bridge/device.h"
+#include "bridge/switches.h"
 
 static void mix(uint64_t *hash, uint64_t word)
 {
@@ -50,6 +51,7 @@ uint64_t fingerprint_of_step(tch_scope *s, bridge_device device, tch_tensors inp
                              s->context.device.index, s->context.autocast));
     mix(&hash, (uintptr_t)s->generator);
     mix(&hash, code_change_count);
+    mix(&hash, bridge_switch_settings());
     mix_options(&hash, o, false);
     for (size_t i = 0; i < o->slot_count; i++) {
         for (size_t k = 0; k < OPTIMIZER_MAX_BUFFERS; k++)

@@ -4,8 +4,8 @@
 
 #include "optim/optimizer.h"
 
-/* The scope's modes, the inputs' shapes, and the optimizer's buffers and options but for its
- * learning rates. 0 if an input rules out a graph on `device`. */
+/* The scope's modes, the backend switches, the inputs' shapes, and the optimizer's buffers and
+ * options but for its learning rates. 0 if an input rules out a graph on `device`. */
 uint64_t fingerprint_of_step(tch_scope *s, bridge_device device, tch_tensors inputs,
                              const tch_optimizer *o);
 

@@ -134,8 +134,7 @@ static bool has_grads(tch_scope *s, const tch_optimizer *o)
     return grad != NULL;
 }
 
-/* Returns the outputs, which `local` owns. They are detached so that the autograd graph dies here:
- * its nodes remember their stream, and would lead a later capture out of its own. */
+/* Returns the outputs, which `local` owns. They are detached, so the autograd graph dies here. */
 static tch_tensor **call_back(tch_scope *local, const step_work *work)
 {
     const tch_trainer *t = work->trainer;
@@ -200,9 +199,9 @@ static void try_capture(tch_scope *s, tch_trainer *t, bridge_device device, brid
     optimizer_remove_grads(local, t->optimizer);
     local->context.inference = false;
     if (tape_begin(local, &t->tape, t->optimizer, device))
-        t->graph = bridge_graph_capture(&local->context,
-                                        &(bridge_capture){device, inputs, t->output_count,
-                                                          do_captured_work, &work, t->rehearsal});
+        t->graph = bridge_graph_capture(
+            &local->context, &(bridge_capture){device, inputs, t->output_count, do_captured_work,
+                                               &work, .rehearsal = t->rehearsal});
     tape_end(local, &t->tape, t->optimizer);
 }
 

@@ -7,4 +7,4 @@ tests_gpu_gpu_LDADD = $(LDADD) -lpthread
 
 check-gpu: all
 	$(MAKE) $(AM_MAKEFLAGS) tests/gpu/gpu
-	tests/gpu/gpu
+	top_srcdir='$(abs_top_srcdir)' tests/gpu/gpu

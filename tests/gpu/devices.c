@@ -201,3 +201,37 @@ TEST(a_checkpoint_keeps_the_gpus_generator)
     tch_state_remove(gpu, state, "random.cuda.0.state");
     expect(tch_checkpoint_load_state(gpu, c, state) == TCH_OK);
 }
+
+TEST(tf32_drops_low_bits_only_where_it_is_allowed)
+{
+    /* 1 + 2^-16 is 1 in TF32, which keeps 10 bits. */
+    const double number = 1 + 0x1p-16;
+    tch_tensor *x = tch_mul_scalar(gpu, tch_ones(gpu, TCH_INTS(512, 512)), TCH_FLOAT(number));
+    tch_tensor *identity = tch_eye(gpu, 512);
+    expect(tch_tensor_item(gpu, tch_max(gpu, tch_mm(gpu, x, identity))) == number);
+    tch_backend_set(gpu, TCH_BACKEND_TF32_MATMUL, true);
+    bool has_tf32 = tch_gpu_property(gpu, TCH_GPU_CAPABILITY_MAJOR) >= 8;
+    expect(tch_tensor_item(gpu, tch_max(gpu, tch_mm(gpu, x, identity))) == (has_tf32 ? 1 : number));
+}
+
+/* Plain dropout, and that inside attention. */
+static tch_tensor *drop_out(tch_scope *s, tch_module *encoder, tch_tensor *x)
+{
+    return tch_module_forward(s, encoder, tch_dropout(s, x, 0.5, true));
+}
+
+TEST(a_scopes_own_generator_governs_dropout)
+{
+    tch_module *encoder = tch_nn_transformer_encoder_layer(gpu, 64, 2, NULL);
+    tch_tensor *x = tch_randn(gpu, TCH_INTS(4, 16, 64));
+    tch_manual_seed(gpu, 7);
+    tch_tensor *first = drop_out(gpu, encoder, x);
+    tch_tensor *second = drop_out(gpu, encoder, x);
+
+    TCH_SCOPE(own, gpu);
+    tch_scope_set_generator(own, tch_generator_new(own, 7));
+    tch_manual_seed(gpu, 7);
+    expect_close(drop_out(own, encoder, x), first, 0);
+    expect_close(drop_out(gpu, encoder, x), first, 0);
+    expect_close(drop_out(own, encoder, x), second, 0);
+}

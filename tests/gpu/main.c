@@ -60,6 +60,9 @@ static bool passes(void (*test)(void))
     cpu = tch_scope_open(NULL);
     gpu = tch_scope_open(NULL);
     tch_scope_set_device(gpu, "cuda");
+    /* TensorFloat-32 keeps 10 bits, and the results are compared with the CPU's. */
+    tch_backend_set(gpu, TCH_BACKEND_TF32_MATMUL, false);
+    tch_backend_set(gpu, TCH_BACKEND_TF32_CONVOLUTION, false);
     tch_manual_seed(cpu, 1);
     tch_manual_seed(gpu, 1);
     test();
@@ -72,8 +75,6 @@ static bool passes(void (*test)(void))
 
 int main(int argc, char **argv)
 {
-    /* TensorFloat-32 keeps 10 bits, and the results are compared with the CPU's. */
-    setenv("NVIDIA_TF32_OVERRIDE", "0", 0);
     setvbuf(stdout, NULL, _IOLBF, 0);
     TCH_SCOPE(probe, NULL);
     bool has_gpu = tch_gpu_count(probe) > 0;

@@ -1,5 +1,7 @@
 /* Plans, which are CUDA graphs. */
 #include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "support.h"
 
@@ -69,6 +71,36 @@ TEST(recording_draws_nothing_and_a_replay_draws_what_the_module_would)
     tch_scope_set_generator(gpu, tch_generator_new(gpu, 5));
     tch_plan_forward(gpu, p, x);
     expect(tch_plan_count(gpu, p, TCH_PLAN_EAGER_RUNS) == 1);
+}
+
+/* It takes int64[2, n], and appends to a key-value cache. */
+static tch_model *load_decoder(tch_scope *s)
+{
+    char path[FILENAME_MAX];
+    const char *top = getenv("top_srcdir");
+    snprintf(path, sizeof path, "%s/tests/data/lite/decoder.pt2", top != NULL ? top : ".");
+    return tch_model_load(s, path);
+}
+
+TEST(an_exported_decoder_and_its_forks_replay_on_their_own_caches)
+{
+    tch_tensor *example = on_gpu(tch_randint(cpu, 512, TCH_INTS(2, 1)));
+    tch_plan *p = tch_plan_from_model(gpu, load_decoder(gpu), TCH_TENSORS(example), NULL);
+    expect_graph(p, TCH_TENSORS(example));
+    tch_plan *streams[] = {p, tch_plan_fork(gpu, p), tch_plan_fork(gpu, p)};
+    tch_model *references[] = {load_decoder(cpu), load_decoder(cpu), load_decoder(cpu)};
+    tch_scope_set_grad(cpu, false);
+    for (size_t step = 0; step < 4 * COUNT_OF(streams); step++) {
+        size_t i = step % COUNT_OF(streams);
+        tch_tensor *tokens = tch_randint(cpu, 512, TCH_INTS(2, 1));
+        expect_close(tch_plan_forward(gpu, streams[i], on_gpu(tokens)),
+                     tch_model_forward(cpu, references[i], tokens), 1e-3);
+        expect(tch_plan_count(gpu, streams[i], TCH_PLAN_EAGER_RUNS) == 0);
+    }
+    tch_plan_reset_state(gpu, streams[1]);
+    expect_close(
+        tch_plan_forward(gpu, streams[1], example),
+        tch_model_forward(cpu, load_decoder(cpu), tch_tensor_to_device(cpu, example, NULL)), 1e-3);
 }
 
 typedef struct {

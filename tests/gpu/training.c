@@ -170,3 +170,42 @@ TEST(graphs_give_their_memory_back)
     expect(tch_trainer_count(gpu, trainer, TCH_TRAINER_CAPTURES) == COUNT_OF(reserved));
     expect(reserved[3] <= reserved[1]);
 }
+
+TEST(a_result_that_is_kept_from_before_does_not_break_a_capture)
+{
+    twins net = make_twins(make_perceptron);
+    tch_optimizer *reference = make_optimizer(cpu, net.cpu, 0);
+    tch_tensor *x = tch_randn(cpu, TCH_INTS(16, 8));
+    tch_tensor *input = on_gpu(x);
+    tch_module_forward(gpu, net.gpu, input);
+    tch_scope_synchronize(gpu);
+
+    /* The result's gradient accumulators are on neither this stream nor the graph's. */
+    tch_scope_set_stream(gpu, tch_stream_new(gpu));
+    tch_trainer *trainer =
+        tch_trainer_new(gpu, net.gpu, make_optimizer(gpu, net.gpu, 0), 1, compute, NULL, NULL);
+    for (int step = 0; step < STEPS; step++) {
+        step_by_hand(cpu, net.cpu, reference, x);
+        tch_trainer_step(gpu, trainer, TCH_TENSORS(input));
+    }
+    expect_replays(trainer, STEPS - 3);
+    expect_same_weights(net);
+}
+
+TEST(replays_draw_from_a_scopes_own_generator)
+{
+    tch_module *first = make_noisy(gpu);
+    tch_module *nets[] = {first, tch_module_clone(gpu, first)};
+    tch_tensor *x = tch_randn(gpu, TCH_INTS(16, 8));
+    tch_tensor *losses[COUNT_OF(nets)];
+    for (size_t i = 0; i < COUNT_OF(nets); i++) {
+        tch_scope_set_generator(gpu, tch_generator_new(gpu, 3));
+        tch_optimizer *o = make_optimizer(gpu, nets[i], 0);
+        tch_trainer *trainer = tch_trainer_new(gpu, nets[i], o, 1, compute, NULL, NULL);
+        for (int step = 0; step < STEPS; step++)
+            losses[i] = i == 0 ? tch_trainer_step(gpu, trainer, TCH_TENSORS(x)).data[0]
+                               : step_by_hand(gpu, nets[i], o, x);
+        expect_replays(trainer, i == 0 ? STEPS - 3 : 0);
+    }
+    expect_close(losses[0], losses[1], 1e-4);
+}

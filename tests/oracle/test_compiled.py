@@ -18,6 +18,7 @@ import numpy
 import torch
 from harness import ROUNDING, Scope, assert_same, lib
 from samples import CACHE, IS_OLD, FileCase
+from training_support import NO_CONTEXT, callback
 
 PROCESSOR = re.findall(r"(?m)^(?:flags|Features)\s*:(.*)", Path("/proc/cpuinfo").read_text())[:1]
 
@@ -189,6 +190,20 @@ class Compiled(PackageCase):
         for given in arguments(3), arguments(3):
             assert_same(self.c.python(self.c.plan_call(plan, given)), self.net(*given), **ROUNDING)
         self.assertEqual(self.c.plan_count(plan, lib.TCH_PLAN_EAGER_RUNS), 2)
+
+    def test_a_step_that_runs_it_is_not_captured(self):
+        weight, given = torch.ones(2, device="meta", requires_grad=True), arguments(3)
+
+        def compute(scope, module, inputs, outputs):
+            self.c.model_call(self.model, "forward", given)
+            weight.sum().backward()
+
+        body = callback("tch_trainer_callback", compute)
+        optimizer = self.c.optim_sgd([weight], 0.1, None)
+        trainer = self.c.trainer_new(self.c.nn_identity(), optimizer, 0, body, *NO_CONTEXT)
+        for _ in range(4):
+            self.c.trainer_step(trainer, [])
+        self.assertIn("runs a compiled model", self.c.trainer_describe(trainer))
 
     def test_any_strides_and_modes(self):
         x, pair, scale = arguments(6)

@@ -15,6 +15,7 @@ version_tests = \
 	tests/oracle/test_kernel_routes.py \
 	tests/oracle/test_models.py \
 	tests/oracle/test_operators.py \
+	tests/oracle/test_plan_device.py \
 	tests/oracle/test_plan_layers.py \
 	tests/oracle/test_plan_rules.py \
 	tests/oracle/test_plan_state.py \

@@ -30,8 +30,7 @@ TEST(a_plan_on_a_device_is_captured_once_and_follows_its_weight)
     network n = {.weight = tch_ones(s, TCH_INTS(3))};
     tch_tensors inputs = TCH_TENSORS(tch_tensor_none(), tch_ones(s, TCH_INTS(2, 3)));
     tch_plan *p = tch_plan_from_callback(s, inputs, 1, NULL, compute, &n, NULL);
-    bool has_graphs = tch_operator_schemas(s, "aten::_fused_sgd_").count > 0;
-    assert_described(p, inputs, has_graphs ? "CUDA graph" : "libtorch 2.4");
+    assert_described(p, inputs, has_graphs() ? "CUDA graph" : "libtorch 2.4");
 
     int calls = n.calls;
     tch_tensor *y = tch_plan_run(s, p, inputs).data[0];
@@ -39,7 +38,7 @@ TEST(a_plan_on_a_device_is_captured_once_and_follows_its_weight)
     ck_assert_int_eq(tch_tensor_numel(s, y), 6);
     tch_mul_(s, n.weight, n.weight);
     tch_plan_run_into(s, p, inputs, TCH_TENSORS(y));
-    ck_assert_int_eq(n.calls - calls, has_graphs ? 0 : 2);
+    ck_assert_int_eq(n.calls - calls, has_graphs() ? 0 : 2);
     ck_assert_int_eq(tch_plan_count(s, p, TCH_PLAN_RECORDINGS), 1);
     tch_plan_run_into(s, p, inputs, TCH_TENSORS(tch_ones(s, TCH_INTS(3))));
     assert_fails(s, TCH_ERR_RANGE, "shape [2, 3]");
@@ -67,5 +66,22 @@ TEST(a_plan_that_a_graph_could_not_replay_runs_eagerly_and_says_why)
     int calls = copying.calls;
     tch_plan_run(s, p, inputs);
     ck_assert_int_eq(copying.calls, calls + 1);
+}
+END_TEST
+
+TEST_IF(has_graphs(), a_plan_on_a_device_is_captured_again_when_a_backend_switch_changes)
+{
+    tch_scope_set_device(s, "meta");
+    network n = {.weight = tch_ones(s, TCH_INTS(3))};
+    tch_plan *p = tch_plan_from_callback(s, TCH_TENSORS(n.weight), 1, NULL, compute, &n, NULL);
+    for (int which = 0; which <= TCH_BACKEND_CUDNN_BENCHMARK; which++) {
+        tch_backend_set(s, which, tch_backend_get(s, which));
+        tch_plan_forward(s, p, n.weight);
+        ck_assert_int_eq(tch_plan_count(s, p, TCH_PLAN_RECORDINGS), 1 + which);
+        tch_backend_set(s, which, !tch_backend_get(s, which));
+        tch_plan_forward(s, p, n.weight);
+        ck_assert_int_eq(tch_plan_count(s, p, TCH_PLAN_RECORDINGS), 2 + which);
+    }
+    ck_assert_int_eq(tch_plan_count(s, p, TCH_PLAN_EAGER_RUNS), 0);
 }
 END_TEST

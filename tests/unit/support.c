@@ -126,6 +126,13 @@ const char *write_file(const char *name, const void *data, size_t bytes)
     return path;
 }
 
+bool has_graphs(void)
+{
+    char *rest = NULL;
+    long major = strtol(tch_libtorch_version(), &rest, 10);
+    return major > 2 || (major == 2 && strtol(rest + 1, NULL, 10) >= 4);
+}
+
 size_t random_below(size_t limit)
 {
     static unsigned short state[3] = {1, 2, 3};

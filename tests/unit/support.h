@@ -57,6 +57,9 @@ const char *logged(void);
 const char *temporary_path(const char *name);
 const char *write_file(const char *name, const void *data, size_t bytes);
 
+/* Whether this libtorch is new enough for CUDA graphs, which the "meta" device then has too. */
+bool has_graphs(void);
+
 /* Seeded, so that a failure can be repeated. From 0 up to `limit`. */
 size_t random_below(size_t limit);
 

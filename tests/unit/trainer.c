@@ -57,13 +57,6 @@ static int64_t steps_taken(const setup *x)
     ck_assert_msg(strstr(tch_trainer_describe(s, (x)->trainer), text), "%s", \
                   tch_trainer_describe(s, (x)->trainer))
 
-static bool has_graphs(void)
-{
-    char *rest = NULL;
-    long major = strtol(tch_libtorch_version(), &rest, 10);
-    return major > 2 || (major == 2 && strtol(rest + 1, NULL, 10) >= 4);
-}
-
 TEST_IF(!has_graphs(), a_libtorch_that_is_too_old_for_graphs_is_named)
 {
     setup x;
@@ -116,7 +109,7 @@ TEST_IF(has_graphs(), steps_that_repeat_are_replayed_and_each_counts_once)
 END_TEST
 
 enum {
-    CHANGE_COUNT = 14
+    CHANGE_COUNT = 15
 };
 
 static bool leave_gradient(tch_scope *scope, tch_grad_hook *self, tch_tensor *grad,
@@ -172,6 +165,9 @@ static void change(setup *x, int which)
         tch_module_register_parameter(s, tch_module_child(s, x->net, "0"), "weight",
                                       tch_zeros(s, TCH_INTS(2, 3)));
         break;
+    case 13:
+        tch_backend_set(s, TCH_BACKEND_TF32_MATMUL, true);
+        break;
     default:
         tch_optimizer_add_group(s, x->optimizer, TCH_TENSORS(tch_ones(s, TCH_INTS(1))));
     }
@@ -188,6 +184,19 @@ TEST_IF(has_graphs(), a_change_that_a_replay_would_miss_ends_the_graph)
         ck_assert_msg(replays_in(&x, 6, 4) > 0, "change %d stopped all replays", which);
         ck_assert_int_eq(steps_taken(&x), 11 + (which == 8));
     }
+}
+END_TEST
+
+TEST_IF(has_graphs(), a_result_from_before_a_capture_still_leads_to_its_parameters)
+{
+    setup x;
+    set_up(&x, "meta");
+    tch_tensor *bias = tch_module_parameter(s, x.net, "0.bias");
+    tch_tensor *earlier = tch_sum(s, bias);
+    ck_assert_int_eq(replays_in(&x, 5, 4), 2);
+    tch_tensor_set_grad(s, bias, tch_tensor_none());
+    tch_backward(s, earlier);
+    ck_assert_int_eq(tch_tensor_numel(s, tch_tensor_grad(s, bias)), 2);
 }
 END_TEST
 
