@@ -18,6 +18,7 @@ manual = \
 	doc/packaging.md \
 	doc/performance.md \
 	doc/plans.md \
+	doc/profiling.md \
 	doc/promises.md \
 	doc/quantization.md \
 	doc/scopes.md \

@@ -14,6 +14,7 @@ pkginclude_HEADERS = \
 	include/torchc/functional.h \
 	include/torchc/functional_layers.h \
 	include/torchc/gpu.h \
+	include/torchc/graph.h \
 	include/torchc/handle.h \
 	include/torchc/handle_custom.h \
 	include/torchc/init.h \
@@ -44,6 +45,7 @@ pkginclude_HEADERS = \
 	include/torchc/optimizer.h \
 	include/torchc/plan.h \
 	include/torchc/pointer.h \
+	include/torchc/profiler.h \
 	include/torchc/property.h \
 	include/torchc/random.h \
 	include/torchc/sampler.h \

@@ -62,6 +62,7 @@ include lib/enumtype/sources.inc
 include lib/exported/sources.inc
 include lib/file/sources.inc
 include lib/graph/sources.inc
+include lib/inspect/sources.inc
 include lib/interpreter/sources.inc
 include lib/io/sources.inc
 include lib/memory/sources.inc
@@ -71,6 +72,7 @@ include lib/ops/sources.inc
 include lib/optim/sources.inc
 include lib/plan/sources.inc
 include lib/pointer/sources.inc
+include lib/profiler/sources.inc
 include lib/record/sources.inc
 include lib/runtime/sources.inc
 include lib/scope/sources.inc

@@ -24,6 +24,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/plan_device.c \
 	tests/unit/pointer.c \
 	tests/unit/pointer_model.c \
+	tests/unit/profiler.c \
 	tests/unit/scope.c \
 	tests/unit/state.c \
 	tests/unit/support.c \
@@ -56,6 +57,7 @@ oracle_tests = \
 	tests/oracle/test_folders.py \
 	tests/oracle/test_functional.py \
 	tests/oracle/test_generator.py \
+	tests/oracle/test_graphs.py \
 	tests/oracle/test_kernel_routes.py \
 	tests/oracle/test_kernels.py \
 	tests/oracle/test_layers.py \
@@ -76,6 +78,7 @@ oracle_tests = \
 	tests/oracle/test_plan_state.py \
 	tests/oracle/test_plan_writes.py \
 	tests/oracle/test_pretrained.py \
+	tests/oracle/test_profiler.py \
 	tests/oracle/test_programs.py \
 	tests/oracle/test_quantized_files.py \
 	tests/oracle/test_recomputation.py \

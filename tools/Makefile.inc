@@ -27,9 +27,13 @@ tools_torchc_LDADD = lib/libtorchc.la $(JANSSON_LIBS) -lm
 tools_torchc_SOURCES = $(tool_sources) \
 	tools/convert.c \
 	tools/describe_classes.c \
+	tools/dot.c \
+	tools/dot.h \
 	tools/full.c \
 	tools/info.c \
 	tools/narrow.c \
 	tools/narrow.h \
 	tools/retype.c \
-	tools/retype.h
+	tools/retype.h \
+	tools/trace.c \
+	tools/trace.h

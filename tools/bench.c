@@ -1,17 +1,20 @@
 /* torchc bench */
 #include <time.h>
 
+#include "overwrite.h"
 #include "program.h"
 
 enum {
     WARM_UP_RUNS = 3, /* TorchScript optimizes a graph in its second and third run */
     FEWEST_RUNS = 10,
+    MOST_TRACED_RUNS = 10,
     MOST_RUNS = 1000000
 };
 
 typedef struct {
     model_call call;
-    int runs; /* 0 is as many as fit in a second */
+    int runs;               /* 0 is as many as fit in a second */
+    const char *trace_path; /* or NULL */
 } request;
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -21,6 +24,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         state->child_inputs[0] = &wanted->call;
     else if (key == 'n')
         wanted->runs = parse_count(state, wanted->call.scope, "--runs", text, MOST_RUNS);
+    else if (key == 'T')
+        wanted->trace_path = text;
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -78,20 +83,36 @@ static void print_row(const request *wanted, const char *title, route *run, doub
     putchar('\n');
 }
 
+static void check_trace_path(const model_call *call, const char *path)
+{
+    tch_scope *s = call->scope;
+    refuse_to_overwrite_model(s, path);
+    for (size_t i = 0; i < call->input_paths.count; i++) {
+        if (is_part_of_input(s, path, call->input_paths.paths[i]))
+            fail(s, TCH_ERR_ARGUMENT, "%s is an input, which would be lost: write to another file",
+                 printable(s, path));
+    }
+}
+
 void bench_main(tch_scope *s, int argc, char **argv)
 {
-    static const struct argp_option options[] = {
+    const struct argp_option trace = {
+        "trace", 'T', "FILE", 0, "Then profile a few runs, and save a trace for Perfetto", 0};
+    const struct argp_option options[] = {
         {"runs", 'n', "COUNT", 0, "Time this many runs (default: as many as fit in a second)", 0},
+        this_program.trace != NULL ? trace : (struct argp_option){0},
         {0},
     };
-    static const struct argp parser = {.options = options,
-                                       .parser = parse_option,
-                                       .children = call_options,
-                                       .doc = "Describe a model's plan, and time the model."};
+    const struct argp parser = {.options = options,
+                                .parser = parse_option,
+                                .children = call_options,
+                                .doc = "Describe a model's plan, and time the model."};
     request wanted = {.call = call_new(s, argc)};
     if (has_failed(s))
         return;
     argp_parse(&parser, argc, argv, 0, NULL, &wanted);
+    if (wanted.trace_path != NULL)
+        check_trace_path(&wanted.call, wanted.trace_path);
     call_open(&wanted.call);
 
     double *times = tch_pointer_data(tch_pointer_alloc(s, tch_element_double(), MOST_RUNS));
@@ -106,4 +127,8 @@ void bench_main(tch_scope *s, int argc, char **argv)
     print_row(&wanted, "plan", this_program.run_planned, times);
     if (this_program.run_unplanned != NULL)
         print_row(&wanted, "libtorch", this_program.run_unplanned, times);
+    bool has_few_runs = wanted.runs != 0 && wanted.runs < MOST_TRACED_RUNS;
+    if (wanted.trace_path != NULL)
+        this_program.trace(&wanted.call, has_few_runs ? wanted.runs : MOST_TRACED_RUNS,
+                           wanted.trace_path);
 }

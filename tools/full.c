@@ -1,5 +1,7 @@
 /* torchc's own part: all that libtorchc offers, with values of any kind as arguments. */
+#include "dot.h"
 #include "program.h"
+#include "trace.h"
 
 static bool run_planned(tch_scope *s, const model_call *call)
 {
@@ -28,7 +30,11 @@ const program_facts this_program = {
     "  run        Run a model on tensors from files\n"
     "\n"
     "\"torchc COMMAND --help\" describes each. " EXIT_STATUS_HELP,
-    commands, run_planned, run_unplanned};
+    commands,
+    run_planned,
+    run_unplanned,
+    .trace = trace_runs,
+    .draw = print_dot};
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {

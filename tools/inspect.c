@@ -1,11 +1,11 @@
 /* torchc inspect */
-#include "command.h"
 #include "describe.h"
+#include "program.h"
 
 typedef struct {
     tch_scope *scope;
     const char *path;
-    bool as_json, as_weights;
+    bool as_json, as_weights, as_dot;
 } request;
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -17,6 +17,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         wanted->as_json = true;
     else if (key == 'w')
         wanted->as_weights = true;
+    else if (key == 'D')
+        wanted->as_dot = true;
+    else if (key == ARGP_KEY_END && wanted->as_dot && (wanted->as_json || wanted->as_weights))
+        argp_error(state, "--dot cannot be combined with --json or --weights");
     else if (key == ARGP_KEY_ARG && wanted->path == NULL)
         wanted->path = text;
     else if (key == ARGP_KEY_NO_ARGS)
@@ -135,12 +139,15 @@ static void print_state(tch_scope *s, const json_t *state)
 
 void inspect_main(tch_scope *s, int argc, char **argv)
 {
-    static const struct argp_option options[] = {
+    const struct argp_option dot = {
+        "dot", 'D', NULL, 0, "Write an exported program's graph for Graphviz", 0};
+    const struct argp_option options[] = {
         {"json", 'j', NULL, 0, "Write JSON", 0},
         {"weights", 'w', NULL, 0, "List only a model's weights, and load none of its code", 0},
+        this_program.draw != NULL ? dot : (struct argp_option){0},
         {0},
     };
-    static const struct argp parser = {
+    const struct argp parser = {
         .options = options,
         .parser = parse_option,
         .args_doc = "FILE",
@@ -148,6 +155,10 @@ void inspect_main(tch_scope *s, int argc, char **argv)
         .doc = "List a file's tensors and metadata, or what a model takes, returns and holds."};
     request wanted = {.scope = s};
     argp_parse(&parser, argc, argv, 0, NULL, &wanted);
+    if (wanted.as_dot) {
+        this_program.draw(s, wanted.path);
+        return;
+    }
 
     const char *format = tch_file_format(s, wanted.path);
     if (format == NULL)

@@ -19,7 +19,7 @@ const program_facts this_program = {
     "  run        Run a model on tensors from files\n"
     "\n"
     "\"torchc-lite COMMAND --help\" describes each. " EXIT_STATUS_HELP,
-    commands, run_planned, NULL};
+    commands, .run_planned = run_planned};
 
 const struct argp_child model_options[] = {{.argp = &limit_options}, {0}};
 

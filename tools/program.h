@@ -19,7 +19,10 @@ typedef struct {
     const char *name, *help;
     const command *commands; /* they end with zeros */
     route *run_planned;
-    route *run_unplanned; /* or NULL */
+    /* Each of these may be NULL. */
+    route *run_unplanned;
+    void (*trace)(const model_call *call, int runs, const char *path);
+    void (*draw)(tch_scope *s, const char *path);
 } program_facts;
 
 #define EXIT_STATUS_HELP \

@@ -19,6 +19,7 @@
 #include <torchc/functional.h>
 #include <torchc/functional_layers.h>
 #include <torchc/gpu.h>
+#include <torchc/graph.h>
 #include <torchc/handle.h>
 #include <torchc/handle_custom.h>
 #include <torchc/init.h>
@@ -50,6 +51,7 @@
 #include <torchc/optimizer.h>
 #include <torchc/plan.h>
 #include <torchc/pointer.h>
+#include <torchc/profiler.h>
 #include <torchc/property.h>
 #include <torchc/random.h>
 #include <torchc/sampler.h>

@@ -57,6 +57,8 @@ typedef struct tch_value tch_value;
 typedef struct tch_state tch_state;
 /** A program exported from Python. @ingroup model */
 typedef struct tch_model tch_model;
+/** The nodes and values of an exported program. @ingroup graph */
+typedef struct tch_graph tch_graph;
 /** A network, recorded for running fast. @ingroup plan */
 typedef struct tch_plan tch_plan;
 /** A layer, or a network of layers. @ingroup module */
@@ -83,5 +85,7 @@ typedef struct tch_sampler tch_sampler;
 typedef struct tch_loader tch_loader;
 /** The objects that a training run saves and restores. @ingroup checkpoint */
 typedef struct tch_checkpoint tch_checkpoint;
+/** Records where time and memory go. @ingroup profiler */
+typedef struct tch_profiler tch_profiler;
 
 #endif

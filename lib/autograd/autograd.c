@@ -2,6 +2,7 @@
 #include <torchc/autograd.h>
 
 #include "bridge/autograd.h"
+#include "scope/span.h"
 #include "tensor/tensor.h"
 
 static const tch_grad_options default_options = TCH_GRAD_OPTIONS_INIT;
@@ -71,6 +72,7 @@ static void backward(tch_scope *s, tch_tensors outputs, tch_tensors output_grads
                      const tch_grad_options *options)
 {
     SCOPE_LOCAL(local, s);
+    SCOPE_SPAN(local, TCH_CATEGORY_BACKWARD, "backward pass");
     bridge_backward_pass pass;
     if (prepare_pass(local, outputs, output_grads, options, &pass))
         bridge_backward(&local->context, &pass);
@@ -97,6 +99,7 @@ tch_tensors tch_autograd_grad(tch_scope *s, tch_tensors outputs, tch_tensors inp
     if (!scope_enter(s))
         return FAILED_LIST(tch_tensors);
     SCOPE_LOCAL(local, s);
+    SCOPE_SPAN(local, TCH_CATEGORY_BACKWARD, "backward pass");
     bridge_backward_pass pass;
     bridge_tensors by;
     if (!prepare_pass(local, outputs, output_grads, options, &pass) ||

@@ -38,6 +38,7 @@ typedef struct {
     uint32_t loop_limit;           /* 0 is TCH_DEFAULT_LOOP_LIMIT */
     const bridge_value *generator; /* NULL leaves libtorch's generator */
     const bridge_value *stream;    /* NULL leaves the thread's stream */
+    tch_profiler *profiler;        /* a reference, or NULL */
 } bridge_context;
 
 /* How the backend reaches the engine. */

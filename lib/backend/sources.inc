@@ -4,4 +4,5 @@ engine_sources += \
 	lib/backend/model.h \
 	lib/backend/network.h \
 	lib/backend/operator.h \
+	lib/backend/profiler.h \
 	lib/backend/tensor.h

@@ -14,6 +14,7 @@
 
 #include "bridge/compat.hpp"
 #include "bridge/context.h"
+#include "bridge/observer.hpp"
 
 namespace bridge
 {
@@ -111,6 +112,20 @@ private:
     bool before_;
 };
 
+// The modes that are usually off, so that one branch skips them all.
+struct RareModes {
+    static bool are_wanted(const bridge_context &context)
+    {
+        return (reinterpret_cast<uintptr_t>(context.stream) | context.autocast |
+                reinterpret_cast<uintptr_t>(context.profiler)) != 0;
+    }
+    explicit RareModes(const bridge_context &context);
+
+    std::optional<c10::StreamGuard> stream;
+    std::optional<AutocastGuard> autocast;
+    std::optional<ObserverGuard> observer;
+};
+
 // Applies a context's modes, and leaves the thread as it found it.
 class ModeGuard
 {
@@ -125,8 +140,7 @@ private:
     compat::AutogradFlags flags_before_;
     compat::WarningHandlerGuard warnings_;
     std::optional<ThreadCountGuard> threads_;
-    std::optional<c10::StreamGuard> stream_;
-    std::optional<AutocastGuard> autocast_;
+    std::optional<RareModes> rare_;
 };
 
 // Runs `body`, which needs no modes, and reports what it throws.

@@ -141,16 +141,24 @@ AutocastGuard::~AutocastGuard()
     compat::set_autocast_dtype(device_, dtype_before_);
 }
 
+RareModes::RareModes(const bridge_context &context)
+{
+    if (context.stream != nullptr)
+        stream.emplace(ivalue_of(context.stream).toStream());
+    if (context.autocast != TCH_DTYPE_DEFAULT)
+        autocast.emplace(to_device(context.device).type(), context.autocast);
+    if (context.profiler != nullptr)
+        observer.emplace(context.profiler);
+}
+
 ModeGuard::ModeGuard(bridge_context *context)
     : outer_(this_thread().context), keys_before_(*thread_state.keys),
       flags_before_(compat::AutogradFlags::of(*thread_state.autograd)), warnings_(warning_handler())
 {
     if (const int threads = threads_for(*context); threads != 0)
         threads_.emplace(threads);
-    if (context->stream != nullptr)
-        stream_.emplace(ivalue_of(context->stream).toStream());
-    if (context->autocast != TCH_DTYPE_DEFAULT)
-        autocast_.emplace(to_device(context->device).type(), context->autocast);
+    if (RareModes::are_wanted(*context))
+        rare_.emplace(*context);
 
     // Nothing throws from here on, so the destructor will run.
     compat::AutogradFlags flags = flags_before_;

@@ -2,7 +2,6 @@
 
 #include <ATen/Context.h>
 #include <ATen/EmptyTensor.h>
-#include <ATen/record_function.h>
 #include <c10/core/DefaultDtype.h>
 #include <torch/csrc/autograd/VariableTypeUtils.h>
 
@@ -41,11 +40,9 @@ using namespace bridge;
 bool bridge_is_watched(void)
 {
     const c10::impl::LocalDispatchKeySet keys = *this_thread().keys;
-    // at::hasCallbacks() would take a lock that all threads share.
     return (keys.included_ | c10::default_included_set).remove(generator_key) !=
                c10::default_included_set ||
-           keys.excluded_.has(c10::DispatchKey::ADInplaceOrView) ||
-           at::getStepCallbacksUnlessEmpty(at::RecordScope::FUNCTION).has_value();
+           keys.excluded_.has(c10::DispatchKey::ADInplaceOrView) || has_foreign_observer();
 }
 
 bool bridge_plain_placement(const bridge_context *context, bridge_tensor *tensor,

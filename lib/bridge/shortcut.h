@@ -9,7 +9,7 @@
 
 TCH_BEGIN_DECLS
 
-/* Whether a recorder, a tracer, a profiler or a mode of a host Python is on for this thread. If so,
+/* Whether a recorder, a tracer, or a host Python's profiler or mode is on for this thread. If so,
  * nothing below may be used. */
 bool bridge_is_watched(void);
 

@@ -44,6 +44,8 @@ lib_libbridge_la_SOURCES = \
 	lib/bridge/nesting.cpp \
 	lib/bridge/nesting.h \
 	lib/bridge/object.cpp \
+	lib/bridge/observer.cpp \
+	lib/bridge/observer.hpp \
 	lib/bridge/operator.cpp \
 	lib/bridge/operator.h \
 	lib/bridge/script_graph.hpp \

@@ -2,6 +2,7 @@
 #include <torchc/random.h>
 
 #include "data/loader.h"
+#include "scope/span.h"
 
 int64_t loader_batch_count(const tch_loader *l)
 {
@@ -90,10 +91,11 @@ static tch_tensors make_from_stream(tch_scope *local, tch_loader *l, int64_t num
 tch_tensors loader_make_batch(tch_scope *local, void *context, int64_t number)
 {
     tch_loader *l = context;
+    if (!dataset_is_stream(l->dataset) && number >= loader_batch_count(l))
+        return FAILED_LIST(tch_tensors);
+    SCOPE_SPAN(local, TCH_CATEGORY_LOADER, "make a batch");
     if (dataset_is_stream(l->dataset))
         return make_from_stream(local, l, number);
-    if (number >= loader_batch_count(l))
-        return FAILED_LIST(tch_tensors);
     if (loader_has_callbacks(l))
         set_callback_modes(local, l, number);
     else if (l->options.workers > 0)

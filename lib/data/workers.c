@@ -6,6 +6,7 @@
 #include "base/thread.h"
 #include "data/exit.h"
 #include "scope/internal.h"
+#include "scope/span.h"
 
 typedef struct {
     tch_scope *owner; /* of the batch or its error; NULL until it is made */
@@ -21,7 +22,8 @@ struct workers {
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t has_room, has_batch;
     int64_t next_to_make, next_to_take;
-    bool is_over; /* no further batch is wanted */
+    bool is_over;           /* no further batch is wanted */
+    tch_profiler *profiler; /* of the scope that last took a batch, or NULL */
     ready_batch ring[];
 };
 
@@ -30,12 +32,13 @@ static ready_batch *place_of(workers *w, int64_t number)
     return &w->ring[(size_t)number % w->job.ahead];
 }
 
-static ready_batch make_batch(const workers *w, int64_t number)
+static ready_batch make_batch(const workers *w, int64_t number, tch_profiler *profiler)
 {
     tch_scope *owner = tch_scope_open(NULL);
     if (!scope_enter_as(owner, "tch_loader_next"))
         return (ready_batch){owner, FAILED_LIST(tch_tensors)};
     SCOPE_LOCAL(local, owner);
+    handle_assign(&local->context.profiler, profiler);
     tch_tensors batch = w->job.make(local, w->job.context, number);
     tch_tensor **items = scope_ok(local) ? scope_share_all(owner, batch.data, batch.count) : NULL;
     return (ready_batch){owner, LIST_OR_FAILED(tch_tensors, items, batch.count)};
@@ -53,8 +56,10 @@ static void *work(void *data)
         if (!exit_delay_begin())
             break;
         int64_t number = w->next_to_make++;
+        tch_profiler *profiler = handle_retain(w->profiler);
         pthread_mutex_unlock(&w->lock);
-        ready_batch made = make_batch(w, number);
+        ready_batch made = make_batch(w, number, profiler);
+        handle_release(profiler);
         exit_delay_end();
         pthread_mutex_lock(&w->lock);
         *place_of(w, number) = made;
@@ -84,6 +89,7 @@ workers *workers_start(tch_scope *s, workers_job job)
     exit_watch();
     w->job = job;
     w->process = getpid();
+    w->profiler = handle_retain(s->context.profiler);
     w->threads = calloc(job.threads, sizeof *w->threads);
     w->next_to_make = w->next_to_take = job.first;
     pthread_mutex_init(&w->lock, NULL);
@@ -107,7 +113,9 @@ static void discard(ready_batch made)
 
 tch_tensors workers_take(tch_scope *local, workers *w)
 {
+    SCOPE_SPAN(local, TCH_CATEGORY_LOADER, "wait for a batch");
     pthread_mutex_lock(&w->lock);
+    handle_assign(&w->profiler, local->context.profiler);
     ready_batch *place = place_of(w, w->next_to_take);
     while (place->owner == NULL)
         pthread_cond_wait(&w->has_batch, &w->lock);
@@ -144,6 +152,7 @@ void workers_stop(workers *w)
     pthread_cond_destroy(&w->has_batch);
     pthread_cond_destroy(&w->has_room);
     pthread_mutex_destroy(&w->lock);
+    handle_release(w->profiler);
     free(w->threads);
     free(w);
 }

@@ -192,6 +192,11 @@ const arithmetic_function *arithmetic_find(const char *name, size_t length)
     return NULL;
 }
 
+const char *arithmetic_spellings(const arithmetic_function *function)
+{
+    return function->names;
+}
+
 size_t arithmetic_operand_count(const arithmetic_function *function)
 {
     return function->operand_count;

@@ -16,6 +16,9 @@ typedef struct arithmetic_function arithmetic_function;
  * if there is none. */
 const arithmetic_function *arithmetic_find(const char *name, size_t length);
 
+/* Its spellings, which spaces separate. Python's comes first. */
+const char *arithmetic_spellings(const arithmetic_function *function);
+
 size_t arithmetic_operand_count(const arithmetic_function *function);
 
 /* Whether it takes any number of operands, as max does, by being applied to two at a time. */

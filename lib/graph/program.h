@@ -76,6 +76,7 @@ struct program_graph {
     program_arguments inputs, outputs;
     program_node *nodes; /* in running order */
     size_t node_count, value_count;
+    const char **value_names; /* NULL for one whose name a later value took */
 };
 
 typedef enum {

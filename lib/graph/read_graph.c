@@ -305,6 +305,19 @@ static bool note_last_uses(graph_reader *g)
     return true;
 }
 
+static bool keep_names(graph_reader *g)
+{
+    const char **names = reader_take(g->reader, g->graph->value_count, sizeof *names);
+    if (names == NULL)
+        return false;
+    const char *name = NULL;
+    const json_t *index = NULL;
+    json_object_foreach(g->indices, name, index)
+        names[json_integer_value(index)] = reader_keep(g->reader, name);
+    g->graph->value_names = names;
+    return scope_ok(g->reader->scope);
+}
+
 bool read_graph(program_reader *r, const json_t *json, int depth, program_graph *graph)
 {
     const json_t *nodes = json_object_get(json, "nodes");
@@ -318,7 +331,7 @@ bool read_graph(program_reader *r, const json_t *json, int depth, program_graph 
         is_read = read_node(&g, json_array_get(nodes, g.position), &graph->nodes[g.position]);
     graph->node_count = g.position;
     is_read = is_read && read_arguments(&g, json, "outputs", false, &graph->outputs) &&
-              note_last_uses(&g);
+              note_last_uses(&g) && keep_names(&g);
     json_decref(g.indices);
     free(g.last_use);
     return is_read;

@@ -106,9 +106,6 @@ static bool read_tensor(rule_reader *b, size_t input, const json_t *meta)
 
 static bool read_input(rule_reader *b, const json_t *graph, size_t input)
 {
-    static const char *const tables[] = {[TCH_SCALAR_INT] = "sym_int_values",
-                                         [TCH_SCALAR_FLOAT] = "sym_float_values",
-                                         [TCH_SCALAR_BOOL] = "sym_bool_values"};
     const program *p = b->reader->program;
     const program_argument *argument = &p->graph.inputs.data[p->input_positions[input]];
     const char *tag = NULL;
@@ -122,10 +119,11 @@ static bool read_input(rule_reader *b, const json_t *graph, size_t input)
         (input_facts){.number = argument->number,
                       .text = argument->kind == ARGUMENT_STRING ? argument->text : NULL,
                       .is_fixed = argument->kind != ARGUMENT_SYMBOL};
+    const char *table = schema_symbol_table((tch_scalar_kind)argument->number.kind);
     return argument->kind != ARGUMENT_SYMBOL ||
-           add_equation(b, (input_quantity){QUANTITY_NUMBER, .input = input},
-                        json_object_get(json_object_get(graph, tables[argument->number.kind]),
-                                        json_text(named, "as_name")));
+           add_equation(
+               b, (input_quantity){QUANTITY_NUMBER, .input = input},
+               json_object_get(json_object_get(graph, table), json_text(named, "as_name")));
 }
 
 /* Makes the equation its symbol's source, if it has only one and is linear in it. Checking an input

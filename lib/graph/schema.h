@@ -35,6 +35,14 @@ json_t *schema_sizes(tch_ints sizes);
 /* From a name such as "cuda:0", for the caller to release. */
 json_t *schema_device(const char *name);
 
+/* The member of a graph that describes the numbers of this kind that it takes or computes. */
+static inline const char *schema_symbol_table(tch_scalar_kind kind)
+{
+    return kind == TCH_SCALAR_INT     ? "sym_int_values"
+           : kind == TCH_SCALAR_FLOAT ? "sym_float_values"
+                                      : "sym_bool_values";
+}
+
 static inline const char *json_text(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));

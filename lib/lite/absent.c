@@ -1,7 +1,8 @@
 /* What the engine may ask of a backend, and this one lacks: libtorch's operators and files,
- * autograd, nested values, a recorder, random numbers and GPUs. */
+ * autograd, nested values, a recorder, a profiler, random numbers and GPUs. */
 #include "backend/files.h"
 #include "backend/model.h"
+#include "backend/profiler.h"
 #include "file/output.h"
 #include "file/zip_reader.h"
 #include "plan/frame.h"
@@ -85,6 +86,22 @@ bool backend_is_recording(void)
 bool backend_allows_callback(void)
 {
     return true;
+}
+
+void backend_span_begin(profiler_span *span, tch_profiler *p, tch_profiler_category category,
+                        const char *name)
+{
+    (void)span, (void)p, (void)category, (void)name;
+}
+
+void backend_span_end(profiler_span *span)
+{
+    (void)span;
+}
+
+void backend_remove_profiler(tch_scope *s)
+{
+    (void)s;
 }
 
 bool backend_isolate_randomness(tch_scope *local)

@@ -39,6 +39,8 @@
     X(SAMPLER, "sampler")                     \
     X(DATASET, "dataset")                     \
     X(LOADER, "loader")                       \
+    X(PROFILER, "profiler")                   \
+    X(GRAPH, "graph")                         \
     X(TOKENIZER, "tokenizer")
 
 typedef enum {

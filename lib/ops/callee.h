@@ -7,6 +7,7 @@
 #include "ops/kernels/table.h"
 #include "ops/shortcuts.h"
 #include "ops/views.h"
+#include "scope/span.h"
 
 typedef struct {
     const bridge_op *op;
@@ -24,6 +25,20 @@ static inline op_callee op_callee_for(const char *name, const bridge_op *op)
                        op_kernel_for(name, op)};
 }
 
+/* False leaves the call to a kernel or to libtorch. */
+static inline bool op_try_shortcut(tch_scope *s, const op_callee *callee, const bridge_arg *placed,
+                                   bridge_tensor **tensor, bridge_value *results)
+{
+    if (callee->view != NULL && view_rule_try(s, callee->view, placed, tensor, results))
+        return true;
+    if (callee->shortcut.run != NULL)
+        *tensor = callee->shortcut.run(s, callee->shortcut.rule, callee->op, placed);
+    return *tensor != NULL;
+}
+
+bool op_try_shortcut_profiled(tch_scope *s, const op_callee *callee, const bridge_arg *placed,
+                              bridge_tensor **tensor, bridge_value *results) COLD;
+
 /* Takes arguments that fit. The one tensor of a shortcut or a kernel comes back in `*tensor`. If
  * that is NULL, the results are in `results`. */
 static inline bool op_invoke(tch_scope *s, const op_callee *callee, const bridge_arg *placed,
@@ -32,15 +47,13 @@ static inline bool op_invoke(tch_scope *s, const op_callee *callee, const bridge
     *tensor = NULL;
     if (callee->guard != NULL && !op_guard_allows(s, callee->guard, callee->op, placed))
         return false;
-    if (callee->view != NULL && view_rule_try(s, callee->view, placed, tensor, results))
+    if (scope_is_profiled(s) ? op_try_shortcut_profiled(s, callee, placed, tensor, results)
+                             : op_try_shortcut(s, callee, placed, tensor, results))
         return true;
-    if (callee->shortcut.run != NULL)
-        *tensor = callee->shortcut.run(s, callee->shortcut.rule, callee->op, placed);
-    if (*tensor == NULL && callee->kernel != NULL && scope_ok(s) &&
+    if (callee->kernel != NULL && scope_ok(s) &&
         op_kernel_try(s, callee->kernel, callee->op, placed, tensor, results))
         return true;
-    return *tensor != NULL ||
-           (scope_ok(s) && bridge_op_call(&s->context, callee->op, placed, results));
+    return scope_ok(s) && bridge_op_call(&s->context, callee->op, placed, results);
 }
 
 #endif

@@ -7,6 +7,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/ops/broadcast.c \
 	lib/ops/broadcast.h \
 	lib/ops/by_name.c \
+	lib/ops/callee.c \
 	lib/ops/callee.h \
 	lib/ops/comparison.c \
 	lib/ops/composite.c \

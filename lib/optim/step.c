@@ -1,6 +1,7 @@
 /* Stepping an optimizer, from gradients that are there or from a callback. */
 #include "bridge/autograd.h"
 #include "optim/update.h"
+#include "scope/span.h"
 
 void optimizer_remove_grads(tch_scope *s, const tch_optimizer *o)
 {
@@ -56,9 +57,11 @@ tch_tensor *tch_optimizer_step_with(tch_scope *s, tch_optimizer *o, tch_loss_cal
     scope_make_lasting(local);
     objective loss = {s, callback, context};
     tch_tensor *first = NULL;
-    if (o->algorithm->rule == NULL)
+    if (o->algorithm->rule == NULL) {
+        SCOPE_SPAN(local, TCH_CATEGORY_OPTIMIZER, o->algorithm->name);
         first = o->algorithm->search(local, o, &loss);
-    else if ((first = optimizer_evaluate(local, o, &loss)) != NULL)
+    } else if ((first = optimizer_evaluate(local, o, &loss)) != NULL) {
         update_all(local, o, NULL);
+    }
     return scope_ok(local) ? scope_share(s, first) : NULL;
 }

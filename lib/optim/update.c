@@ -10,6 +10,7 @@
 #include "bridge/hold.h"
 #include "bridge/tensor.h"
 #include "optim/tape.h"
+#include "scope/span.h"
 
 enum {
     ELEMENTS_PER_THREAD = 16384, /* fewer are not worth waking one for */
@@ -269,6 +270,7 @@ static void update_groups(void *data)
 
 void update_all(tch_scope *local, tch_optimizer *o, update_tape *tape)
 {
+    SCOPE_SPAN(local, TCH_CATEGORY_OPTIMIZER, o->algorithm->name);
     if (!bridge_has_fused_optimizers())
         tape = NULL;
     bridge_hold_modes(&local->context, update_groups, &(step_job){local, o, tape});

@@ -4,6 +4,7 @@
 #include "plan/cache.h"
 
 #include "plan/kernels/call.h"
+#include "scope/span.h"
 
 enum {
     RUNS_PER_RECORDING = 64,
@@ -210,6 +211,7 @@ static recording *try_to_schedule(tch_scope *s, plan_cache *cache, const plan_so
 {
     if (!source->lists_state || request->is_on_gpu || s->context.autocast != TCH_DTYPE_DEFAULT)
         return NULL;
+    SCOPE_SPAN(s, TCH_CATEGORY_PLAN, "schedule");
     if (cache->model == NULL && (insists || cache->credit >= RUNS_PER_RECORDING)) {
         cache->model = snapshot_new(s, source);
         if (cache->model != NULL && !cache->model->is_unsupported)
@@ -227,6 +229,7 @@ static recording *record(tch_scope *s, plan_cache *cache, const plan_source *sou
                          const plan_request *request)
 {
     SCOPE_LOCAL(local, s);
+    SCOPE_SPAN(local, TCH_CATEGORY_PLAN, "record");
     known_state *state = &cache->state;
     spend_credit(cache);
     tch_state *current = state_current(local, state, source);

@@ -77,11 +77,6 @@ static const char *shape_of(tch_scope *local, const graph_node *n)
     return n->count > n->input_count ? text_of_ints(local, view_shape(node_output(n))) : "";
 }
 
-static const char *kernel_name(const graph_node *n)
-{
-    return n->method != NULL ? n->method : n->kernel->name;
-}
-
 typedef struct {
     const char *kernel;
     size_t steps;
@@ -112,10 +107,10 @@ static void write_totals(tch_scope *local, FILE *out, const graph *g, const doub
     for (const graph_node *n = g->first; totals != NULL && n != NULL;
          n = n->next, all += *seconds++) {
         kernel_total *total = totals;
-        while (total != totals + count && strcmp(total->kernel, kernel_name(n)) != 0)
+        while (total != totals + count && strcmp(total->kernel, node_kernel_name(n)) != 0)
             total++;
         if (total == totals + count)
-            totals[count++] = (kernel_total){.kernel = kernel_name(n)};
+            totals[count++] = (kernel_total){.kernel = node_kernel_name(n)};
         total->steps++;
         total->seconds += *seconds;
         total->operations += 2 * (double)n->multiplications;
@@ -145,7 +140,7 @@ static void write_steps(tch_scope *local, FILE *out, const graph *g, const doubl
         total += seconds[count];
         fallbacks += n->kernel == &call_kernel;
         (void)fprintf(out, "%4zu  %12.2f  %-20s %-22s %s\n", count + 1, seconds[count] * 1e6,
-                      kernel_name(n), shape_of(local, n), n->operators);
+                      node_kernel_name(n), shape_of(local, n), n->operators);
         count++;
     }
     write_totals(local, out, g, seconds);

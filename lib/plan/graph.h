@@ -141,6 +141,11 @@ static inline view *node_output(const graph_node *n)
     return &n->views[n->input_count];
 }
 
+static inline const char *node_kernel_name(const graph_node *n)
+{
+    return n->method != NULL ? n->method : n->kernel->name;
+}
+
 static inline bool view_is_constant(const view *v)
 {
     return v->buffer != NULL && v->buffer->home == HOME_CONSTANT;

@@ -5,6 +5,7 @@
 #include "memory/heap.h"
 #include "plan/frame.h"
 #include "plan/kernels/call.h"
+#include "scope/span.h"
 
 /* The start of a tensor of bytes. After it come the parts of a workspace_layout. */
 typedef struct run_workspace {
@@ -139,15 +140,42 @@ static replay_outcome stop_at(const run_frame *frame, const graph *g, const grap
     return is_torn ? REPLAY_TORN : if_whole;
 }
 
-static replay_outcome run_nodes(const run_frame *frame, const graph *g, double *seconds)
+/* Each of these returns the node that gave up, or NULL. */
+static const graph_node *run_untimed(const run_frame *frame, const graph *g)
 {
+    const graph_node *n = g->first;
+    while (n != NULL && run_node(frame, n))
+        n = n->next;
+    return n;
+}
+
+static bool run_step(const run_frame *frame, const graph_node *n)
+{
+    SCOPE_SPAN(frame->scope, TCH_CATEGORY_STEP, n->operators);
+    the_span.kernel = node_kernel_name(n);
+    return run_node(frame, n);
+}
+
+static const graph_node *run_timed(const run_frame *frame, const graph *g, double *seconds)
+{
+    SCOPE_SPAN(frame->scope, TCH_CATEGORY_PLAN, g->runs_once ? "evaluate" : "replay");
     FOR_EACH_NODE(n, g) {
         double start = seconds != NULL ? now() : 0;
-        if (!run_node(frame, n))
-            return stop_at(frame, g, n);
+        if (!run_step(frame, n))
+            return n;
         if (seconds != NULL)
             *seconds++ = now() - start;
     }
+    return NULL;
+}
+
+static replay_outcome run_nodes(const run_frame *frame, const graph *g, double *seconds)
+{
+    const graph_node *failed = seconds != NULL || scope_is_profiled(frame->scope)
+                                   ? run_timed(frame, g, seconds)
+                                   : run_untimed(frame, g);
+    if (failed != NULL)
+        return stop_at(frame, g, failed);
     return scope_ok(frame->scope)                  ? REPLAY_DONE
            : g->writes_inputs && !g->undoes_writes ? REPLAY_TORN
                                                    : REPLAY_GAVE_UP;

@@ -1,5 +1,6 @@
 /* Running a plan: by replay where that can be done, and otherwise eagerly. */
 #include "plan/plan.h"
+#include "scope/span.h"
 #include "scope/text.h"
 
 enum {
@@ -67,6 +68,7 @@ static replay_outcome try_replay(tch_scope *local, tch_plan *p, const graph *g,
 static bool replay_on_gpu(tch_scope *local, const plan_source *source, const recording *r,
                           const plan_request *request, plan_outputs *out)
 {
+    SCOPE_SPAN(local, TCH_CATEGORY_PLAN, "replay");
     const graph *g = &r->graph;
     out->is_in_targets = out->targets.count != SIZE_MAX;
     bool fit = !out->is_in_targets || check_target_count(local, out->targets, g->output_count);
@@ -96,6 +98,7 @@ static void run_eagerly(tch_scope *local, tch_plan *p, const plan_request *reque
 {
     if (!scope_ok(local))
         return;
+    SCOPE_SPAN(local, TCH_CATEGORY_PLAN, "eager run");
     atomic_fetch_add_explicit(&p->eager_runs, 1, memory_order_relaxed);
     out->is_in_targets = false;
     bool is_torn = false;

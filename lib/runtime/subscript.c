@@ -3,6 +3,7 @@
 
 #include "bridge/tensor.h"
 #include "runtime/plain_view.h"
+#include "scope/span.h"
 
 enum {
     MAX_SUBSCRIPTS = 128 /* libtorch's kernels stop at 64 dimensions */
@@ -56,15 +57,24 @@ static bool apply_index(view *v, const bridge_subscript *items, size_t count)
     return is_view;
 }
 
+static inline tch_tensor *index_tensor(tch_scope *s, tch_tensor *t, const bridge_subscript *items,
+                                       size_t count)
+{
+    view v;
+    if (plain_view_read(s, t->impl, &v) && apply_index(&v, items, count))
+        return tensor_adopt(s, plain_view_make(s, t->impl, &v, false));
+    return tensor_adopt(s, bridge_tensor_index(&s->context, t->impl, items, count));
+}
+
 tch_tensor *tch_tensor_index(tch_scope *s, tch_tensor *t, tch_subscripts index)
 {
     bridge_subscript items[MAX_SUBSCRIPTS];
     if (!scope_enter(s) || !tensor_check(s, t, "t") || !unwrap(s, index, items))
         return NULL;
-    view v;
-    if (plain_view_read(s, t->impl, &v) && apply_index(&v, items, index.count))
-        return tensor_adopt(s, plain_view_make(s, t->impl, &v, false));
-    return tensor_adopt(s, bridge_tensor_index(&s->context, t->impl, items, index.count));
+    if (!scope_is_profiled(s))
+        return index_tensor(s, t, items, index.count);
+    SCOPE_SPAN(s, TCH_CATEGORY_KERNEL, "torchc::index");
+    return index_tensor(s, t, items, index.count);
 }
 
 tch_status tch_tensor_assign(tch_scope *s, tch_tensor *t, tch_subscripts index, tch_tensor *value)

@@ -1,5 +1,6 @@
 /* Opening and closing scopes. */
 #include "scope/internal.h"
+#include "scope/span.h"
 
 static const handle_class scope_class = {.kind = HANDLE_SCOPE};
 
@@ -28,6 +29,7 @@ static void begin(tch_scope *s, const tch_scope *modes_from)
     s->context = modes_from->context;
     s->generator = handle_retain(modes_from->generator);
     s->stream = handle_retain(modes_from->stream);
+    handle_retain(s->context.profiler);
 }
 
 static void end(tch_scope *s)
@@ -37,6 +39,8 @@ static void end(tch_scope *s)
         free(s->results);
     handle_release(s->generator);
     handle_release(s->stream);
+    if (scope_is_profiled(s))
+        backend_remove_profiler(s);
     if (s->status == TCH_OK)
         return;
     if (s->parent != NULL && !s->parent->is_closed)

@@ -43,7 +43,8 @@ struct tch_scope {
     scope_error error;
 
     bridge_context context;
-    void *generator, *stream; /* own what the context points to */
+    void *generator, *stream;   /* own what the context points to */
+    struct scope_range *ranges; /* the profiler's open ones, latest first */
 
     void **results;
     size_t result_count, result_capacity;

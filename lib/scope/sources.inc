@@ -15,6 +15,7 @@ engine_sources += \
 	lib/scope/results.c \
 	lib/scope/scope.c \
 	lib/scope/scope.h \
+	lib/scope/span.h \
 	lib/scope/start.c \
 	lib/scope/text.c \
 	lib/scope/text.h \

@@ -140,6 +140,10 @@ const scenario scenarios[] = {
      "y = functional_scaled_dot_product_attention(q, x, x, tensor_none(), 0, true, 0.5);"
      "backward(cross_entropy_loss(reshape(max_pool2d(y, [2]), [4, 8]), i64[4]))",
      "tensor_grad(x)", NULL},
+    {"profile", "x = tensor",
+     "p = profiler_new(NULL); profiler_start(p); profiler_begin_range('r'); y = cumsum(neg(x), 0);"
+     "profiler_stop(p); profiler_table(p, 0); profiler_save_trace(p, 'trace.json')",
+     "value_from_ints(profiler_values(p, TCH_PROFILER_CALLS))", "trace.json"},
     {"classify", "x = leaf", "backward(cross_entropy(x, i64[4]))", "tensor_grad(x)", NULL},
     {"custom gradients", "x = leaf",
      "tensor_register_hook(x, callback, NULL, NULL);"

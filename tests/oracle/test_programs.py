@@ -66,6 +66,16 @@ class Programs(TestCase):
             self.assertEqual((name, runs, len(times), times), (title, "150", 5, sorted(times)))
             self.assertGreater(times[0], 0)
 
+    def test_bench_saves_a_trace_but_not_over_what_it_reads(self):
+        command = ("bench", "-n2", "net é.pt", "x.npy", "--trace")
+        self.assertRegex(self.start(*command, "trace.json"), r"trace of 2 more runs.*\n +self ms")
+        events = json.loads((self.folder / "trace.json").read_text())["traceEvents"]
+        ranges = [event["name"] for event in events if event.get("cat") == "range"]
+        self.assertEqual(ranges, ["plan", "plan", "libtorch", "libtorch"])
+        self.assertLessEqual({"step", "operator"}, {event.get("cat") for event in events})
+        for name in ("net é.pt", "x.npy"):
+            self.assertIn("would be lost", self.start(*command, name, status=1))
+
     def test_bench_refuses_mistakes(self):
         self.assertIn("from 1 to 1000000, not 0", self.start("bench", "-n0", "net é.pt", status=2))
         self.assertIn("int4, not int2", self.start("bench", "-pint2", "net é.pt", status=2))

@@ -60,6 +60,8 @@ static const struct {
     {"trainer", "tm = module; trainer_new(tm, optim_adam(module_parameters(tm), 0.1, NULL), 0, "
                 "callback, NULL, callback)"},
     {"plan", "plan_from_module(module, [tensor], NULL)"},
+    {"profiler", "pr = profiler_new(NULL); profiler_start(pr); neg(tensor); sum(tensor); pr"},
+    {"graph", "model_graph(model_load('corpus/exported/good-scanned'))"},
     {"scaler", "scaler_new(NULL)"},
     {"tokenizer", "tokenizer_load('corpus/tokenizer/good-bytes')"},
     {"dataset", "dataset_from_tensors([f32[8, 4], i64[8]])"},

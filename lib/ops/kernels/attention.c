@@ -126,6 +126,7 @@ tch_tensor *kernel_attention(tch_scope *local, attention a)
         !ints_equal(shapes[ATTENTION_VALUE], shapes[ATTENTION_KEY]) ||
         (a.is_causal && keys != q[2]) || !suits(local, &settings.cpu))
         return NULL;
+    SCOPE_SPAN(local, TCH_CATEGORY_KERNEL, "aten::scaled_dot_product_attention");
     tch_tensor *output = tch_empty_like(local, a.query);
     tch_ints shape;
     const int64_t *out_strides = NULL;
@@ -206,6 +207,7 @@ tch_tensor *kernel_self_attention(tch_scope *local, tch_tensor *packed, int64_t 
     a.cpu.out = packed_strides(&a, 1);
     if (!suits(local, &a.cpu))
         return NULL;
+    SCOPE_SPAN(local, TCH_CATEGORY_KERNEL, "torchc::self_attention");
     const float *parts[ATTENTION_INPUT_COUNT];
     for (size_t i = 0; i < ATTENTION_INPUT_COUNT; i++)
         parts[i] = elements + part_offset(&a.cpu, i);

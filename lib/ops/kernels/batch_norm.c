@@ -72,6 +72,7 @@ tch_tensor *kernel_batch_norm(tch_scope *local, tch_tensor *input, tch_tensor *c
         sizes.area *= shape.data[i];
     if (sizes.area < LEAST_AREA || !read_parameters(local, parameters, sizes.channels, elements))
         return NULL;
+    SCOPE_SPAN(local, TCH_CATEGORY_KERNEL, "aten::batch_norm");
     float *statistics = NULL;
     float *out = NULL;
     tch_tensor *note = kernel_allocate(

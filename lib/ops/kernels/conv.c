@@ -89,6 +89,7 @@ tch_tensor *kernel_conv2d(tch_scope *local, tch_tensor *input, tch_tensor *weigh
     if (!suits(local, &c, window) || !cpu_all_finite(weights, count_weights(&c)) ||
         !kernel_optional(local, bias, TCH_INTS(c.out_channels), &biases))
         return NULL;
+    SCOPE_SPAN(local, TCH_CATEGORY_KERNEL, "aten::conv2d");
     float *out = NULL;
     tch_tensor *output = kernel_allocate(
         local,

@@ -63,6 +63,7 @@ tch_tensor *kernel_cross_entropy(tch_scope *local, tch_tensor *input, tch_tensor
                               .targets = read_targets(local, target, shape, ignored_class)};
     if (loss.targets == NULL)
         return NULL;
+    SCOPE_SPAN(local, TCH_CATEGORY_KERNEL, "aten::cross_entropy_loss");
     void *kept_targets = NULL;
     float *mean = NULL;
     tch_tensor *notes[2];

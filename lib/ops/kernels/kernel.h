@@ -8,6 +8,7 @@
 
 #include "cpu/gemm.h"
 #include "ops/thread_pool.h"
+#include "scope/span.h"
 #include "tensor/tensor.h"
 
 enum {

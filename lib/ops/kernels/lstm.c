@@ -197,6 +197,7 @@ bool kernel_lstm(tch_scope *local, const lstm_call *call, tch_tensor **results)
 {
     if (!suits(local, call))
         return false;
+    SCOPE_SPAN(local, TCH_CATEGORY_KERNEL, "aten::lstm");
     tch_tensor *x = without_gaps(local, call->batch_first ? tch_transpose(local, call->input, 0, 1)
                                                           : call->input);
     tch_tensor *state[] = {without_gaps(local, call->state[0]),

@@ -62,6 +62,7 @@ tch_tensor *kernel_max_pool2d(tch_scope *local, tch_tensor *input, const int64_t
     const float *in = ceil_mode ? NULL : kernel_elements(local, input, &shape);
     if (in == NULL || shape.count != 4 || !measure(shape, size, window, &w))
         return NULL;
+    SCOPE_SPAN(local, TCH_CATEGORY_KERNEL, "aten::max_pool2d");
     const tch_ints pooled = TCH_INTS(shape.data[0], shape.data[1], w.out[0], w.out[1]);
     void *winners = NULL;
     float *out = NULL;

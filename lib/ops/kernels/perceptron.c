@@ -133,6 +133,8 @@ tch_tensor *kernel_perceptron(tch_scope *local, tch_tensors inputs, bool ends_in
     tch_ints shape;
     if (!measure(local, inputs.data, &p, elements, &shape))
         return NULL;
+    SCOPE_SPAN(local, TCH_CATEGORY_KERNEL,
+               p.layers == 1 && !ends_in_relu ? "aten::linear" : "torchc::perceptron");
     tch_tensor *dense_inputs[KERNEL_MAX_TENSORS];
     if (elements[0] == NULL) {
         memcpy(dense_inputs, inputs.data, inputs.count * sizeof(void *));
