@@ -97,6 +97,28 @@ static bool prepare(cpu_conv *c, int workers)
     return true;
 }
 
+/* Where each filter's taps are adjacent, forwards or backwards, they are moved together. */
+static bool pack_by_transposing(const cpu_conv *c, const float *weight, const int64_t strides[4],
+                                float *panels)
+{
+    const cpu_product *p = &c->product;
+    const int64_t taps = c->window.size[0] * c->window.size[1], direction = strides[3];
+    if (p->format != PRODUCT_FLOATS || c->groups != 1 || taps < 4 || llabs(direction) != 1 ||
+        (c->window.size[0] > 1 && strides[2] != direction * c->window.size[1]))
+        return false;
+    const int64_t width = product_panel_width(), tap_stride = c->in_channels * width;
+    const int64_t lowest = direction > 0 ? 0 : taps - 1;
+    for (int64_t out = 0; out < p->columns; out += width, panels += p->panel_stride) {
+        if (p->columns - out < width)
+            memset(panels, 0, (size_t)p->panel_stride * sizeof *panels);
+        for (int64_t in = 0; in < c->in_channels; in++)
+            transpose_block(weight + out * strides[0] + in * strides[1] - lowest, strides[0],
+                            panels + lowest * tap_stride + in * width, direction * tap_stride, taps,
+                            min_int(width, p->columns - out));
+    }
+    return true;
+}
+
 static void pack(const cpu_conv *c, const void *weight, const int64_t strides[4], const float *bias,
                  float *packed)
 {
@@ -106,6 +128,8 @@ static void pack(const cpu_conv *c, const void *weight, const int64_t strides[4]
         product_pack_bias(bias != NULL ? bias + group * p->columns : NULL, p->columns,
                           packed + group * product_padded(p->columns));
         float *panels = packed + bias_floats(c) + group * p->panel_group_stride;
+        if (pack_by_transposing(c, weight, strides, panels))
+            continue;
         for (int64_t tap = 0; tap < size[0] * size[1]; tap++) {
             const int64_t first = group * p->columns * strides[0] + tap / size[1] * strides[2] +
                                   tap % size[1] * strides[3];

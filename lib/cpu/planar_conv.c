@@ -29,16 +29,10 @@ static geometry measure(const cpu_planar_conv *c)
     return g;
 }
 
-/* The input's gradient is the output's, convolved with the kernel turned round. */
 static geometry measure_turned(const cpu_planar_conv *c)
 {
-    return measure(
-        &(cpu_planar_conv){c->batch,
-                           c->out_channels,
-                           c->in_channels,
-                           {cpu_planar_conv_out(c, 0), cpu_planar_conv_out(c, 1)},
-                           {c->kernel[0], c->kernel[1]},
-                           {c->kernel[0] - 1 - c->padding[0], c->kernel[1] - 1 - c->padding[1]}});
+    const cpu_planar_conv backwards = cpu_planar_conv_backwards(c);
+    return measure(&backwards);
 }
 
 static int64_t padded_floats(const geometry *g)
@@ -68,16 +62,15 @@ static int64_t table_floats(const geometry *g)
     return workspace_for(g->taps * (int64_t)(sizeof(int64_t) / sizeof(float)));
 }
 
-/* A partial sum has a row for each tap, then one for the bias, and a column for each channel. */
+/* A partial sum has a row for each tap, and a column for each channel. */
 static int64_t sum_floats(const geometry *g)
 {
-    return workspace_for((g->taps + 1) * g->conv.out_channels);
+    return workspace_for(g->taps * g->conv.out_channels);
 }
 
 static int64_t share_floats(const geometry *g)
 {
-    return example_floats(g) + g->span * product_padded(g->conv.out_channels) +
-           workspace_for(g->conv.out_channels);
+    return example_floats(g) + g->span * product_padded(g->conv.out_channels);
 }
 
 size_t cpu_planar_conv_workspace(const cpu_planar_conv *conv, int workers)
@@ -170,17 +163,15 @@ void cpu_planar_conv_backward_input(const cpu_thread_pool *thread_pool, const cp
              (conv_job){measure_turned(conv), out_grad, turned, .out = in_grad, .workspace = rest});
 }
 
-/* Adds an example's part of the gradients to a partial sum. */
+/* Adds an example's part of the gradient to a partial sum. */
 static void add_example(const conv_job *job, int64_t example, float *workspace, float *sums)
 {
     const geometry *g = &job->g;
     const cpu_planar_conv *c = &g->conv;
-    const cpu_thread_pool alone = cpu_alone(NULL);
     const int64_t area = g->out[0] * g->out[1];
     const float *out_grad = job->out_grad + example * c->out_channels * area;
     float *spread = workspace + padded_floats(g);
     float *panels = workspace + example_floats(g);
-    float *channel_sums = panels + g->span * product_padded(c->out_channels);
     pad_example(job, example, workspace);
     const plane_copy copy = {
         c->out_channels, g->out[0], g->out[1], {area, g->out[1]}, {g->span, g->pitch}};
@@ -193,10 +184,6 @@ static void add_example(const conv_job *job, int64_t example, float *workspace, 
     product_pack(PRODUCT_FLOATS, (product_matrix){spread, g->span, c->out_channels, 1, g->span},
                  panels, p.panel_stride);
     product_run_alone(&(product_job){&p, workspace, panels, .out = sums});
-
-    cpu_sum_run(&alone, &(cpu_sum){c->out_channels, g->span, 1, 1}, spread, channel_sums);
-    for (int64_t channel = 0; channel < c->out_channels; channel++)
-        sums[g->taps * c->out_channels + channel] += channel_sums[channel];
 }
 
 static void sum_shares(const void *data, int64_t begin, int64_t end, int worker)
@@ -215,7 +202,7 @@ static void sum_shares(const void *data, int64_t begin, int64_t end, int worker)
 
 bool cpu_planar_conv_backward_weights(const cpu_thread_pool *thread_pool,
                                       const cpu_planar_conv *conv, const float *in,
-                                      const float *out_grad, float *weight_grad, float *bias_grad)
+                                      const float *out_grad, float *weight_grad)
 {
     const geometry g = measure(conv);
     const int64_t shares = min_int(conv->batch, PARTIAL_SUMS);
@@ -225,11 +212,6 @@ bool cpu_planar_conv_backward_weights(const cpu_thread_pool *thread_pool,
                           .workspace = total + (1 + shares) * size};
     cpu_run(thread_pool, shares, example_cost(&g) * conv->batch / shares, sum_shares, &job);
     cpu_sum_run(thread_pool, &(cpu_sum){1, shares, size, 1}, job.out, total);
-    for (int64_t out = 0; out < conv->out_channels; out++) {
-        for (int64_t tap = 0; weight_grad != NULL && tap < g.taps; tap++)
-            weight_grad[out * g.taps + tap] = total[tap * conv->out_channels + out];
-        if (bias_grad != NULL)
-            bias_grad[out] = total[g.taps * conv->out_channels + out];
-    }
+    transpose_block(total, conv->out_channels, weight_grad, g.taps, conv->out_channels, g.taps);
     return cpu_all_finite(total, size);
 }

@@ -21,6 +21,17 @@ static inline int64_t cpu_planar_conv_out(const cpu_planar_conv *conv, int axis)
     return conv->in[axis] + 2 * conv->padding[axis] - conv->kernel[axis] + 1;
 }
 
+/* The input's gradient is this convolution of the output's, with the kernel turned round. */
+static inline cpu_planar_conv cpu_planar_conv_backwards(const cpu_planar_conv *c)
+{
+    return (cpu_planar_conv){c->batch,
+                             c->out_channels,
+                             c->in_channels,
+                             {cpu_planar_conv_out(c, 0), cpu_planar_conv_out(c, 1)},
+                             {c->kernel[0], c->kernel[1]},
+                             {c->kernel[0] - 1 - c->padding[0], c->kernel[1] - 1 - c->padding[1]}};
+}
+
 /* Whether few columns are thrown away, and one example fits the second-level cache. */
 bool cpu_planar_conv_is_efficient(const cpu_planar_conv *conv);
 
@@ -34,11 +45,11 @@ void cpu_planar_conv_run(const cpu_thread_pool *thread_pool, const cpu_planar_co
 void cpu_planar_conv_backward_input(const cpu_thread_pool *thread_pool, const cpu_planar_conv *conv,
                                     const float *weight, const float *out_grad, float *in_grad);
 
-/* Either gradient may be NULL. False if a sum is not finite. The results are then not to be
+/* False if a sum is not finite. The results are then not to be
  * trusted, since the columns that are thrown away add 0 times each pixel. */
 bool cpu_planar_conv_backward_weights(const cpu_thread_pool *thread_pool,
                                       const cpu_planar_conv *conv, const float *in,
-                                      const float *out_grad, float *weight_grad, float *bias_grad);
+                                      const float *out_grad, float *weight_grad);
 
 /* ---- Between planar_conv.c and its variants ---- */
 

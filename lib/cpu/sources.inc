@@ -41,6 +41,8 @@ cpu_sources = \
 	lib/cpu/planar_conv.h \
 	lib/cpu/planar_pool.c \
 	lib/cpu/planar_pool.h \
+	lib/cpu/planar_winograd.c \
+	lib/cpu/planar_winograd.h \
 	lib/cpu/pool.h \
 	lib/cpu/product.c \
 	lib/cpu/product.h \
@@ -86,6 +88,7 @@ cpu_vector_sources = \
 	lib/cpu/vector/pack.c \
 	lib/cpu/vector/planar_conv.c \
 	lib/cpu/vector/planar_pool.c \
+	lib/cpu/vector/planar_winograd.c \
 	lib/cpu/vector/pool.c \
 	lib/cpu/vector/product.c \
 	lib/cpu/vector/quantized_panel.c \

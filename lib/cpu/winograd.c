@@ -5,7 +5,6 @@
 #include "cpu/unpacked.h"
 
 enum {
-    PACKED_AT_ONCE = 8, /* a divisor of the width of any panel */
     BLOCK_TILES = 4 * TILE_ROWS,
     CACHED_WEIGHTS = 300000, /* with more than these, blocks are larger and fewer */
     LARGE_BLOCK_TILES = 11 * TILE_ROWS
@@ -16,7 +15,7 @@ static int outputs_along(const cpu_conv *c, int axis, int tile)
     return c->window.size[axis] == 1 ? 1 : tile;
 }
 
-static winograd_shape shape_for(const cpu_conv *c, int tile)
+winograd_shape winograd_shape_for(const cpu_conv *c, int tile)
 {
     /* The gap keeps a tile's points out of each other's sets in the cache. */
     const int64_t gap = CACHE_LINE / sizeof(float);
@@ -51,7 +50,7 @@ static int64_t product_cost(const cpu_conv *c, int64_t rows)
 static int64_t cost_for(const cpu_conv *c, int tile)
 {
     int64_t transform_cost = cpu_chosen >= CPU_AVX512 ? 24 : 14;
-    winograd_shape shape = shape_for(c, tile);
+    winograd_shape shape = winograd_shape_for(c, tile);
     int64_t tiles = tile_count(c, &shape);
     return shape.points *
            (product_cost(c, tiles) + transform_cost * tiles * (c->in_channels + c->out_channels));
@@ -93,7 +92,7 @@ static bool prepare(cpu_conv *c, int workers)
     c->winograd_tile = tile;
     c->winograd_floats = c->in_channels * product_padded(c->out_channels);
     c->method = tile == 4 ? "Winograd 4" : "Winograd 2";
-    winograd_shape shape = shape_for(c, tile);
+    winograd_shape shape = winograd_shape_for(c, tile);
     cpu_conv patches = winograd_patch_conv(c, &shape, 1);
     c->product = patches.product;
     c->packed_bytes = patches.packed_bytes + winograd_share_bytes(c) +
@@ -111,11 +110,10 @@ static int64_t first_matrix(const cpu_conv *c)
 
 static int64_t first_share(const cpu_conv *c)
 {
-    return first_matrix(c) + shape_for(c, c->winograd_tile).points * c->winograd_floats;
+    return first_matrix(c) + winograd_shape_for(c, c->winograd_tile).points * c->winograd_floats;
 }
 
-/* What each of an axis's taps adds to each of its points. Returns how many points it has. */
-static int weigh_taps(int outputs, double factors[MOST_POINTS][3])
+int winograd_weigh_taps(int outputs, double factors[MOST_POINTS][3])
 {
     const double points[] = {0, WINOGRAD_NEAR, -WINOGRAD_NEAR, WINOGRAD_FAR, -WINOGRAD_FAR};
     int finite = outputs == 1 ? 1 : outputs + 1;
@@ -130,48 +128,49 @@ static int weigh_taps(int outputs, double factors[MOST_POINTS][3])
     return outputs == 1 ? 1 : finite + 1;
 }
 
-/* The matrices' numbers for one input channel and some outputs, from [y][x][output]. */
+/* One row of a panel of each matrix, from that row of each tap. */
+FOR_EACH_CPU
 static void transform_weights(const cpu_conv *c, double factors[2][MOST_POINTS][3],
-                              const int points[2], float taps[3][3][PACKED_AT_ONCE],
-                              float *matrices)
+                              const int points[2], const float *taps, float *matrices)
 {
+    const int64_t width = product_panel_width(), tap_stride = c->in_channels * width;
+    double column[3][WIDEST_PANEL];
+    for (int64_t y = c->window.size[0]; y < 3; y++)
+        memset(column[y], 0, sizeof column[y]);
     for (int x = 0; x < points[1]; x++) {
-        double column[3][PACKED_AT_ONCE];
         const double *f = factors[1][x];
-        for (int y = 0; y < 3; y++) {
-            for (int i = 0; i < PACKED_AT_ONCE; i++)
-                column[y][i] = f[0] * taps[y][0][i] + f[1] * taps[y][1][i] + f[2] * taps[y][2][i];
+        for (int64_t y = 0; y < c->window.size[0]; y++) {
+            const float *row = taps + 3 * y * tap_stride;
+#pragma omp simd
+            for (int64_t i = 0; i < width; i++)
+                column[y][i] =
+                    f[0] * row[i] + f[1] * row[tap_stride + i] + f[2] * row[2 * tap_stride + i];
         }
         for (int y = 0; y < points[0]; y++) {
             f = factors[0][y];
             float *to = matrices + (y * points[1] + x) * c->winograd_floats;
-            for (int i = 0; i < PACKED_AT_ONCE; i++)
+#pragma omp simd
+            for (int64_t i = 0; i < width; i++)
                 to[i] = (float)(f[0] * column[0][i] + f[1] * column[1][i] + f[2] * column[2][i]);
         }
     }
 }
 
-static void pack(const cpu_conv *c, const void *floats, const int64_t strides[4], const float *bias,
+static void pack(const cpu_conv *c, const void *weight, const int64_t strides[4], const float *bias,
                  float *packed)
 {
-    const float *weight = floats;
     direct_method.pack(c, weight, strides, bias, packed);
-    winograd_pack_shares(c, weight, strides, (winograd_shares *)(packed + first_share(c)));
+    const float *panels = packed + product_padded(c->out_channels);
+    winograd_pack_shares(c, panels, (winograd_shares *)(packed + first_share(c)));
     double factors[2][MOST_POINTS][3];
-    const int points[] = {weigh_taps(outputs_along(c, 0, c->winograd_tile), factors[0]),
-                          weigh_taps(c->winograd_tile, factors[1])};
-    int64_t width = product_panel_width();
-    for (int64_t place = 0; place < c->winograd_floats; place += PACKED_AT_ONCE) {
-        int64_t first = place / (width * c->in_channels) * width + place % width;
-        const float *from = weight + place / width % c->in_channels * strides[1];
-        float taps[3][3][PACKED_AT_ONCE] = {{{0}}};
-        for (int64_t out = first; out < min_int(first + PACKED_AT_ONCE, c->out_channels); out++) {
-            for (int64_t tap = 0; tap < 3 * c->window.size[0]; tap++)
-                taps[tap / 3][tap % 3][out - first] =
-                    from[out * strides[0] + tap / 3 * strides[2] + tap % 3 * strides[3]];
-        }
-        transform_weights(c, factors, points, taps, packed + first_matrix(c) + place);
-    }
+    const int points[] = {winograd_weigh_taps(outputs_along(c, 0, c->winograd_tile), factors[0]),
+                          winograd_weigh_taps(c->winograd_tile, factors[1])};
+    const int64_t width = product_panel_width();
+    for (int64_t row = 0; row < c->winograd_floats / width; row++)
+        transform_weights(c, factors, points,
+                          panels + row / c->in_channels * c->product.panel_stride +
+                              row % c->in_channels * width,
+                          packed + first_matrix(c) + row * width);
 }
 
 static void multiply_points(const cpu_thread_pool *thread_pool, const winograd_block *b,
@@ -231,7 +230,8 @@ static void run(const cpu_thread_pool *thread_pool, const conv_job *job)
 {
     const cpu_conv *c = job->conv;
     winograd_block b = {job, (const winograd_shares *)(job->packed + first_share(c)),
-                        shape_for(c, c->winograd_tile), .energies = thread_pool->workspace};
+                        winograd_shape_for(c, c->winograd_tile),
+                        .energies = thread_pool->workspace};
     b.inputs = b.energies + workspace_for(input_pixels(c));
     cpu_run(thread_pool, input_pixels(c), c->in_channels, CPU_PICK(winograd_energies), &b);
     int64_t blocks = divide_up(tile_count(c, &b.shape), tiles_per_block(c, &b.shape));

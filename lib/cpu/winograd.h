@@ -16,7 +16,8 @@
 #define WINOGRAD_FAR 1.5F
 
 enum {
-    MOST_POINTS = 6 /* along an axis */
+    MOST_POINTS = 6, /* along an axis */
+    WIDEST_PANEL = 64
 };
 
 /* How a convolution is cut up. */
@@ -42,7 +43,7 @@ typedef struct {
     float *energies; /* of all the input's pixels */
     int64_t first;
     float *inputs, *outputs; /* [tile][point][channel] */
-    bool *is_uneven;         /* for each tile; winograd_inputs fills it in */
+    bool *is_uneven;         /* for each tile, or NULL; winograd_inputs fills it in */
 } winograd_block;
 
 __attribute__((always_inline)) static inline int points_for(const int outputs)
@@ -87,11 +88,17 @@ CPU_DECLARE(cpu_work, winograd_energies); /* here piece i is pixel i of the inpu
 CPU_DECLARE(cpu_work, winograd_inputs);
 CPU_DECLARE(cpu_work, winograd_outputs);
 
+winograd_shape winograd_shape_for(const cpu_conv *c, int tile);
+
+/* What each of an axis's taps adds to each of its points. Returns how many points it has. */
+int winograd_weigh_taps(int outputs, double factors[MOST_POINTS][3]);
+
 /* ---- winograd_uneven.c ---- */
 
 size_t winograd_share_bytes(const cpu_conv *c);
-void winograd_pack_shares(const cpu_conv *c, const float *weight, const int64_t strides[4],
-                          winograd_shares *shares);
+
+/* From the panels of the direct method. */
+void winograd_pack_shares(const cpu_conv *c, const float *panels, winograd_shares *shares);
 
 /* The direct convolution of so many tiles, each copied out as an image of its own. */
 cpu_conv winograd_patch_conv(const cpu_conv *c, const winograd_shape *shape, int64_t tiles);

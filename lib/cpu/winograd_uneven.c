@@ -12,41 +12,50 @@ static double square_of(float weight)
     return (double)weight * weight + 1e-100;
 }
 
-/* Each filter counts equally, whatever its scale. */
-static void add_shares(const cpu_conv *c, const float *filter, const int64_t strides[4],
+/* Of the first `count` filters of a panel. Each counts equally, whatever its scale. */
+FOR_EACH_CPU
+static void add_shares(const cpu_conv *c, const float *panel, int64_t count,
                        winograd_shares *shares)
 {
-    double taps[3][3] = {{0}};
-    double total = 0;
-    for (int64_t y = 0; y < c->window.size[0]; y++) {
-        for (int64_t i = 0; i < c->in_channels; i++) {
-#pragma GCC unroll 3
-            for (int x = 0; x < 3; x++)
-                taps[y][x] += square_of(filter[i * strides[1] + y * strides[2] + x * strides[3]]);
+    const int64_t width = product_panel_width(), taps = 3 * c->window.size[0];
+    double by_tap[9][WIDEST_PANEL] = {{0}}, scales[WIDEST_PANEL];
+    for (int64_t tap = 0; tap < taps; tap++) {
+        for (int64_t row = tap * c->in_channels; row < (tap + 1) * c->in_channels; row++) {
+#pragma omp simd
+            for (int64_t i = 0; i < count; i++)
+                by_tap[tap][i] += square_of(panel[row * width + i]);
         }
-        total += taps[y][0] + taps[y][1] + taps[y][2];
     }
-    /* Larger weights could overflow on pixels of finite energy. NaN makes every tile uneven. */
-    const double most_total = 1e24;
-    double scale = total < most_total ? 1 / (total * (double)c->out_channels) : NAN;
-    for (int64_t y = 0; y < c->window.size[0]; y++) {
-        for (int x = 0; x < 3; x++)
-            shares->taps[3 * y + x] += (float)(taps[y][x] * scale);
-        for (int64_t i = 0; i < c->in_channels; i++) {
-            const float *row = filter + i * strides[1] + y * strides[2];
-            double sum =
-                square_of(row[0]) + square_of(row[strides[3]]) + square_of(row[2 * strides[3]]);
-            shares->channels[i] += (float)(sum * scale);
+    for (int64_t i = 0; i < count; i++) {
+        double total = 0;
+        for (int64_t tap = 0; tap < taps; tap++)
+            total += by_tap[tap][i];
+        /* Larger weights could overflow on pixels of finite energy. NaN makes every tile uneven. */
+        const double most_total = 1e24;
+        scales[i] = total < most_total ? 1 / (total * (double)c->out_channels) : NAN;
+        for (int64_t tap = 0; tap < taps; tap++)
+            shares->taps[tap] += (float)(by_tap[tap][i] * scales[i]);
+    }
+    for (int64_t channel = 0; channel < c->in_channels; channel++) {
+        double by_filter[WIDEST_PANEL] = {0}, sum = 0;
+        for (int64_t row = channel; row < taps * c->in_channels; row += c->in_channels) {
+#pragma omp simd
+            for (int64_t i = 0; i < count; i++)
+                by_filter[i] += square_of(panel[row * width + i]);
         }
+#pragma omp simd reduction(+ : sum)
+        for (int64_t i = 0; i < count; i++)
+            sum += by_filter[i] * scales[i];
+        shares->channels[channel] += (float)sum;
     }
 }
 
-void winograd_pack_shares(const cpu_conv *c, const float *weight, const int64_t strides[4],
-                          winograd_shares *shares)
+void winograd_pack_shares(const cpu_conv *c, const float *panels, winograd_shares *shares)
 {
+    const int64_t width = product_panel_width();
     memset(shares, 0, winograd_share_bytes(c));
-    for (int64_t out = 0; out < c->out_channels; out++)
-        add_shares(c, weight + out * strides[0], strides, shares);
+    for (int64_t out = 0; out < c->out_channels; out += width, panels += c->product.panel_stride)
+        add_shares(c, panels, min_int(width, c->out_channels - out), shares);
 }
 
 cpu_conv winograd_patch_conv(const cpu_conv *c, const winograd_shape *shape, int64_t tiles)

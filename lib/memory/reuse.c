@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
+#include "memory/ledger.h"
 #include "memory/poison.h"
 
 /* Blocks above 16 KiB and up to 64 MiB are kept, in four sizes for each doubling. */
@@ -11,7 +12,8 @@ enum {
     LARGEST_LOG2 = 26,
     STEPS_LOG2 = 2,
     SHELF_COUNT = (LARGEST_LOG2 - SMALLEST_LOG2) << STEPS_LOG2,
-    KEPT_LIMIT = 256 << 20,
+    KEPT_LIMIT =
+        256 << 20, /* beyond as many bytes as are in use, since larger models make larger steps */
     HUGE_PAGE = 2 << 20
 };
 
@@ -111,7 +113,8 @@ void reuse_give(void *block, size_t bytes)
     }
     size_t index = shelf_for(bytes);
     /* Start afresh when full, or sizes that are no longer used would keep the room for ever. */
-    if (kept_bytes + block_size(index) > KEPT_LIMIT)
+    const int64_t excess = kept_bytes + block_size(index) - KEPT_LIMIT;
+    if (excess > 0 && excess > ledger_total(LEDGER_BYTES))
         reuse_flush();
     shelf *sh = &shelves[index];
     if (!try_lock(sh)) {

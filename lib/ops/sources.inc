@@ -27,6 +27,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/ops/kernels/attention.c \
 	lib/ops/kernels/batch_norm.c \
 	lib/ops/kernels/conv.c \
+	lib/ops/kernels/conv.h \
 	lib/ops/kernels/cross_entropy.c \
 	lib/ops/kernels/kernel.c \
 	lib/ops/kernels/kernel.h \
@@ -35,6 +36,7 @@ lib_libtorchc_la_SOURCES += \
 	lib/ops/kernels/max_pool.c \
 	lib/ops/kernels/node.c \
 	lib/ops/kernels/perceptron.c \
+	lib/ops/kernels/pointwise_conv.c \
 	lib/ops/kernels/table.c \
 	lib/ops/kernels/table.h \
 	lib/ops/lookup.c \

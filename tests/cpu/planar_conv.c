@@ -1,5 +1,5 @@
 /* The convolution of training, forward and backward, against plain loops. */
-#include "cpu/planar_conv.h"
+#include "cpu/planar_winograd.h"
 
 #include "support.h"
 
@@ -27,7 +27,9 @@ static void add_weight(const cpu_planar_conv *c, const operands *o, int64_t exam
     }
 }
 
-static void check_conv(cpu_planar_conv c)
+#define METHOD(name) (by_winograd ? cpu_planar_winograd_##name : cpu_planar_conv_##name)
+
+static void check_conv(cpu_planar_conv c, bool by_winograd)
 {
     const int64_t area = cpu_planar_conv_out(&c, 0) * cpu_planar_conv_out(&c, 1);
     const int64_t inputs = c.batch * c.in_channels * c.in[0] * c.in[1];
@@ -36,32 +38,27 @@ static void check_conv(cpu_planar_conv c)
     const operands o = {random_floats(inputs), random_floats(weights), random_floats(outputs),
                         zero_doubles(outputs), zero_doubles(inputs),   zero_doubles(weights)};
     const float *bias = random_between(0, 1) ? random_floats(c.out_channels) : NULL;
-    double *expected_bias_grad = zero_doubles(c.out_channels);
-    for (int64_t i = 0; i < outputs; i++) {
+    for (int64_t i = 0; i < outputs; i++)
         o.out[i] = bias != NULL ? bias[i / area % c.out_channels] : 0;
-        expected_bias_grad[i / area % c.out_channels] += o.out_grad[i];
-    }
     for (int64_t i = 0; i < c.batch * weights; i++)
         add_weight(&c, &o, i / weights, i % weights);
 
     float *out = guarded_floats(outputs), *in_grad = guarded_floats(inputs);
-    float *weight_grad = guarded_floats(weights), *bias_grad = guarded_floats(c.out_channels);
+    float *weight_grad = guarded_floats(weights);
     const int workers = (int)random_between(1, 3);
-    const size_t bytes = cpu_planar_conv_workspace(&c, workers);
+    const size_t bytes = METHOD(workspace)(&c, workers);
     const cpu_thread_pool pools[] = {test_thread_pool(workers, bytes),
                                      test_thread_pool(workers, bytes),
                                      test_thread_pool(workers, bytes)};
-    cpu_planar_conv_run(&pools[0], &c, o.in, o.weight, bias, out);
-    cpu_planar_conv_backward_input(&pools[1], &c, o.weight, o.out_grad, in_grad);
-    ck_assert(
-        cpu_planar_conv_backward_weights(&pools[2], &c, o.in, o.out_grad, weight_grad, bias_grad));
+    METHOD(run)(&pools[0], &c, o.in, o.weight, bias, out);
+    METHOD(backward_input)(&pools[1], &c, o.weight, o.out_grad, in_grad);
+    ck_assert(METHOD(backward_weights)(&pools[2], &c, o.in, o.out_grad, weight_grad));
     ck_assert(are_close(out, o.out, outputs, 1e-4));
     ck_assert(are_close(in_grad, o.in_grad, inputs, 1e-4));
     ck_assert(are_close(weight_grad, o.weight_grad, weights, 5e-4));
-    ck_assert(are_close(bias_grad, expected_bias_grad, c.out_channels, 5e-4));
 
     ((float *)o.in)[random_between(0, inputs - 1)] = INFINITY;
-    ck_assert(!cpu_planar_conv_backward_weights(&pools[2], &c, o.in, o.out_grad, NULL, NULL));
+    ck_assert(!METHOD(backward_weights)(&pools[2], &c, o.in, o.out_grad, weight_grad));
     free_guarded();
 }
 
@@ -75,13 +72,25 @@ KERNEL_TEST(any_kernel_size_and_padding)
             c.padding[axis] = random_between(0, c.kernel[axis] - 1);
             c.in[axis] = c.kernel[axis] + random_between(0, axis ? 20 : 5);
         }
-        check_conv(c);
+        check_conv(c, false);
     }
 }
 
 KERNEL_TEST(products_of_several_blocks)
 {
-    check_conv((cpu_planar_conv){2, 60, 9, {4, 9}, {3, 3}, {1, 1}});
-    check_conv((cpu_planar_conv){2, 1, 70, {28, 28}, {3, 3}, {0, 1}});
-    check_conv((cpu_planar_conv){18, 1, 1, {30, 30}, {1, 1}, {0, 0}});
+    check_conv((cpu_planar_conv){2, 60, 9, {4, 9}, {3, 3}, {1, 1}}, false);
+    check_conv((cpu_planar_conv){2, 1, 70, {28, 28}, {3, 3}, {0, 1}}, false);
+    check_conv((cpu_planar_conv){18, 1, 1, {30, 30}, {1, 1}, {0, 0}}, false);
+}
+
+KERNEL_TEST(winograds_method_takes_any_channels_and_tiles)
+{
+    const cpu_planar_conv convs[] = {{2, 33, 32, {13, 15}, {3, 3}, {1, 2}},
+                                     {3, 32, 65, {16, 14}, {3, 3}, {0, 1}}};
+    for (size_t i = 0; i < COUNT_OF(convs); i++) {
+        check_conv(convs[i], true);
+    }
+    /* Several blocks of tiles, and examples that do not divide evenly. */
+    check_conv((cpu_planar_conv){1, 5, 6, {50, 47}, {3, 3}, {1, 1}}, true);
+    check_conv((cpu_planar_conv){7, 6, 5, {22, 21}, {3, 3}, {1, 1}}, true);
 }

@@ -40,6 +40,10 @@ def taken():
     yield "conv2d", [image, randn(4, 2, 3, 3), randn(4), [1], [2, 1]], "Conv2D"
     for padding in ("same", "valid"):
         yield "conv2d", [image, randn(4, 2, 3, 1), randn(4), [1], padding], "Conv2D"
+    wide = randn(4, 32, 13, 10)
+    yield "conv2d", [wide, randn(40, 32, 3, 3) / 16, randn(40), [1], [1]], "Conv2D"
+    yield "conv2d", [wide, randn(20, 32, 1, 1), randn(20)], "Conv2D"
+    yield "conv2d", [wide, randn(20, 32, 1, 1), None, [2, 3]], "Conv2D"
     window = [[1, 1], [0, 1], [1, 1], False, [0, 0], 1]
     yield "convolution", [image, randn(4, 2, 3, 3), randn(4), *window], "Conv2D"
     yield "max_pool2d", [image, [2, 3]], "MaxPool2D"

@@ -154,6 +154,12 @@ VECTOR_INLINE void transform_inputs(const winograd_block *b, const int high, con
     const cpu_conv *c = b->job->conv;
     int64_t pixels[MOST_POINTS * MOST_POINTS];
     find_pixels(b, piece, (int[]){high, wide}, true, pixels);
+    float *points = b->inputs + piece * b->shape.points * b->shape.in_stride;
+    FOR_EACH_VECTOR(channel, count, c->in_channels,
+                    transform_input(high, wide, pixels, b->job->in + channel, c->in_stride, count,
+                                    points + channel, b->shape.in_stride));
+    if (b->is_uneven == NULL)
+        return;
     float energies[MOST_POINTS * MOST_POINTS + WIDEST_VECTOR] = {0};
     EACH(y, points_for(high)) {
         EACH(x, points_for(wide)) {
@@ -161,10 +167,6 @@ VECTOR_INLINE void transform_inputs(const winograd_block *b, const int high, con
             energies[y * MOST_POINTS + x] = LIKELY(pixel >= 0) ? b->energies[pixel] : 0;
         }
     }
-    float *points = b->inputs + piece * b->shape.points * b->shape.in_stride;
-    FOR_EACH_VECTOR(channel, count, c->in_channels,
-                    transform_input(high, wide, pixels, b->job->in + channel, c->in_stride, count,
-                                    points + channel, b->shape.in_stride));
     b->is_uneven[piece] = is_uneven(b, high, wide, piece, energies);
 }
 
