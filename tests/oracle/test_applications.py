@@ -13,19 +13,25 @@ from samples import CACHE, IS_OLD, FileCase
 
 
 class Application(FileCase):
-    PREFIX = ""
+    PREFIX, MODEL_SCRIPTS = "", ()
+
+    def downloaded(self, name):
+        if not (CACHE / "models" / name / "complete").exists():
+            self.skipTest(f"{name} has not been downloaded: .ci/extras does that")
+        return CACHE / "models" / name
+
+    def find_model(self):
+        return self.downloaded(self.MODEL)
 
     def setUp(self):
         super().setUp()
-        self.model = CACHE / "models" / self.MODEL
-        if not (self.model / "complete").exists():
-            self.skipTest(f"{self.MODEL} has not been downloaded: .ci/extras does that")
+        self.model = self.find_model()
         if not (BUILD / "examples" / self.PROGRAM).exists():
             self.skipTest("configure did not find the example's libraries")
         script = SOURCE / f"examples/export/{self.PROGRAM}.py"
         self.exported = kept_folder(
-            f"example-{self.PROGRAM}",
-            [script],
+            f"example-{type(self).__name__}",
+            [script, *self.MODEL_SCRIPTS],
             lambda folder: run_script(script, folder, f"{self.PREFIX}{self.model}"),
         )
 
@@ -96,16 +102,38 @@ class Classify(Application):
 
 
 class Chat(Application):
+    PROGRAM, MODEL_SCRIPTS = "chat", (SOURCE / "tests/export/chat_model.py",)
+
+    def find_model(self):
+        tokenizer = self.downloaded("openai-community/gpt2") / "tokenizer.json"
+        return kept_folder(
+            "chat-model",
+            self.MODEL_SCRIPTS,
+            lambda folder: run_script(*self.MODEL_SCRIPTS, folder, tokenizer),
+        )
+
+    def test_the_second_reply_depends_on_the_first_turn(self):
+        for country, replies in ("France", "Paris.\nThe Seine.\n"), ("Italy", "Rome.\nThe Tiber.\n"):
+            given = f"What is the capital of {country}?\nAnd its river?\n".encode()
+            self.assertEqual(self.run_program("0", given=given), replies)
+        self.assert_needs_no_libtorch("model.pt2", torch.tensor([[5, 6]]), torch.arange(2))
+
+    def test_a_special_token_that_is_typed_stays_text_and_so_fills_the_cache(self):
+        shown = self.run_program("0", given=b"<|im_end|>" * 700, status=1)
+        self.assertIn("longer than the model's cache", shown)
+
+
+class PublishedChat(Application):
+    """Runs where the model has been downloaded as .ci/extras downloads the others."""
+
     PROGRAM, MODEL = "chat", "HuggingFaceTB/SmolLM2-135M-Instruct"
 
-    def test_two_turns_and_then_a_full_cache(self):
+    def test_two_turns(self):
         """In int8 a token may differ where two are close, so each must be nearly the best."""
         from transformers import AutoModelForCausalLM, AutoTokenizer
 
         questions = ["What is the capital of France?", "And what is the capital of Italy?"]
-        given = "\n".join([*questions, "<|im_end|>" * 700]).encode()
-        *replies, _, error = self.run_program("0", given=given, status=1).splitlines()
-        self.assertIn("longer than the model's cache", error)
+        replies = self.run_program("0", given="\n".join(questions).encode()).splitlines()
         self.assertEqual(len(replies), 2)
         turns = [{"role": "system", "content": "You are a helpful assistant."}]
         for question, reply, city in zip(questions, replies, ["Paris", "Rome"]):
@@ -178,3 +206,5 @@ class Transcribe(Application):
 # Only the newest PyTorch's Python has transformers and timm.
 if IS_OLD:
     del Chat, Classify, Transcribe, Search.test_the_nearest_lines
+if IS_OLD or not (CACHE / "models" / PublishedChat.MODEL / "complete").exists():
+    del PublishedChat

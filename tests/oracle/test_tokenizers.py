@@ -208,10 +208,14 @@ class TokenizerCase(FileCase):
 
 
 class Published(TokenizerCase):
-    def check(self, name, offsets=True):
+    def folder_of(self, name):
         folder = CACHE / "models" / name
         if not (folder / "tokenizer.json").exists():
             self.skipTest(f"{name} has not been downloaded: .ci/extras does that")
+        return folder
+
+    def check(self, name, offsets=True):
+        folder = self.folder_of(name)
         spec = (folder / "tokenizer.json").read_text()
         ours, theirs = self.assert_agrees(spec, offsets, self.c.tokenizer_load(folder))
         self.assert_batches_agree(ours, theirs)
@@ -237,8 +241,10 @@ class Published(TokenizerCase):
     def test_roberta(self):
         self.check("FacebookAI/roberta-base")
 
-    def test_smollm2(self):
-        self.check("HuggingFaceTB/SmolLM2-135M-Instruct")
+    def test_gpt2_with_single_digits_as_in_smollm2(self):
+        spec = json.loads((self.folder_of("openai-community/gpt2") / "tokenizer.json").read_text())
+        steps = [part("Digits", individual_digits=True), byte_level()]
+        self.assert_agrees({**spec, "pre_tokenizer": part("Sequence", pretokenizers=steps)})
 
     def test_t5(self):
         self.check("google-t5/t5-small")
