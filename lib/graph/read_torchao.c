@@ -57,7 +57,7 @@ static bool lift_inner_tensor(rewriter *w, const json_t *node)
     if (json_text(w->inner, path) != NULL) {
         edit_add_alias(e, json_text(w->inner, path), name);
     } else {
-        edit_add_buffer(e, path, name);
+        edit_add_weight(e, path, name, false);
         edit_check(e, json_object_set_new(w->inner, path, json_string(name)));
     }
     if (add_uses(w, outer, -1) == 0) {
