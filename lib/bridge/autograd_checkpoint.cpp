@@ -54,10 +54,14 @@ struct Sink final : torch::autograd::Node {
     explicit Sink(const Edge &replaced)
     {
         const auto &metadata = replaced.function->input_metadata(replaced.input_nr);
-        add_input_metadata(
-            metadata.options().layout() == c10::kStrided
-                ? at::empty({}, metadata.options()).expand_symint(metadata.shape_as_dim_vector())
-                : metadata.zeros_like());
+#if LIBTORCH_AT_LEAST(2, 4) // earlier ones may keep the shape private
+        if (metadata.options().layout() == c10::kStrided) {
+            add_input_metadata(
+                at::empty({}, metadata.options()).expand_symint(metadata.shape_as_dim_vector()));
+            return;
+        }
+#endif
+        add_input_metadata(metadata.zeros_like());
     }
 
     variable_list apply(variable_list && /*grads*/) override { return {}; }

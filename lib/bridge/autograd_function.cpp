@@ -32,7 +32,7 @@ auto pointer_to(Node &node)
         return node.shared_from_this();
 }
 
-bool is_among(bridge_tensors list, const bridge_tensor *tensor)
+bool has_tensor(bridge_tensors list, const bridge_tensor *tensor)
 {
     return position_in(list, tensor) < list.count;
 }
@@ -41,14 +41,14 @@ bool is_differentiable(const bridge_forward_call &call, size_t output)
 {
     bridge_tensor *tensor = call.outputs.data[output];
     return torch::autograd::isDifferentiableType(Borrowed(tensor)->scalar_type()) &&
-           !is_among(call.constant, tensor);
+           !has_tensor(call.constant, tensor);
 }
 
 // The position of the output that a saved tensor stands for, or the count of outputs. An output is
 // saved as the tensor that the caller gets, so that a second derivative passes through the node.
 size_t output_saved_as(const bridge_forward_call &call, const bridge_tensor *saved)
 {
-    return is_among(call.inputs, saved) && !is_among(call.dirty, saved)
+    return has_tensor(call.inputs, saved) && !has_tensor(call.dirty, saved)
                ? call.outputs.count
                : position_in(call.outputs, saved);
 }
@@ -148,7 +148,7 @@ void check_dirty(const bridge_forward_call &call, const at::Tensor &input, size_
     const bridge_tensors outputs = call.outputs;
     if (std::count(outputs.data, outputs.data + outputs.count, peek(input)) != 1)
         refuse("and so must return it exactly once");
-    if (is_among(call.constant, peek(input)) && (input.requires_grad() || has_tangent(input)))
+    if (has_tensor(call.constant, peek(input)) && (input.requires_grad() || has_tangent(input)))
         refuse("and cannot also mark it as not differentiable");
     // libtorch's node for a write through a view takes the view for the first input and only
     // output.
@@ -164,7 +164,7 @@ variable_list own_outputs(const bridge_forward_call &call, const variable_list &
     for (size_t i = 0; i < inputs.size(); i++) {
         if (!inputs[i].defined())
             continue;
-        if (is_among(call.dirty, peek(inputs[i]))) {
+        if (has_tensor(call.dirty, peek(inputs[i]))) {
             // A write through tch_tensor_data may have left no trace.
             note_write(inputs[i]);
             impl_of(peek(inputs[i]))->bump_version();
@@ -179,7 +179,7 @@ variable_list own_outputs(const bridge_forward_call &call, const variable_list &
     }
     variable_list outputs = to_variables(call.outputs);
     for (at::Tensor &output : outputs) {
-        if (!is_among(call.dirty, peek(output)))
+        if (!has_tensor(call.dirty, peek(output)))
             output = without_history(output, inputs);
     }
     return outputs;
@@ -191,7 +191,7 @@ void record_outputs(const bridge_forward_call &call, const variable_list &output
 {
     for (size_t i = 0; i < outputs.size(); i++) {
         at::Tensor tracked = is_differentiable(call, i) ? outputs[i] : at::Tensor();
-        if (is_among(call.dirty, peek(tracked)))
+        if (has_tensor(call.dirty, peek(tracked)))
             torch::autograd::impl::rebase_history(tracked,
                                                   {node, node->add_input_metadata(tracked)});
         else
@@ -242,7 +242,7 @@ void set_tangents(const bridge_forward_call &call, const variable_list &outputs,
         if (has_tangent(outputs[i]))
             outputs[i]._fw_grad(dual_level).copy_(tangent);
         else
-            outputs[i]._set_fw_grad(tangent, dual_level, is_among(call.dirty, peek(outputs[i])));
+            outputs[i]._set_fw_grad(tangent, dual_level, has_tensor(call.dirty, peek(outputs[i])));
     }
 }
 

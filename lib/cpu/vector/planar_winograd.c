@@ -44,14 +44,14 @@ void VARIANT(winograd_gradients)(const void *data, int64_t begin, int64_t end, i
     (void)worker;
     const gradient_block *g = data;
     const int64_t channels = product_padded(g->block.job->conv->out_channels);
-    for (int64_t tile = begin; tile < end; tile++) {
+    for (int64_t piece = begin; piece < end; piece++) {
         int64_t pixels[GRADIENT_POINTS];
-        find_pixels(&g->block, tile, (int[]){GRADIENT_TILE, GRADIENT_TILE}, false, pixels);
+        find_pixels(&g->block, piece, (int[]){GRADIENT_TILE, GRADIENT_TILE}, false, pixels);
         for (int64_t channel = 0; channel < channels; channel += LANES)
             transform_gradient(g, pixels, channel,
                                g->panels +
                                    channel / PANEL_WIDTH * GRADIENT_POINTS * g->point_stride +
-                                   tile * PANEL_WIDTH + channel % PANEL_WIDTH);
+                                   piece * PANEL_WIDTH + channel % PANEL_WIDTH);
     }
 }
 
