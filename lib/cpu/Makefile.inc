@@ -22,7 +22,7 @@ lib_cpu_libavx2_la_SOURCES = $(cpu_vector_sources)
 lib_cpu_libavx2_la_CPPFLAGS = $(cpu_cppflags) -DCPU_SUFFIX=avx2 -DLANES=8
 lib_cpu_libavx2_la_CFLAGS = $(avx2_cflags)
 
-lib_cpu_libavx512_la_SOURCES = $(cpu_vector_sources)
+lib_cpu_libavx512_la_SOURCES = $(cpu_vector_sources) $(cpu_amx_sources)
 lib_cpu_libavx512_la_CPPFLAGS = $(cpu_cppflags) -DCPU_SUFFIX=avx512 -DLANES=16
 lib_cpu_libavx512_la_CFLAGS = $(avx512_cflags)
 endif

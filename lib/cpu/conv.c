@@ -2,9 +2,9 @@
 
 void cpu_conv_prepare(cpu_conv *conv, int workers)
 {
-    static const conv_method *const methods[] = {&depthwise_method, &few_outputs_method,
-                                                 &winograd_method,  &quantized_method,
-                                                 &fast_method,      &direct_method};
+    static const conv_method *const methods[] = {
+        &depthwise_method, &few_outputs_method, &winograd_method, &quantized_method,
+        &fast_method,      &amx_method,         &direct_method};
     const size_t first_with_narrow_weights = 3;
     const cpu_weight_type wanted = conv->weight_type;
     conv->workspace_bytes = 0;

@@ -14,10 +14,11 @@ typedef struct conv_method {
 } conv_method;
 
 extern const conv_method depthwise_method, few_outputs_method, winograd_method, quantized_method,
-    fast_method, direct_method;
+    fast_method, amx_method, direct_method;
 
 /* For each method that builds on direct_method.prepare(). */
 void direct_run(const cpu_thread_pool *thread_pool, const conv_job *job);
+void direct_try_amx(cpu_conv *conv, int workers);
 
 /* ---- Between depthwise.c and its variants ---- */
 

@@ -1,4 +1,5 @@
 /* A convolution as one product, whose rows are the pixels under each position of the window. */
+#include "cpu/amx.h"
 #include "cpu/conv_methods.h"
 #include "cpu/fast_product.h"
 #include "cpu/unpacked.h"
@@ -204,7 +205,8 @@ bool cpu_conv_joins(const cpu_conv *a, const cpu_conv *b)
     return a->how->run == direct_run && a->how == b->how && conv_is_linear(a) &&
            conv_is_linear(b) && a->in_channels == b->in_channels && a->in_stride == b->in_stride &&
            p->rows == q->rows && p->format == q->format && p->rounds_left == q->rounds_left &&
-           p->has_float_scales == q->has_float_scales && p->worker_bytes == q->worker_bytes;
+           p->has_float_scales == q->has_float_scales && p->uses_amx == q->uses_amx &&
+           p->worker_bytes == q->worker_bytes;
 }
 
 void cpu_conv_run_joined(const cpu_thread_pool *thread_pool, const conv_job *jobs, size_t count)
@@ -259,3 +261,31 @@ static void pack_fast(const cpu_conv *c, const void *weight, const int64_t strid
 }
 
 const conv_method fast_method = {prepare_fast, pack_fast, direct_run, read_row};
+
+/* ---- The same, by amx.h where that gains ---- */
+
+void direct_try_amx(cpu_conv *c, int workers)
+{
+    static const char *const names[] = {
+        [PRODUCT_FLOATS] = "AMX product",         [PRODUCT_WIDENED] = "AMX bfloat16 product",
+        [PRODUCT_HALVES] = "AMX float16 product", [PRODUCT_PAIRS] = "AMX bfloat16 product",
+        [PRODUCT_INT8] = "AMX int8 product",      [PRODUCT_INT4] = "AMX int4 product"};
+    cpu_product *p = &c->product;
+    p->uses_amx = amx_gains(p);
+    if (!p->uses_amx)
+        return;
+    const size_t more = (size_t)max_int((int64_t)amx_worker_bytes(p) - (int64_t)p->worker_bytes, 0);
+    p->worker_bytes += more;
+    c->workspace_bytes += (size_t)workers * more;
+    c->method = names[p->format];
+}
+
+static bool prepare_amx(cpu_conv *c, int workers)
+{
+    if (cpu_chosen != CPU_AMX || !prepare(c, workers))
+        return false;
+    direct_try_amx(c, workers);
+    return true;
+}
+
+const conv_method amx_method = {prepare_amx, pack, direct_run, read_row};

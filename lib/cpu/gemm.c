@@ -2,12 +2,14 @@
  */
 #include "cpu/gemm.h"
 
+#include "cpu/amx.h"
 #include "cpu/matvec.h"
 #include "cpu/unpacked.h"
 
 enum {
     DENSITY_SAMPLES = 128,
-    MOST_SWAPPED_ROWS = 128
+    MOST_SWAPPED_ROWS = 128,
+    LEAST_AMX_SIDE = 96 /* of the result, for packing and slicing to pay */
 };
 
 /* The share of elements that are not zero. A large prime stride matches no pattern of rows. */
@@ -47,12 +49,24 @@ static cpu_matvec matvec_of(const cpu_gemm *g)
 static int64_t worker_floats(const cpu_gemm *g)
 {
     const bool copies_left = !g->swaps_operands && g->left.column_stride != 1;
-    return GEMM_PANEL_FLOATS +
+    return (int64_t)(g->amx_bytes / sizeof(float)) + GEMM_PANEL_FLOATS +
            (copies_left ? min_int(g->left.rows, GEMM_ROWS) * odd_stride_for(GEMM_DEPTH) : 0);
+}
+
+/* Enough for any block, swapped or not. */
+static size_t amx_bytes(const cpu_gemm *g)
+{
+    const int64_t rows = g->left.rows, depth = g->right.rows, columns = g->right.columns;
+    if (cpu_chosen != CPU_AMX || min_int(rows, columns) < LEAST_AMX_SIDE)
+        return 0;
+    const cpu_product block = product_of(PRODUCT_FLOATS, max_int(rows, columns),
+                                         min_int(depth, GEMM_DEPTH), columns, 0, 0);
+    return amx_gains(&block) ? amx_worker_bytes(&block) : 0;
 }
 
 void cpu_gemm_prepare(cpu_gemm *g, int workers)
 {
+    g->amx_bytes = amx_bytes(g);
     if (is_matvec(g)) {
         const cpu_matvec matvec = matvec_of(g);
         g->skips_zeros = g->swaps_operands = false;
@@ -60,7 +74,9 @@ void cpu_gemm_prepare(cpu_gemm *g, int workers)
         return;
     }
     sparsity_judge *const gains = CPU_PICK(gains_by_skipping);
-    g->skips_zeros = gains(g, 0) && gains(g, estimate_density(g->left));
+    const double dense_speed = g->amx_bytes > 0 ? 1.5 : 1;
+    g->skips_zeros = gains(g, 0) && gains(g, dense_speed * estimate_density(g->left));
+    g->amx_bytes = g->skips_zeros ? 0 : g->amx_bytes;
     g->swaps_operands = !g->skips_zeros && gains_by_swapping(g);
     const int64_t swapped_floats = g->swaps_operands ? g->left.rows * g->right.columns : 0;
     g->workspace_bytes = (size_t)(workers * worker_floats(g) + swapped_floats) * sizeof(float);
@@ -114,7 +130,8 @@ static void multiply_swapped(const cpu_gemm *g, product_part part, float *worksp
 {
     const int64_t rows = g->left.rows;
     const int64_t stride = g->right.columns;
-    const cpu_gemm swapped = {cpu_transposed(g->right), cpu_transposed(g->left), .out = turned};
+    const cpu_gemm swapped = {cpu_transposed(g->right), cpu_transposed(g->left), .out = turned,
+                              .amx_bytes = g->amx_bytes};
     const product_part turned_part = {0, part.first_column, part.end_column, 0, rows};
     CPU_PICK(multiply_blocks)(&swapped, turned_part, workspace);
     const int64_t columns = part.end_column - part.first_column;

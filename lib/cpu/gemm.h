@@ -34,6 +34,7 @@ typedef struct {
     /* cpu_gemm_prepare() fills in the rest. */
     bool skips_zeros;
     bool swaps_operands; /* computes the transposed result, so as to pack the smaller operand */
+    size_t amx_bytes;    /* for each worker; 0 if AMX is not used */
     size_t workspace_bytes;
 } cpu_gemm;
 
@@ -60,7 +61,8 @@ enum {
 typedef bool sparsity_judge(const cpu_gemm *gemm, double density);
 CPU_DECLARE(sparsity_judge, gains_by_skipping);
 
-/* The workspace holds the panels of a block, and then a block of a transposed left operand. */
+/* The workspace holds AMX's slices, the panels of a block, and a block of a transposed left
+ * operand. If AMX meets numbers that it cannot take, the part is done again without it. */
 typedef void gemm_multiplier(const cpu_gemm *gemm, product_part part, float *workspace);
 CPU_DECLARE(gemm_multiplier, multiply_blocks);
 

@@ -1,5 +1,6 @@
 #include "cpu/product.h"
 
+#include "cpu/amx.h"
 #include "cpu/copy.h"
 #include "cpu/fast_product.h"
 #include "cpu/quantized.h"
@@ -37,7 +38,7 @@ product_format product_rounded_format(int64_t rows, int64_t run_length, int64_t 
         return PRODUCT_FLOATS;
     if (rows <= MOST_WIDENED_ROWS)
         return weights >= many_weights ? PRODUCT_WIDENED : PRODUCT_FLOATS;
-    return cpu_chosen == CPU_AVX512_BF16 ? PRODUCT_PAIRS : PRODUCT_FLOATS;
+    return cpu_chosen >= CPU_AVX512_BF16 ? PRODUCT_PAIRS : PRODUCT_FLOATS;
 }
 
 static void pack_pairs(product_matrix m, float *panel, int64_t width)
@@ -118,6 +119,8 @@ static void multiply_jobs(const product_job *first, product_part rest, int worke
         product_job job = *given;
         if (p->worker_bytes > 0)
             job.workspace = (char *)job.workspace + (size_t)worker * p->worker_bytes;
+        if (given == first && p->uses_amx && amx_multiply(&job, rest))
+            return;
         if (p->format >= PRODUCT_INT8 && p->rounds_left) {
             /* It goes through the next jobs itself, so that it rounds each row once. */
             CPU_PICK(multiply_rounded)(&job, rest);
@@ -176,11 +179,15 @@ void product_run(const cpu_thread_pool *thread_pool, const product_job *job)
         return;
     }
     /* With rows of its own, each worker reads all the weights. With columns, it reads what the
-     * others have just written, which costs more. */
+     * others have just written, which costs more. On AMX, it slices all that it reads. */
     const int64_t depth = p->run_count * p->run_length;
-    const double preference = depth * columns > 3 * p->rows * (p->run_length + columns) ? 0.9 : 1.1;
+    const bool prefers_columns = p->uses_amx
+                                     ? p->rows <= AMX_BLOCK_ROWS && columns > p->rows
+                                     : depth * columns > 3 * p->rows * (p->run_length + columns);
+    const double preference = prefers_columns ? 0.9 : 1.1;
     int64_t width = product_panel_width();
     int64_t height = job->survey != NULL ? FAST_TILE_ROWS
+                     : p->uses_amx       ? AMX_ROWS
                      : p->rounds_left    ? QUANTIZED_TILE_ROWS
                                          : TILE_ROWS;
     shared_product by_rows = {job, columns, false, height, divide_up(p->rows, height)};

@@ -60,6 +60,7 @@ typedef struct {
      * whole, and `panel_stride` is the width of a panel. */
     const int64_t *right_rows;
     bool rounds_left, has_float_scales; /* for the quantized formats */
+    bool uses_amx;                      /* not with `adds_to_out` */
     size_t worker_bytes;                /* of the job's workspace, for each worker */
 } cpu_product;
 

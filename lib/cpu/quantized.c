@@ -45,6 +45,7 @@ static bool prepare(cpu_conv *given, int workers)
                      sizeof(float);
     p->worker_bytes = worker_bytes(p);
     c.workspace_bytes += (size_t)workers * p->worker_bytes;
+    direct_try_amx(&c, workers);
     *given = c;
     return true;
 }

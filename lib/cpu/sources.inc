@@ -1,4 +1,6 @@
 cpu_sources = \
+	lib/cpu/amx.c \
+	lib/cpu/amx.h \
 	lib/cpu/attention.c \
 	lib/cpu/attention_backward.c \
 	lib/cpu/attention_backward.h \
@@ -106,3 +108,10 @@ cpu_vector_sources = \
 	lib/cpu/vector/vector.h \
 	lib/cpu/vector/weights.c \
 	lib/cpu/vector/winograd.c
+
+# These are only part of the AVX-512 variant.
+cpu_amx_sources = \
+	lib/cpu/vector/amx.c \
+	lib/cpu/vector/amx_slices.c \
+	lib/cpu/vector/amx_slices.h \
+	lib/cpu/vector/amx_tile.h

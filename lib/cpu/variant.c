@@ -11,13 +11,13 @@ bool cpu_has_spare_adders, cpu_has_vnni;
 
 const char *cpu_variant_name(cpu_variant variant)
 {
-    static const char *const names[] = {"neon", "neon_dotprod", "baseline",
-                                        "avx2", "avx512",       "avx512_bf16"};
+    static const char *const names[] = {"neon",   "neon_dotprod", "baseline", "avx2",
+                                        "avx512", "avx512_bf16",  "amx"};
     return names[variant];
 }
 
 #if defined(__x86_64__)
-/* Clang's __builtin_cpu_supports() knows neither of these before its version 18. */
+/* Clang's __builtin_cpu_supports() knows none of these before its version 18. */
 static bool has_f16c(void)
 {
     unsigned a = 0, b = 0, c = 0, d = 0;
@@ -28,6 +28,13 @@ static bool has_avx_vnni(void)
 {
     unsigned a = 0, b = 0, c = 0, d = 0;
     return __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a & bit_AVXVNNI) != 0;
+}
+
+static bool has_amx_bf16(void)
+{
+    const unsigned bf16_and_tiles = 1 << 22 | 1 << 24;
+    unsigned a = 0, b = 0, c = 0, d = 0;
+    return __get_cpuid_count(7, 0, &a, &b, &c, &d) && (d & bf16_and_tiles) == bf16_and_tiles;
 }
 
 /* GCC 12's __builtin_cpu_is() knows no family after 0x19. */
@@ -48,7 +55,9 @@ static cpu_variant last_that_runs(void)
     if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512vl") ||
         !__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512dq"))
         return CPU_AVX2;
-    return __builtin_cpu_supports("avx512bf16") ? CPU_AVX512_BF16 : CPU_AVX512;
+    if (!__builtin_cpu_supports("avx512bf16"))
+        return CPU_AVX512;
+    return has_amx_bf16() ? CPU_AMX : CPU_AVX512_BF16;
 #elif defined(__aarch64__)
     return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0 ? CPU_NEON_DOTPROD : CPU_NEON;
 #else

@@ -12,6 +12,7 @@ typedef enum {
     CPU_AVX2, /* with FMA and BMI1 */
     CPU_AVX512,
     CPU_AVX512_BF16, /* differs only in its matrix products */
+    CPU_AMX,         /* and so does this */
     CPU_VARIANT_COUNT
 } cpu_variant;
 

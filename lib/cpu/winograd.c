@@ -2,6 +2,7 @@
  * shares. The workspace has the energies, and then a block for each worker. */
 #include "cpu/winograd.h"
 
+#include "cpu/amx.h"
 #include "cpu/unpacked.h"
 
 enum {
@@ -84,9 +85,11 @@ static bool prepare(cpu_conv *c, int workers)
     cpu_conv direct = *c;
     direct_method.prepare(&direct, workers);
     int tile = cost_for(c, 4) < cost_for(c, 2) ? 4 : 2;
-    /* vdpbf16ps gains a factor of two at most. */
-    int64_t direct_cost = 3 * w->size[0] * product_cost(c, direct.product.rows) /
-                          (direct.product.format != PRODUCT_FLOATS ? 2 : 1);
+    /* What bfloat16 gains at most: with vdpbf16ps, and on AMX. */
+    const int gain = direct.product.format == PRODUCT_FLOATS ? 1
+                     : amx_gains(&direct.product)            ? 5
+                                                             : 2;
+    int64_t direct_cost = 3 * w->size[0] * product_cost(c, direct.product.rows) / gain;
     if (cost_for(c, tile) > direct_cost / 10 * 9)
         return false;
     c->winograd_tile = tile;

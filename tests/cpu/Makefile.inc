@@ -16,7 +16,7 @@ tests_cpu_native_LDADD = $(cpu_test_inputs) $(avx512_libraries) $(CHECK_LIBS) -l
 # `emulated` runs the source of the AVX-512 variants, with its widths and tile shapes, on AVX2.
 if EMULATED_KERNELS
 check_LTLIBRARIES += tests/cpu/libwide.la
-tests_cpu_libwide_la_SOURCES = $(cpu_vector_sources)
+tests_cpu_libwide_la_SOURCES = $(cpu_vector_sources) $(cpu_amx_sources)
 tests_cpu_libwide_la_CPPFLAGS = $(lib_cpu_libavx512_la_CPPFLAGS)
 tests_cpu_libwide_la_CFLAGS = $(avx2_cflags) -Wno-psabi
 

@@ -242,6 +242,66 @@ KERNEL_TEST(fast_products_leave_out_uneven_rows_and_columns)
     }
 }
 
+static conv_case amx_case(int trial)
+{
+    cpu_has_spare_adders = false;
+    if (trial % 4 != 3)
+        return linear_case(random_between(64, trial % 8 ? 100 : 330),
+                           random_between(96, trial % 8 == 1 ? 1100 : 200),
+                           random_between(64, 150));
+    const cpu_window w = {2, {13, 17}, .size = {2, 3}, {2, 2}, .dilation = {1, 1}};
+    return make_case(w, 1, 2 * random_between(24, 32), random_between(64, 90));
+}
+
+static void check_amx_case(conv_case c)
+{
+    ck_assert_int_eq(strncmp(check_case(c), "AMX", 3) == 0, cpu_chosen == CPU_AMX);
+}
+
+KERNEL_TEST(products_that_are_large_enough_for_amx)
+{
+    for (int trial = 0; trial < 12; trial++) {
+        conv_case c = amx_case(trial);
+        c.conv.allows_bfloat16 = trial % 3 == 2;
+        check_amx_case(c);
+    }
+}
+
+/* The three slices of 1 + 2^-8 + 2^-16 are its three terms, so each product of slices shows. */
+KERNEL_TEST(no_slice_of_a_float_is_lost)
+{
+    const float number = 1 + 0x1p-8F + 0x1p-16F;
+    conv_case c = amx_case(2);
+    for (int64_t k = 0; k < c.conv.in_channels; k++) {
+        for (int64_t row = 0; row < c.conv.window.in[1]; row++)
+            c.in[row * c.conv.in_stride + k] = k == row ? 64 * number : 0;
+        for (int64_t column = 0; column < c.conv.out_channels; column++)
+            *weight_at(&c, column, k) = number;
+    }
+    c.conv.activation.kind = CPU_IDENTITY;
+    check_amx_case(c);
+}
+
+KERNEL_TEST(numbers_that_amx_cannot_take)
+{
+    /* The scales of the input and of the weights. Those that are not finite are single numbers. */
+    const float scales[][2] = {{1e-37F, 1e30F}, {1e30F, 1e-37F}, {1e-10F, 1e-27F}, {0, 1},
+                               {INFINITY, 1},   {1, -INFINITY},  {NAN, 1}};
+    for (size_t trial = 0; trial < COUNT_OF(scales); trial++) {
+        conv_case c = amx_case(2);
+        const float *scale = scales[trial];
+        for (int64_t k = 0; k < c.conv.in_channels; k++) {
+            for (int64_t i = 0; i < (isfinite(scale[0]) ? c.conv.window.in[1] : k == 5); i++)
+                c.in[i * c.conv.in_stride + k] *= scale[0];
+            for (int64_t i = 0; i < (isfinite(scale[1]) ? c.conv.out_channels : k == 5); i++)
+                *weight_at(&c, i, k) *= scale[1];
+        }
+        c.bias = c.residual = NULL;
+        c.has_any_scale = true;
+        check_amx_case(c);
+    }
+}
+
 KERNEL_TEST(any_window_with_groups)
 {
     for (int i = 0; i < 150; i++) {
@@ -345,7 +405,7 @@ KERNEL_TEST(bfloat16_weights_for_few_rows_and_many)
     for (int64_t rows = 1; rows < 14; rows++) {
         conv_case c = linear_case(rows, 2 * random_between(400, 600), random_between(130, 260));
         c.conv.allows_bfloat16 = true;
-        bool is_rounded = strcmp(check_case(c), "bfloat16 product") == 0;
-        ck_assert(is_rounded == (cpu_chosen == CPU_AVX512_BF16 || rows <= 2));
+        bool is_rounded = strstr(check_case(c), "bfloat16 product") != NULL;
+        ck_assert(is_rounded == (cpu_chosen >= CPU_AVX512_BF16 || rows <= 2));
     }
 }

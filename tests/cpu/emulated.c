@@ -6,7 +6,7 @@
 int main(void)
 {
     if (cpu_chosen >= CPU_AVX2)
-        return run_cases(CPU_AVX512, CPU_AVX512_BF16);
+        return run_cases(CPU_AVX512, CPU_AMX);
     puts("1..0 # SKIP this CPU lacks AVX2");
     return 0;
 }

@@ -56,6 +56,20 @@ KERNEL_TEST(any_size_layout_and_density)
     ck_assert(skipping >= 5 && skipping <= count / 2);
 }
 
+KERNEL_TEST(products_that_are_large_enough_for_amx_and_some_with_an_infinity)
+{
+    for (int i = 0; i < 12; i++) {
+        const int64_t rows = i % 6 == 2 ? 128 : random_between(96, i % 6 == 1 ? 300 : 110);
+        const int64_t depth = random_between(260, 300), columns = i % 6 == 2 ? 260 : 96 + 9 * i;
+        cpu_matrix left = random_matrix(rows, depth, i & 1, 1);
+        if (i >= 8)
+            ((float *)left.data)[rows * depth - 1] = INFINITY;
+        const cpu_gemm g = check_gemm(left, random_matrix(depth, columns, i & 10, 1));
+        ck_assert_int_eq(g.amx_bytes > 0, cpu_chosen == CPU_AMX);
+        ck_assert_int_eq(g.swaps_operands, i % 6 == 2);
+    }
+}
+
 KERNEL_TEST(a_side_of_one)
 {
     for (int i = 0; i < 64; i++) {

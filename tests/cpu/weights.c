@@ -175,6 +175,21 @@ KERNEL_TEST(products_of_each_type_and_shape)
     }
 }
 
+KERNEL_TEST(products_of_each_type_that_are_large_enough_for_amx)
+{
+    for (int trial = 0; trial < 16; trial++) {
+        const cpu_weight_type type = (cpu_weight_type)(CPU_BFLOAT16 + trial % 4);
+        const bool has_taps = trial / 4 == 1, is_deep = trial / 4 == 2;
+        const int64_t channels = has_taps ? 64 : 2 * random_between(48, 90) + (is_deep ? 1500 : 0);
+        layer l = make_layer(type, random_between(44, trial < 4 ? 290 : 70), has_taps ? 2 : 1,
+                             channels, random_between(64, 100), cpu_is_quantized(type), 0);
+        ck_assert_int_eq(l.conv.product.uses_amx, cpu_chosen == CPU_AMX);
+        if (trial >= 12)
+            l.in[2 * l.depth + 33] = NAN;
+        check_layer(l, cpu_is_quantized(type) ? 8e-3 : 5e-6);
+    }
+}
+
 /* Equal inputs are what comes nearest to the limit of 16-bit sums. */
 KERNEL_TEST(the_largest_integers_do_not_saturate)
 {

@@ -1,6 +1,7 @@
 /* Walks over the blocks of a part of a GEMM, and packs each as it comes. */
 #include "cpu/gemm.h"
 
+#include "cpu/amx.h"
 #include "cpu/unpacked.h"
 #include "cpu/vector/skip_zeros.h"
 
@@ -43,6 +44,7 @@ typedef struct {
     product_part part; /* narrowed to the rows of the block */
     int64_t depth, most_panels, panel_stride;
     float *panels;
+    void *slices; /* NULL if AMX is not used */
     cpu_matrix left;
     uint64_t masks[SPARSE_ROWS];
 } walk;
@@ -76,7 +78,8 @@ static bool has_finite_panels(const walk *w, cpu_matrix right)
     return is_finite;
 }
 
-static void multiply_block(const walk *w, cpu_matrix right, int64_t k, int64_t column)
+/* False if AMX has spoilt it. */
+static bool multiply_block(const walk *w, cpu_matrix right, int64_t k, int64_t column)
 {
     const cpu_gemm *g = w->gemm;
     const cpu_matrix left = w->left;
@@ -106,29 +109,36 @@ static void multiply_block(const walk *w, cpu_matrix right, int64_t k, int64_t c
         VARIANT(multiply_strip_skipping_zeros)(&s);
         if (activation.kind != CPU_IDENTITY)
             VARIANT(activate_rows)(&activation, out, left.rows, right.columns, stride);
-        return;
+        return true;
     }
     cpu_product p =
         product_of(PRODUCT_FLOATS, left.rows, right.rows, right.columns, left.row_stride, stride);
     p.panel_stride = w->panel_stride;
     p.activation = activation;
     p.adds_to_out = k > 0;
-    product_run_alone(&(product_job){&p, left.data, w->panels, bias, .out = out});
+    const product_job job = {&p, left.data, w->panels, bias, .out = out, .workspace = w->slices};
+    if (w->slices != NULL)
+        return amx_multiply(&job, (product_part){0, 0, left.rows, 0, right.columns});
+    product_run_alone(&job);
+    return true;
 }
 
-void VARIANT(multiply_blocks)(const cpu_gemm *g, product_part part, float *workspace)
+static bool walk_blocks(const cpu_gemm *g, product_part part, float *workspace, void *slices)
 {
     const int64_t depth = g->right.rows;
     const int64_t rows = part.end_row - part.first_row;
     const int64_t height = g->skips_zeros               ? even_piece(rows, SPARSE_ROWS)
-                           : g->left.column_stride != 1 ? even_piece(rows, GEMM_ROWS)
-                                                        : rows;
+                           : g->left.column_stride == 1 ? rows
+                           : slices != NULL             ? min_int(rows, AMX_BLOCK_ROWS)
+                                                        : even_piece(rows, GEMM_ROWS);
     walk w;
     w.gemm = g;
     w.part = part;
     w.panels = workspace;
-    w.depth = g->skips_zeros ? STRIP_DEPTH
-                             : even_piece(divide_up(depth, LANES), GEMM_DEPTH / LANES) * LANES;
+    w.slices = slices;
+    const int64_t unit = slices != NULL ? AMX_DEPTH : LANES;
+    w.depth =
+        g->skips_zeros ? STRIP_DEPTH : even_piece(divide_up(depth, unit), GEMM_DEPTH / unit) * unit;
     w.panel_stride = g->skips_zeros ? STRIP_PANEL_STRIDE : w.depth * PANEL_WIDTH;
     w.most_panels = g->skips_zeros ? STRIP_PANELS : GEMM_PANEL_FLOATS / w.panel_stride;
     for (; w.part.first_row < part.end_row; w.part.first_row += height) {
@@ -141,9 +151,18 @@ void VARIANT(multiply_blocks)(const cpu_gemm *g, product_part part, float *works
                 w.masks[row] = find_nonzeros(w.left.data + row * w.left.row_stride, w.left.columns);
             for (int64_t column = part.first_column; column < part.end_column;) {
                 const cpu_matrix right = right_block(&w, k, column);
-                multiply_block(&w, right, k, column);
+                if (!multiply_block(&w, right, k, column))
+                    return false;
                 column += right.columns;
             }
         }
     }
+    return true;
+}
+
+void VARIANT(multiply_blocks)(const cpu_gemm *g, product_part part, float *workspace)
+{
+    float *panels = workspace + g->amx_bytes / sizeof *workspace;
+    if (g->amx_bytes == 0 || !walk_blocks(g, part, panels, workspace))
+        walk_blocks(g, part, panels, NULL);
 }
