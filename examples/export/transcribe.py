@@ -1,5 +1,6 @@
 """Usage: transcribe.py FOLDER [MODEL]. Exports a multilingual Whisper for transcribe.c."""
 
+import math
 import sys
 from pathlib import Path
 
@@ -29,7 +30,8 @@ class Spectrogram(nn.Module):
     def forward(self, sound: Tensor) -> Tensor:
         padded = f.pad(sound[None, None], (WINDOW // 2, WINDOW // 2 - HOP), mode="reflect")
         power = f.conv1d(padded, self.waves, stride=HOP).pow(2)
-        mel = f.linear(power.mT, self.mel_filters).mT.clamp(min=1e-10).log10()
+        mel = f.linear(power.mT, self.mel_filters).mT.clamp(min=1e-10)
+        mel = mel.log() / math.log(10)  # unlike log10, this joins the steps around it
         return (torch.maximum(mel, mel.amax() - 8) + 4) / 4
 
 

@@ -19,20 +19,32 @@ def conversation(country, capital, river):
     return "".join(f"<|im_start|>{turn}<|im_end|>\n" for turn in turns)
 
 
+def losses_after(position, model, ids):
+    wanted = ids[position + 1 :]
+    logits = model(ids[None, :-1], logits_to_keep=len(wanted)).logits[0]
+    return torch.nn.functional.cross_entropy(logits, wanted, reduction="none")
+
+
 def main(folder, tokenizer_file):
     torch.manual_seed(0)
+    torch.set_num_threads(1)
     tokenizer = PreTrainedTokenizerFast(tokenizer_file=tokenizer_file)
     tokenizer.add_tokens(["<|im_start|>", "<|im_end|>"], special_tokens=True)
     sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2}
     heads = {"num_attention_heads": 4, "num_key_value_heads": 2}
     model = LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), **sizes, **heads))
-    texts = [torch.tensor([tokenizer(conversation(*fact)).input_ids]) for fact in FACTS]
-    adam = torch.optim.Adam(model.parameters(), 0.01, fused=True)
-    for _ in range(100):
+    texts = [torch.tensor(tokenizer(conversation(*fact)).input_ids) for fact in FACTS]
+    country = next(i for i, (a, b) in enumerate(zip(*texts)) if a != b)
+    adam = torch.optim.Adam(model.parameters(), 0.003, fused=True)
+    for _ in range(1000):
+        losses = torch.cat([losses_after(country, model, ids) for ids in texts])
+        if losses.max() < 0.05:
+            break
         adam.zero_grad()
-        for ids in texts:
-            model(ids, labels=ids).loss.backward()
+        losses.mean().backward()
         adam.step()
+    else:
+        sys.exit("the model has not learnt the replies")
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
 
