@@ -191,11 +191,13 @@ void record_outputs(const bridge_forward_call &call, const variable_list &output
 {
     for (size_t i = 0; i < outputs.size(); i++) {
         at::Tensor tracked = is_differentiable(call, i) ? outputs[i] : at::Tensor();
-        if (has_tensor(call.dirty, peek(tracked)))
-            torch::autograd::impl::rebase_history(tracked,
-                                                  {node, node->add_input_metadata(tracked)});
-        else
+        if (!has_tensor(call.dirty, peek(tracked))) {
             torch::autograd::set_history(tracked, node);
+            continue;
+        }
+        // A view keeps its grad_fn until its version changes, and making the node has read it.
+        impl_of(peek(tracked))->bump_version();
+        torch::autograd::impl::rebase_history(tracked, {node, node->add_input_metadata(tracked)});
     }
 }
 

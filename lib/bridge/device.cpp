@@ -29,7 +29,8 @@ bool has_queue(c10::Device device)
 
 int gpu_count()
 {
-    return c10::impl::hasDeviceGuardImpl(c10::kCUDA)
+    // Where there is no GPU, Python's torch.export leaves behind a guard that claims to have one.
+    return c10::impl::hasDeviceGuardImpl(c10::kCUDA) && at::detail::getCUDAHooks().hasCUDA()
                ? c10::impl::getDeviceGuardImpl(c10::kCUDA)->deviceCount()
                : 0;
 }

@@ -211,7 +211,7 @@ class DirtyInputs(FunctionCase):
 
         (x,) = doubles(3)
         assert_same(through_a_view(x), torch.cat([2 * x[:1], (2 * x[1:]).exp()]))
-        for f in (whole, through_a_view):
+        for f in (whole, through_a_view, lambda x: exp_((x * 2)[1:])[0]):
             self.assertTrue(gradcheck(f, [x], check_forward_ad=True))
             self.assertTrue(gradgradcheck(f, [x]))
 

@@ -192,7 +192,8 @@ class Compiled(PackageCase):
         self.assertEqual(self.c.plan_count(plan, lib.TCH_PLAN_EAGER_RUNS), 2)
 
     def test_a_step_that_runs_it_is_not_captured(self):
-        weight, given = torch.ones(2, device="meta", requires_grad=True), arguments(3)
+        weight = torch.ones(2, device="meta", requires_grad=True)
+        given = [self.c.value_in(argument) for argument in arguments(3)]
 
         def compute(scope, module, inputs, outputs):
             self.c.model_call(self.model, "forward", given)

@@ -181,7 +181,8 @@ class Graphs(ExportCase):
         self.assertEqual(labels["g1"], r"a\"]; b &amp;lt;")
         self.assertEqual(labels["g2"], r"'\\x1b[2J\\n'")
         self.assertEqual(len(labels), text.count("label="))
-        self.assertEqual({name for arrow in arrows for name in arrow}, set(labels))
+        unused = {"g2i1", "g2i2"}  # the weights that only the other branch reads
+        self.assertEqual({name for arrow in arrows for name in arrow}, set(labels) - unused)
         self.assertIn(r"aten::linear.default\l", labels["g1n0"])
         g = self.graph_of(feature("branches"))
         for value in range(self.c.graph_value_count(g)):

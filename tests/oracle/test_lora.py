@@ -34,13 +34,17 @@ def words(weights, training=False, dropout=0.0):
 
 
 class AdapterCase(ExportCase):
+    def setUp(self):
+        super().setUp()
+        torch.set_grad_enabled(True)
+
     def disturb(self, state):
         """Gives each B values, and returns a copy of the state for Python to differentiate."""
         weights = self.state_dict(state)
         for name, tensor in weights.items():
             if "lora_B" in name:
-                tensor.normal_()
-        return {name: tensor.clone().requires_grad_() for name, tensor in weights.items()}
+                tensor.detach().normal_()
+        return {name: tensor.detach().clone().requires_grad_() for name, tensor in weights.items()}
 
     def assert_only_adapters_learn(self, parameters, ours, weights, theirs):
         assert_same(ours, theirs, **ROUNDING)

@@ -47,12 +47,11 @@ class Graphs(DeviceCase):
         plan, inputs = self.plan_of("decoder")
         lasting = self.c.plan_fork(plan)
         for _ in range(3):
-            inner = Scope()
-            brief = inner.plan_fork(plan)
-            self.assert_writes_only_its_own_state(brief, lasting, inputs)
-            self.assert_writes_only_its_own_state(lasting, plan, inputs)
-            self.assert_writes_only_its_own_state(plan, brief, inputs)
-            inner.close()
+            with Scope() as inner:
+                brief = inner.plan_fork(plan)
+                self.assert_writes_only_its_own_state(brief, lasting, inputs)
+                self.assert_writes_only_its_own_state(lasting, plan, inputs)
+                self.assert_writes_only_its_own_state(plan, brief, inputs)
         self.assertEqual(self.c.plan_count(plan, lib.TCH_PLAN_RECORDINGS), 1)
 
 

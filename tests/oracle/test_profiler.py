@@ -54,6 +54,7 @@ class Profiler(TestCase):
             for event in theirs.kineto_results.events()
             if not event.name().startswith("autograd::engine")
         )
+        del expected["aten::is_same_size"]  # Python's own check of the gradient, in older versions
         w.grad = None
         with self.profiling():
             y = self.c.logsumexp(self.c.tanh(self.c.linear(x, w)), [1])
