@@ -3,8 +3,8 @@
 // The node's edges are those by which that graph led to older nodes, so they include the parameters
 // that the computation used without being given them. In a backward pass the node records the graph
 // again, and differentiates it as far as those edges.
+#include <map>
 #include <mutex>
-#include <unordered_map>
 #include <unordered_set>
 
 #include <ATen/SequenceNumber.h>
@@ -89,6 +89,13 @@ private:
     std::vector<std::pair<Edge *, Edge>> originals_;
 };
 
+using EdgeEnd = std::pair<const torch::autograd::Node *, uint32_t>;
+
+EdgeEnd end_of(const Edge &edge)
+{
+    return {edge.function.get(), edge.input_nr};
+}
+
 class CheckpointNode final : public torch::autograd::Node
 {
 public:
@@ -96,6 +103,8 @@ public:
                    Owner owner)
         : recompute_(recompute), owner_(std::move(owner))
     {
+        for (const Edge &edge : edges)
+            positions_.emplace(end_of(edge), positions_.size());
         set_next_edges(std::move(edges));
         for (const at::Tensor &input : inputs)
             inputs_.emplace_back(input, false);
@@ -144,19 +153,16 @@ private:
     // this node's edges.
     edge_list cut_off(edge_list &roots, Detours &detours) const
     {
-        std::unordered_map<Edge, Edge> sink_of;
         edge_list sinks;
-        for (const Edge &edge : next_edges()) {
+        for (const Edge &edge : next_edges())
             sinks.emplace_back(compat::make_node<Sink>(edge), 0);
-            sink_of.emplace(edge, sinks.back());
-        }
         visit_edges(roots, [&](Edge &edge) {
-            const auto found = sink_of.find(edge);
-            if (found != sink_of.end())
-                detours.add(edge, found->second);
+            const auto found = positions_.find(end_of(edge));
+            if (found != positions_.end())
+                detours.add(edge, sinks[found->second]);
             else if (edge.function->num_outputs() == 0)
                 refuse("it used another tensor that requires gradients");
-            return found == sink_of.end();
+            return found == positions_.end();
         });
         return sinks;
     }
@@ -199,6 +205,8 @@ private:
     bridge_recompute *recompute_;
     Owner owner_;
     std::vector<torch::autograd::SavedVariable> inputs_;
+    // Where each edge first led. An enclosing checkpoint's backward pass leads them to its sinks.
+    std::map<EdgeEnd, size_t> positions_;
     bool is_released_ = false;
 };
 

@@ -14,6 +14,7 @@ from torch import distributed, nn
 api = json.loads((SOURCE / "generated/mpi/api.json").read_text())
 lib.functions.update((function["name"], function) for function in api["functions"])
 lib.api["enums"].update(api["enums"])
+lib.api["structs"].update(api["structs"])
 mpi = types.SimpleNamespace(**api["enums"]["tch_mpi_reduction"])
 # It depends on libtorchc, so the functions of both are found through it.
 lib._dll = ctypes.CDLL(str(BUILD / "lib/.libs/libtorchc-mpi.so.0"))

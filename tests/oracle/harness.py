@@ -3,12 +3,14 @@
 `self.c.add(x, y)` calls tch_add. Arguments and results are converted by their declared C types.
 """
 
+import collections
 import ctypes
 import os
 import tempfile
 import unittest
 import warnings
 from pathlib import Path
+from threading import get_ident
 
 import torch
 from torchc import Library
@@ -23,12 +25,12 @@ _log_handler = lib.tch_log_handler(lambda level, message, context: log.append(me
 lib.tch_log_set_handler(_log_handler, None)
 
 # Both sides use one libtorch, so two operators can pass any kind of tensor across unchanged.
-_in_transit = []
+_in_transit = collections.defaultdict(list)
 _ferry = torch.library.Library("oracle", "DEF")
 _ferry.define("take() -> Tensor")
 _ferry.define("give(Tensor t) -> ()")
-_ferry.impl("take", _in_transit.pop, "CompositeImplicitAutograd")
-_ferry.impl("give", _in_transit.append, "CompositeImplicitAutograd")
+_ferry.impl("take", lambda: _in_transit[get_ident()].pop(), "CompositeImplicitAutograd")
+_ferry.impl("give", lambda t: _in_transit[get_ident()].append(t), "CompositeImplicitAutograd")
 
 ENUM_PREFIXES = {
     "tch_dtype": "TCH_",
@@ -93,7 +95,7 @@ class Scope:
     def tensor_in(self, tensor):
         if tensor is None:
             return lib.tch_tensor_none()
-        _in_transit.append(tensor)
+        _in_transit[get_ident()].append(tensor)
         value = lib.tch_call(self.s, b"oracle::take", lib.list("tch_values", []))
         return lib.tch_value_to_tensor(self.s, value)
 
@@ -103,7 +105,7 @@ class Scope:
         value = lib.tch_value_from_tensor(self.s, handle)
         lib.tch_call(self.s, b"oracle::give", lib.list("tch_values", [value]))
         self.check()
-        return _in_transit.pop()
+        return _in_transit[get_ident()].pop()
 
     def value_in(self, value):
         if isinstance(value, Handle):

@@ -115,8 +115,8 @@ class Modules(TestCase):
         ]
         theirs, ours = nn.Sequential(*blocks, blocks[0]), []
         for _ in blocks:
-            layers = c.nn_linear(6, 6, None), c.nn_relu(), c.nn_dropout(), c.nn_linear(6, 6, None)
-            ours.append(c.nn_sequential(layers))
+            first, last = c.nn_linear(6, 6, None), c.nn_linear(6, 6, None)
+            ours.append(c.nn_sequential([first, c.nn_relu(), c.nn_dropout(0.5), last]))
             c.module_set_checkpointing(ours[-1], True)
         for name, m in (("block", ours[1]), ("child", c.module_child(ours[1], "2"))):
             note = callback("tch_forward_pre_hook", lambda *_, name=name: runs.append(name))

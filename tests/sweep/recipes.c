@@ -329,6 +329,7 @@ const recipe recipes[] = {
      "first=(x = leaf) outputs=[neg(x)] inputs=[x] output_grads=[tensor]"},
     {"tensor_register_hook", "t=leaf"},
     {"autograd_needs_grad", "input=0"},
+    {"autograd_mark_dirty", "inputs=[]"},
     {"autograd_apply", "inputs=[leaf]"},
     {"autograd_checkpoint", "inputs=[leaf] output_count=1"},
     {"autograd_jvp", "inputs,tangents=[tensor] output_count=1"},

@@ -168,9 +168,9 @@ TEST(offsets_are_checked_at_each_replay)
     tch_plan *p = tch_plan_from_callback(s, TCH_TENSORS(ids, indices(vector(0, 1))), 1, NULL,
                                          sum_bags, tch_unsqueeze(s, vector(2, 4, 9), 1), NULL);
     assert_elements(tch_plan_run(s, p, TCH_TENSORS(ids, indices(vector(0, 2)))).data[0], 3, 9);
+    ck_assert_int_eq(tch_plan_count(s, p, TCH_PLAN_EAGER_RUNS), 0);
     tch_plan_run(s, p, TCH_TENSORS(ids, indices(vector(0, 4))));
     assert_fails(s, TCH_ERR_RANGE, "'offsets' must be at most 3, not 4");
-    ck_assert_int_eq(tch_plan_count(s, p, TCH_PLAN_EAGER_RUNS), 0);
 }
 END_TEST
 
