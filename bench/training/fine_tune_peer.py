@@ -53,7 +53,11 @@ def main(folder: Path) -> None:
     run(folder / "MiniLM-L12, 8 x 32 tokens", Classifier(), torch.randint(30000, (8, 32)))
     images = torch.randn(8, 3, 224, 224)
     run(folder / "ResNet-18, 8 x 224x224", torchvision.models.resnet18(num_classes=CLASSES), images)
-    run(folder / "ResNet-50, 4 x 224x224", torchvision.models.resnet50(num_classes=CLASSES), images[:4])
+    run(
+        folder / "ResNet-50, 4 x 224x224",
+        torchvision.models.resnet50(num_classes=CLASSES),
+        images[:4],
+    )
 
 
 if __name__ == "__main__":

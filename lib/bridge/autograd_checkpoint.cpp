@@ -64,7 +64,10 @@ struct Sink final : torch::autograd::Node {
         add_input_metadata(metadata.zeros_like());
     }
 
-    variable_list apply(variable_list && /*grads*/) override { return {}; }
+    variable_list apply(variable_list && /*grads*/) override
+    {
+        return {};
+    }
 };
 
 // Points edges elsewhere for as long as it lives.

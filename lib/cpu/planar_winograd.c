@@ -197,8 +197,8 @@ static void sum_pieces(const void *data, int64_t begin, int64_t end, int worker)
             product_run_alone(&(product_job){&p, left, panels, .out = products});
             for (int64_t row = 0; row < rows; row++)
                 CPU_PICK(winograd_add_to_taps)
-                (g, products + row * width, product_floats(),
-                 g->sums + (first + row) * columns + column, c->in_channels * columns);
+            (g, products + row * width, product_floats(),
+             g->sums + (first + row) * columns + column, c->in_channels * columns);
         }
     }
 }

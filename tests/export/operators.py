@@ -203,8 +203,12 @@ def as_sample(op, args, kwargs):
             return None
         # On some CPUs it also sums these in 16 bits, and is then a tenth off.
         if "conv" in str(op) and tensors[0].dtype == torch.bfloat16:
-            wide_args, wide_kwargs = tree_map_only(torch.Tensor, lambda x: x.float(), (args, kwargs))
-            result = tree_map_only(torch.Tensor, lambda x: x.bfloat16(), op(*wide_args, **wide_kwargs))
+            wide_args, wide_kwargs = tree_map_only(
+                torch.Tensor, lambda x: x.float(), (args, kwargs)
+            )
+            result = tree_map_only(
+                torch.Tensor, lambda x: x.bfloat16(), op(*wide_args, **wide_kwargs)
+            )
     except (KeyError, RuntimeError, IndexError):
         return None
     results = tree_leaves(result)

@@ -113,7 +113,10 @@ class Chat(Application):
         )
 
     def test_the_second_reply_depends_on_the_first_turn(self):
-        for country, replies in ("France", "Paris.\nThe Seine.\n"), ("Italy", "Rome.\nThe Tiber.\n"):
+        for country, replies in (
+            ("France", "Paris.\nThe Seine.\n"),
+            ("Italy", "Rome.\nThe Tiber.\n"),
+        ):
             given = f"What is the capital of {country}?\nAnd its river?\n".encode()
             self.assertEqual(self.run_program("0", given=given), replies)
         self.assert_needs_no_libtorch("model.pt2", torch.tensor([[5, 6]]), torch.arange(2))

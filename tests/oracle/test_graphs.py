@@ -139,7 +139,9 @@ class Graphs(ExportCase):
         kinds = [self.c.graph_value_kind(g, value) for value in range(self.c.graph_value_count(g))]
         body = self.c.graph_value_subgraph(g, kinds.index(lib.TCH_GRAPH_SUBGRAPH))
         self.c.drop(model), self.c.drop(g)
-        operators = [self.c.graph_node_operator(body, n) for n in range(self.c.graph_node_count(body))]
+        operators = [
+            self.c.graph_node_operator(body, n) for n in range(self.c.graph_node_count(body))
+        ]
         self.assertIn("aten::linear.default", operators)
 
     def test_formulas_keep_their_meaning(self):

@@ -239,7 +239,7 @@ void VARIANT(extreme_columns)(const void *shared, int64_t begin, int64_t end, in
         float *out = job->out + outer * over.inner + first;
         for (int64_t row = 0; row < over.summed; row++)
             VARIANT(apply_function)
-            (&keep, (cpu_operand[]){{row > 0 ? out : in, 1}, {in + row * over.inner, 1}}, out,
-             min_int(SUM_STRIPE, over.inner - first));
+        (&keep, (cpu_operand[]){{row > 0 ? out : in, 1}, {in + row * over.inner, 1}}, out,
+         min_int(SUM_STRIPE, over.inner - first));
     }
 }
