@@ -54,7 +54,8 @@ static void *random_numbers(tch_dtype dtype, int64_t count, bool has_zeros, bool
             ((float *)data)[i] = has_nans && random_between(0, 99) == 0
                                      ? NAN
                                      : (float)random_between(-20, 20) / (is_extreme ? 1e-9F : 2);
-        if (!has_zeros && integer_at(dtype, data, i) == 0)
+        if (!has_zeros &&
+            (dtype == TCH_FLOAT32 ? ((float *)data)[i] == 0 : integer_at(dtype, data, i) == 0))
             put(dtype, data, i, 1);
     }
     return data;

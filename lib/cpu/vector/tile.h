@@ -45,7 +45,7 @@ typedef void tile_function(const tile *t);
 /* A tile with few rows goes across several panels. */
 static inline int tile_most_vectors(int64_t rows)
 {
-    return rows == 1 ? MOST_TILE_VECTORS : rows <= 3 ? 4 : PANEL_VECTORS;
+    return rows == 1 ? MOST_TILE_VECTORS : rows <= 3 ? 4 : PANEL_VECTORS; /* NOLINT(*-clone) */
 }
 
 extern tile_function *const VARIANT(tiles)[PRODUCT_PAIRS + 1][TILE_ROWS][MOST_TILE_VECTORS];
