@@ -30,7 +30,7 @@ dist_man_MANS = doc/man/torchc-lite.1 doc/man/torchc.7
 if HAVE_LIBTORCH
 dist_man_MANS += doc/man/torchc.1
 endif
-EXTRA_DIST += $(manual) doc/layout.xml doc/reference.dox doc/style.css
+EXTRA_DIST += $(manual) doc/layout.xml doc/reference.dox doc/speed.svg doc/style.css
 
 # Section 3 is generated, and has too many pages to list.
 section3dir = $(mandir)/man3

@@ -155,7 +155,7 @@ void inspect_main(tch_scope *s, int argc, char **argv)
         .doc = "List a file's tensors and metadata, or what a model takes, returns and holds."};
     request wanted = {.scope = s};
     argp_parse(&parser, argc, argv, 0, NULL, &wanted);
-    if (wanted.as_dot) {
+    if (wanted.as_dot && this_program.draw != NULL) {
         this_program.draw(s, wanted.path);
         return;
     }

@@ -49,8 +49,8 @@ KERNEL_TEST(quantizing_keeps_each_number_near)
         cpu_quantize(type, x, count, values, scales);
         ck_assert(cpu_are_bfloat16(scales, groups));
         for (int64_t i = 0; i < count; i++) {
-            if (!is_close(values[i] * scales[i / QUANTIZED_GROUP], x[i],
-                          size / (type == CPU_INT8 ? 250 : 4)) ||
+            if (!is_close((float)values[i] * scales[i / QUANTIZED_GROUP], x[i],
+                          size / (type == CPU_INT8 ? 250.0F : 4.0F)) ||
                 (type == CPU_INT4 && (values[i] < -8 || values[i] > 7)))
                 ck_abort_msg("%g became %d x %g", x[i], values[i], scales[i / QUANTIZED_GROUP]);
         }
