@@ -195,10 +195,11 @@ static void sum_pieces(const void *data, int64_t begin, int64_t end, int worker)
         for (int64_t column = 0; column < columns; column += width) {
             const float *panels = g->panels + column / width * GRADIENT_POINTS * g->point_stride;
             product_run_alone(&(product_job){&p, left, panels, .out = products});
-            for (int64_t row = 0; row < rows; row++)
+            for (int64_t row = 0; row < rows; row++) {
+                float *sums = g->sums + (first + row) * columns + column;
                 CPU_PICK(winograd_add_to_taps)
-            (g, products + row * width, product_floats(),
-             g->sums + (first + row) * columns + column, c->in_channels * columns);
+                (g, products + row * width, product_floats(), sums, c->in_channels * columns);
+            }
         }
     }
 }

@@ -237,9 +237,9 @@ void VARIANT(extreme_columns)(const void *shared, int64_t begin, int64_t end, in
         const int64_t outer = piece / stripes, first = piece % stripes * SUM_STRIPE;
         const float *in = job->in + outer * over.summed * over.inner + first;
         float *out = job->out + outer * over.inner + first;
-        for (int64_t row = 0; row < over.summed; row++)
-            VARIANT(apply_function)
-        (&keep, (cpu_operand[]){{row > 0 ? out : in, 1}, {in + row * over.inner, 1}}, out,
-         min_int(SUM_STRIPE, over.inner - first));
+        for (int64_t row = 0; row < over.summed; row++) {
+            cpu_operand operands[] = {{row > 0 ? out : in, 1}, {in + row * over.inner, 1}};
+            VARIANT(apply_function)(&keep, operands, out, min_int(SUM_STRIPE, over.inner - first));
+        }
     }
 }
