@@ -8,7 +8,7 @@ import types
 
 import torch
 import torchscript
-from harness import BUILD, ROUNDING, SOURCE, Scope, TorchcError, assert_same, lib, to_scalar
+from harness import BUILD, ROUNDING, SOURCE, Scope, TorchcError, assert_same, lib
 from torch import distributed, nn
 
 api = json.loads((SOURCE / "generated/mpi/api.json").read_text())
@@ -141,13 +141,12 @@ def test_sync_batch_norm_learns_as_on_whole_batches():
     ):
         torch.manual_seed(1)
         c.manual_seed(1)
-        in_c = options | ({"momentum": to_scalar(None)} if "momentum" in options else {})
         norm = nn.Sequential(nn.BatchNorm2d(4, **options), nn.Tanh())
         theirs = nn.Sequential(nn.Conv2d(1, 4, 3), norm, nn.Flatten(), nn.Linear(16, 3))
         theirs.append(nn.BatchNorm1d(3, **options))
-        inner = c.nn_sequential([c.nn_batch_norm2d(4, in_c), c.nn_tanh()])
+        inner = c.nn_sequential([c.nn_batch_norm2d(4, options), c.nn_tanh()])
         layers = c.nn_conv2d(1, 4, [3], None), inner, c.nn_flatten(None), c.nn_linear(16, 3, None)
-        last = c.mpi_sync_batch_norm(world, c.nn_batch_norm1d(3, in_c))
+        last = c.mpi_sync_batch_norm(world, c.nn_batch_norm1d(3, options))
         ours = c.mpi_sync_batch_norm(world, c.nn_sequential([*layers, last]))
         c.module_set_checkpointing(inner, "track_running_stats" in options)
         replica = c.mpi_replicate_module(world, ours, {"bucket_bytes": 1})

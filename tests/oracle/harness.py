@@ -161,7 +161,9 @@ class Scope:
         if ctype in ENUM_PREFIXES:
             return enumerator(ctype, value)
         if bare.endswith("_options") and isinstance(value, dict):
-            return ctypes.byref(lib.options(bare, **value))
+            scalars = {m["name"] for m in lib.api["structs"][bare] if m["type"] == "tch_scalar"}
+            converted = {name: self.to_c("tch_scalar", value[name]) for name in scalars & {*value}}
+            return ctypes.byref(lib.options(bare, **value | converted))
         if ctype in lib.api["structs"]:
             if value is None:
                 return getattr(lib, ctype)(None, ctypes.c_size_t(-1))

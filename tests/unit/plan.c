@@ -171,6 +171,8 @@ TEST(offsets_are_checked_at_each_replay)
     ck_assert_int_eq(tch_plan_count(s, p, TCH_PLAN_EAGER_RUNS), 0);
     tch_plan_run(s, p, TCH_TENSORS(ids, indices(vector(0, 4))));
     assert_fails(s, TCH_ERR_RANGE, "'offsets' must be at most 3, not 4");
+    /* The kernel refuses, and an eager run finds the message. */
+    ck_assert_int_eq(tch_plan_count(s, p, TCH_PLAN_EAGER_RUNS), 1);
 }
 END_TEST
 
